@@ -1,0 +1,31 @@
+/* Keeping arbitrary bytes as text: in JSON, on a terminal, and as people save their files. */
+#pragma once
+
+#include "base/data/buf.h"
+
+/*
+ * The reversible escape. Valid UTF-8 stands for itself; any other byte B becomes the
+ * private-use character U+EF00 + B, and so do NUL and each byte of a character in that range.
+ */
+void text_encode(struct buf *out, struct span bytes);
+void text_decode(struct buf *out, struct span text);
+
+/*
+ * Adds `text`, raw or encoded, so that it is inert on a terminal or in a log: control
+ * characters, direction overrides and bytes that are not UTF-8 are spelled as \xNN.
+ */
+void text_printable(struct buf *out, struct span text);
+
+/* Turns a text file into UTF-8 with LF line ends and no byte order mark. Reads UTF-16 too. */
+void text_normalize_file(struct buf *out, struct span file);
+
+void text_hex(struct buf *out, struct span bytes);
+
+/* Tracks which of several names is the nearest to a mistyped one. */
+struct suggestion {
+	const char *typed;
+	const char *best; /* NULL until a name has been offered */
+	size_t distance;
+};
+
+void suggestion_offer(struct suggestion *s, const char *name);

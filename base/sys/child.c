@@ -1,0 +1,131 @@
+#include "base/sys/child.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/sys/clock.h"
+#include "base/sys/io.h"
+
+union fd_control {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+void child_release(struct child *c)
+{
+	if (c->pid > 0) {
+		kill(c->pid, SIGKILL);
+		const bool ended = deadline_poll(c->socket, POLLRDHUP, deadline_in(2 * SECOND));
+		waitpid(c->pid, NULL, ended ? 0 : WNOHANG);
+	}
+	fd_release(&c->socket);
+	c->pid = 0;
+}
+
+static bool is_kept(const struct child_task *task, int fd)
+{
+	for (size_t i = 0; i < task->fd_count; i++)
+		if (task->fds[i] == fd)
+			return true;
+	return false;
+}
+
+static bool close_others(const struct child_task *task, int socket)
+{
+	int highest = socket;
+	for (size_t i = 0; i < task->fd_count; i++)
+		highest = MAX(highest, task->fds[i]);
+	for (int fd = 0; fd <= highest; fd++)
+		if (fd != socket && !is_kept(task, fd))
+			close(fd);
+	closefrom(highest + 1);
+	return io_reserve_standard();
+}
+
+bool child_start(struct child *c, const struct child_task *task, struct err *e)
+{
+	int pair[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
+		return err_errno(e, "cannot make a socket pair");
+	SCOPED_FD int ours = pair[0];
+	SCOPED_FD int theirs = pair[1];
+	const pid_t pid = fork();
+	if (pid < 0)
+		return err_errno(e, "cannot start a helper process");
+	if (pid == 0) {
+		setsid();
+		if (close_others(task, theirs))
+			task->run(theirs, task->context);
+		_exit(0);
+	}
+	*c = (struct child){ pid, TAKE(ours) };
+	return true;
+}
+
+bool message_send(int socket, struct span message, int fd, struct err *e)
+{
+	uint64_t len = message.len;
+	struct iovec vector = { &len, sizeof len };
+	struct msghdr header = { .msg_iov = &vector, .msg_iovlen = 1 };
+	union fd_control control = { 0 };
+	if (fd > 0) {
+		control.header.cmsg_len = CMSG_LEN(sizeof fd);
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
+		header.msg_control = &control;
+		header.msg_controllen = sizeof control;
+	}
+	if (sendmsg(socket, &header, MSG_NOSIGNAL) != sizeof len)
+		return err_errno(e, "cannot reach a helper process");
+	return io_write(socket, message, e);
+}
+
+bool message_receive(int socket, size_t limit, uint64_t deadline, struct buf *out, int *fd,
+		     struct err *e)
+{
+	uint64_t len = 0;
+	struct iovec vector = { &len, sizeof len };
+	union fd_control control = { 0 };
+	struct msghdr header = { .msg_iov = &vector, .msg_iovlen = 1 };
+	if (fd) {
+		header.msg_control = &control;
+		header.msg_controllen = CMSG_LEN(sizeof *fd);
+	}
+	if (!deadline_poll(socket, POLLIN, deadline))
+		return err_set(e, ETIMEDOUT, "a helper process did not answer in time");
+	if (recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) != sizeof len)
+		return err_set(e, EPIPE, "a helper process ended early");
+	if (fd && control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(fd, CMSG_DATA(&control.header), sizeof *fd);
+	if (len > limit)
+		return err_set(e, EMSGSIZE, "a helper process said too much");
+
+	buf_truncate(out, 0);
+	uint8_t *into = buf_extend(out, len);
+	size_t got = 0;
+	if (!into)
+		return err_memory(e);
+	return io_read(socket, into, len, deadline, &got, e) &&
+	       (got == len || err_set(e, EPIPE, "a helper process ended early"));
+}
+
+void outcome_send(int socket, const struct err *failure, int fd)
+{
+	const struct span message = failure ? SPAN(failure, sizeof *failure) : (struct span){ 0 };
+	ignore_result(message_send(socket, message, fd, ERR_IGNORED)); /* nobody is left to tell */
+}
+
+bool outcome_receive(int socket, uint64_t deadline, int *fd, struct err *e)
+{
+	SCOPED(buf) message = { 0 };
+	if (!message_receive(socket, sizeof *e, deadline, &message, fd, e))
+		return false;
+	if (message.len == 0)
+		return true;
+	const struct span text = span_from(buf_span(&message), offsetof(struct err, text));
+	return err_set(e, (int)span_le(buf_span(&message), 0, sizeof e->code), "%.*s",
+		       SPAN_ARG(span_string(text)));
+}

@@ -1,0 +1,63 @@
+/*
+ * Careful I/O. Descriptors 0 to 2 are always open (io_reserve_standard), so one that we own is
+ * above them, and 0 can be the zero value of a field that holds one.
+ */
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/data/buf.h"
+#include "base/data/vec.h"
+
+#define SCOPED_FD __attribute__((cleanup(fd_release)))
+
+void fd_release(int *fd);
+
+/* Opens /dev/null on whichever of 0, 1 and 2 is closed, as 1 and 2 are in a crash handler. */
+MUST_USE bool io_reserve_standard(void);
+
+/* A path that is formatted on the spot. One that is too long comes out empty, and so fails. */
+struct path {
+	char text[PATH_MAX];
+};
+
+PRINTF(1, 2) struct path path_format(const char *format, ...);
+/* The folder that holds `path`, and the name within it. */
+struct path path_folder(const char *path);
+const char *path_name(const char *path);
+/* Whether `path` is relative, and has no empty, "." or ".." step. */
+bool path_is_confined(struct span path);
+
+/* These add O_CLOEXEC. Errors name the path. */
+MUST_USE bool io_open(int dir, const char *path, int flags, int *out, struct err *e);
+/* Opens the very file that `fd` (O_PATH will do) refers to, if it is a regular one. */
+MUST_USE bool io_reopen_regular(int fd, int *out, struct err *e);
+
+/* Reads until `len` bytes, the end, or the deadline (ETIMEDOUT). *got is always set. */
+MUST_USE bool io_read(int fd, void *into, size_t len, uint64_t deadline, size_t *got,
+		      struct err *e);
+/* Adds all that is left to `out`. More than `limit` is EFBIG, and leaves that much in `out`. */
+MUST_USE bool io_read_rest(int fd, size_t limit, uint64_t deadline, struct buf *out, struct err *e);
+MUST_USE bool io_read_file(int dir, const char *path, size_t limit, struct buf *out, struct err *e);
+/* The first word of a file, as a decimal number. */
+MUST_USE bool io_read_number(int dir, const char *path, uint64_t *out);
+MUST_USE bool io_read_link(int dir, const char *path, struct path *out, struct err *e);
+
+MUST_USE bool io_write(int fd, struct span bytes, struct err *e);
+MUST_USE bool io_write_at(int fd, uint64_t offset, struct span bytes, struct err *e);
+/* Writes a value to a file of the kernel's, which must exist. */
+MUST_USE bool io_write_setting(const char *path, const char *value, struct err *e);
+/* Writes `len` bytes of `from`, starting at `offset`, to the current position of `to`. */
+MUST_USE bool io_copy(int from, uint64_t offset, uint64_t len, int to, struct err *e);
+
+/* The names in a folder, without "." and "..". More than `limit` is E2BIG. */
+MUST_USE bool io_list(int dir, const char *path, size_t limit, struct strings *out, struct err *e);
+/* Makes the folder with `mode`, and any missing parents with 0755. */
+MUST_USE bool io_make_folders(const char *path, mode_t mode, struct err *e);
+/* Removes as much of the tree as it can, following no link. */
+void io_remove_tree(const char *path);
+
+/* Takes a flock, or fails with ETIMEDOUT. */
+MUST_USE bool io_lock(int fd, int operation, uint64_t deadline, struct err *e);

@@ -1,0 +1,29 @@
+/* Running one function on several cores. No thread outlives the call. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/err.h"
+
+/* Each worker has a few MiB of buffers, so this bounds our memory on a large machine. */
+enum { PARALLEL_MAX = 12 };
+
+/* How many workers are worth starting on this machine. */
+unsigned parallel_width(void);
+
+/* Hands out the numbers below `count`, each once, until a worker fails. */
+struct tasks {
+	uint64_t count;
+	atomic_uint_fast64_t next;
+	atomic_bool failed;
+};
+
+bool tasks_take(struct tasks *t, uint64_t *number);
+
+typedef bool parallel_work(struct tasks *t, void *context, struct err *e);
+
+/*
+ * Calls `work` in this thread and in as many others as can be had and kept busy; each call
+ * loops over tasks_take. The error is that of the first to fail.
+ */
+MUST_USE bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err *e);

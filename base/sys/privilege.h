@@ -1,0 +1,26 @@
+/* Giving privileges up. After a failure the caller must not go on with the work. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/err.h"
+
+struct credentials {
+	uid_t uid;
+	gid_t gid;
+	const gid_t *groups;
+	size_t group_count;
+};
+
+/* Takes on these ids if we are root, and in any case gives up every capability for good. */
+MUST_USE bool privilege_become(const struct credentials *ids, struct err *e);
+
+/* Keeps only the capabilities in `mask`, a set of 1 << CAP_X, in the calling thread. */
+MUST_USE bool privilege_keep(uint64_t mask, struct err *e);
+bool privilege_has(unsigned capability);
+
+/*
+ * For a forked child: from here on it can compute, allocate a bounded amount, and use the
+ * descriptors that it has. Every other system call fails with EPERM. Root also becomes nobody.
+ */
+MUST_USE bool sandbox_enter(struct err *e);

@@ -1,0 +1,62 @@
+#include "base/sys/secret.h"
+
+#include <sodium.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+void *secret_new(size_t size)
+{
+	uint8_t *secret = sodium_malloc(size);
+	if (!secret)
+		return NULL;
+	memset(secret, 0, size);
+	const size_t into_page = (uintptr_t)secret % (uintptr_t)getpagesize();
+	if (madvise(secret - into_page, size + into_page, MADV_WIPEONFORK) == 0)
+		return secret;
+	sodium_free(secret);
+	return NULL;
+}
+
+void secret_free(void *secret)
+{
+	sodium_free(secret);
+}
+
+void secret_text_release(struct secret_text *t)
+{
+	if (t->buf.data)
+		sodium_munlock(t->buf.data, t->buf.capacity); /* which wipes it */
+	buf_release(&t->buf);
+}
+
+bool secret_text_reserve(struct secret_text *t, size_t capacity, struct err *e)
+{
+	if (!buf_extend(&t->buf, capacity))
+		return err_memory(e);
+	buf_truncate(&t->buf, 0);
+	sodium_mlock(t->buf.data, t->buf.capacity); /* as far as the limit on locking allows */
+	return true;
+}
+
+/* Found by trying: a capability in a user namespace does not lift the limit. */
+static bool may_lock_without_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
+		return false;
+	if (limit.rlim_cur == RLIM_INFINITY)
+		return true;
+	const size_t len = limit.rlim_cur + MIB;
+	void *probe = mmap(NULL, len, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (probe == MAP_FAILED)
+		return false;
+	const bool locked = mlock2(probe, len, MLOCK_ONFAULT) == 0;
+	munmap(probe, len);
+	return locked;
+}
+
+bool secret_lock_all(void)
+{
+	return may_lock_without_limit() && mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0;
+}

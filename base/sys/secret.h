@@ -1,0 +1,22 @@
+/* Memory for keys: locked, fenced by guard pages, blank in a forked child, wiped on release. */
+#pragma once
+
+#include "base/data/buf.h"
+
+/* Zeroed, or NULL. Keep `size` a multiple of the content's alignment. */
+void *secret_new(size_t size);
+void secret_free(void *secret);
+
+/* A buffer for the text of keys. It is sized once, so that growing leaves no copy behind. */
+struct secret_text {
+	struct buf buf;
+};
+
+void secret_text_release(struct secret_text *t);
+MUST_USE bool secret_text_reserve(struct secret_text *t, size_t capacity, struct err *e);
+
+/*
+ * Keeps all our pages out of swap, present and future, if we may lock without limit.
+ * Returns whether that is now so.
+ */
+bool secret_lock_all(void);

@@ -1,0 +1,44 @@
+/* What differs between processors in a core and on a stack. */
+#pragma once
+
+#include "base/data/span.h"
+
+enum { REGISTERS_MAX = 34, RED_ZONE = 128, SIGNAL_FRAME_SIZE = 440 };
+
+#define PAGE_BYTES (4 * KIB)
+
+/* The general registers, in the order of NT_PRSTATUS. */
+struct registers {
+	uint64_t slots[REGISTERS_MAX];
+};
+
+/* What the kernel saved on the stack when it started a signal handler. */
+struct signal_frame {
+	struct registers interrupted;
+	int fault; /* the signal, if the interrupted instruction itself raised it; else 0 */
+	bool has_address;
+	uint64_t address;
+};
+
+struct arch {
+	const char *name;
+	uint16_t machine;
+	size_t word;	 /* the size of a pointer */
+	size_t id_width; /* of a user id in NT_PRPSINFO */
+	size_t register_count;
+	size_t pc_slot, sp_slot, syscall_slot;
+	size_t tls_slot; /* 0 if no general register is the thread pointer */
+	size_t dwarf_count;
+	uint8_t dwarf_slots[REGISTERS_MAX]; /* the slot of each DWARF register */
+	unsigned dwarf_sp;
+	/* `stack` starts at a return address, and has SIGNAL_FRAME_SIZE bytes or all there are. */
+	bool (*read_signal_frame)(struct span stack, struct signal_frame *out);
+	/* NULL for a number that is not in the table. */
+	const char *(*syscall_name)(uint64_t number);
+};
+
+/* NULL if we do not know it. */
+const struct arch *arch_find(uint64_t machine, size_t word);
+/* The one whose processes have this many bytes of general registers on this machine, or NULL. */
+const struct arch *arch_of_register_size(size_t size);
+const struct arch *arch_native(void);

@@ -1,0 +1,119 @@
+#include "bundle/label.h"
+
+#include <inttypes.h>
+
+#include "base/sys/io.h"
+#include "bundle/part/id.h"
+
+/* Room for the longest list of readers, three times over. */
+#define DOCUMENT_MAX (512 * KIB)
+#define SIGNATURE_MAX (4 * KIB)
+
+void document_release(struct document *d)
+{
+	buf_release(&d->text);
+	buf_release(&d->signature);
+	json_decref(d->json);
+	d->json = NULL;
+}
+
+bool document_read(const struct container *c, const char *name, struct document *out, struct err *e)
+{
+	SCOPED(document) d = { 0 };
+	if (!container_read(c, name, DOCUMENT_MAX, &d.text, e) ||
+	    !container_read(c, path_format("%s" SIGNATURE_SUFFIX, name).text, SIGNATURE_MAX,
+			    &d.signature, e))
+		return false;
+	if (!json_parse(buf_span(&d.text), &d.json, e) ||
+	    !minisign_verify(json_text(d.json, "signer"), buf_span(&d.text), buf_span(&d.signature), e))
+		return err_about(e, "%s", name);
+	*out = TAKE(d);
+	return true;
+}
+
+bool document_sign(json_t *json, const struct signer *signer, const char *name,
+		   struct document *out, struct err *e)
+{
+	SCOPED(document) d = { .json = json_incref(json) };
+	if (json_object_set_new(json, "signer", json_string(signer->public_key)) != 0)
+		return err_memory(e);
+	json_format(&d.text, json, JSON_INDENT(1));
+	if (!buf_check(&d.text, e))
+		return false;
+	if (d.text.len > DOCUMENT_MAX)
+		return err_set(e, EFBIG, "%s would be larger than the format allows", name);
+	minisign_sign(&d.signature, signer, buf_span(&d.text), name);
+	if (!buf_check(&d.signature, e))
+		return false;
+	*out = TAKE(d);
+	return true;
+}
+
+bool document_write(struct container_writer *w, const char *name, const struct document *d,
+		    struct err *e)
+{
+	return container_add(w, name, buf_span(&d->text), e) &&
+	       container_add(w, path_format("%s" SIGNATURE_SUFFIX, name).text,
+			     buf_span(&d->signature), e);
+}
+
+static bool is_hex(const json_t *object, const char *key, size_t len)
+{
+	const struct span text = span_of(json_text(object, key));
+	return text.len == len && span_only(text, "0123456789abcdef");
+}
+
+bool label_check(const json_t *label, struct err *e)
+{
+	const uint64_t format = json_count_or(label, "format", 0);
+	if (format > BUNDLE_FORMAT)
+		return err_set(e, ENOTSUP,
+			       "it is of format %" PRIu64 ", and this inquest reads up to format %d; "
+			       "use a newer one",
+			       format, BUNDLE_FORMAT);
+	const json_t *parts = json_object_get(label, "parts");
+	bool valid = format > 0 && is_hex(label, "id", BUNDLE_ID_LEN) && json_text(label, "kind") &&
+		     json_text(label, "time") && json_is_object(parts);
+	for (enum part_id id = 0; id < PART_COUNT; id++) {
+		const json_t *part = json_object_get(parts, part_name(id));
+		valid = valid && (!part || (json_count_or(part, "size", 0) > 0 &&
+					    is_hex(part, "blake2b", HASH_HEX_LEN) &&
+					    is_hex(part, "header_blake2b", HASH_HEX_LEN)));
+	}
+	return valid || err_set(e, ERR_DAMAGED, "its label lacks a key that it must have");
+}
+
+bool custody_check(const json_t *record, size_t n, const struct document *previous, struct err *e)
+{
+	const struct hash link = hash_of(buf_span(&previous->text));
+	const json_t *parts = json_object_get(record, "parts");
+	if (json_count_or(record, "n", 0) != n || !json_text_is(record, "previous", link.hex) ||
+	    !json_text_is(record, "id", json_text(previous->json, "id")) ||
+	    !json_text(record, "type") || !json_is_object(parts))
+		return err_set(e, ERR_DAMAGED,
+			       "custody record %zu does not follow from what is before it", n);
+	for (enum part_id id = 0; id < PART_COUNT; id++) {
+		const json_t *part = json_object_get(parts, part_name(id));
+		if (part && (!is_hex(part, "header_blake2b", HASH_HEX_LEN) ||
+			     !json_object_get(json_object_get(previous->json, "parts"), part_name(id))))
+			return err_set(e, ERR_DAMAGED,
+				       "custody record %zu lists a %s part that it was not given", n,
+				       part_name(id));
+	}
+	return true;
+}
+
+json_t *label_header_entry(struct span header, json_t *readers)
+{
+	const struct hash hash = hash_of(header);
+	return json_pack("{s:s,s:O}", "header_blake2b", hash.hex, "readers", readers);
+}
+
+json_t *label_readers(const struct recipients *readers)
+{
+	json_auto_t *list = json_array();
+	VEC_EACH(reader, readers)
+		if (json_array_append_new(list, json_string(reader->text)) != 0)
+			return NULL;
+	return json_incref(list);
+}

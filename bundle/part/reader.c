@@ -1,0 +1,216 @@
+#include "bundle/part/reader.h"
+
+#include "base/data/json.h"
+#include "base/data/units.h"
+#include "base/sys/io.h"
+
+void part_view_release(struct part_view *v)
+{
+	payload_view_release(&v->payload);
+	ZSTD_freeDCtx(v->zstd);
+	buf_release(&v->packed);
+	buf_release(&v->plain);
+	*v = (struct part_view){ 0 };
+}
+
+void part_release(struct part *p)
+{
+	part_view_release(&p->view);
+	VEC_EACH(item, &p->items)
+		free(item->name);
+	VEC_RELEASE(&p->items);
+	seek_table_release(&p->table);
+	buf_release(&p->hash_lines);
+	age_key_release(&p->key);
+	*p = (struct part){ 0 };
+}
+
+struct part_view part_view_of(const struct part *p)
+{
+	return (struct part_view){ .table = &p->table, .payload.payload = &p->payload };
+}
+
+static bool load_frame(struct part_view *v, const struct frame *f, struct err *e)
+{
+	v->frame = NULL;
+	buf_truncate(&v->packed, 0);
+	buf_truncate(&v->plain, 0);
+	if (!v->zstd)
+		v->zstd = ZSTD_createDCtx();
+	if (!v->zstd || !buf_extend(&v->plain, f->plain_size))
+		return err_memory(e);
+	if (!reader_add(payload_plaintext(&v->payload), f->packed_offset, f->packed_size, &v->packed, e))
+		return false;
+	/* Decoding in one call uses no window but `plain`, whatever the frame asks for. */
+	if (ZSTD_decompressDCtx(v->zstd, v->plain.data, v->plain.len, v->packed.data,
+				v->packed.len) != f->plain_size)
+		return err_set(e, ERR_DAMAGED, "a frame does not hold what the seek table says");
+	v->frame = f;
+	return true;
+}
+
+bool part_peek(struct part_view *v, uint64_t offset, struct span *out, struct err *e)
+{
+	const struct frame *f = VEC_FLOOR(v->table, plain_offset, offset);
+	if (!f || offset - f->plain_offset >= f->plain_size)
+		return err_set(e, ERR_DAMAGED, "an entry runs past the end");
+	if (v->frame != f && !load_frame(v, f, e))
+		return false;
+	*out = span_from(buf_span(&v->plain), offset - f->plain_offset);
+	return true;
+}
+
+static bool read_tar(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e)
+{
+	for (size_t done = 0; done < len;) {
+		struct span bytes = { 0 };
+		if (!part_peek(context, offset + done, &bytes, e))
+			return false;
+		bytes = span_slice(bytes, 0, len - done);
+		memcpy(into + done, bytes.data, bytes.len);
+		done += bytes.len;
+	}
+	return true;
+}
+
+static bool parse_at(struct part *p, uint64_t offset, struct tar_entry *out, struct err *e)
+{
+	return tar_parse((struct reader){ read_tar, &p->view }, seek_table_plain_size(&p->table),
+			 offset, out, e);
+}
+
+static bool add_item(struct part *p, struct span line, struct err *e)
+{
+	json_auto_t *parsed = NULL;
+	SCOPED(buf) name = { 0 };
+	struct part_item item = { 0 };
+	if (line.len > 8 * PATH_MAX)
+		return err_set(e, ERR_DAMAGED, "its index is malformed");
+	if (!json_parse(line, &parsed, e))
+		return err_about(e, "its index");
+	json_get_bytes(parsed, "name", &name);
+	if (!buf_check(&name, e))
+		return false;
+	if (name.len >= PATH_MAX || !path_is_confined(buf_span(&name)))
+		return err_set(e, ERR_DAMAGED, "the name '%.200s' leads outside its folder",
+			       buf_text(&name));
+	const struct part_item *previous = VEC_LAST(&p->items);
+	if (!json_get_count(parsed, "offset", &item.offset) ||
+	    !json_get_count(parsed, "size", &item.size) ||
+	    (previous && item.offset <= previous->offset))
+		return err_set(e, ERR_DAMAGED, "its index is malformed");
+	item.name = (char *)name.data;
+	if (!VEC_PUSH(&p->items, e, item))
+		return false;
+	name = (struct buf){ 0 };
+	return true;
+}
+
+static bool read_index(struct part *p, struct err *e)
+{
+	SCOPED(tar_entry) entry = { 0 };
+	struct span text = { 0 };
+	if (!parse_at(p, VEC_LAST(&p->table)->plain_offset, &entry, e))
+		return false;
+	if (!span_is(buf_span(&entry.name), path_format("%s" INDEX_SUFFIX, part_name(p->id)).text))
+		return err_set(e, ERR_DAMAGED, "its last frame is not its index");
+	if (!part_peek(&p->view, entry.data_offset, &text, e))
+		return false;
+	for (text = span_slice(text, 0, entry.size); text.len > 0;)
+		if (!add_item(p, span_cut(&text, '\n'), e))
+			return false;
+	return true;
+}
+
+bool part_open(struct part *p, struct reader file, uint64_t offset, uint64_t size, struct err *e)
+{
+	uint64_t plain_size = 0;
+	p->payload = (struct payload){ file, offset, size, buf_span(&p->hash_lines), &p->key };
+	p->view = part_view_of(p);
+	return payload_start(&p->payload, &p->key, &plain_size, e) &&
+	       seek_table_parse(payload_plaintext(&p->view.payload), plain_size, &p->table, e) &&
+	       read_index(p, e);
+}
+
+const struct part_item *part_find(const struct part *p, const char *name)
+{
+	VEC_EACH(item, &p->items)
+		if (strcmp(item->name, name) == 0)
+			return item;
+	return NULL;
+}
+
+bool part_stat(struct part *p, const struct part_item *item, struct tar_entry *out, struct err *e)
+{
+	SCOPED(tar_entry) entry = { 0 };
+	if (!parse_at(p, item->offset, &entry, e))
+		return false;
+	struct span name = buf_span(&entry.name);
+	if (entry.type == TAR_FOLDER)
+		span_chop(&name, "/");
+	/* Entries lie back to back: none can hide between two, and none can be extracted twice. */
+	const uint64_t next = item == VEC_LAST(&p->items) ? VEC_LAST(&p->table)->plain_offset
+							  : item[1].offset;
+	if (!span_is(name, item->name) || entry.size != item->size || entry.next_offset != next ||
+	    p->items.items[0].offset != 0)
+		return err_set(e, ERR_DAMAGED, "its index does not match its entry %s", item->name);
+	*out = TAKE(entry);
+	return true;
+}
+
+void part_file_release(struct part_file *f)
+{
+	tar_entry_release(&f->entry);
+}
+
+bool part_file_open(struct part *p, const char *name, struct part_file *out, struct err *e)
+{
+	SCOPED(part_file) f = { .part = p };
+	const struct part_item *item = part_find(p, name);
+	if (!item)
+		return err_set(e, ENOENT, "the %s part has no %s", part_name(p->id), name);
+	if (!part_stat(p, item, &f.entry, e))
+		return false;
+	if (f.entry.type != TAR_FILE)
+		return err_set(e, ERR_DAMAGED, "%s is not a regular file", name);
+	*out = TAKE(f);
+	return true;
+}
+
+static bool read_file(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e)
+{
+	struct part_file *f = context;
+	const struct extents *all = &f->entry.extents;
+	if (offset + len > f->entry.size)
+		return err_set(e, ENODATA, "%s ends early", buf_text(&f->entry.name));
+	memset(into, 0, len);
+	const struct extent *floor = VEC_FLOOR(all, offset, offset);
+	for (size_t i = floor ? (size_t)(floor - all->items) : 0; i < all->len; i++) {
+		const struct extent *x = &all->items[i];
+		const uint64_t start = MAX(offset, x->offset);
+		const uint64_t end = MIN(offset + len, x->offset + x->len);
+		if (start >= offset + len)
+			break;
+		if (start < end &&
+		    !read_tar(&f->part->view, f->entry.data_offset + x->stored_at + start - x->offset,
+			      into + (start - offset), end - start, e))
+			return false;
+	}
+	return true;
+}
+
+struct reader part_file_reader(struct part_file *f)
+{
+	return (struct reader){ read_file, f };
+}
+
+bool part_read(struct part *p, const char *name, size_t limit, struct buf *out, struct err *e)
+{
+	SCOPED(part_file) f = { 0 };
+	if (!part_file_open(p, name, &f, e))
+		return false;
+	if (f.entry.size > limit)
+		return err_set(e, ERR_DAMAGED, "%s is larger than the limit of %s", name,
+			       size_phrase(limit).text);
+	return reader_add(part_file_reader(&f), 0, f.entry.size, out, e);
+}

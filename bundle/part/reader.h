@@ -1,0 +1,69 @@
+/* Reading the entries of one part, in any order. Every fault of the content is ERR_DAMAGED. */
+#pragma once
+
+#include <zstd.h>
+
+#include "bundle/age/payload.h"
+#include "bundle/part/id.h"
+#include "bundle/part/seek_table.h"
+#include "bundle/tar.h"
+
+struct part_item {
+	char *name; /* confined, as path_is_confined says */
+	uint64_t offset, size;
+};
+
+/* One thread's view of the tar inside a part. */
+struct part_view {
+	const struct seek_table *table;
+	struct payload_view payload;
+	ZSTD_DCtx *zstd;
+	struct buf packed, plain;
+	const struct frame *frame; /* the one in `plain` */
+};
+
+/* It points into itself, so it must not be moved once open. */
+struct part {
+	enum part_id id;
+	struct age_key key;
+	struct buf hash_lines;
+	struct payload payload;
+	struct seek_table table;
+	VEC(struct part_item) items; /* in the order of the tar, without the index itself */
+	struct part_view view;	     /* the opening thread's */
+};
+
+void part_release(struct part *p);
+void part_view_release(struct part_view *v);
+
+/*
+ * Reads the seek table and the index of the payload at `offset` in `file`. The caller has set
+ * `id`, `hash_lines` and the file key.
+ */
+MUST_USE bool part_open(struct part *p, struct reader file, uint64_t offset, uint64_t size,
+			struct err *e);
+
+struct part_view part_view_of(const struct part *p);
+/* The bytes of the tar from `offset` to the end of their frame, valid until the next call. */
+MUST_USE bool part_peek(struct part_view *v, uint64_t offset, struct span *out, struct err *e);
+
+const struct part_item *part_find(const struct part *p, const char *name);
+/* Reads the item's tar header, which must agree with the index. */
+MUST_USE bool part_stat(struct part *p, const struct part_item *item, struct tar_entry *out,
+			struct err *e);
+
+/* A regular file of a part. */
+struct part_file {
+	struct part *part;
+	struct tar_entry entry;
+};
+
+void part_file_release(struct part_file *f);
+/* A name that the part does not have is ENOENT. */
+MUST_USE bool part_file_open(struct part *p, const char *name, struct part_file *out, struct err *e);
+/* Holes read as zeros. */
+struct reader part_file_reader(struct part_file *f);
+
+/* Adds a whole file of at most `limit` bytes to `out`. */
+MUST_USE bool part_read(struct part *p, const char *name, size_t limit, struct buf *out,
+			struct err *e);

@@ -1,0 +1,198 @@
+#include "bundle/reader.h"
+
+#include "base/sys/io.h"
+
+void bundle_release(struct bundle *b)
+{
+	VEC_EACH(record, &b->custody)
+		document_release(record);
+	VEC_RELEASE(&b->custody);
+	document_release(&b->label);
+	container_release(&b->container);
+	fd_release(&b->fd);
+}
+
+const struct document *bundle_latest(const struct bundle *b)
+{
+	return b->custody.len > 0 ? VEC_LAST(&b->custody) : &b->label;
+}
+
+json_t *bundle_part_entry(const struct bundle *b, enum part_id id)
+{
+	return json_object_get(json_object_get(bundle_latest(b)->json, "parts"), part_name(id));
+}
+
+static bool is_of_part(const struct member *m, enum part_id id)
+{
+	struct span name = span_of(m->name);
+	return span_skip(&name, part_name(id)) &&
+	       (span_is(name, PART_SUFFIX) || span_is(name, BLOCKS_SUFFIX));
+}
+
+/* The number of the custody record that a member belongs to, or 0. */
+static uint64_t custody_number(const struct member *m)
+{
+	struct span name = span_of(m->name);
+	uint64_t n = 0;
+	span_chop(&name, SIGNATURE_SUFFIX);
+	const bool is_record = span_skip(&name, "custody/") && span_chop(&name, ".json") &&
+			       !span_starts(name, "0") && span_to_u64(name, 10, &n);
+	return is_record ? n : 0;
+}
+
+bool bundle_covers(const struct bundle *b, const struct member *m)
+{
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		if (is_of_part(m, id))
+			return bundle_part_entry(b, id) != NULL;
+	if (custody_number(m) > 0)
+		return custody_number(m) <= b->custody.len;
+	return strcmp(m->name, LABEL_NAME) == 0 || strcmp(m->name, LABEL_NAME SIGNATURE_SUFFIX) == 0;
+}
+
+static bool read_custody(struct bundle *b, struct err *e)
+{
+	uint64_t last = 0;
+	VEC_EACH(m, &b->container.members)
+		last = MAX(last, custody_number(m));
+	if (last > CUSTODY_MAX)
+		return err_set(e, ERR_DAMAGED, "it has more than the limit of %d custody records",
+			       CUSTODY_MAX);
+	for (size_t n = 1; n <= last; n++) {
+		SCOPED(document) record = { 0 };
+		if (!document_read(&b->container, path_format(CUSTODY_FORMAT, n).text, &record, e) ||
+		    !custody_check(record.json, n, bundle_latest(b), e) ||
+		    !VEC_PUSH(&b->custody, e, TAKE(record)))
+			return false;
+	}
+	return true;
+}
+
+static bool check_parts_present(const struct bundle *b, struct err *e)
+{
+	for (enum part_id id = 0; id < PART_COUNT; id++) {
+		size_t members = 0;
+		VEC_EACH(m, &b->container.members)
+			members += is_of_part(m, id);
+		if (bundle_part_entry(b, id) && members != 2)
+			return err_set(e, ERR_DAMAGED, "its %s part is missing", part_name(id));
+		if (!bundle_part_entry(b, id) && members != 0)
+			return err_set(e, ERR_DAMAGED, "it has a %s part that nobody signed for",
+				       part_name(id));
+	}
+	return true;
+}
+
+static bool starts_as_tar(struct reader file)
+{
+	char magic[5] = { 0 };
+	return reader_read(file, 257, magic, sizeof magic, ERR_IGNORED) &&
+	       span_is(SPAN_OF_ARRAY(magic), "ustar");
+}
+
+static bool has_known_member(const struct bundle *b)
+{
+	VEC_EACH(m, &b->container.members)
+		if (span_starts(span_of(m->name), LABEL_NAME) || span_ends(span_of(m->name), PART_SUFFIX))
+			return true;
+	return false;
+}
+
+bool bundle_open(struct bundle *b, int *fd, struct err *e)
+{
+	struct stat st;
+	b->fd = TAKE(*fd);
+	if (fstat(b->fd, &st) != 0 || !S_ISREG(st.st_mode))
+		return err_set(e, EINVAL, "it is not a regular file, and a bundle must be one");
+	b->size = (uint64_t)st.st_size;
+	const struct reader file = reader_of_fd(&b->fd);
+	if (starts_as_tar(file) && !container_open(&b->container, file, b->size, e))
+		return false;
+	if (!has_known_member(b))
+		return err_set(e, ERR_DAMAGED, "it is not an inquest bundle");
+	return document_read(&b->container, LABEL_NAME, &b->label, e) &&
+	       label_check(b->label.json, e) && read_custody(b, e) && check_parts_present(b, e);
+}
+
+const char *bundle_untrusted_signer(const struct bundle *b, const struct strings *trusted)
+{
+	for (size_t n = 0; n <= b->custody.len; n++) {
+		const struct document *d = n == 0 ? &b->label : &b->custody.items[n - 1];
+		if (!strings_have(trusted, json_text(d->json, "signer")))
+			return json_text(d->json, "signer");
+	}
+	return NULL;
+}
+
+void sealed_part_release(struct sealed_part *p)
+{
+	age_header_release(&p->header);
+	buf_release(&p->header_text);
+	buf_release(&p->hash_lines);
+}
+
+static bool read_sealed(const struct bundle *b, enum part_id id, struct sealed_part *p,
+			struct err *e)
+{
+	const json_t *signed_part = json_object_get(json_at(b->label.json, "parts"), part_name(id));
+	const struct member *m =
+		container_find(&b->container, path_format("%s" PART_SUFFIX, part_name(id)).text);
+	const uint64_t size = json_count_or(signed_part, "size", 0);
+	if (m->size <= size || m->size - size > AGE_HEADER_MAX)
+		return err_set(e, ERR_DAMAGED, "its size is not the one that was signed");
+
+	if (!reader_add(b->container.file, m->offset, m->size - size, &p->header_text, e))
+		return false;
+	if (!json_text_is(bundle_part_entry(b, id), "header_blake2b",
+			  hash_of(buf_span(&p->header_text)).hex))
+		return err_set(e, ERR_DAMAGED, "its header or size is not the one that was signed");
+	if (!age_header_parse(buf_span(&p->header_text), &p->header, e))
+		return false;
+	if (p->header.text.len != p->header_text.len)
+		return err_set(e, ERR_DAMAGED, "its payload does not start where its header ends");
+
+	const uint64_t lines_size = divide_up(size, PAYLOAD_BLOCK_SIZE) * PAYLOAD_HASH_LINE_SIZE;
+	if (!container_read(&b->container, path_format("%s" BLOCKS_SUFFIX, part_name(id)).text,
+			    lines_size, &p->hash_lines, e))
+		return false;
+	if (!json_text_is(signed_part, "blake2b", hash_of(buf_span(&p->hash_lines)).hex))
+		return err_set(e, ERR_DAMAGED, "its block hashes are not the ones that were signed");
+	p->payload = (struct payload){ b->container.file, m->offset + p->header_text.len, size,
+				       buf_span(&p->hash_lines), NULL };
+	return true;
+}
+
+static bool about_part(enum part_id id, struct err *e)
+{
+	return err_about(e, "the %s part", part_name(id));
+}
+
+bool bundle_sealed_part(const struct bundle *b, enum part_id id, struct sealed_part *out,
+			struct err *e)
+{
+	if (!bundle_part_entry(b, id))
+		return err_set(e, ENOENT, "it has no %s part", part_name(id));
+	return read_sealed(b, id, out, e) || about_part(id, e);
+}
+
+bool bundle_verify_part(const struct bundle *b, enum part_id id, struct err *e)
+{
+	SCOPED(sealed_part) sealed = { 0 };
+	return bundle_sealed_part(b, id, &sealed, e) &&
+	       (payload_verify(&sealed.payload, e) || about_part(id, e));
+}
+
+bool bundle_open_part(const struct bundle *b, enum part_id id, struct unlocker keys,
+		      struct part *out, struct err *e)
+{
+	SCOPED(sealed_part) sealed = { 0 };
+	if (!bundle_sealed_part(b, id, &sealed, e))
+		return false;
+	out->id = id;
+	out->hash_lines = TAKE(sealed.hash_lines);
+	if (keys.unlock(keys.context, &sealed.header, &out->key, e) &&
+	    part_open(out, sealed.payload.file, sealed.payload.offset, sealed.payload.size, e))
+		return true;
+	part_release(out);
+	return about_part(id, e);
+}

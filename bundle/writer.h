@@ -1,0 +1,34 @@
+/* Writing a new bundle: parts one after another, then the signed label. */
+#pragma once
+
+#include "bundle/label.h"
+#include "bundle/part/reader.h"
+#include "bundle/part/writer.h"
+
+struct bundle_writer {
+	struct container_writer container;
+	json_t *parts;		 /* the label's entry for each complete part */
+	struct part_writer part; /* the latest, complete or not */
+	uint64_t part_start;	 /* the container's size before it */
+	struct buf part_header;
+	json_t *part_readers;
+};
+
+void bundle_writer_release(struct bundle_writer *w);
+
+/* `sink` is an empty file, open for reading and writing. It is borrowed. */
+MUST_USE bool bundle_writer_begin(struct bundle_writer *w, struct sink sink, uint64_t time_ns,
+				  struct err *e);
+
+/* Starts a part with a fresh file key and nonce. Add its entries to `w->part`. */
+MUST_USE bool bundle_begin_part(struct bundle_writer *w, enum part_id id,
+				const struct recipients *readers, struct err *e);
+MUST_USE bool bundle_end_part(struct bundle_writer *w, struct err *e);
+/* Discards the latest part, whether it failed, is under way or is complete. */
+MUST_USE bool bundle_drop_part(struct bundle_writer *w, struct err *e);
+/* Opens the part that was just ended, with the key that it was written with. */
+MUST_USE bool bundle_reread_part(struct bundle_writer *w, struct part *out, struct err *e);
+
+/* Adds `format`, `parts` and `signer` to `label`, signs it, and ends the file. */
+MUST_USE bool bundle_finish(struct bundle_writer *w, json_t *label, const struct signer *signer,
+			    struct err *e);
