@@ -3,7 +3,7 @@ PKG_CONFIG ?= pkg-config
 CFLAGS     ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
 BUILD      ?= build
 
-packages  := libelf libdw libsodium libzstd jansson libseccomp
+packages  := libelf libdw libsodium libzstd jansson libseccomp zlib
 warnings  := -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
              -Wconversion -Wwrite-strings -Wundef
 hardening := -fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection \

@@ -36,6 +36,12 @@ static inline void pointer_release(void *pointer_to_pointer)
 		taken_;                                   \
 	})
 
+/* For the system calls that take a number, or another process's address, as a pointer. */
+static inline void *pointer_of(uint64_t number)
+{
+	return (void *)(uintptr_t)number; // NOLINT(performance-no-int-to-ptr)
+}
+
 static inline uint64_t round_down(uint64_t value, uint64_t unit)
 {
 	return value - value % unit;

@@ -13,12 +13,21 @@ union fd_control {
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
+void child_await(struct child *c, uint64_t deadline)
+{
+	for (uint64_t pause = MILLISECOND / 16; c->pid > 0 && !deadline_passed(deadline); pause = MIN(2 * pause, 4 * MILLISECOND)) {
+		if (waitpid(c->pid, NULL, WNOHANG) != 0)
+			c->pid = 0;
+		else
+			clock_sleep(pause);
+	}
+}
+
 void child_release(struct child *c)
 {
 	if (c->pid > 0) {
 		kill(c->pid, SIGKILL);
-		const bool ended = deadline_poll(c->socket, POLLRDHUP, deadline_in(2 * SECOND));
-		waitpid(c->pid, NULL, ended ? 0 : WNOHANG);
+		child_await(c, deadline_in(2 * SECOND));
 	}
 	fd_release(&c->socket);
 	c->pid = 0;

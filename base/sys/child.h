@@ -21,6 +21,9 @@ struct child_task {
 /* Kills and reaps the child. One that is stuck in the kernel is left behind after a moment. */
 void child_release(struct child *c);
 
+/* Waits for it to end by itself, or for the deadline. */
+void child_await(struct child *c, uint64_t deadline);
+
 /* The child has a session of its own, so the terminal's signals do not reach it. */
 MUST_USE bool child_start(struct child *c, const struct child_task *task, struct err *e);
 

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/sysmacros.h>
 
 #include "base/data/reader.h"
 #include "base/sys/clock.h"
@@ -72,6 +73,15 @@ bool io_open(int dir, const char *path, int flags, int *out, struct err *e)
 	if (fd < 0)
 		return err_errno(e, "cannot open %s", path);
 	*out = fd;
+	return true;
+}
+
+bool io_identify(int dir, const char *path, struct file_id *out, struct err *e)
+{
+	struct statx st;
+	if (statx(dir, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &st) != 0)
+		return err_errno(e, "cannot examine %s", path);
+	*out = (struct file_id){ makedev(st.stx_dev_major, st.stx_dev_minor), st.stx_ino, st.stx_nlink, st.stx_size, st.stx_mode };
 	return true;
 }
 

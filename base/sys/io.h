@@ -35,6 +35,20 @@ MUST_USE bool io_open(int dir, const char *path, int flags, int *out, struct err
 /* Opens the very file that `fd` (O_PATH will do) refers to, if it is a regular one. */
 MUST_USE bool io_reopen_regular(int fd, int *out, struct err *e);
 
+/* What tells one file from another. */
+struct file_id {
+	uint64_t device, inode, links, size;
+	mode_t mode;
+};
+
+/* Follows links, and never waits for a file server. An empty `path` means `dir` itself. */
+MUST_USE bool io_identify(int dir, const char *path, struct file_id *out, struct err *e);
+
+static inline bool file_id_equal(struct file_id a, struct file_id b)
+{
+	return a.device == b.device && a.inode == b.inode;
+}
+
 /* Reads until `len` bytes, the end, or the deadline (ETIMEDOUT). *got is always set. */
 MUST_USE bool io_read(int fd, void *into, size_t len, uint64_t deadline, size_t *got,
 		      struct err *e);

@@ -5,6 +5,12 @@ void segments_release(struct segments *s)
 	VEC_RELEASE(s);
 }
 
+bool elf_starts_at(struct reader r, uint64_t offset)
+{
+	uint8_t magic[SELFMAG];
+	return reader_read(r, offset, magic, sizeof magic, ERR_IGNORED) && span_is(SPAN_OF_ARRAY(magic), ELFMAG);
+}
+
 bool elf_read_header(struct reader file, struct elf_header *out, struct err *e)
 {
 	uint8_t bytes[sizeof(Elf64_Ehdr)];

@@ -47,6 +47,7 @@ static inline size_t elf_section_size(size_t word)
 
 void segments_release(struct segments *s);
 
+bool elf_starts_at(struct reader r, uint64_t offset);
 MUST_USE bool elf_read_header(struct reader file, struct elf_header *out, struct err *e);
 /* Adds `count` program headers. The caller has held that against a limit. */
 MUST_USE bool elf_read_segments(struct reader file, size_t word, uint64_t at, uint64_t count,

@@ -1,0 +1,197 @@
+#include "capture/cgroup.h"
+
+#include "base/data/units.h"
+#include "capture/process.h"
+
+#define MOUNTS_MAX (64 * MIB)
+/* v1 has no word for unlimited, and gives a number near 2^63. */
+#define LIMIT_MAX (UINT64_C(1) << 62)
+
+static const char *const controller_names[CGROUP_CONTROLLERS] = { "", "cpu", "cpuacct", "cpuset",
+								  "memory", "pids", "blkio" };
+
+void cgroup_release(struct cgroup *g)
+{
+	ARRAY_EACH(place, g->places) {
+		free(place->mount);
+		free(place->path);
+	}
+	*g = (struct cgroup){ 0 };
+}
+
+static bool list_has(struct span list, const char *name)
+{
+	do
+		if (span_is(span_cut(&list, ','), name))
+			return true;
+	while (list.len > 0);
+	return false;
+}
+
+static struct span member_path(struct span membership, const char *controller)
+{
+	while (membership.len > 0) {
+		struct span line = span_cut(&membership, '\n');
+		span_cut(&line, ':');
+		if (list_has(span_cut(&line, ':'), controller))
+			return line;
+	}
+	return (struct span){ 0 };
+}
+
+struct span cgroup_main_path(struct span membership)
+{
+	static const char *const order[] = { "", "name=systemd", "memory", "cpu", "pids" };
+	ARRAY_EACH(controller, order)
+		if (member_path(membership, *controller).len > 1)
+			return member_path(membership, *controller);
+	return span_of(membership.len > 0 ? "/" : "");
+}
+
+/* Undoes the \ooo of mountinfo. */
+static void add_unescaped(struct buf *out, struct span text)
+{
+	for (uint64_t byte = 0; text.len > 0;) {
+		buf_add(out, span_cut(&text, '\\'));
+		if (span_to_u64(span_slice(text, 0, 3), 8, &byte)) {
+			buf_add_byte(out, (uint8_t)byte);
+			text = span_from(text, 3);
+		}
+	}
+}
+
+static void try_mount(struct cgroup_place *place, struct span path, struct span escaped_root,
+		      struct span escaped_mount)
+{
+	SCOPED(buf) root = { 0 };
+	SCOPED(buf) mount = { 0 };
+	add_unescaped(&root, escaped_root);
+	add_unescaped(&mount, escaped_mount);
+	if (place->mount || !span_starts(path, "/") || span_starts(path, "/..") ||
+	    (root.len > 1 && !span_skip(&path, buf_text(&root))) ||
+	    (path.len > 0 && !span_starts(path, "/")))
+		return;
+	span_chop(&path, "/");
+	place->path = span_dup(path);
+	place->mount = place->path ? span_dup(buf_span(&mount)) : NULL;
+}
+
+void cgroup_locate(struct cgroup *g, struct span membership, struct span mounts)
+{
+	while (mounts.len > 0) {
+		struct span line = span_cut(&mounts, '\n');
+		for (int skipped = 0; skipped < 3; skipped++)
+			span_word(&line);
+		const struct span root = span_word(&line);
+		const struct span mount = span_word(&line);
+		while (line.len > 0 && !span_is(span_word(&line), "-"))
+			continue;
+		const struct span type = span_word(&line);
+		const struct span options = span_cut_last(&line, ' ');
+		for (enum controller c = 0; c < CGROUP_CONTROLLERS; c++)
+			if (c == CGROUP_UNIFIED ? span_is(type, "cgroup2")
+						: span_is(type, "cgroup") && list_has(options, controller_names[c]))
+				try_mount(&g->places[c], member_path(membership, controller_names[c]), root, mount);
+	}
+}
+
+bool cgroup_open(struct cgroup *g, int dir, struct err *e)
+{
+	SCOPED(buf) membership = { 0 };
+	SCOPED(buf) mounts = { 0 };
+	if (!io_read_file(dir, "cgroup", MIB, &membership, e) ||
+	    !io_read_file(AT_FDCWD, "/proc/self/mountinfo", MOUNTS_MAX, &mounts, e))
+		return false;
+	cgroup_locate(g, buf_span(&membership), buf_span(&mounts));
+	return true;
+}
+
+static bool read_number(const struct cgroup_limit *l, const char *name, uint64_t *out)
+{
+	return io_read_number(AT_FDCWD, path_format("%s/%s", l->folder.text, name).text, out) &&
+	       *out < LIMIT_MAX;
+}
+
+static struct span read_text(const struct cgroup_limit *l, const char *name, struct buf *into)
+{
+	ignore_result(io_read_file(AT_FDCWD, path_format("%s/%s", l->folder.text, name).text, MIB, into,
+				   ERR_IGNORED));
+	return buf_span(into);
+}
+
+/* These read the limit of one group, and say how much room it leaves. */
+
+static uint64_t read_memory(struct cgroup_limit *l, bool is_v1)
+{
+	SCOPED(buf) stat = { 0 };
+	if (!read_number(l, is_v1 ? "memory.limit_in_bytes" : "memory.max", &l->max) ||
+	    !read_number(l, is_v1 ? "memory.usage_in_bytes" : "memory.current", &l->used))
+		return UNLIMITED;
+	const uint64_t cache = status_first(read_text(l, "memory.stat", &stat),
+					    is_v1 ? "total_inactive_file " : "inactive_file ");
+	l->used = subtract_capped(l->used, cache);
+	return subtract_capped(l->max, l->used);
+}
+
+static uint64_t read_pids(struct cgroup_limit *l, bool is_v1)
+{
+	(void)is_v1;
+	if (!read_number(l, "pids.max", &l->max) || !read_number(l, "pids.current", &l->used))
+		return UNLIMITED;
+	return subtract_capped(l->max, l->used);
+}
+
+static uint64_t read_cpu(struct cgroup_limit *l, bool is_v1)
+{
+	SCOPED(buf) text = { 0 };
+	struct span rest = read_text(l, is_v1 ? "cpu.cfs_period_us" : "cpu.max", &text);
+	if (!read_number(l, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", &l->max) ||
+	    !span_to_u64(span_trim(span_cut_last(&rest, ' ')), 10, &l->period_us) || l->period_us == 0)
+		return UNLIMITED;
+	return l->max * 1000 / l->period_us;
+}
+
+static struct cgroup_limit tightest(const struct cgroup *g, enum controller v1,
+				    uint64_t (*read)(struct cgroup_limit *, bool is_v1))
+{
+	const bool is_v1 = g->places[v1].mount != NULL;
+	const struct cgroup_place *place = &g->places[is_v1 ? v1 : CGROUP_UNIFIED];
+	struct cgroup_limit best = { 0 };
+	uint64_t least = UNLIMITED;
+	for (struct span path = span_of(place->path); place->mount; span_cut_last(&path, '/')) {
+		struct cgroup_limit l = { .is_set = true, .mount_len = strlen(place->mount),
+					  .folder = path_format("%s%.*s", place->mount, SPAN_ARG(path)) };
+		const uint64_t room = read(&l, is_v1);
+		if (room < least) {
+			least = room;
+			best = l;
+		}
+		if (path.len == 0)
+			break;
+	}
+	return best;
+}
+
+struct cgroup_limit cgroup_memory_limit(const struct cgroup *g)
+{
+	return tightest(g, CGROUP_MEMORY, read_memory);
+}
+
+struct cgroup_limit cgroup_pids_limit(const struct cgroup *g)
+{
+	return tightest(g, CGROUP_PIDS, read_pids);
+}
+
+struct cgroup_limit cgroup_cpu_limit(const struct cgroup *g)
+{
+	return tightest(g, CGROUP_CPU, read_cpu);
+}
+
+uint64_t cgroup_memory_available(const struct cgroup *g)
+{
+	SCOPED(buf) info = { 0 };
+	ignore_result(io_read_file(AT_FDCWD, "/proc/meminfo", MIB, &info, ERR_IGNORED));
+	const uint64_t host = status_first(buf_span(&info), "MemAvailable:") * KIB;
+	const struct cgroup_limit limit = cgroup_memory_limit(g);
+	return limit.is_set ? MIN(host, subtract_capped(limit.max, limit.used)) : host;
+}

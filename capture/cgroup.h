@@ -1,0 +1,51 @@
+/* Where a process's control groups are, in v2, v1 or both, and the limits that they set. */
+#pragma once
+
+#include "base/sys/io.h"
+
+enum controller {
+	CGROUP_UNIFIED,
+	CGROUP_CPU,
+	CGROUP_CPUACCT,
+	CGROUP_CPUSET,
+	CGROUP_MEMORY,
+	CGROUP_PIDS,
+	CGROUP_BLKIO,
+	CGROUP_CONTROLLERS,
+};
+
+/* The group in one hierarchy. Both are NULL if it is in none that is mounted here. */
+struct cgroup_place {
+	char *mount;
+	char *path; /* beneath that: empty, or beginning with '/' */
+};
+
+struct cgroup {
+	struct cgroup_place places[CGROUP_CONTROLLERS];
+};
+
+void cgroup_release(struct cgroup *g);
+
+/* `membership` is the text of /proc/PID/cgroup, and `mounts` that of our own mountinfo. */
+void cgroup_locate(struct cgroup *g, struct span membership, struct span mounts);
+/* Reads both. `dir` is the process's folder in /proc. */
+MUST_USE bool cgroup_open(struct cgroup *g, int dir, struct err *e);
+/* The path that best names the workload: the unified one, unless only v1 tells anything. */
+struct span cgroup_main_path(struct span membership);
+
+/* The limit that binds most tightly among a group and its ancestors. */
+struct cgroup_limit {
+	bool is_set;
+	struct path folder;
+	size_t mount_len; /* how much of `folder` is the mount point */
+	uint64_t max;	  /* bytes, tasks, or microseconds in each period */
+	uint64_t used;	  /* for memory, without the page cache that is easy to drop */
+	uint64_t period_us;
+};
+
+struct cgroup_limit cgroup_memory_limit(const struct cgroup *g);
+struct cgroup_limit cgroup_pids_limit(const struct cgroup *g);
+struct cgroup_limit cgroup_cpu_limit(const struct cgroup *g);
+
+/* How much more the group can use before it, or the host, runs out. */
+uint64_t cgroup_memory_available(const struct cgroup *g);

@@ -1,0 +1,45 @@
+/* Reading the memory of a process that is held still. */
+#pragma once
+
+#include "capture/memory/mappings.h"
+
+enum read_method {
+	/* Present pages that only this process has. The fastest way would unshare any others. */
+	READ_EXCLUSIVE,
+	/* Pages that are known to be there, so that failing to read one is an error. */
+	READ_PRESENT,
+	/* A page that cannot be read is zeros, as in the kernel's own cores. */
+	READ_LENIENT,
+};
+
+struct live_memory {
+	pid_t tid;
+	int dir; /* borrowed */
+	int mem, pagemap;
+	const struct mappings *mappings; /* borrowed */
+};
+
+void live_memory_release(struct live_memory *m);
+MUST_USE bool live_memory_open(struct live_memory *m, const struct process *p,
+			       const struct mappings *mappings, struct err *e);
+
+/* A process that has gone is ESRCH, never zeros. Any number of threads may call this. */
+MUST_USE bool live_memory_read(const struct live_memory *m, enum read_method method,
+			       uint64_t address, uint8_t *into, size_t len, struct err *e);
+/* The addresses that a core may hold. Any other is ENODATA. */
+struct reader live_memory_reader(struct live_memory *m);
+
+struct page_visitor {
+	bool (*visit)(void *context, uint64_t address, uint64_t len, enum read_method method,
+		      struct err *e);
+	void *context;
+};
+
+/*
+ * Visits, in order, the stretches in the first `len` bytes of a mapping that may be other than
+ * zeros. Reading only these costs the process no memory.
+ */
+MUST_USE bool live_memory_scan(const struct live_memory *m, const struct mapping *mapping,
+			       uint64_t len, struct page_visitor visitor, struct err *e);
+/* Whether that scan can miss data: we cannot see into all shared memory. */
+bool live_memory_scan_is_partial(const struct live_memory *m, const struct mapping *mapping);

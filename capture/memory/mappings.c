@@ -1,0 +1,250 @@
+#include "capture/memory/mappings.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/data/units.h"
+
+#define TEXT_KEPT_MAX (4 * MIB)
+#define MAPS_KEPT_MAX (16 * MIB)
+
+enum dump_filter {
+	DUMP_ANONYMOUS_PRIVATE = 1 << 0,
+	DUMP_ANONYMOUS_SHARED = 1 << 1,
+	DUMP_FILE_PRIVATE = 1 << 2,
+	DUMP_FILE_SHARED = 1 << 3,
+	DUMP_ELF_HEADERS = 1 << 4,
+	DUMP_HUGETLB_PRIVATE = 1 << 5,
+	DUMP_HUGETLB_SHARED = 1 << 6,
+	DUMP_DEFAULT = 0x33,
+};
+
+void mappings_release(struct mappings *m)
+{
+	VEC_EACH(mapping, m)
+		free(mapping->path);
+	VEC_RELEASE(m);
+	buf_release(&m->maps);
+	buf_release(&m->smaps);
+}
+
+static bool parse_heading(struct mappings *all, struct span line, struct err *e)
+{
+	if (all->maps.len < MAPS_KEPT_MAX)
+		buf_printf(&all->maps, "%.*s\n", SPAN_ARG(line));
+	struct mapping m = { 0 };
+	struct span range = span_word(&line);
+	const struct span access = span_word(&line);
+	const struct span offset = span_word(&line);
+	struct span device = span_word(&line);
+	uint64_t high = 0, low = 0;
+	if (!span_to_u64(span_cut(&range, '-'), 16, &m.start) || !span_to_u64(range, 16, &m.end) ||
+	    !span_to_u64(offset, 16, &m.offset) || !span_to_u64(span_cut(&device, ':'), 16, &high) ||
+	    !span_to_u64(device, 16, &low) || !span_to_u64(span_word(&line), 10, &m.inode) ||
+	    m.start >= m.end)
+		return err_set(e, EBADMSG, "its memory map has a line that we cannot read");
+	if (all->len >= MAPPINGS_MAX)
+		return err_set(e, E2BIG, "it has more than the limit of %d mappings", MAPPINGS_MAX);
+	/* The map of a running process can change between two reads. */
+	while (all->len > 0 && VEC_LAST(all)->end > m.start)
+		free(all->items[--all->len].path);
+
+	m.device = makedev((unsigned)high, (unsigned)low);
+	m.access = (span_has(access, "r") ? PF_R : 0) | (span_has(access, "w") ? PF_W : 0) |
+		   (span_has(access, "x") ? PF_X : 0);
+	while (span_skip(&line, " "))
+		continue;
+	m.flags = span_chop(&line, " (deleted)") ? MAPPING_DELETED : 0;
+	if (!VEC_PUSH(all, e, m))
+		return false;
+	return (VEC_LAST(all)->path = span_dup(line)) || err_memory(e);
+}
+
+static void parse_flags(struct mapping *m, struct span words)
+{
+	static const struct {
+		const char *word;
+		enum mapping_flag flag;
+	} known[] = { { "sh", MAPPING_SHARED },	       { "dd", MAPPING_DONT_DUMP },
+		      { "io", MAPPING_DEVICE },	       { "ht", MAPPING_HUGETLB },
+		      { "dc", MAPPING_NOT_INHERITED }, { "wf", MAPPING_NOT_INHERITED },
+		      { "um", MAPPING_USERFAULT },     { "uw", MAPPING_USERFAULT },
+		      { "ui", MAPPING_USERFAULT } };
+	for (struct span word = span_word(&words); word.len > 0; word = span_word(&words))
+		ARRAY_EACH(each, known)
+			m->flags |= span_is(word, each->word) ? each->flag : 0;
+}
+
+static void parse_field(struct mapping *m, struct span line)
+{
+	static const struct {
+		const char *key;
+		uint32_t flags;
+		bool is_resident;
+	} fields[] = {
+		{ "Rss", 0, true },
+		{ "Swap", MAPPING_WRITTEN | MAPPING_SHARES_PAGES, true },
+		{ "Private_Hugetlb", 0, true },
+		{ "Shared_Hugetlb", MAPPING_SHARES_PAGES, true },
+		{ "Anonymous", MAPPING_WRITTEN, false },
+		{ "Shared_Clean", MAPPING_SHARES_PAGES, false },
+		{ "Shared_Dirty", MAPPING_SHARES_PAGES, false },
+		{ "ProtectionKey", MAPPING_KEYED, false },
+	};
+	if (span_ends(line, " 0 kB"))
+		return; /* most lines, and this runs while the process waits */
+	const struct span key = span_cut(&line, ':');
+	uint64_t value = 0;
+	if (span_is(key, "VmFlags"))
+		parse_flags(m, line);
+	ARRAY_EACH(field, fields)
+		if (span_is(key, field->key) && span_to_u64(span_word(&line), 10, &value) && value > 0) {
+			m->flags |= field->flags;
+			m->resident_bytes += field->is_resident ? value * KIB : 0;
+		}
+}
+
+bool mappings_parse(struct mappings *m, struct span lines, struct err *e)
+{
+	while (lines.len > 0) {
+		const struct span line = span_cut(&lines, '\n');
+		if (!span_only(span_slice(line, 0, 1), "0123456789abcdef")) {
+			if (m->len > 0)
+				parse_field(VEC_LAST(m), line);
+		} else if (!parse_heading(m, line, e)) {
+			return false;
+		}
+	}
+	return true;
+}
+
+/* The kernel shows paths from our root, and spells a newline in a way that a name could too. */
+static void correct_paths(struct mappings *all, int dir)
+{
+	struct path root = { 0 }, exact;
+	ignore_result(io_read_link(dir, "root", &root, ERR_IGNORED));
+	VEC_EACH(m, all) {
+		if (strstr(m->path, "\\012") &&
+		    io_read_link(dir, path_format("map_files/%lx-%lx", m->start, m->end).text, &exact, ERR_IGNORED)) {
+			struct span path = span_of(exact.text);
+			span_chop(&path, " (deleted)");
+			span_copy(path, m->path, strlen(m->path) + 1);
+		}
+		struct span inside = span_of(m->path);
+		if (strlen(root.text) > 1 && span_skip(&inside, root.text) && span_starts(inside, "/"))
+			memmove(m->path, inside.data, inside.len + 1);
+	}
+}
+
+/* In pieces, since the text is a kilobyte for each mapping. */
+static bool read_smaps(struct mappings *m, int dir, struct err *e)
+{
+	enum { STEP = 128 * 1024 };
+	SCOPED_FD int fd = 0;
+	SCOPED(buf) text = { 0 };
+	uint64_t total = 0;
+	if (!io_open(dir, "smaps", O_RDONLY, &fd, e))
+		return false;
+	for (size_t got = STEP; got == STEP; total += got) {
+		uint8_t *into = buf_extend(&text, STEP);
+		if (!into)
+			return err_memory(e);
+		if (!io_read(fd, into, STEP, UNLIMITED, &got, e))
+			return false;
+		buf_truncate(&text, text.len - STEP + got);
+		if (total + got <= TEXT_KEPT_MAX)
+			buf_add(&m->smaps, SPAN(into, got));
+		else
+			buf_release(&m->smaps);
+		struct span lines = buf_span(&text);
+		const size_t partial = span_cut_last(&lines, '\n').len;
+		if (!mappings_parse(m, lines, e))
+			return false;
+		buf_drop_front(&text, text.len - partial);
+	}
+	return m->len > 0 || err_set(e, ESRCH, "the process has ended");
+}
+
+bool mappings_read(struct mappings *m, int dir, struct err *e)
+{
+	SCOPED(mappings) fresh = { .filter = DUMP_DEFAULT };
+	SCOPED(buf) filter = { 0 };
+	if (!io_read_file(dir, "coredump_filter", KIB, &filter, e) && e->code != ENOENT)
+		return false;
+	ignore_result(span_to_u64(span_trim(buf_span(&filter)), 16, &fresh.filter));
+	if (!read_smaps(&fresh, dir, e))
+		return false;
+	correct_paths(&fresh, dir);
+	mappings_release(m);
+	*m = TAKE(fresh);
+	return true;
+}
+
+const struct mapping *mappings_find(const struct mappings *m, uint64_t address)
+{
+	const struct mapping *found = VEC_FLOOR(m, start, address);
+	return found && address < found->end ? found : NULL;
+}
+
+void mappings_describe(const struct mappings *m, struct evidence *ev)
+{
+	if (m->maps.len == 0)
+		return;
+	evidence_attach(ev, PART_TRIAGE, "proc/maps", buf_span(&m->maps));
+	if (m->smaps.len > 0)
+		evidence_attach(ev, PART_TRIAGE, "proc/smaps", buf_span(&m->smaps));
+	json_t *memory = json_child(json_child(ev->json, "process"), "memory");
+	json_put_count(memory, "mapping_count", m->len);
+	VEC_EACH(mapping, m) {
+		json_auto_t *name = json_bytes(span_of(*mapping->path ? mapping->path : "[anonymous]"));
+		json_t *sums = json_child(json_child(memory, "by_name"), json_string_value(name));
+		json_put_count(sums, "virtual_bytes", json_count_or(sums, "virtual_bytes", 0) + mapping_size(mapping));
+		json_put_count(sums, "resident_bytes", json_count_or(sums, "resident_bytes", 0) + mapping->resident_bytes);
+	}
+}
+
+/* A mapping that the kernel itself provides. */
+static bool is_special(const struct mapping *m)
+{
+	return m->inode == 0 && (span_starts(span_of(m->path), "[v") || strcmp(m->path, "[uprobes]") == 0);
+}
+
+bool mapping_is_anonymous(const struct mapping *m)
+{
+	if (m->flags & MAPPING_SHARED || is_special(m))
+		return false;
+	return (m->inode == 0 && m->device == 0) || strcmp(m->path, "/anon_hugepage") == 0 ||
+	       (strcmp(m->path, "/dev/zero") == 0 && !(m->flags & MAPPING_DELETED));
+}
+
+uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter)
+{
+	const bool is_shared = m->flags & MAPPING_SHARED;
+	const bool has_file = m->inode != 0 || m->device != 0;
+	uint64_t wanted = 0;
+	if (is_special(m))
+		return mapping_size(m);
+	if (m->flags & (MAPPING_DONT_DUMP | MAPPING_DEVICE))
+		return 0;
+	if (m->flags & MAPPING_HUGETLB)
+		wanted = is_shared ? DUMP_HUGETLB_SHARED : DUMP_HUGETLB_PRIVATE;
+	else if (is_shared)
+		wanted = m->flags & MAPPING_DELETED || m->path[0] == '[' ? DUMP_ANONYMOUS_SHARED : DUMP_FILE_SHARED;
+	else
+		wanted = (m->flags & MAPPING_WRITTEN ? DUMP_ANONYMOUS_PRIVATE : 0) | (has_file ? DUMP_FILE_PRIVATE : 0);
+	if (filter & wanted)
+		return mapping_size(m);
+	const bool may_be_elf = has_file && !is_shared && m->offset == 0 && m->access & PF_R &&
+				!(m->flags & MAPPING_HUGETLB) && !mapping_is_anonymous(m);
+	return may_be_elf && filter & DUMP_ELF_HEADERS ? PAGE_BYTES : 0;
+}
+
+uint64_t mappings_estimate(const struct mappings *m)
+{
+	uint64_t total = 0;
+	VEC_EACH(mapping, m) {
+		const uint64_t size = mapping_dump_size(mapping, m->filter);
+		const bool is_sparse = mapping_is_anonymous(mapping) || mapping->flags & MAPPING_SHARED;
+		total += is_sparse ? MIN(size, mapping->resident_bytes) : size;
+	}
+	return total;
+}

@@ -1,0 +1,64 @@
+/* The memory map of a process, and the kernel's rules on which of it a core holds. */
+#pragma once
+
+#include "bundle/elf/core.h"
+#include "bundle/elf/notes.h"
+#include "capture/evidence.h"
+#include "capture/process.h"
+
+enum { MAPPINGS_MAX = 1 << 20 };
+
+enum mapping_flag {
+	MAPPING_SHARED = 1 << 0,
+	MAPPING_DELETED = 1 << 1,
+	MAPPING_DONT_DUMP = 1 << 2,
+	MAPPING_DEVICE = 1 << 3,
+	MAPPING_HUGETLB = 1 << 4,
+	MAPPING_NOT_INHERITED = 1 << 5, /* a fork lacks it, or has it wiped */
+	MAPPING_USERFAULT = 1 << 6,
+	MAPPING_KEYED = 1 << 7,	       /* by a protection key */
+	MAPPING_SHARES_PAGES = 1 << 8, /* with another process, or with swap */
+	MAPPING_WRITTEN = 1 << 9,      /* it has pages of its own */
+};
+
+struct mapping {
+	uint64_t start, end, offset;
+	uint64_t device, inode;
+	uint64_t resident_bytes;
+	uint32_t access; /* PF_R, PF_W, PF_X */
+	uint32_t flags;
+	char *path; /* as the process sees it, without " (deleted)"; or "[heap]", or empty */
+};
+
+struct mappings {
+	struct mapping *items; /* in address order */
+	size_t len, capacity;
+	uint64_t filter;       /* its coredump_filter */
+	struct buf maps, smaps; /* the text; of smaps, only while it is small */
+};
+
+void mappings_release(struct mappings *m);
+
+/* Replaces `m` with the map of the process whose folder in /proc is `dir`. */
+MUST_USE bool mappings_read(struct mappings *m, int dir, struct err *e);
+/* Adds whole lines of smaps. */
+MUST_USE bool mappings_parse(struct mappings *m, struct span lines, struct err *e);
+/* Makes as much of a map as a core tells. */
+MUST_USE bool mappings_of_core(struct mappings *m, const struct core_layout *layout,
+			       const struct core_notes *notes, struct reader memory, struct err *e);
+
+const struct mapping *mappings_find(const struct mappings *m, uint64_t address);
+/* Attaches the text, and sets `process.memory.by_name`. */
+void mappings_describe(const struct mappings *m, struct evidence *ev);
+
+static inline uint64_t mapping_size(const struct mapping *m)
+{
+	return m->end - m->start;
+}
+
+/* Whether a page that is absent from it is zeros. */
+bool mapping_is_anonymous(const struct mapping *m);
+/* How much of it, from its start, a core holds. */
+uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter);
+/* About how many bytes of real pages a core would hold. */
+uint64_t mappings_estimate(const struct mappings *m);

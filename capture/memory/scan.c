@@ -1,0 +1,174 @@
+#include "capture/memory/live.h"
+
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+/* PAGEMAP_SCAN is in Linux 6.7, whose headers we cannot count on. */
+struct scan_region {
+	uint64_t start, end, categories;
+};
+
+struct scan_request {
+	uint64_t size, flags, start, end, walk_end, regions, region_count, max_pages;
+	uint64_t inverted, required, any_of, returned;
+};
+
+#define SCAN_IOCTL _IOWR('f', 16, struct scan_request)
+enum { SCAN_PRESENT = 1 << 3, SCAN_SWAPPED = 1 << 4, SCAN_ZERO_PAGE = 1 << 5 };
+
+#define ENTRY_PRESENT (UINT64_C(1) << 63)
+#define ENTRY_SWAPPED (UINT64_C(1) << 62)
+#define ENTRY_FRAME ((UINT64_C(1) << 55) - 1)
+
+struct scan {
+	const struct live_memory *memory;
+	uint64_t at, end;
+	enum read_method method; /* for present pages */
+	struct page_visitor visitor;
+};
+
+/* Guard pages and poisoned ones count as swapped too, and cannot be read. */
+static bool visit(const struct scan *s, uint64_t start, uint64_t end, bool is_present, struct err *e)
+{
+	return s->visitor.visit(s->visitor.context, start, end - start,
+				is_present ? s->method : READ_LENIENT, e);
+}
+
+/* Leaves `at` short of the end if the kernel cannot do it. */
+static bool scan_by_ioctl(struct scan *s, struct err *e)
+{
+	struct scan_region regions[256] = { 0 };
+	while (s->at < s->end) {
+		struct scan_request request = {
+			.size = sizeof request, .start = s->at, .end = s->end,
+			.regions = (uintptr_t)regions, .region_count = ARRAY_LEN(regions),
+			.inverted = SCAN_ZERO_PAGE, .required = SCAN_ZERO_PAGE,
+			.any_of = SCAN_PRESENT | SCAN_SWAPPED, .returned = SCAN_PRESENT | SCAN_SWAPPED,
+		};
+		const int count = ioctl(s->memory->pagemap, SCAN_IOCTL, &request);
+		if (count < 0 || request.walk_end <= s->at)
+			break;
+		for (int i = 0; i < count; i++)
+			if (!visit(s, regions[i].start, regions[i].end, regions[i].categories & SCAN_PRESENT, e))
+				return false;
+		s->at = MAX(request.walk_end, count > 0 ? regions[count - 1].end : 0);
+	}
+	return true;
+}
+
+/* The frame of the page that stands in for memory that was only ever read. Only root sees it. */
+static uint64_t zero_frame(void)
+{
+	SCOPED_FD int pagemap = 0;
+	uint64_t entry = 0;
+	void *page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (page == MAP_FAILED)
+		return 0;
+	if (*(volatile const uint8_t *)page == 0 &&
+	    io_open(AT_FDCWD, "/proc/self/pagemap", O_RDONLY, &pagemap, ERR_IGNORED))
+		ignore_result(reader_le(reader_of_fd(&pagemap), (uintptr_t)page / PAGE_BYTES * sizeof entry,
+					sizeof entry, &entry));
+	munmap(page, PAGE_BYTES);
+	return entry & ENTRY_PRESENT ? entry & ENTRY_FRAME : 0;
+}
+
+static uint64_t state_of(uint64_t entry, uint64_t zero)
+{
+	const bool is_zero = zero != 0 && entry & ENTRY_PRESENT && (entry & ENTRY_FRAME) == zero;
+	return is_zero ? 0 : entry & (ENTRY_PRESENT | ENTRY_SWAPPED);
+}
+
+static bool scan_by_reading(struct scan *s, struct err *e)
+{
+	enum { STEP = 32 * 1024, WORTH_SIFTING = 256 };
+	const uint64_t pages = (s->end - s->at) / PAGE_BYTES;
+	if (pages == 0)
+		return true;
+	const uint64_t zero = pages >= WORTH_SIFTING ? zero_frame() : 0;
+	SCOPED_FREE uint64_t *entries = malloc(MIN(pages, STEP) * sizeof *entries);
+	int pagemap = s->memory->pagemap;
+	if (!entries)
+		return err_memory(e);
+	while (s->at < s->end) {
+		const size_t count = MIN((s->end - s->at) / PAGE_BYTES, STEP);
+		if (!reader_read(reader_of_fd(&pagemap), s->at / PAGE_BYTES * sizeof *entries, entries,
+				 count * sizeof *entries, e))
+			return err_about(e, "its pagemap");
+		/* Vast reservations are the same entry throughout. */
+		const bool is_uniform = memcmp(entries, entries + 1, (count - 1) * sizeof *entries) == 0;
+		for (size_t first = 0, next = 0; first < count; first = next) {
+			const uint64_t state = state_of(entries[first], zero);
+			for (next = is_uniform ? count : first + 1; next < count && state_of(entries[next], zero) == state;)
+				next++;
+			if (state != 0 && !visit(s, s->at + first * PAGE_BYTES, s->at + next * PAGE_BYTES,
+						 state & ENTRY_PRESENT, e))
+				return false;
+		}
+		s->at += count * PAGE_BYTES;
+		if (!visit(s, s->at, s->at, false, e)) /* lets the visitor give up */
+			return false;
+	}
+	return true;
+}
+
+/* Reading a hole in shared memory would fill it, at the process's expense. */
+static bool scan_shared(struct scan *s, const struct mapping *mapping, int fd, struct err *e)
+{
+	const uint64_t shift = mapping->start - mapping->offset;
+	while (s->at < s->end) {
+		const off_t data = lseek(fd, (off_t)(s->at - shift), SEEK_DATA);
+		if (data < 0)
+			return errno == ENXIO || err_errno(e, "cannot search its shared memory");
+		const off_t hole = lseek(fd, data, SEEK_HOLE);
+		const uint64_t start = round_down((uint64_t)data, PAGE_BYTES) + shift;
+		if (hole <= data || start >= s->end || start < s->at)
+			break;
+		s->at = start + MIN(s->end - start, round_up((uint64_t)hole, PAGE_BYTES) - (start - shift));
+		if (!visit(s, start, s->at, false, e))
+			return false;
+	}
+	return true;
+}
+
+enum backing { BACKING_PAGE_TABLES, BACKING_FILE, BACKING_SHARED_MEMORY, BACKING_HIDDEN };
+
+static enum backing backing_of(const struct live_memory *m, const struct mapping *mapping, int *fd)
+{
+	SCOPED_FD int path = 0;
+	struct statfs fs;
+	if (mapping_is_anonymous(mapping))
+		return BACKING_PAGE_TABLES;
+	if (mapping->flags & MAPPING_HUGETLB)
+		return BACKING_HIDDEN;
+	if (!(mapping->flags & MAPPING_SHARED) || major(mapping->device) != 0)
+		return BACKING_FILE;
+	if (!io_open(m->dir, path_format("map_files/%lx-%lx", mapping->start, mapping->end).text, O_PATH, &path, ERR_IGNORED))
+		return BACKING_HIDDEN;
+	if (fstatfs(path, &fs) != 0 || fs.f_type != TMPFS_MAGIC)
+		return BACKING_FILE;
+	return io_reopen_regular(path, fd, ERR_IGNORED) ? BACKING_SHARED_MEMORY : BACKING_HIDDEN;
+}
+
+bool live_memory_scan_is_partial(const struct live_memory *m, const struct mapping *mapping)
+{
+	SCOPED_FD int fd = 0;
+	return mapping->resident_bytes < mapping_size(mapping) && backing_of(m, mapping, &fd) == BACKING_HIDDEN;
+}
+
+bool live_memory_scan(const struct live_memory *m, const struct mapping *mapping, uint64_t len,
+		      struct page_visitor visitor, struct err *e)
+{
+	SCOPED_FD int fd = 0;
+	const enum backing backing = backing_of(m, mapping, &fd);
+	const bool is_exclusive = backing == BACKING_PAGE_TABLES && mapping->access & PF_R &&
+				  !(mapping->flags & (MAPPING_SHARES_PAGES | MAPPING_USERFAULT));
+	struct scan s = { m, mapping->start, mapping->start + len, is_exclusive ? READ_EXCLUSIVE : READ_PRESENT, visitor };
+	if (backing == BACKING_FILE)
+		return visit(&s, s.at, s.end, false, e);
+	if (backing == BACKING_SHARED_MEMORY)
+		return scan_shared(&s, mapping, fd, e);
+	return scan_by_ioctl(&s, e) && scan_by_reading(&s, e);
+}

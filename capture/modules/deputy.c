@@ -1,0 +1,171 @@
+#include "capture/modules/deputy.h"
+
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+
+#include "base/sys/clock.h"
+
+#define PATIENCE (15 * SECOND)
+enum { TIMEOUTS_MAX = 2 };
+
+enum errand { ERRAND_OPEN, ERRAND_REOPEN, ERRAND_READ };
+
+/* A path follows it. */
+struct request {
+	uint64_t errand, last_link, offset, len;
+};
+
+void deputy_release(struct deputy *d)
+{
+	child_release(&d->child);
+}
+
+void deputy_file_release(struct deputy_file *f)
+{
+	fd_release(&f->fd);
+	*f = (struct deputy_file){ 0 };
+}
+
+static bool find(int root, const char *path, enum last_link last, int *out, struct err *e)
+{
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC | (last == LINK_REFUSE ? O_NOFOLLOW : 0),
+				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	/* The kernel asks for another try if anything was renamed meanwhile. */
+	for (int tries = 0; tries < 8; tries++) {
+		const long fd = syscall(SYS_openat2, root, path, &how, sizeof how);
+		*out = (int)MAX(fd, 0);
+		if (fd >= 0 || errno != EAGAIN)
+			break;
+	}
+	return *out > 0 || err_errno(e, "cannot open it");
+}
+
+/* These call themselves regular, but reading one can block, or take what it holds. */
+static bool is_kernel_file(int fd)
+{
+	struct statfs fs;
+	return fstatfs(fd, &fs) != 0 || fs.f_type == PROC_SUPER_MAGIC || fs.f_type == SYSFS_MAGIC ||
+	       fs.f_type == DEBUGFS_MAGIC || fs.f_type == TRACEFS_MAGIC;
+}
+
+static bool open_regular(int handle, int *out, struct err *e)
+{
+	return is_kernel_file(handle) ? err_set(e, EINVAL, "it is not a regular file")
+				      : io_reopen_regular(handle, out, e);
+}
+
+static void answer(int socket, const struct buf *message, int fd, struct buf *bytes)
+{
+	struct request r = { 0 };
+	struct err e = { 0 };
+	SCOPED_FD int found = 0;
+	SCOPED_FD int opened = 0;
+	memcpy(&r, message->data, MIN(sizeof r, message->len));
+	buf_truncate(bytes, 0);
+	bool done = false;
+	if (r.errand == ERRAND_READ)
+		done = reader_add(reader_of_fd(&fd), r.offset, r.len, bytes, &e);
+	else if (r.errand == ERRAND_REOPEN)
+		done = open_regular(fd, &opened, &e);
+	else
+		done = find(fd, buf_text(message) + sizeof r, (enum last_link)r.last_link, &found, &e) &&
+		       open_regular(found, &opened, &e);
+	outcome_send(socket, done ? NULL : &e, opened);
+	ignore_result(io_write(socket, buf_span(bytes), ERR_IGNORED));
+}
+
+static void serve(int socket, void *context)
+{
+	const struct deputy *d = context;
+	SCOPED(buf) message = { 0 };
+	SCOPED(buf) bytes = { 0 };
+	struct err e;
+	const bool ready = privilege_become(&d->ids, &e);
+	outcome_send(socket, ready ? NULL : &e, 0);
+	while (ready) {
+		SCOPED_FD int fd = 0;
+		if (!message_receive(socket, sizeof(struct request) + PATH_MAX, UNLIMITED, &message, &fd, &e))
+			return;
+		answer(socket, &message, fd, &bytes);
+	}
+}
+
+static bool ensure_started(struct deputy *d, struct err *e)
+{
+	if (d->timeouts >= TIMEOUTS_MAX)
+		return err_set(e, ETIMEDOUT, "its file system does not answer");
+	if (d->child.pid > 0)
+		return true;
+	if (child_start(&d->child, &(struct child_task){ .run = serve, .context = d }, e) &&
+	    outcome_receive(d->child.socket, deadline_in(PATIENCE), NULL, e))
+		return true;
+	child_release(&d->child);
+	return false;
+}
+
+static bool ask(struct deputy *d, struct request request, const char *path, int fd, int *opened,
+		uint8_t *into, struct err *e)
+{
+	SCOPED(buf) message = { 0 };
+	size_t got = 0;
+	buf_add(&message, SPAN(&request, sizeof request));
+	buf_add(&message, span_slice(span_of(path), 0, PATH_MAX));
+	if (!buf_check(&message, e) || !ensure_started(d, e))
+		return false;
+	const uint64_t deadline = deadline_in(PATIENCE);
+	if (message_send(d->child.socket, buf_span(&message), fd, e) &&
+	    outcome_receive(d->child.socket, deadline, opened, e) &&
+	    io_read(d->child.socket, into, request.len, deadline, &got, e) &&
+	    (got == request.len || err_set(e, EPIPE, "a helper process ended early")))
+		return true;
+	if (e->code == ETIMEDOUT || e->code == EPIPE || e->code == ENOMEM) {
+		d->timeouts += e->code == ETIMEDOUT;
+		child_release(&d->child);
+	}
+	return false;
+}
+
+static bool adopt(struct deputy_file *f, struct deputy_file *out, struct err *e)
+{
+	if (f->fd <= 0)
+		return err_set(e, EMFILE, "we have too many files open");
+	if (!io_identify(f->fd, "", &f->id, e))
+		return false;
+	*out = TAKE(*f);
+	return true;
+}
+
+bool deputy_open(struct deputy *d, int root, const char *path, enum last_link last,
+		 struct deputy_file *out, struct err *e)
+{
+	SCOPED(deputy_file) f = { .deputy = d };
+	return ask(d, (struct request){ .errand = ERRAND_OPEN, .last_link = last }, path, root, &f.fd, NULL, e) &&
+	       adopt(&f, out, e);
+}
+
+bool deputy_reopen(struct deputy *d, int handle, struct deputy_file *out, struct err *e)
+{
+	SCOPED(deputy_file) f = { .deputy = d };
+	return ask(d, (struct request){ .errand = ERRAND_REOPEN }, NULL, handle, &f.fd, NULL, e) && adopt(&f, out, e);
+}
+
+bool deputy_entrust(struct deputy *d, int handle, struct deputy_file *out, struct err *e)
+{
+	SCOPED(deputy_file) f = { .deputy = d };
+	return open_regular(handle, &f.fd, e) && adopt(&f, out, e);
+}
+
+static bool read_through(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e)
+{
+	const struct deputy_file *f = context;
+	if (offset + len > f->id.size)
+		return err_set(e, ENODATA, "the file ends early");
+	return ask(f->deputy, (struct request){ .errand = ERRAND_READ, .offset = offset, .len = len }, NULL, f->fd, NULL, into, e);
+}
+
+struct reader deputy_reader(struct deputy_file *f)
+{
+	return (struct reader){ read_through, f };
+}

@@ -1,0 +1,76 @@
+/* The executable and libraries of a process: finding them, opening them, and storing them. */
+#pragma once
+
+#include "bundle/elf/object.h"
+#include "bundle/part/writer.h"
+#include "capture/memory/excerpt.h"
+#include "capture/memory/mappings.h"
+#include "capture/modules/deputy.h"
+
+enum { MODULES_MAX = 4096 };
+#define MODULE_SIZE_MAX (8 * GIB)
+
+struct debug_file {
+	struct deputy_file file;
+	char *name; /* in the bundle */
+};
+
+struct module {
+	uint64_t start, end;
+	uint64_t device, inode;
+	char *path;
+	bool deleted;
+	bool in_memory; /* a memfd or shared memory, so it is as secret as the heap */
+	bool is_vdso;
+	struct strings aliases; /* the loader's names for it */
+	struct build_id build_id;
+
+	int handle;		 /* the mapped file, with O_PATH, where we could get it */
+	bool was_opened;	 /* we have tried; `file` says whether it worked */
+	struct deputy_file file; /* proved to be what is mapped */
+	struct debug_file debug, shared_debug;
+
+	char *stored_as; /* its name in the bundle, while a part has it */
+	struct hash hash;
+};
+
+/* It points into itself, so it must not be moved. */
+struct modules {
+	struct module *items; /* in address order */
+	size_t len, capacity;
+	struct module *exe;
+	struct deputy deputy;
+	int root;	     /* where their paths begin */
+	int mount_namespace; /* keeps its mounts there after the process has gone */
+	bool is_live;	     /* the map came from a process, not from a core */
+	bool may_entrust;    /* only the default readers will see what it may not read itself */
+};
+
+void modules_release(struct modules *all);
+
+/* Lists them, and reads their build IDs and the loader's names from `memory`. */
+MUST_USE bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
+			   struct excerpt *memory, struct evidence *ev, struct err *e);
+/* Takes hold of their files, which must be done before the process goes. `p` is borrowed. */
+void modules_pin(struct modules *all, const struct process *p, const struct mappings *mappings);
+struct module *modules_at(const struct modules *all, uint64_t address);
+
+/* The loader's names lie in memory that a bug can overwrite, so triage gets no other kind. */
+bool module_alias_is_plausible(const struct module *m, const char *alias);
+
+/* Opens its file, the first time. Returns whether it is open; a gap says why not. */
+bool module_open(struct modules *all, struct module *m, struct excerpt *memory, struct evidence *ev);
+/* For an open module that has no DWARF of its own, or shares some. */
+void module_find_debug_files(struct modules *all, struct module *m, struct evidence *ev);
+
+/*
+ * Adds the open modules that belong in this part. If one cannot be read to its end it is closed,
+ * and the error is EAGAIN: write the part again.
+ */
+MUST_USE bool modules_store(struct modules *all, struct part_writer *part, struct evidence *ev,
+			    struct err *e);
+/* Notes that a part, and so its modules, is not in the bundle after all. */
+void modules_unstore(struct modules *all, enum part_id id);
+
+/* Sets `modules`. */
+void modules_describe(const struct modules *all, struct evidence *ev);

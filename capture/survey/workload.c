@@ -1,0 +1,73 @@
+#include "capture/survey/workload.h"
+
+#define HEX "0123456789abcdef"
+
+enum { CONTAINER_ID_LEN = 64, POD_ID_LEN = 36, STATIC_POD_ID_LEN = 32 };
+
+/* The systemd driver gives "docker-ID.scope", the cgroupfs driver "docker/ID" or "crio-ID". */
+static void find_container(json_t *process, struct span step, struct span parent)
+{
+	static const struct {
+		const char *prefix, *runtime;
+	} runtimes[] = { { "docker", "docker" },
+			 { "cri-containerd", "containerd" },
+			 { "nerdctl", "containerd" },
+			 { "crio", "cri-o" },
+			 { "libpod", "podman" } };
+	span_chop(&step, ".scope");
+	if (step.len < CONTAINER_ID_LEN)
+		return;
+	const struct span id = span_from(step, step.len - CONTAINER_ID_LEN);
+	struct span maker = span_slice(step, 0, step.len - CONTAINER_ID_LEN);
+	if (!span_only(id, HEX) || span_has(maker, "conmon") ||
+	    (maker.len > 0 && !span_chop(&maker, "-") && !span_chop(&maker, ":")))
+		return;
+	json_t *container = json_child(process, "container");
+	if (json_text(container, "id"))
+		return; /* what lies deeper is named by the container itself */
+	json_put_span(container, "id", id);
+	maker = maker.len > 0 ? span_cut_last(&maker, ':') : parent;
+	ARRAY_EACH(known, runtimes)
+		if (span_is(maker, known->prefix))
+			json_put_text(container, "runtime", known->runtime);
+}
+
+static void find_pod(json_t *process, struct span step)
+{
+	step = span_cut(&step, ':');
+	if (span_chop(&step, ".slice"))
+		step = span_cut_last(&step, '-');
+	char id[POD_ID_LEN + 1];
+	if (!span_skip(&step, "pod") || (step.len != POD_ID_LEN && step.len != STATIC_POD_ID_LEN) ||
+	    !span_only(step, HEX "_-") || json_text(process, "container/pod"))
+		return;
+	span_copy(step, id, sizeof id);
+	for (char *at = strchr(id, '_'); at; at = strchr(at, '_'))
+		*at = '-';
+	json_put_text(json_child(process, "container"), "pod", id);
+}
+
+static bool is_unit(struct span step)
+{
+	static const char *const types[] = { ".service", ".scope", ".socket", ".mount", ".swap" };
+	ARRAY_EACH(type, types)
+		if (span_ends(step, *type))
+			return true;
+	return false;
+}
+
+void workload_describe(json_t *process, struct span cgroup_path)
+{
+	json_put_span(process, "cgroup", cgroup_path);
+	for (struct span parent = { 0 }; cgroup_path.len > 0;) {
+		const struct span step = span_cut(&cgroup_path, '/');
+		/* Only the outermost is the host's: beneath it a user may make any name. */
+		if (is_unit(step) && !json_text(process, "unit"))
+			json_put_span(process, "unit", step);
+		else if (is_unit(step) && span_starts(span_of(json_text(process, "unit")), "user@"))
+			json_put_span(process, "user_unit", step);
+		find_pod(process, step);
+		find_container(process, step, parent);
+		parent = step;
+	}
+}

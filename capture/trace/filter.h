@@ -1,0 +1,13 @@
+/* Working out what a thread's seccomp filters would do with a system call, without making it. */
+#pragma once
+
+#include <linux/seccomp.h>
+#include <sys/types.h>
+
+#include "base/data/buf.h"
+
+/* Whether a classic BPF program, as the kernel stores it, lets the call through. */
+bool filter_allows(struct span program, const struct seccomp_data *call);
+
+/* Whether all filters of a stopped thread do. Filters that we may not read allow nothing. */
+bool filters_allow(pid_t tid, const struct seccomp_data *call);

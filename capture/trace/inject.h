@@ -1,0 +1,58 @@
+/*
+ * Having a stopped thread make system calls, so that it comes to no harm if we die at any point.
+ *
+ * Each step is a signal frame on the thread's stack. The thread is aimed at "syscall; ret" with
+ * its stack pointer at the next frame, whose return address is that of rt_sigreturn. So whatever
+ * becomes of us, it runs down the chain, and the last frame holds its own registers.
+ */
+#pragma once
+
+#include <sys/user.h>
+
+#include "capture/memory/live.h"
+#include "capture/trace/stop.h"
+
+/* Two instruction sequences that the process already has. */
+struct gadgets {
+	uint64_t call, sigreturn;
+};
+
+struct call {
+	long number;
+	uint64_t arguments[4];
+};
+
+struct injection {
+	struct tracee *thread;
+	struct gadgets gadgets;
+	int mem; /* borrowed, and open for writing */
+	struct user_regs_struct registers;
+	uint64_t signal_mask;
+	uint64_t low;		/* the start of the part of its stack that we use */
+	struct buf saved_stack; /* what was there */
+	uint64_t vector_state;
+	uint64_t resume;  /* the frame that ends the chain */
+	uint64_t scratch; /* a word for a call to write to */
+	uint64_t lowest_frame;
+};
+
+MUST_USE bool gadgets_find(struct live_memory *memory, struct gadgets *out, struct err *e);
+
+/* Whether the thread is in a state, and on a stack, that we can use. */
+bool injection_suits(const struct tracee *t, const struct mappings *mappings, int mem);
+/* Whether its seccomp filters allow the call. */
+bool injection_may_call(const struct injection *in, struct call call);
+
+/* `thread`, `gadgets` and `mem` are set. Afterwards its signals are blocked. */
+MUST_USE bool injection_begin(struct injection *in, struct err *e);
+/* Puts everything back, if the thread is stopped. Otherwise the chain will. */
+void injection_release(struct injection *in);
+
+/* Writes a frame that makes `call` and goes on to the frame `then`. Returns it, or 0. */
+uint64_t injection_add_frame(struct injection *in, struct call call, uint64_t then);
+/* Where a frame keeps its call's first argument. */
+uint64_t injection_argument_of(uint64_t frame);
+
+/* Makes the call now. `child` receives the id of any process that it creates. */
+MUST_USE bool injection_call(struct injection *in, struct call call, uint64_t then, uint64_t deadline,
+			     long *result, pid_t *child, struct err *e);

@@ -1,0 +1,86 @@
+#include "capture/trace/registers.h"
+
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+bool register_set_read(pid_t tid, uint32_t type, size_t size_max, struct buf *out)
+{
+	buf_truncate(out, 0);
+	struct iovec vector = { buf_extend(out, size_max), size_max };
+	const bool got = vector.iov_base && ptrace(PTRACE_GETREGSET, tid, pointer_of(type), &vector) == 0;
+	buf_truncate(out, got ? vector.iov_len : 0);
+	return got;
+}
+
+static void add_sized(struct buf *records, const struct buf *bytes)
+{
+	buf_add_le(records, bytes->len, 4);
+	buf_add(records, buf_span(bytes));
+}
+
+static void read_thread(const struct tracee *t, struct buf *records)
+{
+	SCOPED(buf) general = { 0 };
+	SCOPED(buf) extended = { 0 };
+	if (t->state == TRACEE_STOPPED && register_set_read(t->tid, NT_PRSTATUS, sizeof(struct registers), &general) &&
+	    arch_of_register_size(general.len)) {
+		registers_add_extended(t->tid, arch_of_register_size(general.len), &extended);
+		buf_add_le(records, (uint32_t)t->tid, 4);
+		add_sized(records, &general);
+		add_sized(records, &extended);
+	}
+	records->failed = records->failed || general.failed || extended.failed;
+}
+
+void registers_read_all(const struct stop *s, pid_t first, struct buf *records)
+{
+	VEC_EACH(t, &s->threads)
+		if (t->tid == first)
+			read_thread(t, records);
+	VEC_EACH(t, &s->threads)
+		if (t->tid != first)
+			read_thread(t, records);
+}
+
+/* The id that the thread has in its own namespace, which is the one in its memory. */
+static pid_t inner_id(const struct process *p, pid_t tid)
+{
+	SCOPED(buf) status = { 0 };
+	if (!span_has(span_field(buf_span(&p->status), "NSpid:"), "\t") ||
+	    !io_read_file(p->dir, path_format("task/%d/status", tid).text, STATUS_MAX, &status, ERR_IGNORED))
+		return tid;
+	return (pid_t)status_last(buf_span(&status), "NSpid:");
+}
+
+bool registers_make_notes(struct span records, const struct process *p, const struct evidence *ev,
+			  struct span siginfo, struct buf *notes, const struct arch **arch, struct err *e)
+{
+	const struct span status = buf_span(&p->status);
+	SCOPED(buf) name = { 0 };
+	json_get_bytes(ev->json, "process/comm", &name);
+	const struct core_process who = {
+		.pid = (pid_t)status_last(status, "NStgid:"), .parent = (pid_t)status_first(status, "PPid:"),
+		.group = (pid_t)status_last(status, "NSpgid:"), .session = (pid_t)status_last(status, "NSsid:"),
+		.uid = p->uids[ID_REAL], .gid = p->gids[ID_REAL],
+		.name = buf_span(&name), .arguments = evidence_file(ev, "proc/cmdline"),
+	};
+	*arch = NULL;
+	for (struct cursor c = cursor_at(records, 0); c.rest.len > 0 && !c.overrun;) {
+		const pid_t tid = (pid_t)cursor_le32(&c);
+		const struct span general = cursor_take(&c, cursor_le32(&c));
+		const struct span extended = cursor_take(&c, cursor_le32(&c));
+		const bool is_first = !*arch;
+		*arch = is_first ? arch_of_register_size(general.len) : *arch;
+		if (!*arch || arch_of_register_size(general.len) != *arch)
+			continue;
+		note_format_thread(notes, *arch, &who, inner_id(p, tid), (int)span_le(siginfo, 0, 4), general);
+		if (is_first) {
+			note_format_process(notes, *arch, &who);
+			if (siginfo.len > 0)
+				note_format_signal(notes, *arch, siginfo);
+			elf_format_note(notes, "CORE", NT_AUXV, evidence_file(ev, "proc/auxv"));
+		}
+		buf_add(notes, extended);
+	}
+	return (*arch || err_set(e, EAGAIN, "none of its threads could be stopped")) && buf_check(notes, e);
+}

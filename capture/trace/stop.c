@@ -1,0 +1,135 @@
+#include "capture/trace/stop.h"
+
+#include <linux/capability.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "base/sys/clock.h"
+
+#define POLL_MAX (200 * UINT64_C(1000))
+#define SUSPICION (2 * MILLISECOND)
+
+void stop_release(struct stop *s)
+{
+	VEC_EACH(t, &s->threads)
+		if (t->state == TRACEE_STOPPED && !s->borrowed)
+			ptrace(PTRACE_DETACH, t->tid, NULL, pointer_of((uint64_t)tracee_signal(t)));
+	VEC_RELEASE(&s->threads);
+}
+
+static bool has_ended(pid_t tid)
+{
+	SCOPED(buf) stat = { 0 };
+	struct err e;
+	if (!io_read_file(AT_FDCWD, path_format("/proc/%d/task/%d/stat", tid, tid).text, 4 * KIB, &stat, &e))
+		return e.code == ENOENT || e.code == ESRCH;
+	return span_only(stat_word(buf_span(&stat), STAT_STATE), "ZX");
+}
+
+void tracee_wait(struct tracee *t, uint64_t deadline)
+{
+	uint64_t next_check = deadline_in(SUSPICION);
+	t->state = TRACEE_RUNNING;
+	for (uint64_t pause = 10000;; pause = MIN(2 * pause, POLL_MAX)) {
+		siginfo_t info = { 0 };
+		const int failed = waitid(P_PID, (id_t)t->tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+		if (!failed && info.si_code == CLD_TRAPPED) {
+			*t = (struct tracee){ t->tid, TRACEE_STOPPED, info.si_status };
+			return;
+		}
+		/* The end of a main thread is not reported while others live. */
+		const bool is_time_to_check = deadline_passed(next_check);
+		if (failed || info.si_pid != 0 || (is_time_to_check && has_ended(t->tid))) {
+			t->state = TRACEE_GONE;
+			return;
+		}
+		if (deadline_passed(deadline))
+			return;
+		next_check = is_time_to_check ? deadline_in(SUSPICION) : next_check;
+		clock_sleep(pause);
+	}
+}
+
+static int by_tid(const void *a, const void *b)
+{
+	return ((const struct tracee *)a)->tid - ((const struct tracee *)b)->tid;
+}
+
+static bool interrupt(struct stop *s, pid_t tid, struct err *e)
+{
+	/* Listed first: one that we seize and then forget would stay stopped. */
+	if (!VEC_PUSH(&s->threads, e, (struct tracee){ .tid = tid }))
+		return false;
+	if (tid == s->borrowed) {
+		VEC_LAST(&s->threads)->state = TRACEE_STOPPED;
+		return true;
+	}
+	const bool refused = !s->borrowed && ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0 && errno == EPERM;
+	if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
+		return true;
+	VEC_LAST(&s->threads)->state = TRACEE_GONE;
+	return !refused || has_ended(tid) || err_set(e, EPERM, "the kernel does not let us trace it");
+}
+
+bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct err *e)
+{
+	/* Only a running thread can start another, so we are done when a listing adds nothing. */
+	for (size_t known = SIZE_MAX; known != s->threads.len;) {
+		SCOPED(ids) tids = { 0 };
+		known = s->threads.len;
+		bool fine = ids_list(p->dir, "task", THREADS_MAX, &tids, e);
+		VEC_EACH(tid, &tids)
+			if (fine && (known == 0 || !bsearch(&(struct tracee){ .tid = *tid }, s->threads.items, known, sizeof *s->threads.items, by_tid)))
+				fine = interrupt(s, *tid, e);
+		VEC_EACH(t, &s->threads)
+			if (t->state == TRACEE_RUNNING)
+				tracee_wait(t, deadline);
+		if (!fine)
+			return false;
+		VEC_SORT(&s->threads, by_tid);
+	}
+	return true;
+}
+
+static bool name_tracer(const struct process *p, struct err *e)
+{
+	SCOPED(ids) tids = { 0 };
+	ignore_result(ids_list(p->dir, "task", THREADS_MAX, &tids, ERR_IGNORED));
+	VEC_EACH(tid, &tids) {
+		SCOPED(buf) text = { 0 };
+		ignore_result(io_read_file(p->dir, path_format("task/%d/status", *tid).text, STATUS_MAX, &text, ERR_IGNORED));
+		const pid_t tracer = (pid_t)status_first(buf_span(&text), "TracerPid:");
+		if (tracer == 0 || tracer == getpid())
+			continue;
+		buf_truncate(&text, 0);
+		ignore_result(io_read_file(AT_FDCWD, path_format("/proc/%d/comm", tracer).text, KIB, &text, ERR_IGNORED));
+		err_format(e, EBUSY, "it is being traced by %.*s (pid %d)", SPAN_ARG(span_trim(buf_span(&text))), tracer);
+		return true;
+	}
+	return false;
+}
+
+bool stop_explain_refusal(const struct process *p, struct err *e)
+{
+	SCOPED_FD int mem = 0;
+	uint64_t scope = 0;
+	const bool is_capable = privilege_has(CAP_SYS_PTRACE);
+	if (io_open(p->dir, "mem", O_RDONLY, &mem, ERR_IGNORED) && name_tracer(p, e))
+		return false;
+	ignore_result(io_read_number(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope));
+	if (scope >= 3)
+		return err_set(e, EPERM, "Yama forbids all tracing until the next boot (kernel.yama.ptrace_scope is 3)");
+	if (!is_capable && geteuid() == 0)
+		return err_set(e, EPERM, "we are root, but lack the capability CAP_SYS_PTRACE; in a container, add it with --cap-add SYS_PTRACE");
+	for (size_t i = 0; i <= ID_SAVED && !is_capable; i++) {
+		if (p->uids[i] != getuid())
+			return err_set(e, EPERM, "it runs with uid %u and we with uid %u; run inquest as root", p->uids[i], getuid());
+		if (p->gids[i] != getgid())
+			return err_set(e, EPERM, "it has our uid, but gid %u and we gid %u; run inquest as root", p->gids[i], getgid());
+	}
+	if (!is_capable && p->privileged)
+		return err_set(e, EPERM, "it is not dumpable or has capabilities, so tracing it takes the capability CAP_SYS_PTRACE; run inquest as root");
+	if (!is_capable && scope > 0)
+		return err_set(e, EPERM, "Yama forbids it (kernel.yama.ptrace_scope is %u); run inquest as root, or start the program with 'inquest run'", (unsigned)scope);
+	return err_set(e, EPERM, "a security module, a seccomp filter or a user namespace forbids ptrace");
+}

@@ -1,0 +1,49 @@
+/*
+ * Stopping the threads of a process by ptrace, from the thread that calls. No stop is ever
+ * consumed, so if we die the kernel still delivers the signal that a thread had stopped for.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "capture/process.h"
+
+enum tracee_state { TRACEE_RUNNING, TRACEE_STOPPED, TRACEE_GONE };
+
+struct tracee {
+	pid_t tid;
+	enum tracee_state state;
+	int status; /* while stopped: the signal, and above it the ptrace event */
+};
+
+struct stop {
+	VEC(struct tracee) threads;
+	/* If set, we trace them all already and go on doing so, and this one is stopped. */
+	pid_t borrowed;
+};
+
+/* Lets them go on. One that never stopped stays attached until we exit. */
+void stop_release(struct stop *s);
+
+/*
+ * Stops every thread, new ones too. Those that have not stopped by the deadline are left as
+ * TRACEE_RUNNING. A refusal is EPERM.
+ */
+MUST_USE bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct err *e);
+
+/* Waits until the thread is stopped or gone, or for the deadline. */
+void tracee_wait(struct tracee *t, uint64_t deadline);
+
+static inline int tracee_event(const struct tracee *t)
+{
+	return t->status >> 8;
+}
+
+/* The signal that it was about to be given, or 0. */
+static inline int tracee_signal(const struct tracee *t)
+{
+	return t->status < NSIG ? t->status : 0;
+}
+
+/* Says why we may not trace it: EBUSY if someone else does, else EPERM. Always false. */
+bool stop_explain_refusal(const struct process *p, struct err *e);

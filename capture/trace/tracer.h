@@ -1,0 +1,44 @@
+/*
+ * The process that keeps a live target stopped. It is outside our terminal's job, and the kernel
+ * ends it at the deadline, so the target resumes in time whatever becomes of us.
+ */
+#pragma once
+
+#include "base/sys/child.h"
+#include "capture/trace/clone.h"
+
+#define TRACER_NAME "inquest-tracer"
+
+struct tracer_orders {
+	const struct process *target;
+	uint64_t max_pause_ns;
+	struct clone *clone; /* a prepared one to make, or NULL */
+	uint64_t max_clone_ns;
+};
+
+struct tracer_report {
+	uint64_t stopped_at, deadline;
+	size_t stuck_threads;
+	pid_t clone;
+	struct err clone_failure; /* if one was ordered, and `clone` is 0 */
+};
+
+struct tracer {
+	struct child child;
+	struct tracer_report report;
+	struct buf registers; /* as from registers_read_all */
+	bool has_resumed;
+	uint64_t held_ns;
+};
+
+/* Resumes the target, and gives up any clone. */
+void tracer_release(struct tracer *t);
+
+/* Stops the target. A refusal is EPERM, and a pause that ends before that is done ETIMEDOUT. */
+MUST_USE bool tracer_start(struct tracer *t, struct tracer_orders orders, struct err *e);
+/* Whether the target has been stopped ever since. */
+bool tracer_holds(const struct tracer *t);
+/* Lets the target go on, and sets `held_ns`. A clone lives on. */
+void tracer_resume(struct tracer *t);
+/* Gives up the clone. Fails, saying why, if it had been given up already. */
+MUST_USE bool tracer_finish(struct tracer *t, struct err *e);
