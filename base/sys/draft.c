@@ -88,3 +88,16 @@ bool draft_save(const char *path, struct span content, mode_t mode, enum draft_m
 	return draft_save_at(dir, path_name(path), content, mode, how, e) ||
 	       err_about(e, "in %s", folder.text);
 }
+
+bool draft_spool(int *fd, struct err *e)
+{
+	const char *folder = getenv("TMPDIR");
+	if (!folder || !*folder)
+		folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+	SCOPED_FD int dir = 0;
+	SCOPED(draft) d = { 0 };
+	if (!io_open(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, &dir, e) || !draft_open(&d, dir, 0600, e))
+		return err_about(e, "a temporary file in %s", folder);
+	*fd = TAKE(d.fd);
+	return true;
+}

@@ -25,6 +25,7 @@ struct part_view {
 /* It points into itself, so it must not be moved once open. */
 struct part {
 	enum part_id id;
+	int spool; /* a file of its own that holds the payload, if the bundle does not */
 	struct age_key key;
 	struct buf hash_lines;
 	struct payload payload;

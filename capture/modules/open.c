@@ -2,6 +2,8 @@
 
 #include <zlib.h>
 
+#include "base/data/units.h"
+
 #define DEBUG_ROOT "/usr/lib/debug"
 
 static bool starts_like_memory(struct deputy_file *f, struct span first_page)

@@ -1,0 +1,21 @@
+/* Copying a bundle with fewer parts or other readers, and a signed record of that. */
+#pragma once
+
+#include "bundle/reader.h"
+
+enum part_fate { PART_DROPPED, PART_KEPT, PART_READDRESSED };
+
+struct handover {
+	const char *type; /* "share" or "expire" */
+	const char *who, *reason;
+	enum part_fate fates[PART_COUNT];
+	/* For the parts that get a new header. Their payloads are copied as they are. */
+	const struct recipients *readers[PART_COUNT];
+	struct unlocker keys;
+};
+
+/* About how large the copy will be. */
+uint64_t handover_size(const struct bundle *b, const struct handover *h);
+/* Checks every byte that it copies. `sink` is an empty file. */
+MUST_USE bool handover_write(const struct bundle *b, const struct handover *h,
+			     const struct signer *signer, struct sink sink, struct err *e);

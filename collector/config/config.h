@@ -1,0 +1,30 @@
+/* inquest.conf. Every fault is ERR_USAGE, and names the file and the line. */
+#pragma once
+
+#include "collector/config/home.h"
+#include "collector/config/settings.h"
+
+#define CONFIG_NAME "inquest.conf"
+#define CONFIG_MAX (1 * MIB)
+enum { CONFIG_NAMED_MAX = 1024 };
+
+struct config {
+	struct section defaults;
+	struct section main; /* [readers], [store] and [capture] */
+	VEC(struct section) named;
+};
+
+void config_release(struct config *c);
+
+/* A file that is not there is an empty one. */
+MUST_USE bool config_load(struct config *c, const struct home *h, struct err *e);
+/* Key files are read now, relative to the folder of `path`. */
+MUST_USE bool config_parse(struct config *c, struct span file, const char *path, struct err *e);
+
+/* The value that is set, or its default. */
+const struct value *config_get(const struct config *c, enum setting_id id);
+
+/* A config that means the same, and needs no other file and no user database. */
+void config_format(struct buf *out, const struct config *c);
+/* Adds `file` with these as its `full` readers, and all else as it was. */
+void config_replace_readers(struct buf *out, struct span file, const struct recipients *readers);

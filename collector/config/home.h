@@ -1,0 +1,22 @@
+/* Where our files are, and the checks on those that decide who may read what. */
+#pragma once
+
+#include "base/sys/io.h"
+
+#define SYSTEM_CONFIG "/etc/inquest"
+#define SYSTEM_STORE "/var/lib/inquest"
+
+struct home {
+	struct path config; /* the folder of the config file and the keys */
+	struct path store;
+	bool config_is_chosen, store_is_chosen; /* by INQUEST_HOME or --store */
+};
+
+/* `folder` stands in for INQUEST_HOME, and `store` is --store. Either may be NULL. */
+MUST_USE bool home_locate(struct home *h, const char *folder, const char *store, struct err *e);
+struct path home_file(const struct home *h, const char *name);
+
+/* Root refuses what others own or can write: ERR_USAGE. `path` is for the message. */
+MUST_USE bool home_check_owner(int fd, const char *path, struct err *e);
+/* Reads a config or key file, which may be a pipe or "-", after that check of it and its folder. */
+MUST_USE bool home_read_guarded(const char *path, size_t limit, struct buf *out, struct err *e);

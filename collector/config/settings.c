@@ -1,0 +1,141 @@
+#include "collector/config/settings.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <strings.h>
+
+#include "base/data/text.h"
+#include "collector/config/home.h"
+
+#define KEY_FILE_MAX (1 * MIB)
+
+static const struct setting settings[SETTING_COUNT] = {
+	[SET_FULL] = { "full", IN_READERS | IN_RULE, TYPE_KEYS, NULL },
+	[SET_TRIAGE] = { "triage", IN_READERS | IN_RULE, TYPE_KEYS, NULL },
+	[SET_ESCROW] = { "escrow", IN_READERS, TYPE_KEYS, NULL },
+	[SET_MAX_USE] = { "max-use", IN_STORE, TYPE_AMOUNT, "10%" },
+	[SET_KEEP_FREE] = { "keep-free", IN_STORE, TYPE_AMOUNT, "1G" },
+	[SET_KEEP] = { "keep", IN_STORE, TYPE_DURATION, "90d" },
+	[SET_KEEP_MEMORY] = { "keep-memory", IN_STORE, TYPE_DURATION, "14d" },
+	[SET_GROUP] = { "group", IN_STORE, TYPE_GROUP, NULL },
+	[SET_CORE] = { "core", IN_CAPTURE | IN_RULE, TYPE_CORE, "full" },
+	[SET_STAGING] = { "staging", IN_CAPTURE | IN_RULE, TYPE_AMOUNT, "25%" },
+	[SET_MAX_CORE] = { "max-core", IN_CAPTURE | IN_RULE, TYPE_SIZE, "32G" },
+	[SET_MAX_PAUSE] = { "max-pause", IN_CAPTURE | IN_RULE, TYPE_LIMIT, "5s" },
+	[SET_MAX_HOLD] = { "max-hold", IN_CAPTURE | IN_RULE, TYPE_LIMIT, "2m" },
+	[SET_IGNORE_CORE_LIMIT] = { "ignore-core-limit", IN_CAPTURE | IN_RULE, TYPE_SWITCH, "no" },
+	[SET_UNIT] = { "unit", IN_RULE, TYPE_PATTERNS, NULL },
+	[SET_EXE] = { "exe", IN_RULE, TYPE_PATTERNS, NULL },
+	[SET_CGROUP] = { "cgroup", IN_RULE, TYPE_PATTERNS, NULL },
+	[SET_UID] = { "uid", IN_RULE, TYPE_USERS, NULL },
+	[SET_CONTAINER] = { "container", IN_RULE, TYPE_PATTERNS, NULL },
+};
+
+const struct setting *setting_of(enum setting_id id)
+{
+	return &settings[id];
+}
+
+bool setting_is_list(enum setting_id id)
+{
+	return settings[id].type == TYPE_KEYS || settings[id].type >= TYPE_USERS;
+}
+
+void section_release(struct section *s)
+{
+	ARRAY_EACH(value, s->values) {
+		strings_release(&value->texts);
+		recipients_release(&value->keys);
+	}
+	free(s->name);
+	*s = (struct section){ 0 };
+}
+
+static bool add_keys(struct recipients *keys, const char *text, const char *folder, struct err *e)
+{
+	SCOPED(buf) file = { 0 };
+	const struct path path = folder && text[0] != '/' ? path_format("%s/%s", folder, text) : path_format("%s", text);
+	struct stat st;
+	const bool exists = stat(path.text, &st) == 0;
+	if (recipient_is_literal(span_of(text)) && !exists)
+		return recipients_add_line(keys, span_of(text), e);
+	/* The crash handler would wait for ever on a pipe. */
+	if (folder && exists && !S_ISREG(st.st_mode))
+		return err_set(e, ERR_USAGE, "%s is not a regular file", path.text);
+	if (!home_read_guarded(path.text, KEY_FILE_MAX, &file, e)) {
+		if (e->code == ENOENT)
+			return err_set(e, ERR_USAGE, "%s is neither a public key (age1... or ssh-ed25519 ...) nor a file", path.text);
+		e->code = ERR_USAGE;
+		return false;
+	}
+	return recipients_add_file(keys, buf_span(&file), e) || err_about(e, "%s", path.text);
+}
+
+/* Gives the place of `text` among the words. */
+static bool choose(const char *text, const char *const *words, size_t count, uint64_t *out, struct err *e)
+{
+	struct suggestion nearest = { .typed = text };
+	for (size_t i = 0; i < count; i++) {
+		if (strcasecmp(text, words[i]) == 0) {
+			*out = i;
+			return true;
+		}
+		suggestion_offer(&nearest, words[i]);
+	}
+	return err_set(e, ERR_USAGE, "'%s' is not one of its values; did you mean '%s'?", text, nearest.best);
+}
+
+static bool parse_id(const char *text, enum value_type type, uint64_t *out, struct err *e)
+{
+	if (span_to_u64(span_of(text), 10, out) && *out < UINT32_MAX)
+		return true;
+	const struct group *group = type == TYPE_GROUP ? getgrnam(text) : NULL;
+	const struct passwd *user = type == TYPE_USERS ? getpwnam(text) : NULL;
+	if (!group && !user)
+		return err_set(e, ERR_USAGE, "there is no %s '%s'", type == TYPE_GROUP ? "group" : "user", text);
+	*out = group ? group->gr_gid : user->pw_uid;
+	return true;
+}
+
+static bool parse_number(enum value_type type, const char *text, struct amount *out, struct err *e)
+{
+	static const char *const levels[] = { [CORE_NONE] = "none", [CORE_STACKS] = "stacks", [CORE_FULL] = "full" };
+	static const char *const switches[] = { "no", "yes", "off", "on", "false", "true", "0", "1" };
+	switch (type) {
+	case TYPE_AMOUNT:
+	case TYPE_SIZE:
+		return amount_parse(span_of(text), out, e) &&
+		       (type == TYPE_AMOUNT || !out->is_share || err_set(e, ERR_USAGE, "it takes a size such as 32G, not a percentage"));
+	case TYPE_DURATION:
+	case TYPE_LIMIT:
+		return duration_parse(span_of(text), &out->value, e) &&
+		       (type == TYPE_DURATION || out->value > 0 || err_set(e, ERR_USAGE, "nothing can be done in no time; for no limit, say max"));
+	case TYPE_SWITCH:
+		return choose(text, switches, ARRAY_LEN(switches), &out->value, e) && (out->value %= 2, true);
+	case TYPE_CORE:
+		return choose(text, levels, ARRAY_LEN(levels), &out->value, e);
+	case TYPE_GROUP:
+	case TYPE_USERS:
+		return parse_id(text, type, &out->value, e);
+	default:
+		return true;
+	}
+}
+
+bool section_set(struct section *s, enum setting_id id, const char *text, const char *folder, struct err *e)
+{
+	struct value *v = &s->values[id];
+	const enum value_type type = settings[id].type;
+	if (!*text)
+		return err_set(e, ERR_USAGE, "it needs a value");
+	v->is_set = true;
+	if (type == TYPE_KEYS)
+		return add_keys(&v->keys, text, folder, e);
+	if (!setting_is_list(id))
+		strings_release(&v->texts);
+	v->amount = (struct amount){ 0 };
+	if (!parse_number(type, text, &v->amount, e))
+		return false;
+	const bool is_id = type == TYPE_GROUP || type == TYPE_USERS;
+	return strings_add(&v->texts, span_of(is_id ? path_format("%lu", v->amount.value).text : text), e);
+}

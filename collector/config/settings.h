@@ -1,0 +1,52 @@
+/* Every setting: its name, where it may stand, its type and its default. */
+#pragma once
+
+#include "base/data/units.h"
+#include "bundle/keys/recipient.h"
+
+enum setting_id {
+	SET_FULL, SET_TRIAGE, SET_ESCROW,
+	SET_MAX_USE, SET_KEEP_FREE, SET_KEEP, SET_KEEP_MEMORY, SET_GROUP,
+	SET_CORE, SET_STAGING, SET_MAX_CORE, SET_MAX_PAUSE, SET_MAX_HOLD, SET_IGNORE_CORE_LIMIT,
+	SET_UNIT, SET_EXE, SET_CGROUP, SET_UID, SET_CONTAINER,
+	SETTING_COUNT,
+};
+
+enum section_kind { IN_READERS = 1 << 0, IN_STORE = 1 << 1, IN_CAPTURE = 1 << 2, IN_RULE = 1 << 3 };
+
+enum value_type { TYPE_KEYS, TYPE_AMOUNT, TYPE_SIZE, TYPE_DURATION, TYPE_LIMIT, TYPE_SWITCH, TYPE_CORE, TYPE_GROUP, TYPE_USERS, TYPE_PATTERNS };
+
+enum core_level { CORE_NONE, CORE_STACKS, CORE_FULL };
+
+struct setting {
+	const char *name;
+	unsigned sections;
+	enum value_type type;
+	const char *fallback; /* NULL if it has no default */
+};
+
+struct value {
+	bool is_set;
+	struct amount amount; /* any number is in `amount.value` */
+	struct strings texts; /* what was given, with names made numbers; not for keys */
+	struct recipients keys;
+};
+
+/* The values of a part of the config, or of the command line. */
+struct section {
+	enum section_kind kind;
+	char *name;
+	struct value values[SETTING_COUNT];
+};
+
+void section_release(struct section *s);
+
+const struct setting *setting_of(enum setting_id id);
+bool setting_is_list(enum setting_id id);
+
+/*
+ * Sets a value, or adds to a list. A key file with a relative name is looked for in `folder`,
+ * if that is not NULL. Bad text is ERR_USAGE.
+ */
+MUST_USE bool section_set(struct section *s, enum setting_id id, const char *text, const char *folder,
+			  struct err *e);
