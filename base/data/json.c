@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/data/text.h"
+#include "base/data/vec.h"
 
 json_t *json_bytes(struct span bytes)
 {
@@ -62,6 +63,11 @@ void json_put_ms(json_t *object, const char *key, uint64_t ns)
 void json_put_from(json_t *object, const char *key, const json_t *from)
 {
 	json_object_set(object, key, json_object_get(from, key));
+}
+
+void json_put_from_as(json_t *object, const char *key, const json_t *from, const char *path)
+{
+	json_object_set(object, key, json_at(from, path));
 }
 
 json_t *json_child(json_t *object, const char *key)
@@ -136,6 +142,35 @@ bool json_get_address(const json_t *object, const char *path, uint64_t *out)
 void json_get_bytes(const json_t *object, const char *path, struct buf *out)
 {
 	text_decode(out, span_of(json_text(object, path)));
+}
+
+struct sortable {
+	json_t *item;
+	const char *text;
+	size_t place;
+};
+
+static int by_text(const void *a, const void *b)
+{
+	const struct sortable *x = a, *y = b;
+	const int order = strcmp(x->text, y->text);
+	return order ? order : compare_u64(x->place, y->place);
+}
+
+bool json_sort(json_t *array, const char *key)
+{
+	const size_t count = json_array_size(array);
+	SCOPED_FREE struct sortable *items = calloc(count + 1, sizeof *items);
+	if (!items)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		json_t *item = json_incref(json_array_get(array, i));
+		items[i] = (struct sortable){ item, json_text_or(item, key, ""), i };
+	}
+	qsort(items, count, sizeof *items, by_text);
+	for (size_t i = 0; i < count; i++)
+		json_array_set_new(array, i, items[i].item);
+	return true;
 }
 
 bool json_parse(struct span text, json_t **out, struct err *e)

@@ -32,6 +32,9 @@ void json_put_ms(json_t *object, const char *key, uint64_t ns);
 /* Sets `key` to the value that it has in `from`, if any. */
 void json_put_from(json_t *object, const char *key, const json_t *from);
 
+/* Sets `key` to the value at a path of `from`, if there is one. */
+void json_put_from_as(json_t *object, const char *key, const json_t *from, const char *path);
+
 /* The object or array under `key`, made if need be, and a new object at the end of an array. */
 json_t *json_child(json_t *object, const char *key);
 json_t *json_list(json_t *object, const char *key);
@@ -49,6 +52,9 @@ uint64_t json_count_or(const json_t *object, const char *path, uint64_t fallback
 MUST_USE bool json_get_address(const json_t *object, const char *path, uint64_t *out);
 /* Adds the bytes that the string there stands for. */
 void json_get_bytes(const json_t *object, const char *path, struct buf *out);
+
+/* Orders an array of objects by the text under `key`, keeping the order of equals. */
+MUST_USE bool json_sort(json_t *array, const char *key);
 
 /* Reads an object. What is not one, or has a key twice, is ERR_DAMAGED. */
 MUST_USE bool json_parse(struct span text, json_t **out, struct err *e);

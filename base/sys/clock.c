@@ -2,6 +2,8 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 
 static const int interrupts[] = { SIGTERM, SIGINT, SIGHUP };
 
@@ -10,6 +12,15 @@ uint64_t clock_ns(clockid_t clock)
 	struct timespec now = { 0 };
 	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t clock_cpu_ns(void)
+{
+	struct rusage children = { 0 };
+	struct timeval sum;
+	getrusage(RUSAGE_CHILDREN, &children);
+	timeradd(&children.ru_utime, &children.ru_stime, &sum);
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + (uint64_t)sum.tv_sec * SECOND + (uint64_t)sum.tv_usec * 1000;
 }
 
 struct timespec timespec_of(uint64_t ns)

@@ -12,6 +12,9 @@ static inline uint64_t clock_now(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+/* The processor time that we, and the children that we have collected, have used. */
+uint64_t clock_cpu_ns(void);
+
 static inline uint64_t deadline_in(uint64_t ns)
 {
 	return add_capped(clock_now(), ns);

@@ -8,6 +8,16 @@ void excerpt_release(struct excerpt *x)
 	buf_release(&x->bytes);
 }
 
+void excerpt_truncate(struct excerpt *x, size_t len)
+{
+	size_t kept = 0;
+	VEC_EACH(piece, &x->pieces)
+		if (piece->at < len)
+			x->pieces.items[kept++] = *piece;
+	x->pieces.len = kept;
+	buf_truncate(&x->bytes, len);
+}
+
 struct span excerpt_at(const struct excerpt *x, uint64_t address)
 {
 	const struct piece *p = VEC_FLOOR(&x->pieces, address, address);

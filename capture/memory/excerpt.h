@@ -20,6 +20,8 @@ void excerpt_release(struct excerpt *x);
 
 /* Copies the pages of [start, end) that it lacks. Past the limit is EFBIG. */
 MUST_USE bool excerpt_add(struct excerpt *x, uint64_t start, uint64_t end, struct err *e);
+/* Forgets the pages that were added after `bytes` had this length. */
+void excerpt_truncate(struct excerpt *x, size_t len);
 /* What it has from `address` to the end of that piece. */
 struct span excerpt_at(const struct excerpt *x, uint64_t address);
 

@@ -238,6 +238,11 @@ uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter)
 	return may_be_elf && filter & DUMP_ELF_HEADERS ? PAGE_BYTES : 0;
 }
 
+bool mapping_dumps_header_only(const struct mapping *m, uint64_t filter)
+{
+	return mapping_dump_size(m, filter) > mapping_dump_size(m, filter & ~(uint64_t)DUMP_ELF_HEADERS);
+}
+
 uint64_t mappings_estimate(const struct mappings *m)
 {
 	uint64_t total = 0;

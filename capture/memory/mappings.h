@@ -60,5 +60,7 @@ static inline uint64_t mapping_size(const struct mapping *m)
 bool mapping_is_anonymous(const struct mapping *m);
 /* How much of it, from its start, a core holds. */
 uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter);
+/* Whether that is its first page, on the guess that it is an ELF file. */
+bool mapping_dumps_header_only(const struct mapping *m, uint64_t filter);
 /* About how many bytes of real pages a core would hold. */
 uint64_t mappings_estimate(const struct mappings *m);

@@ -115,21 +115,21 @@ bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t
 	return true;
 }
 
-void modules_pin(struct modules *all, const struct process *p, const struct mappings *mappings)
+void modules_pin(struct modules *all, const struct process *p, int dir, const struct mappings *mappings)
 {
 	all->is_live = true;
 	all->deputy.ids = process_credentials(p);
 	all->may_entrust = p->privileged || p->uids[ID_EFFECTIVE] == 0;
-	ignore_result(io_open(p->dir, "root", O_PATH | O_DIRECTORY, &all->root, ERR_IGNORED));
-	ignore_result(io_open(p->dir, "ns/mnt", O_RDONLY, &all->mount_namespace, ERR_IGNORED));
+	ignore_result(io_open(dir, "root", O_PATH | O_DIRECTORY, &all->root, ERR_IGNORED));
+	ignore_result(io_open(dir, "ns/mnt", O_RDONLY, &all->mount_namespace, ERR_IGNORED));
 	VEC_EACH(m, all) {
 		const struct mapping *first = mappings_find(mappings, m->start);
 		if (m->is_vdso || !first ||
-		    io_open(p->dir, path_format("map_files/%lx-%lx", first->start, first->end).text, O_PATH, &m->handle, ERR_IGNORED))
+		    io_open(dir, path_format("map_files/%lx-%lx", first->start, first->end).text, O_PATH, &m->handle, ERR_IGNORED))
 			continue;
 		/* Only root may follow those links, but anyone may follow this one. */
 		if (m == all->exe && m->inode == p->exe.inode)
-			ignore_result(io_open(p->dir, "exe", O_PATH, &m->handle, ERR_IGNORED));
+			ignore_result(io_open(dir, "exe", O_PATH, &m->handle, ERR_IGNORED));
 	}
 }
 

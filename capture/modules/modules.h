@@ -51,8 +51,8 @@ void modules_release(struct modules *all);
 /* Lists them, and reads their build IDs and the loader's names from `memory`. */
 MUST_USE bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
 			   struct excerpt *memory, struct evidence *ev, struct err *e);
-/* Takes hold of their files, which must be done before the process goes. `p` is borrowed. */
-void modules_pin(struct modules *all, const struct process *p, const struct mappings *mappings);
+/* Takes hold of their files, before the process goes. `p` is borrowed; `dir` is its, or its clone's. */
+void modules_pin(struct modules *all, const struct process *p, int dir, const struct mappings *mappings);
 struct module *modules_at(const struct modules *all, uint64_t address);
 
 /* The loader's names lie in memory that a bug can overwrite, so triage gets no other kind. */

@@ -1,0 +1,40 @@
+#include "capture/survey/locks.h"
+
+#include <elf.h>
+#include <linux/futex.h>
+
+enum { CALL_FUTEX = 202, SLOT_RDI = 14, SLOT_RSI = 13, SLOT_RDX = 12, SLOT_R10 = 7 };
+/* In pthread_mutex_t, and after the futex words of pthread_rwlock_t. */
+enum { MUTEX_OWNER = 8, MUTEX_USERS = 12, READERS_TO_WRITER = 16, WRITERS_TO_WRITER = 12 };
+enum { CONTENDED = 2, WRITE_LOCKED_AND_WAITED = 3 };
+
+static pid_t id_at(struct reader memory, uint64_t address)
+{
+	uint64_t id = 0;
+	return reader_le(memory, address, 4, &id) ? (pid_t)(id & FUTEX_TID_MASK) : 0;
+}
+
+struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *registers, struct reader memory)
+{
+	const uint64_t *r = registers->slots;
+	const uint64_t address = r[SLOT_RDI];
+	const int operation = (int)r[SLOT_RSI] & FUTEX_CMD_MASK;
+	const pid_t expected = (pid_t)(r[SLOT_RDX] & FUTEX_TID_MASK);
+	/* A wait with a timeout ends by itself. */
+	if (arch->machine != EM_X86_64 || r[arch->syscall_slot] != CALL_FUTEX || r[SLOT_R10] != 0)
+		return (struct lock_wait){ 0 };
+	const pid_t word = id_at(memory, address);
+	struct lock_wait wait = { .address = address };
+	if (operation == FUTEX_LOCK_PI || (operation == FUTEX_WAIT && word > CONTENDED && word == id_at(memory, address + MUTEX_OWNER)))
+		wait = (struct lock_wait){ "mutex", address, word }; /* priority-inheriting, or robust */
+	else if (word != expected || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET))
+		return wait;
+	else if (operation == FUTEX_WAIT && word == CONTENDED && id_at(memory, address + MUTEX_USERS) > 0)
+		wait = (struct lock_wait){ "mutex", address, id_at(memory, address + MUTEX_OWNER) };
+	else if (!(r[SLOT_RSI] & FUTEX_PRIVATE_FLAG) && word > 0 && address % 8 == 0 && word != WRITE_LOCKED_AND_WAITED)
+		wait = (struct lock_wait){ "join", address, word };
+	else if (word == WRITE_LOCKED_AND_WAITED)
+		wait = (struct lock_wait){ "rwlock", address - address % 8, id_at(memory, address + (address % 8 ? WRITERS_TO_WRITER : READERS_TO_WRITER)) };
+	wait.kind = wait.holder > 0 ? wait.kind : NULL;
+	return wait;
+}

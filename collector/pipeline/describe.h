@@ -1,0 +1,18 @@
+/* Turning what a job has copied into evidence that triage readers may see. */
+#pragma once
+
+#include "collector/pipeline/job.h"
+
+/* While the excerpt still has its source: */
+
+/* `signal.abort_message`. */
+void describe_abort_message(struct job *j);
+/* Copies the locks that threads wait for. */
+void describe_waits(struct job *j);
+/* `process.exe`, and the path of the main module, where only a core tells. */
+void describe_program_of_core(struct job *j);
+
+/* At any time after that: */
+
+/* `signal`, `threads[].frames` for the first `count` threads, `modules` and `fingerprint`. */
+void describe_stacks(struct job *j, size_t count);

@@ -1,0 +1,34 @@
+/* Finding bundles in the stores that a user may read. */
+#pragma once
+
+#include "collector/store/store.h"
+
+/* The user's own, and the system's unless a store was chosen. Those that do not exist are left out. */
+struct catalog {
+	struct store stores[2];
+	size_t count;
+};
+
+void catalog_release(struct catalog *c);
+MUST_USE bool catalog_open(struct catalog *c, const struct home *h, struct err *e);
+
+struct found {
+	const struct store *store;
+	struct path name;
+};
+
+/*
+ * The bundle whose id begins with `prefix`, or has that file name; the newest if it is NULL. None
+ * is ENOENT; several are ERR_USAGE, and listed in `candidates`.
+ */
+MUST_USE bool catalog_find(const struct catalog *c, const char *prefix, struct found *out,
+			   struct strings *candidates, struct err *e);
+
+/*
+ * An array, oldest first, of each bundle's label with its `path`, `size_bytes`, `pinned` and the
+ * names of the `parts` that it has now; or with `damaged`, or `in_progress`.
+ */
+MUST_USE bool catalog_list(const struct catalog *c, json_t **out, struct err *e);
+
+/* One entry for each fingerprint in `entries`, with `count`, `first`, `last` and `bundles`. */
+json_t *catalog_group(const struct catalog *c, const json_t *entries, bool count_deleted);

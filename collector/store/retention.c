@@ -1,0 +1,237 @@
+#include "collector/store/retention.h"
+
+#include <sys/file.h>
+#include <sys/statvfs.h>
+
+#include "base/sys/clock.h"
+#include "base/sys/draft.h"
+#include "bundle/handover.h"
+#include "collector/audit.h"
+#include "collector/keys/host_keys.h"
+
+/* A program's newest few bundles are never counted as mere repeats. */
+enum { NEWEST_SPARED = 3, SMALL_DISK_SHARE = 20 };
+
+struct store_space retention_space(const struct store *s, const struct config *c)
+{
+	struct statvfs fs;
+	const struct value *floor = config_get(c, SET_KEEP_FREE);
+	const struct amount max_use = config_get(c, SET_MAX_USE)->amount;
+	if (fstatvfs(s->dir, &fs) != 0 || fs.f_blocks == 0)
+		return (struct store_space){ max_use.is_share ? UNLIMITED : max_use.value, 0, UNLIMITED, UNLIMITED };
+	const uint64_t total = (uint64_t)fs.f_blocks * fs.f_frsize;
+	struct store_space space = { amount_of(max_use, total), amount_of(floor->amount, total), (uint64_t)fs.f_bavail * fs.f_frsize, total };
+	/* The default would leave no room at all on a small disk. */
+	if (floor == &c->defaults.values[SET_KEEP_FREE])
+		space.keep_free = MIN(space.keep_free, total / SMALL_DISK_SHARE);
+	return space;
+}
+
+uint64_t inventory_size(const struct inventory *bundles)
+{
+	uint64_t total = 0;
+	VEC_EACH(bundle, bundles)
+		total += bundle->size;
+	return total;
+}
+
+struct candidate {
+	struct stored *bundle;
+	size_t noise; /* how many bundles its program has */
+	size_t rank;  /* how many of those are newer */
+	uint64_t memory_bytes;
+	bool is_slim; /* it has neither memory nor binaries */
+};
+
+/* False if it must stay. */
+static bool inspect(const struct store *s, struct candidate *c)
+{
+	SCOPED_FD int fd = 0;
+	SCOPED(container) members = { 0 };
+	if (!store_seize(s, c->bundle->name, &fd, ERR_IGNORED))
+		return false;
+	if (container_open(&members, reader_of_fd(&fd), c->bundle->size, ERR_IGNORED)) {
+		const struct member *memory = container_find(&members, "memory" PART_SUFFIX);
+		c->memory_bytes = memory ? memory->size : 0;
+		c->is_slim = !memory && !container_find(&members, "binaries" PART_SUFFIX);
+	}
+	return true;
+}
+
+static bool rewrite_without_memory(const struct retention *r, struct stored *stored, const char *why, struct err *e)
+{
+	SCOPED_FD int fd = 0;
+	SCOPED(bundle) b = { 0 };
+	SCOPED(signer) signer = { 0 };
+	SCOPED(draft) draft = { 0 };
+	struct file_id written;
+	const struct handover h = { .type = "expire", .who = "the store's retention", .reason = why,
+				    .fates = { [PART_BINARIES] = PART_KEPT, [PART_TRIAGE] = PART_KEPT } };
+	if (!store_seize(r->store, stored->name, &fd, e) || !bundle_open(&b, &fd, e))
+		return false;
+	/* For a moment both files exist, and that must not be what breaks the floor. */
+	const struct store_space space = retention_space(r->store, r->config);
+	if (space.free < handover_size(&b, &h) + (space.free >= space.keep_free ? space.keep_free : 0))
+		return err_set(e, ENOSPC, "there is no room to write it anew");
+	if (!host_signer(r->home, &signer, e) || !draft_open(&draft, r->store->dir, 0600, e) ||
+	    !handover_write(&b, &h, &signer, (struct sink){ .fd = draft.fd }, e) || !io_identify(draft.fd, "", &written, e) ||
+	    !store_adopt_file(r->store, draft.fd, stored->time_ns, e) || !draft_publish(&draft, stored->name, DRAFT_REPLACE, e))
+		return false;
+	stored->size = written.size;
+	audit_record("expire", json_text(b.label.json, "id"), path_format("%s/%s", r->store->path.text, stored->name).text, why);
+	return true;
+}
+
+/* Leaves the bundle's size at what it has become. */
+static bool remove_some(const struct retention *r, struct candidate *c, enum removal_kind kind, const char *why, struct err *e)
+{
+	struct stored *b = c->bundle;
+	const uint64_t before = b->size;
+	if (!r->is_dry_run && !(kind == REMOVE_MEMORY ? rewrite_without_memory(r, b, why, e) : store_remove(r->store, b->name, why, e)))
+		return err_about(e, "%s", b->name);
+	b->size = kind == REMOVE_BUNDLE ? 0 : b->size - (r->is_dry_run ? MIN(c->memory_bytes, b->size) : 0);
+	c->memory_bytes = 0;
+	if (r->report)
+		r->report(r->context, b, kind, subtract_capped(before, b->size), why);
+	return true;
+}
+
+static void forget_removed(struct inventory *bundles)
+{
+	size_t kept = 0;
+	VEC_EACH(bundle, bundles) {
+		if (bundle->size > 0)
+			bundles->items[kept++] = *bundle;
+		else
+			free(bundle->name);
+	}
+	bundles->len = kept;
+}
+
+struct candidates {
+	struct candidate *items;
+	size_t len, capacity;
+};
+
+static void candidates_release(struct candidates *list)
+{
+	VEC_RELEASE(list);
+}
+
+static void gather(const struct retention *r, struct inventory *bundles, const char *newcomer, struct candidates *out)
+{
+	json_auto_t *counts = json_object();
+	if (newcomer)
+		json_put_count(counts, newcomer, 1);
+	for (size_t i = bundles->len; i-- > 0;) {
+		struct candidate c = { .bundle = &bundles->items[i] };
+		c.rank = (size_t)json_integer_value(json_object_get(counts, c.bundle->program));
+		json_put_count(counts, c.bundle->program, c.rank + 1);
+		if (inspect(r->store, &c))
+			ignore_result(VEC_PUSH(out, ERR_IGNORED, c));
+	}
+	VEC_EACH(c, out)
+		c->noise = (size_t)json_integer_value(json_object_get(counts, c->bundle->program));
+}
+
+/* The noisiest program first; of that, memory parts and then repeats; of those, the oldest. */
+static int by_cheapness(const void *a, const void *b)
+{
+	const struct candidate *x = a, *y = b;
+	if (x->noise != y->noise)
+		return compare_u64(y->noise, x->noise);
+	return x->is_slim != y->is_slim ? x->is_slim - y->is_slim : compare_u64(x->bundle->time_ns, y->bundle->time_ns);
+}
+
+/* Takes from whichever program has the most left. */
+static int by_rank(const void *a, const void *b)
+{
+	const struct candidate *x = a, *y = b;
+	return x->rank != y->rank ? compare_u64(y->rank, x->rank) : compare_u64(x->bundle->time_ns, y->bundle->time_ns);
+}
+
+static bool may_go_whole(const struct candidate *c, struct eviction need)
+{
+	return need.strength == SPARE_NOTHING || (need.strength == SPARE_EACH_PROGRAM && c->rank > 0);
+}
+
+uint64_t retention_evict(const struct retention *r, struct inventory *bundles, struct eviction need)
+{
+	SCOPED(candidates) list = { 0 };
+	uint64_t attainable = 0, freed = 0;
+	gather(r, bundles, need.program, &list);
+	VEC_EACH(c, &list)
+		attainable += may_go_whole(c, need) ? c->bundle->size : c->memory_bytes;
+	if (attainable < need.futile_below)
+		return 0;
+	for (int is_last_resort = 0; is_last_resort <= 1; is_last_resort++) {
+		VEC_SORT(&list, is_last_resort ? by_rank : by_cheapness);
+		VEC_EACH(c, &list) {
+			const uint64_t before = c->bundle->size;
+			const bool is_repeat = c->is_slim && c->rank >= NEWEST_SPARED;
+			if (freed >= need.wanted_bytes || before == 0)
+				continue;
+			if (is_last_resort ? may_go_whole(c, need) : is_repeat)
+				ignore_result(remove_some(r, c, REMOVE_BUNDLE, need.why, ERR_IGNORED));
+			else if (c->memory_bytes > 0 && need.strength != SPARE_ALL_BUT_REPEATS)
+				ignore_result(remove_some(r, c, REMOVE_MEMORY, need.why, ERR_IGNORED));
+			freed += subtract_capped(before, c->bundle->size);
+		}
+	}
+	forget_removed(bundles);
+	return freed;
+}
+
+/* Where a file system has no unnamed files, a killed capture leaves its draft. */
+static void clear_leftovers(const struct store *s, const struct config *c)
+{
+	SCOPED(strings) names = { 0 };
+	ignore_result(io_list(s->dir, ".", STORE_ENTRIES_MAX, &names, ERR_IGNORED));
+	VEC_EACH(name, &names) {
+		SCOPED_FD int fd = 0;
+		if (span_starts(span_of(*name), DRAFT_PREFIX) && store_seize(s, *name, &fd, ERR_IGNORED))
+			unlinkat(s->dir, *name, 0);
+	}
+	json_decref(ledger_read(s, NULL));
+	state_expire(s, STATE_SITES, DAY);
+	state_expire(s, STATE_CRASHES, config_get(c, SET_KEEP)->amount.value);
+}
+
+bool retention_expire(const struct retention *r, struct inventory *bundles, struct err *e)
+{
+	const uint64_t now = clock_ns(CLOCK_REALTIME);
+	const uint64_t keep = config_get(r->config, SET_KEEP)->amount.value;
+	const uint64_t keep_memory = config_get(r->config, SET_KEEP_MEMORY)->amount.value;
+	bool fine = true;
+	if (!r->is_dry_run)
+		clear_leftovers(r->store, r->config);
+	VEC_EACH(bundle, bundles) {
+		const uint64_t age = subtract_capped(now, bundle->time_ns);
+		struct candidate c = { .bundle = bundle };
+		if (age <= MIN(keep, keep_memory) || !inspect(r->store, &c))
+			continue;
+		if (age > keep)
+			fine = remove_some(r, &c, REMOVE_BUNDLE, "keep", fine ? e : ERR_IGNORED) && fine;
+		else if (c.memory_bytes > 0)
+			fine = remove_some(r, &c, REMOVE_MEMORY, "keep-memory", fine ? e : ERR_IGNORED) && fine;
+	}
+	forget_removed(bundles);
+	return fine;
+}
+
+bool retention_prune(const struct retention *r, struct err *e)
+{
+	SCOPED(inventory) bundles = { 0 };
+	if (!store_list(r->store, &bundles, e))
+		return false;
+	const uint64_t before = inventory_size(&bundles);
+	const struct store_space space = retention_space(r->store, r->config);
+	const bool fine = retention_expire(r, &bundles, e);
+	const uint64_t used = inventory_size(&bundles);
+	const uint64_t over = subtract_capped(used, space.max_use);
+	const uint64_t under = subtract_capped(space.keep_free, add_capped(space.free, subtract_capped(before, used)));
+	if (over > 0 || under > 0)
+		retention_evict(r, &bundles, (struct eviction){ .wanted_bytes = MAX(over, under), .strength = SPARE_NOTHING,
+								.why = over >= under ? "max-use" : "keep-free" });
+	return fine;
+}

@@ -1,0 +1,36 @@
+/* The small records under the store's state/, each a JSON object in a file of its own. */
+#pragma once
+
+#include "collector/store/store.h"
+
+#define STATE_PINS "pins"
+#define STATE_ACTIVE "active"	/* captures under way, by id */
+#define STATE_CRASHES "crashes" /* counts, by fingerprint */
+#define STATE_SITES "sites"	/* what tells a repeat */
+
+/* Makes it if need be. */
+MUST_USE bool state_open_folder(const struct store *s, const char *name, int *out, struct err *e);
+
+/* Never NULL but for want of memory: what cannot be read is an empty object. */
+json_t *state_read(int fd);
+/* In place and at a fixed size, so that it works on a full disk. */
+MUST_USE bool state_write(int fd, const json_t *record, struct err *e);
+
+/* A record that is ours alone until it is released. */
+struct state_record {
+	int fd;
+	json_t *json;
+};
+
+void state_record_release(struct state_record *r);
+MUST_USE bool state_record_open(struct state_record *r, const struct store *s, const char *folder,
+				const char *name, struct err *e);
+
+/* An object of all the records in a folder, by name. */
+json_t *state_read_all(const struct store *s, const char *folder);
+/* Deletes the records that have not changed for that long. */
+void state_expire(const struct store *s, const char *folder, uint64_t age_ns);
+
+/* The last config that worked, for a crash that arrives while it is broken. */
+void state_save_config(const struct store *s, const struct config *c);
+MUST_USE bool state_load_config(const struct store *s, struct config *c, struct err *e);

@@ -1,0 +1,56 @@
+/* The store: a folder of bundles, worked on through a held descriptor and never through a link. */
+#pragma once
+
+#include "base/data/json.h"
+#include "bundle/label.h"
+#include "collector/config/config.h"
+
+#define BUNDLE_SUFFIX ".inquest"
+enum { STORE_ENTRIES_MAX = 1 << 20, PROGRAM_NAME_MAX = 40 };
+
+struct store {
+	struct path path;
+	int dir;
+	int state; /* 0 if we only read, and may not see it */
+	bool has_group;
+	gid_t group;
+};
+
+void store_release(struct store *s);
+
+/* To read. One that does not exist is ENOENT. */
+MUST_USE bool store_open(struct store *s, const char *path, struct err *e);
+/* To change. It is made if need be, and given the permissions that the config asks for. */
+MUST_USE bool store_create(struct store *s, const char *path, const struct config *c, struct err *e);
+/* Gives a new bundle its permissions, and its label's time as its own. */
+MUST_USE bool store_adopt_file(const struct store *s, int fd, uint64_t time_ns, struct err *e);
+/* Held until `*lock` is closed, by whoever decides what space there is. */
+MUST_USE bool store_lock(const struct store *s, int *lock, struct err *e);
+
+/* What a bundle's name and inode tell. */
+struct stored {
+	char *name;
+	char program[PROGRAM_NAME_MAX + 1];
+	char short_id[BUNDLE_SHORT_ID_LEN + 1]; /* empty if somebody has renamed it */
+	uint64_t time_ns, size;
+};
+
+struct inventory {
+	struct stored *items; /* oldest first */
+	size_t len, capacity;
+};
+
+void inventory_release(struct inventory *list);
+MUST_USE bool store_list(const struct store *s, struct inventory *out, struct err *e);
+MUST_USE bool store_open_file(const struct store *s, const char *name, int *fd, struct err *e);
+
+/* A program's name as it stands in file names: only letters, digits and "._+-". */
+void store_program_name(struct span program, char name[PROGRAM_NAME_MAX + 1]);
+struct path store_name(uint64_t time_ns, struct span program, const char *id);
+
+bool store_is_pinned(const struct store *s, const char *name);
+MUST_USE bool store_set_pinned(const struct store *s, const char *name, bool pinned, struct err *e);
+/* A bundle that is pinned or being read is EBUSY. */
+MUST_USE bool store_remove(const struct store *s, const char *name, const char *why, struct err *e);
+/* Opens it, and keeps readers out until `*fd` is closed. Likewise EBUSY. */
+MUST_USE bool store_seize(const struct store *s, const char *name, int *fd, struct err *e);
