@@ -5,7 +5,7 @@ BUILD      ?= build
 
 packages  := libelf libdw libsodium libzstd jansson libseccomp zlib
 warnings  := -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
-             -Wconversion -Wwrite-strings -Wundef
+             -Wconversion -Wwrite-strings -Wundef -Wno-missing-field-initializers
 hardening := -fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection \
              $(shell $(CC) -ftrivial-auto-var-init=zero -E -xc /dev/null >/dev/null 2>&1 && \
                      echo -ftrivial-auto-var-init=zero)
@@ -16,19 +16,45 @@ link       = $(CC) -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack $(CFLAGS) $(
 sources := $(sort $(wildcard $(foreach layer,base bundle capture analysis collector cli,\
                                        $(layer)/*.c $(layer)/*/*.c)))
 objects := $(sources:%.c=$(BUILD)/%.o)
+pages   := $(BUILD)/inquest.1 $(BUILD)/inquest.conf.5
 
 .DELETE_ON_ERROR:
-.PHONY: all clean deps demo install man
+.SECONDARY:
+.PHONY: all clean deps demo install
 
 all: $(BUILD)/inquest
 
 $(BUILD)/inquest: $(objects)
 	$(link) -o $@ $^ $(libraries)
 
-$(BUILD)/%.o: %.c
+# In "make -j deps test", nothing is compiled before the packages are there.
+$(BUILD)/%.o: %.c | $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	$(CC) $(language) $(warnings) $(hardening) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-objects: $(objects)
+$(pages): $(BUILD)/%: docs/%.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@
 
+# This never touches core_pattern: "inquest install" does.
+install: $(BUILD)/inquest $(pages)
+	install -Dm755 $(BUILD)/inquest $(DESTDIR)$(PREFIX)/bin/inquest
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(BUILD)/inquest.1
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man5 $(BUILD)/inquest.conf.5
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/inquest etc/inquest.conf
+
+deps:
+	@etc/install-packages $(if $(filter-out deps demo all install,$(MAKECMDGOALS)),all,\
+	                      $(if $(filter-out deps,$(MAKECMDGOALS)),build,all))
+
+demo: export INQUEST_HOME := $(BUILD)/demo
+demo: $(BUILD)/inquest $(BUILD)/subjects/subject
+	$(BUILD)/inquest run -- $(BUILD)/subjects/subject threads=3 thread null; test $$? = 139
+	$(BUILD)/inquest show
+	@echo "Its keys and store are in $(INQUEST_HOME); to go on, export INQUEST_HOME=$(INQUEST_HOME)"
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
 -include $(objects:.o=.d)

@@ -106,6 +106,14 @@ bool cgroup_open(struct cgroup *g, int dir, struct err *e)
 	return true;
 }
 
+void cgroup_open_own(struct cgroup *g)
+{
+	SCOPED_FD int self = 0;
+
+	if (io_open(AT_FDCWD, "/proc/self", O_PATH | O_DIRECTORY, &self, ERR_IGNORED))
+		ignore_result(cgroup_open(g, self, ERR_IGNORED));
+}
+
 static bool read_number(const struct cgroup_limit *l, const char *name, uint64_t *out)
 {
 	return io_read_number(AT_FDCWD, path_format("%s/%s", l->folder.text, name).text, out) &&

@@ -30,6 +30,9 @@ void cgroup_release(struct cgroup *g);
 void cgroup_locate(struct cgroup *g, struct span membership, struct span mounts);
 /* Reads both. `dir` is the process's folder in /proc. */
 MUST_USE bool cgroup_open(struct cgroup *g, int dir, struct err *e);
+/* Our own, as far as they can be read. */
+void cgroup_open_own(struct cgroup *g);
+
 /* The path that best names the workload: the unified one, unless only v1 tells anything. */
 struct span cgroup_main_path(struct span membership);
 

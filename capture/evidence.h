@@ -3,6 +3,7 @@
 
 #include "base/data/json.h"
 #include "base/data/vec.h"
+#include "bundle/evidence.h"
 #include "bundle/part/id.h"
 
 struct attachment {

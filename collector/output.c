@@ -14,10 +14,15 @@ void output_release(struct output *o)
 	fd_release(&o->stream);
 }
 
+bool output_is_stdout(const char *path)
+{
+	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
 static bool open_stream(struct output *o, const char *path, struct err *e)
 {
 	o->is_stream = true;
-	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+	if (output_is_stdout(path)) {
 		o->stream = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 		return o->stream > 0 || err_errno(e, "cannot write to standard output");
 	}
@@ -29,7 +34,7 @@ bool output_open_direct(struct output *o, const char *path, struct err *e)
 	struct stat st;
 	o->path = path_format("%s", path);
 	const bool exists = stat(path, &st) == 0;
-	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || (exists && (S_ISFIFO(st.st_mode) || S_ISCHR(st.st_mode))))
+	if (output_is_stdout(path) || (exists && (S_ISFIFO(st.st_mode) || S_ISCHR(st.st_mode))))
 		return open_stream(o, path, e);
 	if (exists && S_ISDIR(st.st_mode))
 		return err_set(e, EISDIR, "%s is a folder; -o takes the name of a file", path);
@@ -68,4 +73,9 @@ bool output_publish(struct output *o, struct err *e)
 	if (!o->is_stream)
 		return draft_publish(&o->draft, path_name(o->path.text), o->mode, e) || err_about(e, "%s", o->path.text);
 	return o->draft.fd <= 0 || (io_identify(o->draft.fd, "", &spool, e) && io_copy(o->draft.fd, 0, spool.size, o->stream, e));
+}
+
+bool output_publish_unflushed(struct output *o, struct err *e)
+{
+	return o->is_stream || draft_name(&o->draft, path_name(o->path.text), o->mode, e) || err_about(e, "%s", o->path.text);
 }

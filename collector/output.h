@@ -21,3 +21,13 @@ MUST_USE bool output_open_direct(struct output *o, const char *path, struct err 
 /* ENOSPC if writing `bytes` more would leave the file system all but full. */
 MUST_USE bool output_check_room(int fd, uint64_t bytes, struct err *e);
 MUST_USE bool output_publish(struct output *o, struct err *e);
+/* For plaintext, which is a copy: it is not worth waiting for the disk. */
+MUST_USE bool output_publish_unflushed(struct output *o, struct err *e);
+
+bool output_is_stdout(const char *path);
+
+/* Where to write, after output_open_direct. */
+static inline int output_fd(const struct output *o)
+{
+	return o->is_stream ? o->stream : o->draft.fd;
+}

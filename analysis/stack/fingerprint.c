@@ -36,8 +36,7 @@ static bool is_abort(const json_t *frame)
 	return false;
 }
 
-/* The C and C++ libraries, and what other languages go through in order to die. */
-static bool is_runtime(const json_t *frame)
+bool frame_is_runtime(const json_t *frame)
 {
 	static const char *const modules[] = { "libc", "libpthread", "libstdc++", "libc++", "libc++abi", "libgcc_s", "[vdso]" };
 	static const char *const prefixes[] = {
@@ -63,7 +62,7 @@ size_t frames_culprit(const json_t *frames, const json_t *signal)
 			first = i;
 	}
 	for (size_t i = first; i < json_array_size(frames); i++)
-		if (!is_runtime(json_array_get(frames, i)) && json_text(json_array_get(frames, i), "module"))
+		if (!frame_is_runtime(json_array_get(frames, i)) && json_text(json_array_get(frames, i), "module"))
 			return i;
 	return first;
 }
@@ -71,7 +70,7 @@ size_t frames_culprit(const json_t *frames, const json_t *signal)
 static void add_frame(struct buf *name, const json_t *frame)
 {
 	struct span function = span_of(json_text(frame, "function"));
-	if (is_runtime(frame))
+	if (frame_is_runtime(frame))
 		return; /* its offsets and variants differ from host to host */
 	/* The compiler's own suffixes: ".cold", ".isra.0". */
 	if (span_has(function, ".cold") || span_only(span_from(function, function.len - 1), "0123456789"))

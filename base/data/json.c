@@ -12,6 +12,14 @@ json_t *json_bytes(struct span bytes)
 	return text.failed ? NULL : json_stringn_nocheck(buf_text(&text), text.len);
 }
 
+json_t *json_encoded(const char *text)
+{
+	SCOPED(buf) bytes = { 0 };
+
+	text_decode(&bytes, span_of(text));
+	return bytes.failed ? NULL : json_bytes(buf_span(&bytes));
+}
+
 json_t *json_count(uint64_t value)
 {
 	return value >= INT64_MAX ? json_string("max") : json_integer((json_int_t)value);

@@ -15,6 +15,8 @@
 		for (size_t at_##item = 0; ((item) = json_array_get(array, at_##item)); at_##item++)
 
 json_t *json_bytes(struct span bytes);
+/* For text that is made of JSON strings, and so is escaped already. It may have been cut. */
+json_t *json_encoded(const char *text);
 /* An integer; "max" from INT64_MAX up, which is how the kernel says unlimited. */
 json_t *json_count(uint64_t value);
 json_t *json_address(uint64_t address);

@@ -58,12 +58,17 @@ static bool give_name(struct draft *d, const char *name, enum draft_mode how)
 	return true;
 }
 
+bool draft_name(struct draft *d, const char *name, enum draft_mode how, struct err *e)
+{
+	return give_name(d, name, how) || err_errno(e, "cannot create it");
+}
+
 bool draft_publish(struct draft *d, const char *name, enum draft_mode how, struct err *e)
 {
 	if (fsync(d->fd) != 0)
 		return err_errno(e, "cannot flush it to disk");
-	if (!give_name(d, name, how))
-		return err_errno(e, "cannot create it");
+	if (!draft_name(d, name, how, e))
+		return false;
 	if (fsync(d->dir) != 0 && errno != EINVAL)
 		return err_errno(e, "it is written, but its folder cannot be flushed to disk");
 	return true;

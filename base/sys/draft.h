@@ -22,6 +22,9 @@ MUST_USE bool draft_open(struct draft *d, int dir, mode_t mode, struct err *e);
 /* With DRAFT_NEW, a file that exists is EEXIST and stays as it is. */
 MUST_USE bool draft_publish(struct draft *d, const char *name, enum draft_mode how, struct err *e);
 
+/* Likewise, but with no flush: a loss of power may leave part of it. */
+MUST_USE bool draft_name(struct draft *d, const char *name, enum draft_mode how, struct err *e);
+
 /* A file in $TMPDIR, or /var/tmp, that never has a name. */
 MUST_USE bool draft_spool(int *fd, struct err *e);
 

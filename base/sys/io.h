@@ -17,6 +17,8 @@ void fd_release(int *fd);
 
 /* Opens /dev/null on whichever of 0, 1 and 2 is closed, as 1 and 2 are in a crash handler. */
 MUST_USE bool io_reserve_standard(void);
+/* Makes a closed pipe, or a limit on file sizes, an error of the write and not our death. */
+void io_ignore_write_signals(void);
 
 /* A path that is formatted on the spot. One that is too long comes out empty, and so fails. */
 struct path {

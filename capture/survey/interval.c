@@ -50,6 +50,11 @@ static void add_threads(json_t *interval, const json_t *before, const json_t *af
 		json_t *entry = json_append_object(json_list(interval, "threads"));
 		json_put_count(entry, "tid", tid);
 		json_object_update_new(entry, growth(json_at(earlier, "counters"), json_at(thread, "counters")));
+		json_put_from(entry, "name", thread);
+		if (json_at(entry, "on_cpu_ns") && json_at(entry, "runnable_ns"))
+			json_put_count(entry, "asleep_ns", subtract_capped(json_count_or(interval, "duration_ns", 0), json_count_or(entry, "on_cpu_ns", 0) + json_count_or(entry, "runnable_ns", 0)));
+		if (!json_text_is(thread, "state", "R"))
+			json_put_from_as(entry, "asleep_in", thread, json_at(thread, "syscall") ? "syscall" : "wchan");
 	}
 }
 

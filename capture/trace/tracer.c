@@ -176,6 +176,11 @@ void tracer_resume(struct tracer *t)
 		t->held_ns = MIN(clock_now(), t->report.deadline) - t->report.stopped_at;
 }
 
+bool tracer_keeps_clone(const struct tracer *t)
+{
+	return t->report.clone > 0 && !deadline_poll(t->child.socket, POLLIN, 0);
+}
+
 bool tracer_finish(struct tracer *t, struct err *e)
 {
 	uint64_t held_again = 0;

@@ -40,5 +40,7 @@ MUST_USE bool tracer_start(struct tracer *t, struct tracer_orders orders, struct
 bool tracer_holds(const struct tracer *t);
 /* Lets the target go on, and sets `held_ns`. A clone lives on. */
 void tracer_resume(struct tracer *t);
+/* After that: whether the clone is still there. */
+bool tracer_keeps_clone(const struct tracer *t);
 /* Gives up the clone. Fails, saying why, if it had been given up already. */
 MUST_USE bool tracer_finish(struct tracer *t, struct err *e);

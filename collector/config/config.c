@@ -50,7 +50,7 @@ static struct span without_comment(struct span line)
 static struct span unquoted(struct span text)
 {
 	text = span_trim(text);
-	const bool is_quoted = text.len >= 2 && (text.data[0] == '"' || text.data[0] == '\'') && text.data[text.len - 1] == text.data[0];
+	const bool is_quoted = text.len >= 2 && (text.data[0] == '"' || text.data[0] == '\'') && memchr(text.data + 1, text.data[0], text.len - 1) == text.data + text.len - 1;
 	return is_quoted ? span_slice(text, 1, text.len - 2) : text;
 }
 
@@ -214,7 +214,7 @@ static void format_section(struct buf *out, const struct section *s, const struc
 		VEC_EACH(key, &s->values[id].keys)
 			buf_printf(out, "%s = %s\n", setting_of(id)->name, key->text);
 		VEC_EACH(text, &s->values[id].texts)
-			buf_printf(out, strchr(*text, '"') ? "%s = '%s'\n" : "%s = \"%s\"\n", setting_of(id)->name, *text);
+			buf_printf(out, !strchr(*text, '"') ? "%s = \"%s\"\n" : !strchr(*text, '\'') ? "%s = '%s'\n" : "%s = %s\n", setting_of(id)->name, *text);
 	}
 }
 

@@ -49,6 +49,11 @@ bool home_locate(struct home *h, const char *folder, const char *store, struct e
 	return true;
 }
 
+bool home_create(const struct home *h, struct err *e)
+{
+	return io_make_folders(h->config.text, geteuid() == 0 ? 0755 : 0700, e);
+}
+
 struct path home_file(const struct home *h, const char *name)
 {
 	return path_format("%s/%s", h->config.text, name);

@@ -14,6 +14,8 @@ struct home {
 
 /* `folder` stands in for INQUEST_HOME, and `store` is --store. Either may be NULL. */
 MUST_USE bool home_locate(struct home *h, const char *folder, const char *store, struct err *e);
+/* Makes the folder of the config, if need be. */
+MUST_USE bool home_create(const struct home *h, struct err *e);
 struct path home_file(const struct home *h, const char *name);
 
 /* Root refuses what others own or can write: ERR_USAGE. `path` is for the message. */

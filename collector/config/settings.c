@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/data/text.h"
+#include "base/sys/command.h"
 #include "collector/config/home.h"
 
 #define KEY_FILE_MAX (1 * MIB)
@@ -24,6 +25,7 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_MAX_PAUSE] = { "max-pause", IN_CAPTURE | IN_RULE, TYPE_LIMIT, "5s" },
 	[SET_MAX_HOLD] = { "max-hold", IN_CAPTURE | IN_RULE, TYPE_LIMIT, "2m" },
 	[SET_IGNORE_CORE_LIMIT] = { "ignore-core-limit", IN_CAPTURE | IN_RULE, TYPE_SWITCH, "no" },
+	[SET_ATTACH] = { "attach", IN_CAPTURE | IN_RULE, TYPE_COMMANDS, NULL },
 	[SET_UNIT] = { "unit", IN_RULE, TYPE_PATTERNS, NULL },
 	[SET_EXE] = { "exe", IN_RULE, TYPE_PATTERNS, NULL },
 	[SET_CGROUP] = { "cgroup", IN_RULE, TYPE_PATTERNS, NULL },
@@ -131,6 +133,9 @@ bool section_set(struct section *s, enum setting_id id, const char *text, const 
 	v->is_set = true;
 	if (type == TYPE_KEYS)
 		return add_keys(&v->keys, text, folder, e);
+	SCOPED(strings) words = { 0 };
+	if (type == TYPE_COMMANDS && !command_split(text, &words, e))
+		return false;
 	if (!setting_is_list(id))
 		strings_release(&v->texts);
 	v->amount = (struct amount){ 0 };

@@ -17,11 +17,11 @@ static bool read_secret(const char *path, struct secret_text *text, struct err *
 /* When two of us start together, the one who loses takes the other's key. */
 static bool save_new(const struct home *h, const char *name, const struct buf *text, mode_t mode, struct err *e)
 {
-	return buf_check(text, e) && io_make_folders(h->config.text, geteuid() == 0 ? 0755 : 0700, e) &&
+	return buf_check(text, e) && home_create(h, e) &&
 	       (draft_save(home_file(h, name).text, buf_span(text), mode, DRAFT_NEW, e) || e->code == EEXIST);
 }
 
-static bool read_signer(const struct home *h, struct signer *out, struct err *e)
+bool host_signer_read(const struct home *h, struct signer *out, struct err *e)
 {
 	const struct path path = home_file(h, SIGNING_KEY);
 	SCOPED(secret_text) text = { 0 };
@@ -33,12 +33,12 @@ bool host_signer(const struct home *h, struct signer *out, struct err *e)
 	SCOPED(signer) fresh = { 0 };
 	SCOPED(secret_text) text = { 0 };
 	SCOPED(buf) public = { 0 };
-	const bool existed = read_signer(h, out, e);
+	const bool existed = host_signer_read(h, out, e);
 	if (!existed) {
 		if (e->code != ENOENT || !signer_generate(&fresh, e) || !secret_text_reserve(&text, KIB, e))
 			return false;
 		signer_format_secret(&text.buf, &fresh);
-		if (!save_new(h, SIGNING_KEY, &text.buf, 0600, e) || !read_signer(h, out, e))
+		if (!save_new(h, SIGNING_KEY, &text.buf, 0600, e) || !host_signer_read(h, out, e))
 			return false;
 	}
 	const struct path path = home_file(h, SIGNING_PUBLIC);
@@ -106,7 +106,7 @@ bool host_trusted(const struct home *h, const struct strings *files, struct stri
 			return false;
 	if (files->len == 0 && !add_trusted(home_file(h, TRUSTED_NAME).text, out, e))
 		return e->code == ENOENT;
-	if (read_signer(h, &own, ERR_IGNORED))
+	if (host_signer_read(h, &own, ERR_IGNORED))
 		return strings_add(out, span_of(own.public_key), e);
 	ignore_result(add_trusted(home_file(h, SIGNING_PUBLIC).text, out, ERR_IGNORED));
 	/* A list that names nobody trusts nobody. */

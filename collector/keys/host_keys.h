@@ -11,6 +11,8 @@
 #define KEY_TEXT_MAX (64 * KIB)
 
 MUST_USE bool host_signer(const struct home *h, struct signer *out, struct err *e);
+/* Likewise, but with none it is ENOENT. */
+MUST_USE bool host_signer_read(const struct home *h, struct signer *out, struct err *e);
 
 /* Adds the public key of the home's identity. With none, it is ENOENT. */
 MUST_USE bool host_identity_public(const struct home *h, struct recipients *out, struct err *e);

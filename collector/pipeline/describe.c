@@ -9,7 +9,7 @@
 #define UNWIND_TIME (30 * SECOND)
 #define UNWIND_TIME_HURRIED (3 * SECOND)
 
-void describe_abort_message(struct job *j)
+static void describe_abort_message(struct job *j)
 {
 	enum { MESSAGE_MAX = 1024 };
 	struct image *i = &j->image;
@@ -29,6 +29,23 @@ void describe_abort_message(struct job *j)
 	    reader_le(memory, block, 4, &size) && size > 0 && size % PAGE_BYTES == 0 && size <= MIB &&
 	    (reader_add_string(memory, block + 4, MESSAGE_MAX, &text) || text.len > 0))
 		json_put_span(json_child(j->evidence.json, "signal"), "abort_message", span_trim(buf_span(&text)));
+}
+
+/* Its id is of the process's own namespace, which we can look into only if it is ours too. */
+static void describe_sender(struct job *j)
+{
+	const struct core_signal *s = &j->image.notes.signal;
+	SCOPED(buf) name = { 0 };
+
+	if (s->has_code && s->code <= 0 && s->sender > 0 && json_array_size(json_at(j->evidence.json, "process/ns_pids")) == 1 &&
+	    io_read_file(AT_FDCWD, path_format("/proc/%d/comm", s->sender).text, KIB, &name, ERR_IGNORED))
+		json_put_span(json_child(j->evidence.json, "signal"), "sender_name", span_trim(buf_span(&name)));
+}
+
+void describe_signal_details(struct job *j)
+{
+	describe_abort_message(j);
+	describe_sender(j);
 }
 
 void describe_waits(struct job *j)

@@ -5,8 +5,8 @@
 
 /* While the excerpt still has its source: */
 
-/* `signal.abort_message`. */
-void describe_abort_message(struct job *j);
+/* `signal.abort_message` and `signal.sender_name`. */
+void describe_signal_details(struct job *j);
 /* Copies the locks that threads wait for. */
 void describe_waits(struct job *j);
 /* `process.exe`, and the path of the main module, where only a core tells. */

@@ -31,6 +31,7 @@ void job_release(struct job *j)
 	store_release(&j->store);
 	image_release(&j->image);
 	policy_release(&j->policy);
+	logs_release(&j->logs);
 	cgroup_release(&j->cgroup);
 	process_release(&j->process);
 	evidence_release(&j->evidence);
@@ -57,9 +58,10 @@ static bool open_destination(struct job *j, struct err *e)
 	       (draft_open(&j->output.draft, j->store.dir, 0600, e) || err_about(e, "the store %s", j->store.path.text));
 }
 
-bool job_forget(struct job *j, struct err *e)
+bool job_forget_process(struct job *j, struct err *e)
 {
-	image_release(&j->image);
+	logs_release(&j->logs);
+	j->has_logs = false;
 	cgroup_release(&j->cgroup);
 	evidence_release(&j->evidence);
 	if (!evidence_begin(&j->evidence, e))
@@ -75,6 +77,12 @@ bool job_forget(struct job *j, struct err *e)
 	json_put_count(j->capture, "uid", getuid());
 	json_put_count(j->capture, "login_uid", audit_login_uid());
 	return json_text(json, "time/wall") || err_memory(e);
+}
+
+bool job_forget(struct job *j, struct err *e)
+{
+	image_release(&j->image);
+	return job_forget_process(j, e);
 }
 
 bool job_begin(struct job *j, const char *kind, const struct request *request, struct err *e)
@@ -104,6 +112,7 @@ void job_survey(struct job *j, enum thread_detail detail)
 	survey_threads(ev, &j->process, detail);
 	survey_identity(ev, &j->process);
 	survey_fds(ev, &j->process);
+	logs_pin(&j->logs, &j->process);
 }
 
 static bool use_own_identity(struct job *j, struct err *e)
@@ -131,6 +140,7 @@ static void claim_place(struct job *j)
 	store_program_name(buf_span(&program), j->quota.program);
 	json_object_del(about, "exe"); /* a record has little room */
 	json_object_del(about, "unit");
+	json_object_del(about, "escrow");
 	json_object_del(about, "incident");
 	ignore_result(claim_open(&j->claim, &j->store, j->id, about, ERR_IGNORED));
 }
@@ -206,7 +216,8 @@ void job_degrade_by(struct job *j, enum keeping keeping, const struct err *e)
 		cause = "interrupted";
 		advice = path_format(", so the capture was cut short");
 	}
-	job_degrade(j, keeping, cause, path_format("%s: %s%s", left[keeping], e->text, advice.text).text);
+	const bool has_nothing = keeping == KEEP_STACKS && !j->image.has_stacks;
+	job_degrade(j, keeping, cause, path_format("%s: %s%s", has_nothing ? "there is no core" : left[keeping], e->text, advice.text).text);
 }
 
 json_t *job_label(const struct job *j)
@@ -221,5 +232,8 @@ json_t *job_label(const struct job *j)
 	json_t *label = json_object();
 	ARRAY_EACH(key, copied)
 		json_put_from_as(label, (*key)[0], j->evidence.json, (*key)[1]);
+	/* So that whoever shares the bundle knows which readers must stay. */
+	if (policy_get(&j->policy, SET_ESCROW)->keys.len > 0)
+		json_put(label, "escrow", label_readers(&policy_get(&j->policy, SET_ESCROW)->keys));
 	return label;
 }

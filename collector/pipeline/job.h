@@ -19,6 +19,7 @@
 #include "capture/memory/plan.h"
 #include "capture/memory/stage.h"
 #include "capture/modules/modules.h"
+#include "capture/survey/logs.h"
 #include "capture/survey/survey.h"
 #include "collector/config/policy.h"
 #include "collector/output.h"
@@ -65,6 +66,13 @@ struct image {
 	struct stage stage;
 };
 
+/* Where to look for the files that a core names, when there is no process to ask. */
+struct core_origin {
+	const char *sysroot, *exe; /* NULL for "/", and for where the core says */
+	bool has_owner;		   /* otherwise they are read as the user that the core names */
+	struct credentials owner;
+};
+
 /* What is kept, from most to least. */
 enum keeping { KEEP_CORE, KEEP_STACKS, KEEP_STACKS_ALONE, KEEP_TRIAGE, KEEP_LABEL };
 
@@ -78,7 +86,10 @@ struct job {
 	json_t *capture; /* that key of the evidence */
 	struct process process;
 	struct cgroup cgroup;
+	struct logs logs;
+	bool has_logs;
 	struct policy policy;
+	struct core_origin origin;
 	struct image image;
 
 	struct hold hold;
@@ -106,10 +117,17 @@ void job_release(struct job *j);
 MUST_USE bool job_begin(struct job *j, const char *kind, const struct request *request, struct err *e);
 /* Forgets all that was learnt of the process. */
 MUST_USE bool job_forget(struct job *j, struct err *e);
+/* Likewise, but for what its core has told. */
+MUST_USE bool job_forget_process(struct job *j, struct err *e);
 /* For `j->process`, which is open. */
 void job_survey(struct job *j, enum thread_detail detail);
 /* It may be called again when more is known. */
 MUST_USE bool job_decide(struct job *j, bool is_verified, struct err *e);
+
+static inline bool job_wants_core(const struct job *j)
+{
+	return j->keeps_memory && j->keeping == KEEP_CORE;
+}
 
 void job_hold(struct job *j, struct hold hold);
 bool job_is_held(const struct job *j);

@@ -2,8 +2,10 @@
 
 #include "base/sys/clock.h"
 #include "capture/memory/stacks.h"
+#include "capture/modules/jit.h"
 #include "collector/audit.h"
 #include "collector/keys/host_keys.h"
+#include "collector/pipeline/attach.h"
 #include "collector/pipeline/describe.h"
 #include "collector/pipeline/take.h"
 #include "collector/store/repeats.h"
@@ -98,6 +100,18 @@ static bool write_binaries(struct job *j, const struct core_content *unused, str
 	       modules_store(&j->image.modules, &j->writer.part, &j->evidence, e) && bundle_end_part(&j->writer, e);
 }
 
+static bool drop_part(struct job *j, struct err *e)
+{
+	modules_unstore(&j->image.modules, j->writer.part.id);
+	return bundle_drop_part(&j->writer, e) && restart(j, FOR_BULK, j->writer.container.size, e);
+}
+
+bool seal_take_back(struct job *j, struct err *e)
+{
+	j->core_is_written = false;
+	return drop_part(j, e);
+}
+
 /* Each module that cannot be read costs one more try, without it. */
 static bool write_part(struct job *j, bool (*write)(struct job *, const struct core_content *, struct err *),
 		       const struct core_content *core, struct err *e)
@@ -105,8 +119,7 @@ static bool write_part(struct job *j, bool (*write)(struct job *, const struct c
 	for (size_t tries = 0;; tries++) {
 		if (write(j, core, e))
 			return true;
-		modules_unstore(&j->image.modules, j->writer.part.id);
-		if (!bundle_drop_part(&j->writer, ERR_IGNORED) || !restart(j, FOR_BULK, j->writer.container.size, ERR_IGNORED) ||
+		if (!drop_part(j, ERR_IGNORED) ||
 		    e->code != EAGAIN || tries > 3 * j->image.modules.len)
 			return false;
 	}
@@ -114,6 +127,7 @@ static bool write_part(struct job *j, bool (*write)(struct job *, const struct c
 
 bool seal_memory(struct job *j, const struct core_content *core, struct err *e)
 {
+	job_attach_logs(j);
 	j->core_is_written = write_part(j, write_memory, core, e) && core;
 	return json_at(j->writer.parts, part_name(PART_MEMORY)) != NULL;
 }
@@ -144,6 +158,8 @@ static bool seal_staged(struct job *j, struct err *e)
 static void describe_capture(struct job *j)
 {
 	const char *core = !j->core_is_written ? "none" : j->keeping != KEEP_CORE ? "stacks" : j->core_is_truncated ? "truncated" : "complete";
+	if (!json_at(j->writer.parts, part_name(PART_MEMORY)))
+		json_object_del(j->evidence.json, "attachments");
 	json_put_text(j->capture, "core", core);
 	json_list(j->capture, "core_missing");
 	json_list(j->evidence.json, "gaps");
@@ -158,7 +174,7 @@ static bool seal_triage(struct job *j, struct err *e)
 	SCOPED(buf) text = { 0 };
 	json_format(&text, j->evidence.json, json_array_size(json_at(j->evidence.json, "threads")) > 100 ? JSON_COMPACT : JSON_INDENT(1));
 	return buf_check(&text, e) && bundle_begin_part(&j->writer, PART_TRIAGE, &j->policy.triage, e) &&
-	       part_add_bytes(&j->writer.part, "evidence.json", buf_span(&text), e) && add_attachments(j, e) && bundle_end_part(&j->writer, e);
+	       part_add_bytes(&j->writer.part, EVIDENCE_NAME, buf_span(&text), e) && add_attachments(j, e) && bundle_end_part(&j->writer, e);
 }
 
 static void open_binaries(struct job *j)
@@ -258,6 +274,7 @@ bool job_finish(struct job *j, struct err *e)
 	survey_host(&j->evidence);
 	mappings_describe(&j->image.mappings, &j->evidence);
 	describe_stacks(j, SIZE_MAX);
+	jit_name_frames(&j->image.modules, &j->evidence);
 	count_crash(j);
 	if (j->keeping <= KEEP_STACKS)
 		open_binaries(j);

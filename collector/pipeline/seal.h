@@ -19,3 +19,5 @@ struct sink seal_sink(struct job *j);
  * failure the part is dropped, and the process is still held if it was.
  */
 MUST_USE bool seal_memory(struct job *j, const struct core_content *core, struct err *e);
+/* Discards the memory part that was just written. */
+MUST_USE bool seal_take_back(struct job *j, struct err *e);

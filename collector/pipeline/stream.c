@@ -112,5 +112,6 @@ bool stream_seal(struct stream *s, struct job *j, struct err *e)
 	}
 	if (!i->has_stacks && !take_from_part(j, &failure))
 		evidence_gap(&j->evidence, "stacks", "%s", failure.text);
-	return true;
+	/* The whole core was only the way to its stacks. */
+	return j->keeping == KEEP_CORE || seal_take_back(j, e);
 }

@@ -64,12 +64,10 @@ bool job_reserve_stage(struct job *j, uint64_t bytes)
 {
 	struct stage *stage = &j->image.stage;
 	SCOPED(cgroup) own = { 0 };
-	SCOPED_FD int self = 0;
 	if (bytes <= stage->capacity)
 		return true;
 	stage_release(stage);
-	if (io_open(AT_FDCWD, "/proc/self", O_PATH | O_DIRECTORY, &self, ERR_IGNORED))
-		ignore_result(cgroup_open(&own, self, ERR_IGNORED));
+	cgroup_open_own(&own);
 	/* Whatever is asked for, we leave room for our buffers and for everyone else. */
 	const uint64_t available = cgroup_memory_available(&own);
 	const uint64_t budget = MIN(amount_of(policy_get(&j->policy, SET_STAGING)->amount, available), subtract_capped(available / 4 * 3, 32 * MIB));
@@ -122,6 +120,7 @@ bool job_check_hold(const struct job *j, struct err *e)
 bool job_take_core(struct job *j, const struct excerpt *copied, struct err *e)
 {
 	struct image *i = &j->image;
+	plan_release(&i->plan);
 	i->plan = (struct plan){ .layout = &i->layout, .head = buf_span(&i->head), .memory = &i->memory, .copied = copied };
 	if (!plan_make(&i->plan, policy_number(&j->policy, SET_MAX_CORE), j->hold.deadline, e))
 		return false;
@@ -175,6 +174,8 @@ void job_identify_from_notes(struct job *j)
 	SCOPED(buf) arguments = { 0 };
 	json_put_count(known, "pid", (uint32_t)p->pid);
 	json_put_span(known, "comm", p->name);
+	if (!json_at(j->evidence.json, "process/ns_pids"))
+		json_put_count(known, "core_pid", (uint32_t)p->pid);
 	json_put_count(known, "uid", p->uid);
 	json_put_count(known, "gid", p->gid);
 	/* The kernel keeps 80 bytes; a word that it cut may lack what would mark it as secret. */
@@ -189,6 +190,18 @@ void job_identify_from_notes(struct job *j)
 	json_object_update_missing(json_child(j->evidence.json, "process"), known);
 }
 
+static void locate_modules(struct job *j)
+{
+	struct modules *all = &j->image.modules;
+	const struct core_process *p = &j->image.notes.process;
+	const struct core_origin *origin = &j->origin;
+
+	all->deputy.ids = origin->has_owner ? origin->owner : (struct credentials){ .uid = p->uid, .gid = p->gid };
+	ignore_result(io_open(AT_FDCWD, origin->sysroot ? origin->sysroot : "/", O_PATH | O_DIRECTORY, &all->root, ERR_IGNORED));
+	if (origin->exe && all->exe)
+		ignore_result(io_open(AT_FDCWD, origin->exe, O_PATH, &all->exe->handle, ERR_IGNORED));
+}
+
 bool job_take_from_core(struct job *j, struct reader file, struct err *e)
 {
 	struct image *i = &j->image;
@@ -196,12 +209,16 @@ bool job_take_from_core(struct job *j, struct reader file, struct err *e)
 	if (!i->arch && (!reader_add(file, i->layout.notes.offset, i->layout.notes.stored, &i->notes.bytes, e) || !job_take_notes(j, i->layout.arch, e)))
 		return err_about(e, "its notes");
 	job_identify_from_notes(j);
+	/* What was taken from a process that then went away may be incomplete. */
+	modules_release(&i->modules);
+	live_memory_release(&i->memory);
 	if (!mappings_of_core(&i->mappings, &i->layout, &i->notes, core_memory_reader(&core), e))
 		return false;
 	job_take_stacks(j, core_memory_reader(&core));
 	job_take_modules(j);
+	locate_modules(j);
 	describe_program_of_core(j);
-	describe_abort_message(j);
+	describe_signal_details(j);
 	i->excerpt.source = (struct reader){ 0 };
 	return true;
 }

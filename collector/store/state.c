@@ -56,6 +56,14 @@ static void list_folder(const struct store *s, const char *folder, int *dir, str
 		ignore_result(io_list(*dir, ".", STORE_ENTRIES_MAX, names, ERR_IGNORED));
 }
 
+json_t *state_read_one(const struct store *s, const char *folder, const char *name)
+{
+	SCOPED_FD int fd = 0;
+
+	return s->state > 0 && !strchr(name, '/') &&
+	       io_open(s->state, path_format("%s/%s", folder, name).text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &fd, ERR_IGNORED) ? state_read(fd) : NULL;
+}
+
 json_t *state_read_all(const struct store *s, const char *folder)
 {
 	SCOPED_FD int dir = 0;
@@ -63,9 +71,7 @@ json_t *state_read_all(const struct store *s, const char *folder)
 	json_t *all = json_object();
 	list_folder(s, folder, &dir, &names);
 	VEC_EACH(name, &names) {
-		SCOPED_FD int fd = 0;
-		if (io_open(dir, *name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &fd, ERR_IGNORED))
-			json_put_under(all, span_of(*name), state_read(fd));
+		json_put_under(all, span_of(*name), state_read_one(s, folder, *name));
 	}
 	return all;
 }

@@ -26,6 +26,8 @@ void state_record_release(struct state_record *r);
 MUST_USE bool state_record_open(struct state_record *r, const struct store *s, const char *folder,
 				const char *name, struct err *e);
 
+/* NULL if there is none. */
+json_t *state_read_one(const struct store *s, const char *folder, const char *name);
 /* An object of all the records in a folder, by name. */
 json_t *state_read_all(const struct store *s, const char *folder);
 /* Deletes the records that have not changed for that long. */

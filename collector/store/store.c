@@ -60,8 +60,12 @@ bool store_create(struct store *s, const char *path, const struct config *c, str
 {
 	s->has_group = config_get(c, SET_GROUP)->is_set;
 	s->group = (gid_t)config_get(c, SET_GROUP)->amount.value;
-	if (!io_make_folders(path, 0700, e) || !store_open(s, path, e) || !set_permissions(s, e))
-		return false;
+	return io_make_folders(path, 0700, e) && store_open(s, path, e) && set_permissions(s, e) && store_make_state(s, e);
+}
+
+bool store_make_state(struct store *s, struct err *e)
+{
+	const char *path = s->path.text;
 	if (s->state > 0)
 		return true;
 	if (mkdirat(s->dir, "state", 0700) != 0 && errno != EEXIST)
@@ -79,6 +83,8 @@ bool store_adopt_file(const struct store *s, int fd, uint64_t time_ns, struct er
 
 bool store_lock(const struct store *s, int *lock, struct err *e)
 {
+	if (s->state <= 0)
+		return err_set(e, EACCES, "we may not change the store %s", s->path.text);
 	return io_open(s->state, ".", O_RDONLY | O_DIRECTORY, lock, e) && io_lock(*lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e);
 }
 
@@ -169,6 +175,9 @@ bool store_set_pinned(const struct store *s, const char *name, bool pinned, stru
 		return false;
 	if (pinned ? !io_open(pins, name, O_WRONLY | O_CREAT | O_NOFOLLOW, &pin, e) : unlinkat(pins, name, 0) != 0 && errno != ENOENT)
 		return pinned ? false : err_errno(e, "cannot unpin it");
+	struct stored named = { 0 };
+	read_name(name, &named);
+	audit_record(pinned ? "pin" : "unpin", named.short_id, path_format("%s/%s", s->path.text, name).text, NULL);
 	return fsync(pins) == 0 || err_errno(e, "cannot flush the pin to disk");
 }
 

@@ -1,0 +1,110 @@
+#include "base/sys/command.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/data/units.h"
+#include "base/sys/child.h"
+#include "base/sys/clock.h"
+#include "base/sys/io.h"
+
+#define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+bool command_split(const char *line, struct strings *words, struct err *e)
+{
+	for (const char *at = line + strspn(line, " \t"); *at; at += strspn(at, " \t")) {
+		SCOPED(buf) word = { 0 };
+		char quote = 0;
+		for (; *at && (quote || !isblank((unsigned char)*at)); at++) {
+			if (*at == quote || (!quote && (*at == '"' || *at == '\'')))
+				quote = (char)(quote ? 0 : *at);
+			else
+				buf_add_byte(&word, (uint8_t)*at);
+		}
+		if (quote)
+			return err_set(e, ERR_USAGE, "a quote (%c) is not closed", quote);
+		if (!buf_check(&word, e) || !strings_add(words, buf_span(&word), e))
+			return false;
+	}
+	return words->len > 0 || err_set(e, ERR_USAGE, "it names no command");
+}
+
+static struct path find_program(const char *name)
+{
+	for (struct span rest = span_of(strchr(name, '/') ? "" : SEARCH_PATH); rest.len > 0;) {
+		const struct span folder = span_cut(&rest, ':');
+		const struct path path = path_format("%.*s/%s", SPAN_ARG(folder), name);
+		if (access(path.text, X_OK) == 0)
+			return path;
+	}
+	return path_format("%s%s", strchr(name, '/') ? "" : "/usr/bin/", name);
+}
+
+static bool start(char *const *argv, char *const *environment, int output, pid_t *pid, struct err *e)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t all, none;
+
+	sigfillset(&all);
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setsigdefault(&attributes, &all);
+	posix_spawn_file_actions_init(&actions);
+	/* It must not inherit the kernel's pipe, which would hold the crashed process. */
+	const bool is_arranged = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0 &&
+				 posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0 &&
+				 posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) == 0 &&
+				 posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) == 0;
+	errno = is_arranged ? posix_spawn(pid, find_program(argv[0]).text, &actions, &attributes, argv, environment) : ENOMEM;
+	const bool has_started = errno == 0 || err_errno(e, "cannot run %s", argv[0]);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return has_started;
+}
+
+/* It is not collected, so its id stays its own until the group is killed. */
+static bool await_success(pid_t pid, uint64_t deadline, struct err *e)
+{
+	siginfo_t info = { 0 };
+
+	while (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0) {
+		if (deadline_passed(deadline))
+			return err_set(e, ETIMEDOUT, "it did not end in time");
+		clock_sleep(MILLISECOND);
+	}
+	return info.si_status == 0 || err_set(e, ECHILD, info.si_code == CLD_EXITED ? "it exited with status %d" : "it died of signal %d", info.si_status);
+}
+
+bool command_run(const char *line, const struct strings *variables, size_t limit, uint64_t deadline, struct buf *out, struct err *e)
+{
+	SCOPED(strings) argv = { 0 };
+	SCOPED(strings) environment = { 0 };
+	SCOPED(child) child = { 0 };
+	int ends[2];
+
+	VEC_EACH(variable, variables)
+		if (!strings_add(&environment, span_of(*variable), e))
+			return false;
+	if (!command_split(line, &argv, e) || !strings_add(&environment, span_of("PATH=" SEARCH_PATH), e) || !VEC_PUSH(&argv, e, NULL) || !VEC_PUSH(&environment, e, NULL))
+		return false;
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return err_errno(e, "cannot make a pipe");
+	child.socket = ends[0];
+	const bool has_started = start(argv.items, environment.items, ends[1], &child.pid, e);
+	close(ends[1]);
+	if (!has_started)
+		return false;
+	const bool is_read = io_read_rest(child.socket, limit, deadline, out, e);
+	if (!is_read && (e->code == ETIMEDOUT || e->code == EFBIG))
+		err_format(e, e->code, e->code == EFBIG ? "it wrote more than %s" : "it did not end in time", size_phrase(limit).text);
+	const bool fine = is_read && await_success(child.pid, deadline, e);
+	kill(-child.pid, SIGKILL);
+	return fine;
+}

@@ -1,0 +1,80 @@
+#include "capture/modules/jit.h"
+
+/* Of a longer map we read the end, which has the newest code. */
+#define MAP_MAX (256 * MIB)
+#define CODE_MAX (64 * MIB)
+enum { NAME_LEN_MAX = 256 };
+
+static void jit_frames_release(struct jit_frames *frames)
+{
+	VEC_RELEASE(frames);
+}
+
+static bool parse_hex(struct span word, uint64_t *out)
+{
+	span_skip(&word, "0x");
+	return span_to_u64(word, 16, out);
+}
+
+void jit_apply_map(const struct jit_frames *frames, struct span lines)
+{
+	while (lines.len > 0) {
+		struct span line = span_cut(&lines, '\n');
+		uint64_t start = 0, size = 0;
+		if (!parse_hex(span_word(&line), &start) || !parse_hex(span_word(&line), &size) || size == 0 || size > CODE_MAX)
+			continue;
+		const struct jit_frame *last = VEC_FLOOR(frames, pc, add_capped(start, size - 1));
+		for (size_t n = last ? (size_t)(last - frames->items) + 1 : 0; n > 0 && frames->items[n - 1].pc >= start; n--) {
+			json_put_span(frames->items[n - 1].json, "function", span_slice(span_trim(line), 0, NAME_LEN_MAX));
+			json_put_bool(frames->items[n - 1].json, "jit", true);
+		}
+	}
+}
+
+static int by_pc(const void *a, const void *b)
+{
+	return compare_u64(((const struct jit_frame *)a)->pc, ((const struct jit_frame *)b)->pc);
+}
+
+static bool gather(const json_t *evidence, struct jit_frames *frames, struct err *e)
+{
+	uint64_t pc = 0;
+
+	JSON_EACH(thread, json_at(evidence, "threads"))
+		JSON_EACH(frame, json_at(thread, "frames"))
+			if (!json_at(frame, "module") && json_get_address(frame, "pc", &pc) && pc > 0 &&
+			    !VEC_PUSH(frames, e, (struct jit_frame){ pc - !json_at(frame, "exact"), frame }))
+				return false;
+	VEC_SORT(frames, by_pc);
+	return true;
+}
+
+static bool read_map(struct deputy_file *f, const struct jit_frames *frames, struct err *e)
+{
+	SCOPED(buf) text = { 0 };
+
+	for (uint64_t at = subtract_capped(f->id.size, MAP_MAX); frames->len > 0 && at < f->id.size; at += MIB) {
+		if (!reader_add(deputy_reader(f), at, MIN(MIB, f->id.size - at), &text, e))
+			return false;
+		struct span lines = buf_span(&text);
+		const size_t partial = span_cut_last(&lines, '\n').len;
+		jit_apply_map(frames, lines);
+		buf_drop_front(&text, text.len - (partial < MIB ? partial : 0));
+	}
+	jit_apply_map(frames, buf_span(&text));
+	return true;
+}
+
+void jit_name_frames(struct modules *all, struct evidence *ev)
+{
+	const struct path path = path_format("/tmp/perf-%lu.map", evidence_inner_pid(ev->json));
+	SCOPED(jit_frames) frames = { 0 };
+	SCOPED(deputy_file) f = { 0 };
+	struct err e;
+
+	/* For a core, the map that is here now may be another process's. */
+	if (!all->is_live || all->root <= 0)
+		return;
+	if (deputy_open(&all->deputy, all->root, path.text, LINK_REFUSE, &f, &e) ? !gather(ev->json, &frames, &e) || !read_map(&f, &frames, &e) : e.code != ENOENT)
+		evidence_gap(ev, "perf map", "%s: %s", path.text, e.text);
+}

@@ -1,0 +1,89 @@
+#include "capture/survey/logs.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#define REPORT_MAX (4 * MIB)
+
+void logs_release(struct logs *l)
+{
+	deputy_release(&l->deputy);
+	ARRAY_EACH(stream, l->streams)
+		fd_release(stream);
+	fd_release(&l->folder);
+	fd_release(&l->root);
+}
+
+void logs_pin(struct logs *l, const struct process *p)
+{
+	logs_release(l);
+	l->deputy.ids = process_credentials(p);
+	ignore_result(io_open(p->dir, "fd/1", O_PATH, &l->streams[0], ERR_IGNORED));
+	ignore_result(io_open(p->dir, "fd/2", O_PATH, &l->streams[1], ERR_IGNORED));
+	ignore_result(io_open(p->dir, "cwd", O_PATH, &l->folder, ERR_IGNORED));
+	ignore_result(io_open(p->dir, "root", O_PATH, &l->root, ERR_IGNORED));
+}
+
+void logs_add(struct evidence *ev, const char *name, const char *source, struct span bytes)
+{
+	const struct path file = path_format("logs/%s", name);
+
+	if (bytes.len == 0)
+		return;
+	evidence_attach(ev, PART_MEMORY, file.text, bytes);
+	json_t *entry = json_append_object(json_list(ev->json, "attachments"));
+	json_put_text(entry, "file", file.text);
+	json_put_text(entry, "source", source);
+	json_put_count(entry, "size_bytes", bytes.len);
+}
+
+static bool add_range(struct evidence *ev, const char *name, const char *source, struct deputy_file *f, uint64_t start, uint64_t len, struct err *e)
+{
+	SCOPED(buf) bytes = { 0 };
+
+	if (!reader_add(deputy_reader(f), start, len, &bytes, e))
+		return false;
+	logs_add(ev, name, source, buf_span(&bytes));
+	return true;
+}
+
+static void attach_stream(struct logs *l, struct evidence *ev, int handle, const char *name)
+{
+	SCOPED(deputy_file) f = { 0 };
+	struct file_id id;
+	struct err e;
+
+	if (handle <= 0 || !io_identify(handle, "", &id, ERR_IGNORED) || !S_ISREG(id.mode) || id.size == 0)
+		return;
+	if (!deputy_reopen(&l->deputy, handle, &f, &e) ||
+	    !add_range(ev, name, path_format("the end of its %s", name).text, &f, subtract_capped(f.id.size, LOG_TAIL_MAX), MIN(f.id.size, LOG_TAIL_MAX), &e))
+		evidence_gap(ev, name, "with the process's own ids, %s", e.text);
+}
+
+static void attach_jvm_report(struct logs *l, struct evidence *ev)
+{
+	const struct path name = path_format("hs_err_pid%lu.log", evidence_inner_pid(ev->json));
+	SCOPED(deputy_file) f = { 0 };
+	struct err e;
+
+	const bool is_open = deputy_open(&l->deputy, l->folder, name.text, LINK_REFUSE, &f, &e) ||
+			     (e.code == ENOENT && deputy_open(&l->deputy, l->root, path_format("/tmp/%s", name.text).text, LINK_REFUSE, &f, &e));
+	if (is_open ? !add_range(ev, "hs_err.log", name.text, &f, 0, MIN(f.id.size, REPORT_MAX), &e) : e.code != ENOENT)
+		evidence_gap(ev, name.text, "%s", e.text);
+}
+
+void logs_attach(struct logs *l, struct evidence *ev)
+{
+	struct file_id out, err;
+	const bool are_one = l->streams[0] > 0 && l->streams[1] > 0 && io_identify(l->streams[0], "", &out, ERR_IGNORED) &&
+			     io_identify(l->streams[1], "", &err, ERR_IGNORED) && file_id_equal(out, err);
+	bool is_jvm = false;
+
+	attach_stream(l, ev, are_one ? 0 : l->streams[0], "stdout");
+	attach_stream(l, ev, l->streams[1], "stderr");
+	JSON_EACH(module, json_at(ev->json, "modules"))
+		is_jvm = is_jvm || span_ends(span_of(json_text(module, "path")), "/libjvm.so");
+	if (is_jvm && l->folder > 0 && l->root > 0)
+		attach_jvm_report(l, ev);
+	logs_release(l);
+}

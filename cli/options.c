@@ -1,0 +1,119 @@
+#include "cli/options.h"
+
+#include "base/data/text.h"
+
+static const struct option options[OPTION_COUNT] = {
+	[OPT_OUTPUT] = { "-o", "--output", "FILE", "Write there; - is standard output", false },
+	[OPT_READER] = { "-r", "--reader", "KEY|FILE", "Who may read everything", true },
+	[OPT_TRIAGE_READER] = { NULL, "--triage-reader", "KEY|FILE", "Who may read all but memory", true },
+	[OPT_CORE] = { NULL, "--core", "full|stacks|none", "How much memory to keep", false },
+	[OPT_STAGING] = { NULL, "--staging", "SIZE", "Memory of ours for the copy; 0 streams", false },
+	[OPT_REQUIRE_CORE] = { NULL, "--require-core", NULL, "Fail unless the core is complete", false },
+	[OPT_REASON] = { NULL, "--reason", "TEXT", "Why, for the record", false },
+	[OPT_INCIDENT] = { NULL, "--incident", "ID", "The incident that it belongs to", false },
+	[OPT_UNIT] = { NULL, "--unit", "UNIT", "The main process of a systemd unit", false },
+	[OPT_CONTAINER] = { NULL, "--container", "ID", "The main process of a container", false },
+	[OPT_FOR] = { NULL, "--for", "DURATION", "Sample counters that long first (1s; 0 for none)", false },
+	[OPT_FORK] = { NULL, "--fork", NULL, "Pause only to make a clone, and read that", false },
+	[OPT_MAX_PAUSE] = { NULL, "--max-pause", "DURATION", "Let the process go after that long (5s)", false },
+	[OPT_EXE] = { NULL, "--exe", "FILE", "The executable, if it has moved", false },
+	[OPT_SYSROOT] = { NULL, "--sysroot", "DIR", "Where the core's paths begin", false },
+	[OPT_IDENTITY] = { "-i", "--identity", "FILE", "A private key; - is standard input", true },
+	[OPT_TRUST] = { NULL, "--trust", "FILE", "Accept only the signers in it", true },
+	[OPT_DEBUG_DIR] = { NULL, "--debug-dir", "DIR", "Look there for debug files", true },
+	[OPT_CORE_ONLY] = { NULL, "--core-only", NULL, "Write only the core, to -o", false },
+	[OPT_DEBUGGER] = { NULL, "--debugger", "PROGRAM", "gdb (the default) or lldb", false },
+	[OPT_SCRATCH] = { NULL, "--scratch", "DIR", "Keep the plaintext there, not in memory", false },
+	[OPT_PARTS] = { NULL, "--parts", "LIST", "Some of memory,binaries,triage", false },
+	[OPT_PASSPHRASE] = { NULL, "--passphrase", NULL, "Protect the key with one", false },
+	[OPT_SINCE] = { "-S", "--since", "TIME", "From then: 2026-12-25 04:00, yesterday, 2h", false },
+	[OPT_UNTIL] = { "-U", "--until", "TIME", "Up to then", false },
+	[OPT_NEWEST] = { "-n", NULL, "COUNT", "Only that many of the newest", false },
+	[OPT_LAST] = { "-1", NULL, NULL, "Only the newest", false },
+	[OPT_REVERSE] = { NULL, "--reverse", NULL, "The newest first", false },
+	[OPT_GROUP] = { NULL, "--group", NULL, "One line for each distinct crash", false },
+	[OPT_DRY_RUN] = { NULL, "--dry-run", NULL, "Only say what would go", false },
+	[OPT_TEST] = { NULL, "--test", NULL, "Crash a child for real", false },
+	[OPT_JSON] = { NULL, "--json", NULL, "Print JSON", false },
+	[OPT_STORE] = { NULL, "--store", "DIR", "Use that store", false },
+	[OPT_HELP] = { "-h", "--help", NULL, "Print this", false },
+};
+
+const struct option *option_of(enum option_id id)
+{
+	return &options[id];
+}
+
+const char *option_name(enum option_id id)
+{
+	return options[id].long_flag ? options[id].long_flag : options[id].flag;
+}
+
+void invocation_release(struct invocation *in)
+{
+	ARRAY_EACH(values, in->values)
+		strings_release(values);
+	strings_release(&in->operands);
+	strings_release(&in->candidates);
+}
+
+/* A flag is never abbreviated, so that adding one cannot break a script. */
+static bool find_option(const char *word, uint64_t allowed, enum option_id *out, const char **value, struct err *e)
+{
+	const bool is_long = word[1] == '-';
+	const size_t len = is_long ? strcspn(word, "=") : 2;
+	const struct path name = path_format("%.*s", (int)len, word);
+	struct suggestion nearest = { .typed = word };
+
+	*value = word[len] ? word + len + is_long : NULL;
+	for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+		const char *flag = is_long ? options[id].long_flag : options[id].flag;
+		if (!(allowed >> id & 1))
+			continue;
+		*out = id;
+		if (flag && strcmp(flag, name.text) == 0)
+			return true;
+		suggestion_offer(&nearest, option_name(id));
+	}
+	const bool is_near = nearest.distance <= strlen(word) / 2;
+	return err_set(e, ERR_USAGE, "it has no option %s%s%s%s", is_long ? name.text : word, is_near ? "; did you mean " : "", is_near ? nearest.best : "", is_near ? "?" : "");
+}
+
+static bool parse_option(struct invocation *in, char *const **words, uint64_t allowed, struct err *e)
+{
+	enum option_id id = 0;
+	const char *value = NULL;
+
+	if (!find_option(**words, allowed, &id, &value, e))
+		return false;
+	if (!options[id].value && value)
+		return err_set(e, ERR_USAGE, "%s takes no value", option_name(id));
+	if (options[id].value && !value && (*words)[1])
+		value = *++*words;
+	if (options[id].value && (!value || !*value))
+		return err_set(e, ERR_USAGE, "%s needs a value: %s", option_name(id), options[id].value);
+	if (options[id].value && !options[id].may_repeat && has_option(in, id))
+		return err_set(e, ERR_USAGE, "%s is given twice", option_name(id));
+	return strings_add(&in->values[id], span_of(value), e);
+}
+
+bool invocation_parse(struct invocation *in, char *const *words, uint64_t allowed, enum tail_rule tail, struct err *e)
+{
+	bool has_seen_dashes = false;
+
+	for (; *words; words++) {
+		const bool is_option = !has_seen_dashes && (*words)[0] == '-' && (*words)[1];
+		if (is_option && strcmp(*words, "--") == 0) {
+			has_seen_dashes = true;
+		} else if (is_option) {
+			if (!parse_option(in, &words, allowed, e))
+				return false;
+		} else if (tail == TAIL_AT_OPERAND || (tail == TAIL_AFTER_DASHES && has_seen_dashes)) {
+			break;
+		} else if (!strings_add(&in->operands, span_of(*words), e)) {
+			return false;
+		}
+	}
+	in->tail = words;
+	return true;
+}

@@ -1,0 +1,63 @@
+/* The command line: every option, and reading one command's arguments. */
+#pragma once
+
+#include "base/data/vec.h"
+#include "collector/config/home.h"
+
+enum option_id {
+	OPT_OUTPUT, OPT_READER, OPT_TRIAGE_READER, OPT_CORE, OPT_STAGING, OPT_REQUIRE_CORE, OPT_REASON, OPT_INCIDENT,
+	OPT_UNIT, OPT_CONTAINER, OPT_FOR, OPT_FORK, OPT_MAX_PAUSE, OPT_EXE, OPT_SYSROOT,
+	OPT_IDENTITY, OPT_TRUST, OPT_DEBUG_DIR, OPT_CORE_ONLY, OPT_DEBUGGER, OPT_SCRATCH, OPT_PARTS, OPT_PASSPHRASE,
+	OPT_SINCE, OPT_UNTIL, OPT_NEWEST, OPT_LAST, OPT_REVERSE, OPT_GROUP, OPT_DRY_RUN, OPT_TEST,
+	OPT_JSON, OPT_STORE, OPT_HELP,
+	OPTION_COUNT,
+};
+
+#define OPTION(id) (UINT64_C(1) << OPT_##id)
+
+struct option {
+	const char *flag, *long_flag; /* either may be NULL */
+	const char *value;	      /* what it takes; NULL if nothing */
+	const char *summary;
+	bool may_repeat;
+};
+
+const struct option *option_of(enum option_id id);
+/* The long flag, if it has one. */
+const char *option_name(enum option_id id);
+
+struct invocation {
+	struct strings values[OPTION_COUNT];
+	struct strings operands;
+	char *const *tail; /* the words that are another program's, up to a NULL */
+	struct home home;
+	/* What an ambiguous name could mean; listed after the error. */
+	struct strings candidates;
+	int exit_status; /* if it is not the one that the outcome implies */
+};
+
+enum tail_rule {
+	TAIL_NONE,	  /* after "--" all words are operands */
+	TAIL_AFTER_DASHES,
+	TAIL_AT_OPERAND, /* or at the first word that is no option */
+};
+
+void invocation_release(struct invocation *in);
+/* `words` ends in NULL, and is borrowed. `allowed` is a set of OPTION(). */
+MUST_USE bool invocation_parse(struct invocation *in, char *const *words, uint64_t allowed, enum tail_rule tail, struct err *e);
+
+static inline bool has_option(const struct invocation *in, enum option_id id)
+{
+	return in->values[id].len > 0;
+}
+
+/* NULL if it was not given. */
+static inline const char *option_text(const struct invocation *in, enum option_id id)
+{
+	return has_option(in, id) ? in->values[id].items[0] : NULL;
+}
+
+static inline const char *operand(const struct invocation *in, size_t n)
+{
+	return n < in->operands.len ? in->operands.items[n] : NULL;
+}

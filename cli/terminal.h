@@ -1,0 +1,24 @@
+/* All that we print, and ask. Whatever text is passed comes out inert. */
+#pragma once
+
+#include "base/data/json.h"
+
+/* A line on standard output. */
+PRINTF(1, 2) void say(const char *format, ...);
+/* Likewise, after a label in a column of its own. Long text is wrapped on a terminal. */
+PRINTF(2, 3) void say_row(const char *label, const char *format, ...);
+void say_json(const json_t *document);
+/* A path for a script to use, so its bytes are changed only on a terminal. */
+void say_path(const char *path);
+
+/* A line on standard error, after our name. */
+void tell(const char *text);
+/* Likewise, indented. */
+void tell_item(const char *text);
+
+/* Fails if something could not be printed. */
+MUST_USE bool terminal_flush(struct err *e);
+
+/* Asks on the terminal; without one, reads a line of standard input. `out` has room reserved. */
+MUST_USE bool terminal_ask_secret(const char *prompt, struct buf *out, struct err *e);
+bool terminal_is_there(void);

@@ -1,0 +1,13 @@
+/* Capturing a running process, which lives on. */
+#pragma once
+
+#include "collector/pipeline/job.h"
+
+struct snapshot_orders {
+	pid_t pid;
+	uint64_t interval_ns; /* over which counters are sampled first; 0 for none */
+	bool wants_fork;
+};
+
+/* A process that is not there, or that we may not trace, is refused before anything is written. */
+MUST_USE bool snapshot_take(const struct request *request, struct snapshot_orders orders, struct err *e);

@@ -1,0 +1,69 @@
+#include "collector/entry/stopped.h"
+
+#include "capture/trace/registers.h"
+#include "collector/pipeline/describe.h"
+#include "collector/pipeline/take.h"
+
+bool stopped_take_registers(struct job *j, struct span records, struct span siginfo, struct err *e)
+{
+	const struct arch *arch = NULL;
+
+	buf_release(&j->image.notes.bytes);
+	return registers_make_notes(records, &j->process, &j->evidence, siginfo, &j->image.notes.bytes, &arch, e) &&
+	       job_take_notes(j, arch, e);
+}
+
+void stopped_refresh_map(struct job *j)
+{
+	struct err e;
+
+	if (!mappings_read(&j->image.mappings, j->image.memory.dir, &e) && job_wants_core(j))
+		job_degrade_by(j, KEEP_STACKS, &e);
+}
+
+void stopped_take_stacks(struct job *j)
+{
+	struct image *i = &j->image;
+
+	VEC_EACH(thread, &i->notes.threads)
+		if (!mappings_find(&i->mappings, thread->registers.slots[i->arch->sp_slot]) ||
+		    !mappings_find(&i->mappings, thread->registers.slots[i->arch->pc_slot])) {
+			stopped_refresh_map(j);
+			break;
+		}
+	job_take_stacks(j, live_memory_reader(&i->memory));
+}
+
+void stopped_take_rest(struct job *j, const struct excerpt *copied)
+{
+	struct err e;
+
+	job_take_modules(j);
+	describe_signal_details(j);
+	if (!j->image.has_stacks) {
+		ignore_result(job_check_hold(j, &e));
+		job_degrade_by(j, KEEP_STACKS, &e);
+	} else if (!job_add_file_note(j, &e)) {
+		j->image.has_stacks = false;
+		job_degrade_by(j, KEEP_STACKS, &e);
+	} else if (job_wants_core(j) && !(job_make_layout(j, &e) && job_take_core(j, copied, &e))) {
+		job_degrade_by(j, KEEP_STACKS, &e);
+	}
+	job_let_go(j);
+}
+
+void unstopped_take(struct job *j, const struct err *why)
+{
+	struct image *i = &j->image;
+
+	job_let_go(j);
+	if (why->code == EBUSY)
+		job_degrade(j, KEEP_STACKS, "traced", path_format("there is no core and no stack: %s", why->text).text);
+	else
+		job_degrade_by(j, KEEP_STACKS, why);
+	if (i->memory.mem <= 0)
+		return;
+	i->excerpt.source = live_memory_reader(&i->memory);
+	job_take_modules(j);
+	job_let_go(j);
+}

@@ -1,0 +1,12 @@
+/* Decompressing a core as it is read, by libarchive, in the sandbox. */
+#pragma once
+
+#include "base/sys/child.h"
+
+/* How many bytes tell a format. */
+enum { UNPACK_MAGIC_SIZE = 6 };
+
+/* Whether they are those of zstd, lz4, xz, gzip or bzip2. */
+bool unpack_knows(struct span magic);
+/* `magic` has been read from `fd` already. The plain bytes then come from the child's socket. */
+MUST_USE bool unpack_start(struct child *c, struct span magic, int fd, struct err *e);

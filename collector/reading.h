@@ -1,0 +1,35 @@
+/* A bundle as the reading commands have it: found, its signers checked, and its parts opened. */
+#pragma once
+
+#include "bundle/reader.h"
+#include "collector/keys/keyring.h"
+
+/* It points into itself, so it must not be moved once open. */
+struct reading {
+	struct path path;
+	struct bundle bundle;
+	bool is_trusted; /* there is a trust list, and all signers are on it */
+	struct keyring keys;
+	struct part parts[PART_COUNT];
+	bool is_open[PART_COUNT];
+};
+
+void reading_release(struct reading *r);
+
+/*
+ * `name` is a path, "-", or an id prefix; NULL is the newest in the store. Retention leaves the
+ * bundle alone while it is open. If the name fits several, they are listed in `candidates`.
+ */
+MUST_USE bool reading_open(struct reading *r, const struct home *h, const char *name, const struct strings *trust_files,
+			   struct strings *candidates, struct err *e);
+
+/* Opens a part with `keys`, the first time. One that the bundle lacks is ENOENT, and says why. */
+MUST_USE bool reading_part(struct reading *r, enum part_id id, struct part **out, struct err *e);
+/* The memory part, if it has a core. */
+MUST_USE bool reading_core(struct reading *r, struct part **out, struct err *e);
+MUST_USE bool reading_evidence(struct reading *r, json_t **out, struct err *e);
+
+static inline const char *reading_id(const struct reading *r)
+{
+	return json_text(r->bundle.label.json, "id");
+}

@@ -1,0 +1,14 @@
+/* Writing a copy of a bundle for other readers. */
+#pragma once
+
+#include "collector/config/config.h"
+#include "collector/reading.h"
+
+struct share_orders {
+	const struct recipients *full, *triage;
+	const char *parts; /* their names, with commas between; NULL for all that we can open */
+	const char *reason, *output;
+};
+
+/* The escrow keys of the bundle, and those of our own config, go on reading every part. */
+MUST_USE bool share_bundle(struct reading *r, const struct home *h, const struct config *c, struct share_orders orders, struct err *e);

@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+load ../helpers
+
+# Along the ledger, the counts fall at most once, and then by one.
+ledger_is_of_one_instant() {
+  in_gdb 'dump memory ledger ledger ledger+ledger_pages*512'
+  python3 - <<'PYTHON'
+counts = memoryview(open("ledger", "rb").read()).cast("Q")[::512].tolist()
+assert len(counts) == 16384 and counts[0] > 0, counts[0]
+assert counts == sorted(counts, reverse=True) and counts[0] - counts[-1] <= 1, set(counts)
+PYTHON
+}
+
+@test "the core is of one instant, copied, streamed or forked" {
+  start ledger
+  for mode in --core=full --staging=0 --fork '--fork --staging=0'; do
+    # shellcheck disable=SC2086
+    snap $mode --require-core "$pid"
+    ledger_is_of_one_instant
+  done
+  shows '.capture.method == "fork"'
+}
+
+@test "shared memory, which a clone does not freeze, is of that instant too" {
+  start ledger=shared
+  snap --fork "$pid"
+  shows '.capture.method == "fork"'
+  ledger_is_of_one_instant
+}
+
+@test "memory that a clone lacks or has wiped is in the core" {
+  echo "kept-$RANDOM" >text
+  for step in unforked wiped; do
+    start "$step=text"
+    snap --fork "$pid"
+    shows '.capture.method == "fork"'
+    in_gdb 'p secret'
+    says "$(cat text)"
+  done
+}
+
+@test "--fork leaves no child, zombie or SIGCHLD, also to a subreaper" {
+  for step in name=plain reaper; do
+    rm -f questions && mkfifo questions
+    background sh -c 'exec "$@" <>questions >answers' - subject "$step" checks "ready=$step" serve
+    eventually test -e "$step"
+    snap --fork "$pid"
+    shows '.capture.method == "fork"' '.threads | length == 5 and all(.stack_complete)'
+    [ -z "$(cat "/proc/$pid"/task/*/children)" ]
+    echo >questions
+    eventually grep -q 'sigchld=0' answers
+  done
+}
+
+@test "where a clone would not be safe, the ordinary copy is used and says why" {
+  start forbid=56 # clone
+  run -0 inquest snapshot --for 0 --fork -o b "$pid"
+  says 'copied instead.*seccomp'
+  bundle=b
+  shows '.capture | .method == "copy" and .core == "complete"'
+  is_sleeping
+}
+
+@test "--fork works for an ordinary user" {
+  with_user
+  background "${as_user[@]}" subject heap=4 ready=user/ready wait
+  eventually test -e user/ready
+  export INQUEST_HOME=$PWD/user/home
+  "${as_user[@]}" inquest snapshot --for 0 --fork "$pid"
+  "${as_user[@]}" inquest show --json | holds '.capture | .method == "fork" and .core == "complete"'
+}

@@ -1,0 +1,151 @@
+#!/usr/bin/env bats
+load ../helpers
+
+make_core() {
+  crash "${PROGRAM:-subject}" "$@" threads=1 null
+  inquest open "$bundle" --core-only -o core
+}
+
+is_the_core() {
+  inquest open "$bundle" --core-only -o - | cmp - core
+}
+
+@test "a core is sealed byte for byte, with its binaries and stacks" {
+  make_core heap=4 reserve=64 "plugin=$BIN/plugin.so"
+  bundle=$(inquest import core)
+  is_the_core
+  shows '.kind == "import" and .capture.method == "file" and .process.verified == false' \
+    '.process.exe | endswith("/subject")' '.threads[0].frames[1].function == "follow_null"' \
+    'all(.modules[]; .stored or .path == "[vdso]")'
+  finds null-dereference
+  in_gdb bt
+  says plugin_inner
+}
+
+@test "compressed cores are read, from a file or a pipe" {
+  make_core heap=2
+  for tool in zstd lz4 'xz -1' gzip cat; do
+    $tool <core >packed
+    bundle=$(inquest import packed)
+    is_the_core
+    bundle=$($tool <core | inquest import -)
+    is_the_core
+    shows '.threads[0].frames[1].function == "follow_null"' '.modules[0].stored'
+  done
+}
+
+@test "a core of gcore's, with its notes last, is read" {
+  start threads=2
+  gcore -o gcore "$pid" >/dev/null 2>&1
+  mv "gcore.$pid" core
+  for input in core <(zstd -1 <core); do
+    bundle=$(inquest import "$input")
+    is_the_core
+    shows '[.threads[].frames[].function] | index("idle_worker")' '.process.comm == "subject"'
+  done
+}
+
+@test "a local binary is taken only if it matches the core; --exe and --sysroot find one that has moved" {
+  cp "$BIN/subject" service
+  PROGRAM=./service make_core
+  mkdir -p "root$PWD" && mv service "root$PWD/"
+  cp "$BIN/subject-static" service
+  bundle=$(inquest import core)
+  has_gap binary 'not the one that the core was made with'
+  shows '.modules[0].stored == false'
+  bundle=$(inquest import core --exe service)
+  shows '.modules[0].stored == false'
+  for flag in "--exe=root$PWD/service" --sysroot=root; do
+    bundle=$(inquest import core "$flag")
+    shows '.modules[0].stored' '.threads[0].frames[1].function == "follow_null"'
+  done
+}
+
+@test "a short core is kept as truncated, with both sizes" {
+  make_core heap=4
+  size=$(stat -c %s core)
+  truncate -s 2000000 core
+  for input in core <(cat core); do
+    run -1 inquest import --require-core -o b "$input"
+    bundle=b
+    shows ".capture | .core == \"truncated\" and .core_expected_bytes == $size" \
+      '.capture | .core_received_bytes == 2000000 and (.core_missing | length) > 0'
+    rm b
+  done
+}
+
+@test "--core stacks keeps no heap of an imported core" {
+  make_core noise=8
+  for input in core <(cat core); do
+    bundle=$(inquest import --core stacks "$input")
+    [ "$(stat -c %s "$bundle")" -lt 8000000 ]
+    label | holds '.core == "stacks" and .parts.memory.size < 1000000'
+    in_gdb 'thread apply all bt'
+    says follow_null idle_worker
+  done
+}
+
+@test "what is no core gets one message, and no bundle" {
+  : >empty
+  echo text | zstd >text.zst
+  head -c 100 <(gzip <"$BIN/subject") >cut.gz
+  for input in empty /etc/passwd "$BIN/subject" text.zst cut.gz . missing; do
+    run -1 inquest import -o out "$input"
+    [ "${#lines[@]}" = 1 ]
+    says "$input"
+  done
+  [ ! -e out ] && [ ! -e home ]
+}
+
+@test "a core whose process is gone is kept by the handler, unverified" {
+  make_core
+  bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 <core)
+  is_the_core
+  shows '.process | .verified == false and .comm == "subject" and .pid == 4194303' \
+    '.capture.method == "pipe"' '.threads[0].frames[1].function == "follow_null"'
+}
+
+@test "the handler takes nothing from a process that is not the one that crashed" {
+  make_core
+  make_keys team owner
+  configure '[readers]' "full = $PWD/owner.pub" '[rule all]' "uid = $(id -u)" "full = $PWD/team.pub"
+  start name=impostor
+  bundle=$(inquest crash "P=$pid" "u=$(id -u)" "g=$(id -g)" s=11 d=1 <core)
+  run -3 inquest show -i team.key "$bundle"
+  inquest show --json -i owner.key "$bundle" |
+    holds '.process | .verified == false and .comm == "subject" and (has("fds") | not)'
+}
+
+@test "an empty or short stream still gives a bundle" {
+  make_core
+  bundle=$(inquest crash P=4194303 u=0 g=0 s=6 d=1 e=gone </dev/null)
+  shows '.capture | .core == "none" and .core_received_bytes == 0' '.signal.name == "SIGABRT"'
+  bundle=$(head -c 100000 core | inquest crash P=4194303 u=0 g=0 s=11 d=1)
+  shows ".capture | .core == \"truncated\" and .core_expected_bytes == $(stat -c %s core)"
+}
+
+@test "a pipe that stalls is cut off at max-hold" {
+  make_core
+  configure '[capture]' 'max-hold = 500ms'
+  mkfifo pipe
+  background sh -c 'exec >pipe; head -c 100000 core; exec sleep 600'
+  bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 <pipe)
+  label | holds '.core == "truncated" and .degraded == "max-hold"'
+}
+
+@test "with a broken config the last good readers are used; with none, a label alone" {
+  make_core
+  make_keys owner
+  rm -r home
+  configure '[readers]' 'ful = nobody'
+  bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 <core)
+  label | holds '.parts == {} and .degraded == "bad-config" and .program == "subject"'
+  run -0 inquest show "$bundle"
+  says 'only the label was kept'
+  configure '[readers]' "full = $PWD/owner.pub"
+  inquest import core
+  configure '[readers]' 'ful = nobody'
+  rm owner.pub
+  bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 <core)
+  inquest open -i owner.key "$bundle" --core-only -o - | cmp - core
+}

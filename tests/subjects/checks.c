@@ -1,0 +1,234 @@
+/* Threads that would notice harm, or measure a pause. The step "serve" reports for them. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tests/subjects/subject.h"
+
+enum { BEAT_REGISTERS, BEAT_PIPE, BEAT_SLEEP, BEAT_SIGNALS, BEAT_TICKS, BEAT_KINDS };
+enum { LEDGER_PAGES = 16384 };
+
+static atomic_ulong beats[BEAT_KINDS];
+static atomic_bool is_running[BEAT_KINDS];
+static atomic_ulong longest_gap_us, signals_received, children_heard;
+
+/* A debugger finds them by these names. The first word of each page counts its turns. */
+volatile uint64_t *ledger;
+const size_t ledger_pages = LEDGER_PAGES;
+
+static uint64_t now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+static void beat(size_t kind)
+{
+	is_running[kind] = true;
+	beats[kind]++;
+}
+
+static void *tick(void *unused)
+{
+	for (uint64_t last = now_us();; beat(BEAT_TICKS)) {
+		usleep(200);
+		const uint64_t now = now_us();
+		if (now - last > longest_gap_us)
+			longest_gap_us = (unsigned long)(now - last);
+		last = now;
+	}
+	return unused;
+}
+
+/* At any one instant the pages' counts fall at most once along the ledger, and then by one. */
+static void *keep_ledger(void *unused)
+{
+	for (;;)
+		for (size_t page = 0; page < LEDGER_PAGES; page++)
+			ledger[page * PAGE / sizeof *ledger]++;
+	return unused;
+}
+
+#ifdef __x86_64__
+/* Holds a value in scratch registers, vector registers and the red zone, and sees that it stays. */
+#define HOLD_CODE(load_vector, read_vector) \
+	"mov %[v], %%r8; mov %[v], %%r9; mov %[v], %%r10; mov %[v], %%r11; mov %[v], %%rsi; mov %[v], %%rdi; mov %[v], %%rdx\n" \
+	"sub $256, %%rsp; mov %[v], -8(%%rsp); mov %[v], -128(%%rsp); movq %[v], %%xmm7;" load_vector "\n" \
+	"1: loop 1b\n" read_vector "; movq %%xmm7, %%rcx; xor %[v], %%rcx\n" \
+	".irp place, %%r8, %%r9, %%r10, %%r11, %%rsi, %%rdi, %%rdx, -8(%%rsp), -128(%%rsp)\n" \
+	"mov \\place, %%rax; xor %[v], %%rax; or %%rax, %%rcx\n" \
+	".endr\n" \
+	"add $256, %%rsp"
+#define HOLD_OPERANDS "+c"(turns) : [v] "b"(value) : "rax", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm7", "memory", "cc"
+
+static bool hold_registers(uint64_t value, uint64_t turns)
+{
+	if (__builtin_cpu_supports("avx2"))
+		__asm__ volatile(HOLD_CODE("vpbroadcastq %%xmm7, %%ymm7", "vextracti128 $1, %%ymm7, %%xmm7") : HOLD_OPERANDS);
+	else
+		__asm__ volatile(HOLD_CODE("", "nop") : HOLD_OPERANDS);
+	return turns == 0;
+}
+#else
+static bool hold_registers(uint64_t value, uint64_t turns)
+{
+	return value + turns == 0;
+}
+#endif
+
+static void *hold_for_ever(void *unused)
+{
+	require(hold_registers(UINT64_C(0x1234567890abcdef), UINT64_MAX), "registers");
+	return unused;
+}
+
+static void check_signal_state(const void *altstack)
+{
+	sigset_t mask;
+	stack_t now;
+
+	sigprocmask(SIG_BLOCK, NULL, &mask);
+	sigaltstack(NULL, &now);
+	require(sigismember(&mask, SIGURG) && !sigismember(&mask, SIGTERM) && now.ss_sp == altstack, "the signal mask or stack has changed");
+}
+
+static void *set_signal_state(void)
+{
+	const stack_t stack = { .ss_sp = malloc(16 * PAGE), .ss_size = 16 * PAGE };
+	sigset_t mask;
+
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGURG);
+	sigprocmask(SIG_BLOCK, &mask, NULL);
+	sigaltstack(&stack, NULL);
+	return stack.ss_sp;
+}
+
+static void *check_registers(void *unused)
+{
+	const void *altstack = set_signal_state();
+
+	for (uint64_t value = 1;; value = value * UINT64_C(6364136223846793005) + 1) {
+		require(hold_registers(value, 200000), "a register has changed");
+		check_signal_state(altstack);
+		beat(BEAT_REGISTERS);
+	}
+	return unused;
+}
+
+static int pipe_ends[2];
+
+static void *check_reads(void *unused)
+{
+	const void *altstack = set_signal_state();
+
+	for (uint64_t expected = 0, got = 0;; expected++) {
+		require(read(pipe_ends[0], &got, sizeof got) == sizeof got && got == expected, "a read went wrong");
+		check_signal_state(altstack);
+		beat(BEAT_PIPE);
+	}
+	return unused;
+}
+
+static void *check_sleeps(void *unused)
+{
+	for (uint64_t count = 0;; count++) {
+		const uint64_t start = now_us();
+		require(usleep(2000) == 0 && now_us() - start >= 2000, "a sleep was cut short");
+		require(write(pipe_ends[1], &count, sizeof count) == sizeof count, "a write went wrong");
+		beat(BEAT_SLEEP);
+	}
+	return unused;
+}
+
+static pid_t own_pid;
+
+static void count_signal(int signal_number)
+{
+	require(getpid() == own_pid, "a handler ran in a clone");
+	*(signal_number == SIGCHLD ? &children_heard : &signals_received) += 1;
+}
+
+static void *check_signals(void *unused)
+{
+	for (unsigned long sent = 1;; sent++) {
+		for (int i = 0; i < 20; i++, sent++) {
+			raise(SIGRTMIN);
+			require(signals_received == sent, "a signal was lost or doubled");
+		}
+		sent--;
+		beat(BEAT_SIGNALS);
+		usleep(200);
+	}
+	return unused;
+}
+
+static void *(*const checkers[])(void *) = { check_registers, check_reads, check_sleeps, check_signals };
+
+/* `value` says which of them is started first, and so is the first that could be borrowed. */
+static void start_checks(const char *value)
+{
+	const struct sigaction counting = { .sa_handler = count_signal, .sa_flags = SA_RESTART };
+	const size_t count = sizeof checkers / sizeof *checkers;
+
+	own_pid = getpid();
+	require(pipe(pipe_ends) == 0, "pipe");
+	sigaction(SIGRTMIN, &counting, NULL);
+	sigaction(SIGCHLD, &counting, NULL);
+	for (size_t i = 0; i < count; i++)
+		start_thread(checkers[(i + number(value)) % count], NULL);
+}
+
+/* For each line of input: waits until every checker has gone on, then prints what they found. */
+static void *answer(void *unused)
+{
+	for (char line[64]; fgets(line, sizeof line, stdin);) {
+		for (size_t kind = 0; kind < BEAT_KINDS; kind++)
+			for (const unsigned long before = beats[kind]; is_running[kind] && beats[kind] < before + 2;)
+				usleep(200);
+		printf("gap_us=%lu sigchld=%lu\n", atomic_exchange(&longest_gap_us, 0), (unsigned long)children_heard);
+	}
+	exit(0);
+	return unused;
+}
+
+static void serve(const char *value)
+{
+	if (!*value)
+		answer(NULL);
+	start_thread(answer, NULL);
+	pthread_exit(NULL);
+}
+
+static void start_ticking(const char *value)
+{
+	(void)value;
+	start_thread(tick, NULL);
+}
+
+static void start_ledger(const char *value)
+{
+	ledger = map_memory(LEDGER_PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_POPULATE | (*value ? MAP_SHARED : MAP_PRIVATE), -1);
+	start_thread(keep_ledger, NULL);
+	usleep(20000);
+}
+
+static void start_holding(const char *value)
+{
+	(void)value;
+	start_thread(hold_for_ever, NULL);
+	usleep(50000);
+}
+
+const struct step check_steps[] = {
+	{ "checks", start_checks }, { "tick", start_ticking }, { "ledger", start_ledger }, { "hold-registers", start_holding }, { "serve", serve }, { NULL, NULL },
+};

@@ -1,0 +1,197 @@
+/* Things that a process can be, or have. */
+#include <fcntl.h>
+#include <grp.h>
+#include <netinet/in.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tests/subjects/subject.h"
+
+/* Creates the file `path`, to say that all earlier steps are done. */
+static void announce(const char *path)
+{
+	require(close(open(path, O_WRONLY | O_CREAT, 0666)) == 0, path);
+}
+
+static void await_file(const char *path)
+{
+	while (access(path, F_OK) != 0)
+		usleep(20000);
+}
+
+static void exit_with(const char *value)
+{
+	exit((int)number(value));
+}
+
+static void print_error(const char *value)
+{
+	fprintf(stderr, "%s\n", value);
+}
+
+static void set_name(const char *value)
+{
+	prctl(PR_SET_NAME, value);
+}
+
+static void set_core_limit(const char *value)
+{
+	const rlim_t limit = number(value);
+
+	require(setrlimit(RLIMIT_CORE, &(struct rlimit){ limit, limit }) == 0, "setrlimit");
+}
+
+static void set_filter(const char *value)
+{
+	const int fd = open("/proc/self/coredump_filter", O_WRONLY);
+
+	require(write(fd, value, strlen(value)) > 0, "coredump_filter");
+	close(fd);
+}
+
+static void set_dumpable(const char *value)
+{
+	prctl(PR_SET_DUMPABLE, number(value));
+}
+
+static void become_reaper(const char *value)
+{
+	(void)value;
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+static void become_user(const char *value)
+{
+	const uid_t id = (uid_t)number(value);
+
+	require(setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0, "setresuid");
+}
+
+/* Makes descriptor 2 a mere handle of a file, which needs no permission on it. */
+static void point_stderr(const char *path)
+{
+	require(dup2(open(path, O_PATH), STDERR_FILENO) >= 0, path);
+}
+
+static void open_files(const char *value)
+{
+	for (size_t i = 0; i < number(value); i++)
+		require(open("/dev/null", O_RDONLY) >= 0, "open");
+}
+
+static void listen_on_loopback(const char *value)
+{
+	const struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	const int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	(void)value;
+	require(bind(fd, (const struct sockaddr *)&address, sizeof address) == 0 && listen(fd, 1) == 0, "listen");
+}
+
+/* Stands in for the system's logger, and prints what it is sent. */
+static void serve_log(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+	char line[4096];
+
+	snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+	require(bind(fd, (const struct sockaddr *)&address, sizeof address) == 0, path);
+	for (ssize_t len = 0; (len = recv(fd, line, sizeof line, 0)) >= 0;)
+		printf("%.*s\n", (int)len, line);
+}
+
+/* A classic BPF program that kills the process if it makes the system call `value`. */
+static void forbid_call(const char *value)
+{
+	enum { LOAD = 0x20, IF_EQUAL = 0x15, RETURN = 0x06, MODE_FILTER = 2 };
+	const struct instruction {
+		uint16_t code;
+		uint8_t if_true, if_false;
+		uint32_t k;
+	} code[] = { { LOAD, 0, 0, 0 }, { IF_EQUAL, 0, 1, (uint32_t)number(value) }, { RETURN, 0, 0, 0x80000000 }, { RETURN, 0, 0, 0x7fff0000 } };
+	const struct {
+		unsigned short len;
+		const struct instruction *code;
+	} program = { 4, code };
+
+	require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, MODE_FILTER, &program) == 0, "seccomp");
+}
+
+/* A child takes the steps that are left. We say how it ended. */
+static void start_child(const char *value)
+{
+	int status = 0;
+	const pid_t child = fork();
+
+	(void)value;
+	if (child == 0)
+		return;
+	require(waitpid(child, &status, 0) == child, "waitpid");
+	printf("child %s %d\n", WIFSIGNALED(status) ? "signal" : "exit", WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+	exit(0);
+}
+
+static double now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+/* A child takes the steps up to "wait". We crash it, and print the milliseconds until it is reaped. */
+static void time_crash(const char *ready_path)
+{
+	unlink(ready_path);
+	const pid_t child = fork();
+	if (child == 0)
+		return;
+	await_file(ready_path);
+	const double start = now_ms();
+	kill(child, SIGSEGV);
+	waitpid(child, NULL, 0);
+	printf("%.1f\n", now_ms() - start);
+	exit(0);
+}
+
+/* Runs itself anew for ever, from a thread that is not the main one. */
+static void *exec_again(void *unused)
+{
+	usleep(3000);
+	execl("/proc/self/exe", "subject", "exec-loop", (char *)NULL);
+	return unused;
+}
+
+static void exec_for_ever(const char *value)
+{
+	(void)value;
+	start_thread(exec_again, NULL);
+	for (;;)
+		pause();
+}
+
+/* Runs a command with /bin/sh, as whoever we have become. */
+static void run_shell(const char *command)
+{
+	execl("/bin/sh", "sh", "-c", command, (char *)NULL);
+	require(false, "/bin/sh");
+}
+
+const struct step process_steps[] = {
+	{ "ready", announce }, { "await", await_file }, { "exit", exit_with }, { "say", print_error }, { "name", set_name },
+	{ "core-limit", set_core_limit }, { "filter", set_filter }, { "dumpable", set_dumpable }, { "reaper", become_reaper },
+	{ "user", become_user }, { "stderr-handle", point_stderr }, { "fds", open_files }, { "listen", listen_on_loopback },
+	{ "logger", serve_log }, { "forbid", forbid_call }, { "child", start_child }, { "time-crash", time_crash },
+	{ "exec-loop", exec_for_ever }, { "sh", run_shell }, { NULL, NULL },
+};

@@ -1,0 +1,78 @@
+# Included by the Makefile: the tests, the linters, the fuzzers and the benchmarks.
+.PHONY: test test-programs test-sanitized test-exhaustive lint format fuzz bench
+
+after_deps     := $(filter deps,$(MAKECMDGOALS))
+library        := $(filter-out $(BUILD)/cli/%,$(objects))
+unit_objects   := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+subject_source := $(wildcard tests/subjects/*.c)
+subject_flags  := -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -I. -O1 -g -pthread -fno-stack-protector \
+                  -fno-optimize-sibling-calls -Wl,--build-id
+subjects       := $(addprefix $(BUILD)/subjects/,subject subject-static plugin.so plugin-2.so)
+wrapped        := write pwrite fsync malloc calloc realloc reallocarray strdup sodium_malloc \
+                  ZSTD_createCCtx ZSTD_createDCtx pthread_create fork
+sanitizers     := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+comma          := ,
+
+$(BUILD)/unit: $(unit_objects) $(library)
+	$(link) -o $@ $^ $(libraries) -lcmocka
+
+$(BUILD)/inquest-faulty: $(objects) $(BUILD)/tests/faults/faults.o
+	$(link) $(addprefix -Wl$(comma)--wrap=,$(wrapped)) -o $@ $^ $(libraries)
+
+# The subjects are never sanitized: they are meant to crash.
+$(BUILD)/subjects/subject: $(subject_source) tests/subjects/subject.h | $(after_deps)
+	@mkdir -p $(@D)
+	cc $(subject_flags) -o $@ $(subject_source) -ldl -Wl,--no-as-needed -lgcc_s
+
+$(BUILD)/subjects/subject-static: $(subject_source) tests/subjects/subject.h | $(after_deps)
+	@mkdir -p $(@D)
+	cc $(subject_flags) -DWITHOUT_DLOPEN -static -o $@ $(subject_source)
+
+$(BUILD)/subjects/plugin.so $(BUILD)/subjects/plugin-2.so: tests/subjects/others/plugin.c | $(after_deps)
+	@mkdir -p $(@D)
+	cc $(subject_flags) $(if $(findstring -2,$(@F)),-DPLUGIN_VERSION=2) -shared -fPIC -o $@ $<
+
+test-programs: $(BUILD)/inquest $(BUILD)/inquest-faulty $(BUILD)/unit $(subjects)
+
+test: test-programs
+	tests/run $(BUILD) unit cli guest
+
+test-sanitized: | $(after_deps)
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(sanitizers)' test-programs
+	SANITIZED=1 tests/run $(BUILD)/sanitized unit cli
+
+# What "make test" samples, in full: every Nth failure, and 500 kills in each mode.
+test-exhaustive: test-programs
+	EXHAUSTIVE=1 tests/run $(BUILD) cli/harm.bats
+
+bench: $(BUILD)/inquest $(subjects)
+	python3 -B tests/bench/bench.py $(BUILD) $(BENCHES)
+
+FUZZ_SECONDS ?= 600
+fuzz: $(BUILD)/inquest $(subjects)
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(sanitizers) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
+	tests/fuzz/run $(BUILD) $(FUZZ_SECONDS) $(FUZZERS)
+
+$(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(library)
+	$(link) -fsanitize=fuzzer -o $@ $^ $(libraries)
+
+c_files     := $(sources) $(wildcard tests/*/*.c tests/*/*/*.c)
+formatted   := $(c_files) $(wildcard */*.h */*/*.h tests/*/*/*.cpp)
+shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/*.bats \
+                          tests/*/*.bash tests/guest/*/*.sh)
+
+lint: $(c_files:%=$(BUILD)/tidy/%.ok) | $(after_deps)
+	clang-format --dry-run -Werror $(formatted)
+	shellcheck -x $(shell_files)
+	flake8 --max-line-length 100 tests
+
+# The compiler's warnings are errors here, and only here.
+$(BUILD)/tidy/%.ok: % .clang-tidy | $(after_deps)
+	@mkdir -p $(@D)
+	@$(CC) $(language) $(warnings) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $@.d $<
+	@clang-tidy --quiet $< -- $(language) >$@ 2>&1 || { cat $@; false; }
+
+format:
+	clang-format -i $(formatted)
+
+-include $(wildcard $(BUILD)/tests/*/*.d $(c_files:%=$(BUILD)/tidy/%.ok.d))
