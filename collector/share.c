@@ -11,7 +11,8 @@ static bool parse_parts(const char *list, bool wanted[PART_COUNT], struct err *e
 	struct span rest = span_of(list);
 
 	do {
-		const struct path name = path_format("%.*s", SPAN_ARG(span_trim(span_cut(&rest, ','))));
+		struct path name;
+		span_copy(span_trim(span_cut(&rest, ',')), name.text, sizeof name.text);
 		struct suggestion nearest = { .typed = name.text };
 		enum part_id id = 0;
 		for (; id < PART_COUNT && strcasecmp(name.text, part_name(id)) != 0; id++)

@@ -14,7 +14,7 @@ setup() {
 
 teardown() {
   [ ${#started[@]} = 0 ] || kill -9 "${started[@]}" 2>/dev/null || true
-  wait "${started[@]:-0}" 2>/dev/null || true
+  [ ${#started[@]} = 0 ] || wait "${started[@]}" 2>/dev/null || true
   cd / && rm -rf "${BATS_TEST_TMPDIR:?}"/*
 }
 
@@ -59,7 +59,8 @@ background() {
 
 # Starts the subject (or $PROGRAM) with these steps, and waits until it has taken them.
 start() {
-  local ready=$PWD/ready.$RANDOM$RANDOM
+  local ready=$PWD/marks/$RANDOM$RANDOM
+  [ -d marks ] || mkdir -m 777 marks
   background "${PROGRAM:-subject}" "$@" "ready=$ready" wait
   eventually test -e "$ready"
 }
@@ -73,7 +74,7 @@ crash() {
   local status=0
   bundle=$PWD/crash.$RANDOM$RANDOM.inquest
   inquest run -o "$bundle" -- "$@" || status=$?
-  [ "$status" -gt 128 ]
+  [ "$status" -gt 128 ] && [ -s "$bundle" ]
 }
 
 configure() {
@@ -91,6 +92,7 @@ make_keys() {
 holds() {
   local json test
   json=$(cat)
+  [ -n "$json" ] || { echo "there is no JSON"; return 1; }
   for test; do
     jq -e "$test" <<<"$json" >/dev/null && continue
     echo "not true: $test"

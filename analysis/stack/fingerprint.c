@@ -75,8 +75,9 @@ static void add_frame(struct buf *name, const json_t *frame)
 	/* The compiler's own suffixes: ".cold", ".isra.0". */
 	if (span_has(function, ".cold") || span_only(span_from(function, function.len - 1), "0123456789"))
 		function = span_cut(&function, '.');
-	buf_printf(name, "%.*s!%.*s\n", SPAN_ARG(module_stem(frame)),
-		   SPAN_ARG(function.len > 0 ? function : span_of(json_text(frame, "offset"))));
+	const struct span module = module_stem(frame);
+	function = function.len > 0 ? function : span_of(json_text(frame, "offset"));
+	buf_printf(name, "%.*s!%.*s\n", SPAN_ARG(module), SPAN_ARG(function));
 }
 
 /* Where an overflow strikes is chance, so it is known by the functions that recurse. */

@@ -15,8 +15,8 @@ struct span {
 
 #define SPAN(pointer, length) ((struct span){ (const uint8_t *)(pointer), (length) })
 #define SPAN_OF_ARRAY(array) SPAN(array, sizeof(array))
-/* The arguments for a "%.*s". */
-#define SPAN_ARG(span) (int)MIN((span).len, INT32_MAX), (span).len ? (const char *)(span).data : ""
+/* The arguments for a "%.*s". It reads `span` more than once, so only a variable will do. */
+#define SPAN_ARG(span) (int)MIN((&(span))->len, INT32_MAX), (span).len ? (const char *)(span).data : ""
 
 static inline struct span span_of(const char *text)
 {

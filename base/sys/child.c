@@ -134,7 +134,7 @@ bool outcome_receive(int socket, uint64_t deadline, int *fd, struct err *e)
 		return false;
 	if (message.len == 0)
 		return true;
-	const struct span text = span_from(buf_span(&message), offsetof(struct err, text));
+	const struct span text = span_string(span_from(buf_span(&message), offsetof(struct err, text)));
 	return err_set(e, (int)span_le(buf_span(&message), 0, sizeof e->code), "%.*s",
-		       SPAN_ARG(span_string(text)));
+		       SPAN_ARG(text));
 }

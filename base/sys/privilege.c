@@ -49,9 +49,20 @@ bool privilege_keep(uint64_t mask, struct err *e)
 	return true;
 }
 
+/* In a user namespace that has no other id, root is only the ordinary user who made it. */
+static bool is_root(void)
+{
+	SCOPED(buf) text = { 0 };
+
+	if (geteuid() != 0 || !io_read_file(AT_FDCWD, "/proc/self/uid_map", KIB, &text, ERR_IGNORED))
+		return geteuid() == 0;
+	struct span map = buf_span(&text);
+	return !span_is(span_word(&map), "0") || span_is(span_word(&map), "0") || !span_is(span_trim(map), "1");
+}
+
 bool privilege_become(const struct credentials *ids, struct err *e)
 {
-	if (geteuid() == 0 && (setgroups(ids->group_count, ids->groups) != 0 ||
+	if (is_root() && (setgroups(ids->group_count, ids->groups) != 0 ||
 			       setresgid(ids->gid, ids->gid, ids->gid) != 0 ||
 			       setresuid(ids->uid, ids->uid, ids->uid) != 0))
 		return err_errno(e, "cannot become user %u", ids->uid);

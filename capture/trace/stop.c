@@ -103,7 +103,8 @@ static bool name_tracer(const struct process *p, struct err *e)
 			continue;
 		buf_truncate(&text, 0);
 		ignore_result(io_read_file(AT_FDCWD, path_format("/proc/%d/comm", tracer).text, KIB, &text, ERR_IGNORED));
-		err_format(e, EBUSY, "it is being traced by %.*s (pid %d)", SPAN_ARG(span_trim(buf_span(&text))), tracer);
+		const struct span name = span_trim(buf_span(&text));
+		err_format(e, EBUSY, "it is being traced by %.*s (pid %d)", SPAN_ARG(name), tracer);
 		return true;
 	}
 	return false;

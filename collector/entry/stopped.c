@@ -40,11 +40,11 @@ void stopped_take_rest(struct job *j, const struct excerpt *copied)
 
 	job_take_modules(j);
 	describe_signal_details(j);
-	if (!j->image.has_stacks) {
-		ignore_result(job_check_hold(j, &e));
-		job_degrade_by(j, KEEP_STACKS, &e);
-	} else if (!job_add_file_note(j, &e)) {
+	if (!j->image.has_stacks)
+		job_explain_lapse(j, &e);
+	if (!j->image.has_stacks || !job_add_file_note(j, &e)) {
 		j->image.has_stacks = false;
+		j->image.has_missed_stacks = true;
 		job_degrade_by(j, KEEP_STACKS, &e);
 	} else if (job_wants_core(j) && !(job_make_layout(j, &e) && job_take_core(j, copied, &e))) {
 		job_degrade_by(j, KEEP_STACKS, &e);
@@ -57,6 +57,7 @@ void unstopped_take(struct job *j, const struct err *why)
 	struct image *i = &j->image;
 
 	job_let_go(j);
+	i->has_missed_stacks = true;
 	if (why->code == EBUSY)
 		job_degrade(j, KEEP_STACKS, "traced", path_format("there is no core and no stack: %s", why->text).text);
 	else

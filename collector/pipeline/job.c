@@ -51,9 +51,9 @@ static void raise_file_limit(void)
 static bool open_destination(struct job *j, struct err *e)
 {
 	const struct request *r = j->request;
+	j->quota = (struct quota){ .retention = { &j->store, r->config, r->home }, .claim = &j->claim };
 	if (r->output)
 		return output_open(&j->output, r->output, e);
-	j->quota = (struct quota){ .retention = { &j->store, r->config, r->home }, .claim = &j->claim };
 	return store_create(&j->store, r->home->store.text, r->config, e) &&
 	       (draft_open(&j->output.draft, j->store.dir, 0600, e) || err_about(e, "the store %s", j->store.path.text));
 }
@@ -216,7 +216,7 @@ void job_degrade_by(struct job *j, enum keeping keeping, const struct err *e)
 		cause = "interrupted";
 		advice = path_format(", so the capture was cut short");
 	}
-	const bool has_nothing = keeping == KEEP_STACKS && !j->image.has_stacks;
+	const bool has_nothing = keeping == KEEP_STACKS && j->image.has_missed_stacks;
 	job_degrade(j, keeping, cause, path_format("%s: %s%s", has_nothing ? "there is no core" : left[keeping], e->text, advice.text).text);
 }
 

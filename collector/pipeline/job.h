@@ -57,6 +57,7 @@ struct image {
 	struct live_memory memory;
 	struct excerpt excerpt;
 	bool has_stacks; /* the excerpt is of one instant */
+	bool has_missed_stacks; /* and never will be */
 	struct modules modules;
 	struct stacks stacks;
 

@@ -9,25 +9,29 @@
 #define HEAD_MAX (CORE_NOTES_MAX + 128 * MIB)
 #define WAKE_EVERY (100 * MILLISECOND)
 
+static bool may_go_on(struct stream *s, bool is_idle)
+{
+	if (interrupt_pending() && (is_idle || s->received > s->head->len))
+		return err_set(&s->ended, EINTR, "we were told to end, so the capture was cut short");
+	if (deadline_passed(s->deadline))
+		return err_set(&s->ended, ETIMEDOUT, "max-hold ran out");
+	return s->received < s->limit || err_set(&s->ended, EOVERFLOW, "it passed max-core");
+}
+
 /* Returns how much has come. Less than `len` is the end. */
 static size_t pull(struct stream *s, uint8_t *into, size_t len)
 {
 	size_t done = 0;
+
 	while (done < len && !s->is_over) {
-		if (interrupt_pending() && s->received > s->head->len)
-			s->is_over = !err_set(&s->ended, EINTR, "we were told to end, so the capture was cut short");
-		else if (deadline_passed(s->deadline))
-			s->is_over = !err_set(&s->ended, ETIMEDOUT, "max-hold ran out");
-		else if (s->received >= s->limit)
-			s->is_over = !err_set(&s->ended, EOVERFLOW, "it passed max-core");
-		else if (!deadline_poll(s->fd, POLLIN, deadline_in(WAKE_EVERY)))
-			s->is_over = interrupt_pending() && !err_set(&s->ended, EINTR, "we were told to end, so the capture was cut short");
-		else {
-			const ssize_t n = read(s->fd, into + done, len - done);
-			s->is_over = n == 0 || (n < 0 && errno != EINTR && errno != EAGAIN && !err_errno(&s->ended, "cannot read it"));
-			done += (size_t)MAX(n, 0);
-			s->received += (size_t)MAX(n, 0);
-		}
+		const bool is_ready = deadline_poll(s->fd, POLLIN, MIN(deadline_in(WAKE_EVERY), s->deadline));
+		s->is_over = !may_go_on(s, !is_ready);
+		if (s->is_over || !is_ready)
+			continue;
+		const ssize_t n = read(s->fd, into + done, len - done);
+		s->is_over = n == 0 || (n < 0 && errno != EINTR && errno != EAGAIN && !err_errno(&s->ended, "cannot read it"));
+		done += (size_t)MAX(n, 0);
+		s->received += (size_t)MAX(n, 0);
 	}
 	return done;
 }
@@ -104,8 +108,10 @@ bool stream_seal(struct stream *s, struct job *j, struct err *e)
 	struct err failure;
 	const uint64_t size = MIN(i->layout.size, STREAM_SIZE_MAX);
 	s->limit = j->is_held ? MIN(policy_number(&j->policy, SET_MAX_CORE), size) : size;
-	if (!seal_memory(j, &(struct core_content){ .source = { read_body, s, true }, .size = size }, e))
+	if (!seal_memory(j, &(struct core_content){ .source = { read_body, s, true }, .size = size }, e)) {
+		i->has_missed_stacks = !i->has_stacks;
 		return false;
+	}
 	if (s->received < i->layout.size) {
 		job_note_truncation(j, s->received, s->ended.code ? s->ended.text : "the stream ended early");
 		j->degraded = s->ended.code == ETIMEDOUT ? "max-hold" : s->ended.code == EOVERFLOW ? "max-core" : s->ended.code == EINTR ? "interrupted" : j->degraded;

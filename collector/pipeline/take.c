@@ -112,8 +112,11 @@ bool job_make_layout(struct job *j, struct err *e)
 
 bool job_check_hold(const struct job *j, struct err *e)
 {
-	if (job_is_held(j))
-		return true;
+	return job_is_held(j) || job_explain_lapse(j, e);
+}
+
+bool job_explain_lapse(const struct job *j, struct err *e)
+{
 	return deadline_passed(j->hold.deadline) ? err_set(e, ETIMEDOUT, "time ran out") : err_set(e, ESRCH, "the process went away while it was being copied");
 }
 

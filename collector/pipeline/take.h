@@ -30,6 +30,8 @@ MUST_USE bool job_take_core(struct job *j, const struct excerpt *copied, struct 
 
 /* If the hold has lapsed, says how: ETIMEDOUT or ESRCH. */
 MUST_USE bool job_check_hold(const struct job *j, struct err *e);
+/* For a hold that is known to have lapsed. Always false. */
+bool job_explain_lapse(const struct job *j, struct err *e);
 
 /* Records that only `size` bytes of the core that `image.layout` describes are there. */
 void job_note_truncation(struct job *j, uint64_t size, const char *why);

@@ -94,7 +94,8 @@ is_the_core() {
     [ "${#lines[@]}" = 1 ]
     says "$input"
   done
-  [ ! -e out ] && [ ! -e home ]
+  [ ! -e out ]
+  [ ! -e home ]
 }
 
 @test "a core whose process is gone is kept by the handler, unverified" {

@@ -94,7 +94,8 @@ snapshot_servers() {
     [ "${#lines[@]}" = 1 ]
     says 'no process'
   done
-  [ ! -e home ] && [ ! -e out ]
+  [ ! -e home ]
+  [ ! -e out ]
 }
 
 @test "a denied ptrace names its cause, and leaves nothing behind" {
@@ -109,7 +110,8 @@ snapshot_servers() {
   says 'not dumpable.*CAP_SYS_PTRACE'
   run -1 setpriv --bounding-set -sys_ptrace inquest snapshot "$pid"
   says 'lack the capability CAP_SYS_PTRACE'
-  [ "${#lines[@]}" = 1 ] && [ ! -e user/home ]
+  [ "${#lines[@]}" = 1 ]
+  [ ! -e user/home ]
 }
 
 @test "a binary that was deleted or upgraded is stored as it was running" {
@@ -187,7 +189,8 @@ snapshot_servers() {
   shows '.capture | .core == "complete" and .page_bytes < 4000000'
   [ "$(grep -E '^(VmPTE|RssShmem)' "/proc/$pid/status")" = "$before" ]
   inquest open "$bundle" --core-only -o core
-  [ "$(stat -c %s core)" -gt $((1 << 40)) ] && [ "$(du -k core | cut -f1)" -lt 8000 ]
+  [ "$(stat -c %s core)" -gt $((1 << 40)) ]
+  [ "$(du -k core | cut -f1)" -lt 8000 ]
   in_gdb 'p/x *last_word'
   says 0x1122334455667788
 }

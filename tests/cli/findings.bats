@@ -1,0 +1,204 @@
+#!/usr/bin/env bats
+# The findings that need a cgroup are in tests/guest/.
+load ../helpers
+
+# The first finding of a crash with these steps.
+crash_finds() {
+  crash subject "${@:2}"
+  shows ".findings[0] | .id == \"$1\" and (.next | length) > 0 and (.evidence | length) > 0"
+}
+
+@test "each way to die has its finding" {
+  echo 0123456789abcdef >text
+  crash_finds null-dereference null
+  crash_finds bad-jump null-call
+  shows '.threads[0].frames[1].function == "call_null"'
+  crash_finds bad-jump smash=text
+  crash_finds bad-access read-only
+  crash_finds bad-access wild=text
+  crash_finds abort assert
+  shows '.signal.abort_message | test("Assertion .zero == 42. failed")'
+  crash_finds abort double-free
+  shows '.findings[0].summary | test("free_twice.*double free")'
+  for steps in recurse 'thread recurse'; do
+    # shellcheck disable=SC2086
+    crash_finds stack-overflow $steps
+    shows '.threads[0] | (.frames | length) < 20 and any(.frames[]; .recursion.times > 1000)'
+  done
+  crash subject divide
+  shows '.signal.name == "SIGFPE" and .findings == []'
+}
+
+@test "the real fault is found when a handler raised it again" {
+  for handler in reraise reraise=altstack; do
+    crash_finds null-dereference "$handler" null
+    shows '.signal.original.address == "0x8"' '.findings[0].summary | test("add_to_total")' \
+      'any(.threads[0].frames[]; .interrupted and .function == "add_to_total")'
+  done
+  crash_finds bad-jump reraise null-call
+  crash_finds stack-overflow reraise=altstack recurse
+}
+
+@test "a signal from another process names its sender" {
+  bundle=killed
+  background inquest run -o killed -- subject ready=ready wait
+  eventually test -e ready
+  sender=$BASHPID
+  kill -ABRT "$(pgrep -P "$pid")"
+  wait "$pid" || true
+  finds killed-by-signal ".findings[0].evidence | .sender_pid == $sender and .sender_name"
+  does_not_find abort
+}
+
+@test "an uncaught exception is named, demangled; a caught one is no crash" {
+  needs g++
+  g++ -g -O1 -o throw "$TESTS/subjects/others/throw.cpp"
+  inquest run -- ./throw catch
+  inquest list --json | holds 'length == 0'
+  crash ./throw 2>log
+  finds uncaught-exception '.findings[0].summary | contains("shop::basket<int>::check_out (throw.cpp:")'
+  plaintext_of memory | tar -xO logs/stderr | grep -q 'the card was declined'
+}
+
+@test "a deadlock is named with its cycle; threads that only wait are not one" {
+  start locks=opposite
+  snap "$pid"
+  finds deadlock '.findings[0].evidence.cycle | length == 2 and .[0].holder_tid == .[1].tid and .[1].holder_tid == .[0].tid'
+  start locks=same
+  snap "$pid"
+  does_not_find deadlock
+  shows 'any(.threads[]; .waits_for.kind == "mutex")'
+}
+
+@test "descriptors near their limit are a finding, and few are not" {
+  ulimit -Sn 128
+  start fds=115
+  snap "$pid"
+  finds fd-exhaustion '.findings[] | select(.id == "fd-exhaustion") | .evidence | .commonest == "/dev/null" and .max == 128'
+  start fds=20
+  bundle=$(inquest snapshot --for 100ms "$pid")
+  shows '[.findings[].id] - ["io-pressure", "memory-pressure", "near-memory-limit"] == []'
+}
+
+# Every native frame that gdb names in the crashing thread is ours too, in the same order.
+agrees_with_gdb() {
+  in_gdb 'set backtrace past-main on' 'python
+frame = gdb.newest_frame()
+while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progspace().block_for_pc(frame.pc()) or frame.pc() < 1 << 32):
+    if frame.type() == gdb.NORMAL_FRAME:
+        print("pc", hex(frame.pc()))
+    frame = frame.older()'
+  sed -n 's/^pc //p' <<<"$output" | uniq >theirs
+  inquest stack --json "$bundle" | jq -r '.threads[0].frames[].pc' | uniq >ours
+  [ "$(wc -l <theirs)" -ge 3 ]
+  run diff ours theirs
+  never_says '^>'
+}
+
+@test "C, C++, python3 and redis-server have the frames that gdb finds" {
+  needs g++ python3 redis-server
+  crash subject thread "plugin=$BIN/plugin.so" reraise assert
+  agrees_with_gdb
+  g++ -g -O2 -o throw "$TESTS/subjects/others/throw.cpp"
+  crash ./throw
+  agrees_with_gdb
+  crash python3 -c 'import ctypes; ctypes.string_at(0)'
+  agrees_with_gdb
+  finds null-dereference
+  bundle=redis.inquest
+  background inquest run -o "$bundle" -- redis-server --port 0 --unixsocket redis --enable-debug-command yes \
+    --crash-memcheck-enabled no >/dev/null
+  eventually redis-cli -s redis ping
+  redis-cli -s redis debug segfault || true
+  wait "$pid" || true
+  agrees_with_gdb
+  shows '.signal.original.name == "SIGSEGV"' '.findings[0].summary | test("debugCommand")'
+}
+
+@test "Rust has the frames that gdb finds, demangled" {
+  needs rustc
+  rustc -g -C panic=abort -o panic "$TESTS/subjects/others/panic.rs"
+  crash ./panic
+  agrees_with_gdb
+  finds abort '.findings[0].summary | contains("panic::shop::check_out (panic.rs:5)")'
+}
+
+@test "Go gives a usable core, and the fault that its runtime caught" {
+  needs go
+  cp "$TESTS/subjects/others/panic.go" .
+  GOCACHE=$BATS_FILE_TMPDIR/go go build -o panic panic.go
+  crash env GOTRACEBACK=crash ./panic 2>log
+  shows '.capture.core == "complete" and .modules[0].stored' 'any(.threads[0].frames[]; .function // "" | test("^runtime\\."))'
+  plaintext_of memory | tar -xO logs/stderr | grep -q main.checkOut
+}
+
+@test "node has the frames that gdb finds, and JIT frames are named from its perf map" {
+  needs node
+  crash node --perf-basic-prof --interpreted-frames-native-stack \
+    -e 'function checkOut() { process.abort() } checkOut()' 2>/dev/null
+  rm -f "/tmp/perf-$(label | jq .pid).map"
+  agrees_with_gdb
+  shows 'any(.threads[0].frames[]; .jit and (.function | test("checkOut")))'
+}
+
+@test "a JVM's crash report is kept in the memory part" {
+  needs java
+  echo 'class Idle { public static void main(String[] a) throws Exception {
+    new java.io.File("ready").createNewFile(); Thread.sleep(600000); } }' >Idle.java
+  bundle=jvm.inquest
+  background inquest run --core stacks -o "$bundle" -- java -Xmx32m Idle.java >/dev/null
+  eventually test -e ready
+  kill -SEGV "$(pgrep -P "$pid")"
+  wait "$pid" || true
+  plaintext_of memory | tar -xO logs/hs_err.log | grep -q 'A fatal error has been detected'
+}
+
+@test "what it last said, and what attach commands say, is in the memory part" {
+  configure '[capture]' "attach = sh -c 'echo \"pid \$INQUEST_PID of \$INQUEST_PROGRAM\"'" 'attach = yes' \
+    'attach = no-such-program' 'attach = sleep 600'
+  head -c 1000000 /dev/zero >log
+  crash subject 'name=$(reboot)' say=last-words null 2>>log
+  inquest open "$bundle" opened
+  grep -qa last-words opened/logs/stderr
+  [ "$(stat -c %s opened/logs/stderr opened/logs/attach-2 | paste -s)" = $'262144\t1048576' ]
+  [ "$(cat opened/logs/attach-1)" = "pid $(label | jq .pid) of \$(reboot)" ]
+  has_gap attach 'yes: it wrote more than'
+  has_gap attach 'cannot run no-such-program'
+  has_gap attach 'sleep: it did not end in time'
+}
+
+stripped_crash() {
+  mkdir debug
+  objcopy --only-keep-debug "$BIN/subject" debug/any-name
+  strip -o service "$BIN/subject"
+  crash ./service null
+  shows '.threads[0].frames[0] | has("line") | not'
+}
+
+@test "--debug-dir gives lines, from a file with the right build ID alone" {
+  stripped_crash
+  run -0 inquest stack --debug-dir debug "$bundle"
+  says 'add_to_total .*faults.c:[0-9]+' follow_null
+  objcopy --only-keep-debug "$BIN/subject-static" debug/any-name
+  run -0 inquest stack --debug-dir debug "$bundle"
+  never_says faults.c
+}
+
+@test "debuginfod gives lines when reading, and is never asked when capturing" {
+  needs debuginfod curl unshare ip
+  alone=(unshare -n)
+  [ "$(id -u)" = 0 ] || alone+=(-r)
+  "${alone[@]}" true || skip 'it needs a network namespace, since debuginfod listens on every address'
+  stripped_crash
+  export DEBUGINFOD_CACHE_PATH=$PWD/cache bundle
+  run -0 "${alone[@]}" bash -ec '
+    ip link set lo up
+    debuginfod -vv -p 8002 -d db -F debug >server.log 2>&1 3>&- &
+    trap "kill -9 $!" EXIT
+    export DEBUGINFOD_URLS=http://127.0.0.1:8002
+    until curl -fs --noproxy "*" $DEBUGINFOD_URLS/metrics | grep -q "^found_debuginfo_total.* 1$"; do sleep 0.1; done
+    inquest run -- ./service null || true
+    test "$(grep -c /buildid/ server.log)" = 0
+    no_proxy="*" inquest stack "$bundle"'
+  says 'follow_null .*faults.c:[0-9]+'
+}

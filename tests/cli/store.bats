@@ -1,0 +1,161 @@
+#!/usr/bin/env bats
+load ../helpers
+
+# Leaves a bundle of about 5 MiB of memory in the store, from a program of that name.
+store_crash() {
+  [ -e "$1" ] || cp "$BIN/subject-static" "$1"
+  inquest run -- "./$1" "noise=${2:-5}" null 2>/dev/null || true
+  bundle=$(inquest list -1 --json | jq -r '.[0].path')
+}
+
+listed() {
+  inquest list --json | holds "$@"
+}
+
+store_size() {
+  cat home/store/*.inquest | wc -c
+}
+
+@test "list matches a PID, a path or a name, and takes coredumpctl's flags" {
+  store_crash alpha 1
+  store_crash beta 1
+  store_crash alpha 1
+  names() { inquest list --json "$@" | jq -r 'map(.program) | join(" ")'; }
+  [ "$(names alpha)" = 'alpha alpha' ]
+  [ "$(names ./beta)" = beta ]
+  [ "$(names "$(label | jq .pid)")" = alpha ]
+  [ "$(names -n 2)" = 'beta alpha' ]
+  [ "$(names -n2 --reverse)" = 'alpha beta' ]
+  [ "$(names -1)" = alpha ]
+  [ "$(names --since 1h)" = 'alpha beta alpha' ]
+  [ "$(names --until yesterday)" = '' ]
+  run -2 inquest list --since someday
+  run -0 inquest list
+  says '^TIME +ID' 'crash .*SIGSEGV +complete .* beta$'
+}
+
+@test "a bundle is named by a prefix of its id, and an ambiguous one lists the candidates" {
+  store_crash alpha 1
+  id=$(label | jq -r .id)
+  for name in "${id:0:3}" "$id" "$(basename "$bundle")"; do
+    inquest show --json "$name" | holds ".id == \"$id\""
+  done
+  cp "$bundle" "home/store/20200101T000000Z-copy-${id:0:8}.inquest"
+  run -2 inquest show "${id:0:4}"
+  says copy- alpha-
+  run -1 inquest show zzzz
+}
+
+@test "the fingerprint is stable across runs, and tells apart crashes that end in abort" {
+  for step in null null abort abort assert double-free; do
+    inquest run -- subject "$step" 2>/dev/null || true
+  done
+  inquest run -- subject reraise null 2>/dev/null || true
+  inquest list --group --json | holds 'map(.count) | sort == [1, 1, 2, 3]' 'all(.first <= .last)'
+  inquest rm "$(inquest list -1 --json | jq -r '.[0].id')"
+  inquest list --group --json | holds 'any(.count == 3 and .bundles == 2)'
+}
+
+@test "max-use evicts memory before bundles, and the noisiest program first" {
+  configure '[store]' 'max-use = 24M'
+  store_crash quiet
+  for _ in 1 2 3 4 5 6; do
+    store_crash noisy
+    [ "$(store_size)" -le $((24 << 20)) ]
+  done
+  listed 'length == 7' '.[0] | .program == "quiet" and (.parts | index("memory"))' \
+    '.[1].parts == ["binaries", "triage"]' '.[-1].parts | index("memory")'
+  bundle=$(inquest list --json | jq -r '.[1].path')
+  run -0 inquest verify "$bundle"
+  says 'expire .*max-use' 'memory: removed'
+  run -0 inquest stack "$bundle"
+  says follow_null
+}
+
+@test "what does not fit degrades to stacks, then triage, then a label, and says why" {
+  for step in '8M stacks binaries,memory,triage' '80K stacks memory,triage' '26K none triage' '1K none '; do
+    read -r limit core parts <<<"$step"
+    rm -rf home/store
+    configure '[store]' "max-use = $limit"
+    store_crash service 32
+    label | holds ".core == \"$core\" and .degraded == \"store-full\"" ".parts | keys | join(\",\") == \"$parts\""
+    inquest verify "$bundle"
+    run -0 inquest show "$bundle"
+    says '^Gaps .*(max-use|store-full)'
+  done
+}
+
+@test "a bundle that is pinned, or open in a debugger, stays" {
+  store_crash service
+  inquest pin "$bundle"
+  pinned=$bundle
+  store_crash service
+  printf '#!/bin/sh\necho $$ >%s/debugger\nexec sleep 600\n' "$PWD" >slow-gdb && chmod +x slow-gdb
+  background inquest debug --debugger ./slow-gdb "$bundle"
+  eventually test -s debugger
+  started+=("$(cat debugger)")
+  configure '[store]' 'max-use = 1M' 'keep = 0'
+  inquest prune
+  listed 'length == 2 and all(.parts | index("memory"))' 'map(.pinned) == [true, false]'
+  run -1 inquest rm "$pinned"
+  says pinned
+  kill "$pid"
+  wait "$pid" || true
+  inquest unpin "$pinned"
+  inquest prune
+  listed 'length == 0'
+}
+
+@test "prune enforces keep-memory and keep, and --dry-run changes nothing" {
+  store_crash service 1
+  configure '[store]' 'keep-memory = 1ms'
+  before=$(b2sum "$bundle")
+  run -0 inquest prune --dry-run
+  says 'would delete the memory part of .*keep-memory'
+  [ "$(b2sum "$bundle")" = "$before" ]
+  inquest prune --json | holds 'map(.removed) == ["memory"]'
+  run -1 inquest debug "$bundle"
+  says 'memory part expired'
+  configure '[store]' 'keep = 1ms'
+  inquest prune
+  listed 'length == 0'
+}
+
+@test "concurrent captures keep within max-use together" {
+  configure '[store]' 'max-use = 30M'
+  inquest keygen
+  for n in $(seq 8); do
+    background inquest run -- subject-static "name=service$n" noise=6 null 2>/dev/null
+  done
+  wait "${started[@]}" || true
+  listed 'length == 8' 'any(.core == "complete")'
+  [ "$(store_size)" -le $((30 << 20)) ]
+  for bundle in home/store/*.inquest; do inquest verify "$bundle"; done
+}
+
+@test "a capture is listed while in progress; a killed one leaves nothing; state can be deleted" {
+  store_crash service 1
+  inquest open "$bundle" --core-only -o core
+  mkfifo pipe
+  background sh -c 'exec >pipe; head -c 500000 core; exec sleep 600'
+  background sh -c 'exec inquest import - <pipe'
+  eventually listed 'any(.in_progress)' >/dev/null
+  run -0 inquest list
+  says 'in progress'
+  kill -9 "$pid"
+  wait "$pid" || true
+  listed 'length == 1'
+  [ "$(find home/store -type f -size +2k | wc -l)" = 1 ]
+  rm -r home/store/state
+  listed 'length == 1'
+  inquest list --group --json | holds '.[0].count == 1'
+  inquest pin "$bundle"
+}
+
+@test "a damaged file in the store is listed as such, and can be deleted" {
+  store_crash service 1
+  truncate -s 5000 "$bundle"
+  listed '.[0].damaged'
+  inquest rm "$bundle"
+  listed 'length == 0'
+}

@@ -1,0 +1,64 @@
+# shellcheck shell=sh source=tests/guest/scripts/common.sh
+. /common.sh
+configure '[readers]' 'triage = /keys/oncall' 'escrow = /keys/escrow' \
+  '[rule alpha]' 'unit = alpha*.service' 'full = /keys/alpha' \
+  '[rule beta]' 'uid = 1002' 'full = /keys/beta'
+inquest install
+subject-static logger=/dev/log >/out/audit.log &
+logger=$!
+
+cgroup alpha-1.service
+cgroup beta.service
+echo the-secret-of-alpha >/tmp/alpha
+echo the-secret-of-beta >/tmp/beta
+(within alpha-1.service subject-static secret=/tmp/alpha null)
+keep alpha
+(within beta.service subject-static user=1002 'sh=exec subject-static secret=/tmp/beta null')
+keep beta
+
+echo 2 >/proc/sys/fs/suid_dumpable
+cp /bin/subject-static /bin/setuid
+chmod 4755 /bin/setuid
+(within alpha-1.service subject-static user=1002 'sh=exec setuid null')
+keep setuid
+
+echo 1234 >/proc/self/loginuid
+start "name=x
+action=forged"
+bundle=$(inquest snapshot --for 0 -r /keys/owner -r "$(inquest keygen 2>/dev/null)" "$pid")
+inquest pin "$bundle"
+inquest unpin "$bundle"
+inquest open "$bundle" /tmp/opened
+inquest debug --debugger /bin/no-gdb "$bundle"
+inquest share -r /keys/beta -o /tmp/shared "$bundle"
+inquest rm "$bundle"
+stop
+
+# The logger hangs with its queue full, and then crashes.
+kill -STOP $logger
+for _ in $(seq 20); do timeout 1 logger full || break; done
+kill -SEGV $logger
+kill -CONT $logger
+wait $logger
+keep logger
+record kernel-log dmesg
+
+as_user() { subject-static user=1002 "sh=export INQUEST_HOME=/tmp/home; $1"; }
+start user=1002 dumpable=1
+echo 1 >/proc/sys/kernel/yama/ptrace_scope
+record yama as_user "inquest snapshot $pid"
+record yama-left ls /tmp/home
+record yama-run as_user 'inquest run -- subject-static null'
+stop
+
+# A container's first process, found by the container's id.
+id=0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
+cgroup "docker-$id.scope"
+unshare -fp sh -c ". /common.sh; within docker-$id.scope subject-static threads=1 ready=/tmp/first wait" &
+await test -e /tmp/first
+inquest snapshot --for 0 --fork --container 0123456789ab
+record children sh -c "cat $CGROUPS/docker-$id.scope/pids.current /proc/\$(cat $CGROUPS/docker-$id.scope/cgroup.procs)/task/*/children"
+keep first-process
+WITHIN=beta.service start
+inquest snapshot --for 0 --unit beta
+keep unit

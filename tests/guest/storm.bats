@@ -1,0 +1,25 @@
+#!/usr/bin/env bats
+# kernels: 6.12
+load ../helpers
+load guest
+
+setup_file() {
+  GUEST_TIMEOUT=600 boot storm --mem 1024
+}
+
+@test "of 200 crashes of one program, all are counted and the first few are kept whole" {
+  scene storm
+  inquest list --group --json looping | holds 'map(.count) | sort == [1, 200]'
+  inquest list --json looping | holds 'map(select(.degraded != "repeat")) | length == 4 and all(.core == "complete")' \
+    'map(select(.degraded == "repeat")) | length > 0 and all(.size_bytes < 40000)'
+  inquest list --json quiet | holds '.[0].parts == ["memory", "binaries", "triage"]'
+}
+
+@test "64 programs that crash at once give 64 bundles, and the floor holds" {
+  scene storm
+  inquest list --json | holds 'map(select(.program | startswith("service-")) | select(.parts | index("triage"))) | length == 64' \
+    'any(.degraded == "store-full")'
+  inquest list --group --json | holds 'map(.count) | add == 266'
+  recorded least-free 0
+  [ "$output" -ge $((200 * 1024)) ]
+}
