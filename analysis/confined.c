@@ -23,7 +23,8 @@ bool confined_start(struct child *c, const struct child_task *task, struct err *
 {
 	struct child_task inner = *task;
 	const struct child_task outer = { run_confined, &inner, task->fds, task->fd_count };
-	return child_start(c, &outer, e) && outcome_receive(c->socket, deadline_in(MINUTE), NULL, e);
+	return child_start(c, &outer, e) &&
+	       outcome_receive(c->socket, deadline_in(MINUTE), NULL, e);
 }
 
 Elf *confined_open(const struct elf_source *source)
@@ -44,7 +45,9 @@ void confined_add_name(struct buf *out, const char *symbol)
 {
 	struct span rest = span_of(symbol);
 	SCOPED_FREE char *plain = span_dup(span_cut(&rest, '@'));
-	const bool is_mangled = span_starts(span_of(plain), "_Z") || span_starts(span_of(plain), "_R");
-	SCOPED_FREE char *demangled = is_mangled ? cplus_demangle(plain, DMGL_AUTO | DMGL_ANSI) : NULL;
+	const bool is_mangled =
+		span_starts(span_of(plain), "_Z") || span_starts(span_of(plain), "_R");
+	SCOPED_FREE char *demangled =
+		is_mangled ? cplus_demangle(plain, DMGL_AUTO | DMGL_ANSI) : NULL;
 	buf_add(out, span_slice(span_of(demangled ? demangled : plain), 0, NAME_LEN_MAX));
 }

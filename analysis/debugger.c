@@ -13,12 +13,14 @@ static bool is_lldb(const char *program)
 bool debugger_check(const char *program, struct err *e)
 {
 	return is_lldb(program) || span_has(span_of(path_name(program)), "gdb") ||
-	       err_set(e, ERR_USAGE, "'%s' is not a debugger that we can set up; use gdb or lldb", program);
+	       err_set(e, ERR_USAGE, "'%s' is not a debugger that we can set up; use gdb or lldb",
+		       program);
 }
 
 static bool is_plain(const char *path)
 {
-	return span_only(span_of(path), "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._+-");
+	return span_only(span_of(path),
+			 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._+-");
 }
 
 /* The path of the executable, or an empty one. */
@@ -29,7 +31,8 @@ static struct path find_program(const struct debugger_setup *s)
 		json_get_bytes(module, "file", &name);
 		const struct path stored = path_format("%s/%s", s->folder, buf_text(&name));
 		const struct path tame = path_format("%s/" PROGRAM_LINK, s->folder);
-		if (!json_at(module, "main") || !path_is_confined(buf_span(&name)) || access(stored.text, R_OK) != 0)
+		if (!json_at(module, "main") || !path_is_confined(buf_span(&name)) ||
+		    access(stored.text, R_OK) != 0)
 			continue;
 		if (is_plain(stored.text) || link(stored.text, tame.text) == 0)
 			return is_plain(stored.text) ? stored : tame;
@@ -56,12 +59,14 @@ static void add_gdb(struct buf *words, const struct debugger_setup *s, const cha
 	add(words, "-iex", "set auto-load off");
 	add(words, "-iex", "set auto-load safe-path /nonexistent");
 	add(words, "-iex", "set libthread-db-search-path $sdir");
-	add(words, "-iex", getenv("DEBUGINFOD_URLS") ? "set debuginfod enabled on" : "set debuginfod enabled off");
+	add(words, "-iex",
+	    getenv("DEBUGINFOD_URLS") ? "set debuginfod enabled on" : "set debuginfod enabled off");
 	add(words, "-iex", path_format("set sysroot %s/sysroot", s->folder).text);
 	add(words, "-iex", path_format("set solib-search-path %s/sysroot/.solib", s->folder).text);
 	add(words, "-iex", buf_text(&folders));
 	if (access("/usr/share/gcc/python/libstdcxx", R_OK) == 0)
-		add(words, "-iex", "python import sys; sys.path.insert(0, '/usr/share/gcc/python'); "
+		add(words, "-iex",
+		    "python import sys; sys.path.insert(0, '/usr/share/gcc/python'); "
 		    "from libstdcxx.v6 import register_libstdcxx_printers as r; r(None)");
 	if (*program)
 		add(words, "-se", program);
@@ -77,11 +82,18 @@ static void add_lldb(struct buf *words, const struct debugger_setup *s, const ch
 	add(words, "-O", "settings set target.load-script-from-symbol-file false");
 	add(words, "-O", "settings set target.load-cwd-lldbinit false");
 	add(words, "-O", "settings set symbols.enable-external-lookup false");
-	add(words, "-O", path_format("settings set target.debug-file-search-paths %s/sysroot/usr/lib/debug", s->folder).text);
+	add(words, "-O",
+	    path_format("settings set target.debug-file-search-paths %s/sysroot/usr/lib/debug",
+			s->folder)
+		    .text);
 	VEC_EACH(folder, s->debug_dirs)
-		add(words, "-O", path_format("settings append target.debug-file-search-paths '%s'", *folder).text);
-	add(words, "-o", path_format("platform select remote-linux --sysroot %s/sysroot", s->folder).text);
-	add(words, "-o", path_format("settings set target.exec-search-paths %s/sysroot/.solib", s->folder).text);
+		add(words, "-O",
+		    path_format("settings append target.debug-file-search-paths '%s'", *folder)
+			    .text);
+	add(words, "-o",
+	    path_format("platform select remote-linux --sysroot %s/sysroot", s->folder).text);
+	add(words, "-o",
+	    path_format("settings set target.exec-search-paths %s/sysroot/.solib", s->folder).text);
 	add(words, "-o", path_format("target create %s --core %s/core", program, s->folder).text);
 }
 
@@ -89,7 +101,10 @@ bool debugger_command(const struct debugger_setup *setup, struct strings *argv, 
 {
 	SCOPED(buf) words = { 0 };
 	if (!is_plain(setup->folder))
-		return err_set(e, ERR_USAGE, "debuggers misread a path such as %s; give --scratch one of letters, digits and \"/._+-\"", setup->folder);
+		return err_set(e, ERR_USAGE,
+			       "debuggers misread a path such as %s; give --scratch one of "
+			       "letters, digits and \"/._+-\"",
+			       setup->folder);
 	add(&words, setup->program, NULL);
 	(is_lldb(setup->program) ? add_lldb : add_gdb)(&words, setup, find_program(setup).text);
 	for (struct span rest = buf_span(&words); rest.len > 0;)

@@ -17,4 +17,5 @@ struct debugger_setup {
 
 /* Another program is ERR_USAGE. */
 MUST_USE bool debugger_check(const char *program, struct err *e);
-MUST_USE bool debugger_command(const struct debugger_setup *setup, struct strings *argv, struct err *e);
+MUST_USE bool debugger_command(const struct debugger_setup *setup, struct strings *argv,
+			       struct err *e);

@@ -8,7 +8,14 @@
 #include "base/data/units.h"
 #include "base/sys/io.h"
 
-enum { FRAMES_SHOWN = 8, GROUPS_SHOWN = 5, CALLERS_SHOWN = 3, BUSY_SHOWN = 3, GAPS_SHOWN = 4, LINES_SHOWN = 3 };
+enum {
+	FRAMES_SHOWN = 8,
+	GROUPS_SHOWN = 5,
+	CALLERS_SHOWN = 3,
+	BUSY_SHOWN = 3,
+	GAPS_SHOWN = 4,
+	LINES_SHOWN = 3
+};
 
 struct summary {
 	const json_t *evidence, *process;
@@ -47,14 +54,22 @@ static void add_heading(struct summary *s)
 {
 	const char *time = json_text_or(s->evidence, "time/wall", "");
 	const uint64_t ticks = json_count_or(s->evidence, "host/ticks_per_s", 0);
-	const uint64_t started = ticks ? json_count_or(s->process, "start_ticks", 0) * (SECOND / ticks) : 0;
-	const uint64_t age = subtract_capped(json_count_or(s->evidence, "time/boottime_ns", 0), started);
+	const uint64_t started =
+		ticks ? json_count_or(s->process, "start_ticks", 0) * (SECOND / ticks) : 0;
+	const uint64_t age =
+		subtract_capped(json_count_or(s->evidence, "time/boottime_ns", 0), started);
 
-	s->label = json_text_is(s->evidence, "kind", "crash") ? "CRASH" : json_text_is(s->evidence, "kind", "import") ? "IMPORT" :
-		   json_text_is(s->evidence, "kind", "trigger") ? "TRIGGER" : "SNAPSHOT";
-	row(s, "%s (pid %lu, uid %lu) %s %s, %.10s %.8s UTC%s%s", json_text_or(s->process, "comm", "?"), json_count_or(s->process, "pid", 0),
-	    json_count_or(s->process, "uid", 0), json_text_is(s->evidence, "kind", "import") ? "imported on" : "on", json_text_or(s->evidence, "host/hostname", "?"),
-	    time, strlen(time) > 11 ? time + 11 : "", started ? ", up " : "", started ? duration_phrase(age).text : "");
+	s->label = json_text_is(s->evidence, "kind", "crash")	  ? "CRASH"
+		   : json_text_is(s->evidence, "kind", "import")  ? "IMPORT"
+		   : json_text_is(s->evidence, "kind", "trigger") ? "TRIGGER"
+								  : "SNAPSHOT";
+	row(s, "%s (pid %lu, uid %lu) %s %s, %.10s %.8s UTC%s%s",
+	    json_text_or(s->process, "comm", "?"), json_count_or(s->process, "pid", 0),
+	    json_count_or(s->process, "uid", 0),
+	    json_text_is(s->evidence, "kind", "import") ? "imported on" : "on",
+	    json_text_or(s->evidence, "host/hostname", "?"), time,
+	    strlen(time) > 11 ? time + 11 : "", started ? ", up " : "",
+	    started ? duration_phrase(age).text : "");
 }
 
 static void add_program(struct summary *s)
@@ -65,16 +80,19 @@ static void add_program(struct summary *s)
 	add_item(&text, "", json_text(s->process, "exe"));
 	JSON_EACH(module, json_at(s->evidence, "modules"))
 		if (json_at(module, "main") && json_text(module, "build_id"))
-			add_item(&text, "build ", path_format("%.12s", json_text(module, "build_id")).text);
+			add_item(&text, "build ",
+				 path_format("%.12s", json_text(module, "build_id")).text);
 	add_item(&text, "unit ", json_text(s->process, "unit"));
 	if (json_text(s->process, "container/id"))
-		add_item(&text, "container ", path_format("%.12s", json_text(s->process, "container/id")).text);
+		add_item(&text, "container ",
+			 path_format("%.12s", json_text(s->process, "container/id")).text);
 	add_item(&text, "pod ", json_text(s->process, "container/pod"));
 	s->label = "Program";
 	row_of(s, &text);
 	JSON_EACH(argument, json_at(s->process, "argv"))
 		if (command.len < 200)
-			buf_printf(&command, "%s%.120s", command.len > 0 ? " " : "", json_is_string(argument) ? json_string_value(argument) : "?");
+			buf_printf(&command, "%s%.120s", command.len > 0 ? " " : "",
+				   json_is_string(argument) ? json_string_value(argument) : "?");
 	s->label = "Command";
 	row_of(s, &command);
 }
@@ -102,7 +120,8 @@ static void add_occasion(struct summary *s)
 		thread_words(&text, json_array_get(json_at(s->evidence, "threads"), 0));
 	}
 	if (fault != signal)
-		buf_printf(&text, ", judging by its handler's frame; the handler raised %s", json_text_or(signal, "name", "?"));
+		buf_printf(&text, ", judging by its handler's frame; the handler raised %s",
+			   json_text_or(signal, "name", "?"));
 	s->label = "Signal";
 	row_of(s, &text);
 }
@@ -111,17 +130,23 @@ static void add_findings(struct summary *s)
 {
 	JSON_EACH(finding, json_at(s->evidence, "findings")) {
 		s->label = "Finding";
-		row(s, "%s: %s", json_text_or(finding, "id", "?"), json_text_or(finding, "summary", ""));
+		row(s, "%s: %s", json_text_or(finding, "id", "?"),
+		    json_text_or(finding, "summary", ""));
 		row(s, "To check: %s", json_text_or(finding, "next", ""));
 	}
 	s->label = "Finding";
-	if (json_array_size(json_at(s->evidence, "findings")) == 0 && !json_at(s->evidence, "signal"))
-		row(s, json_at(s->evidence, "interval") ? "none: no lock cycle, busy thread, throttling, pressure or near limit" : "none; without an interval (--for), no rate was measured");
+	if (json_array_size(json_at(s->evidence, "findings")) == 0 &&
+	    !json_at(s->evidence, "signal"))
+		row(s,
+		    json_at(s->evidence, "interval")
+			    ? "none: no lock cycle, busy thread, throttling, pressure or near limit"
+			    : "none; without an interval (--for), no rate was measured");
 }
 
 static void add_crashed_stack(struct summary *s, const json_t *thread)
 {
-	const size_t culprit = frames_culprit(json_at(thread, "frames"), json_at(s->evidence, "signal"));
+	const size_t culprit =
+		frames_culprit(json_at(thread, "frames"), json_at(s->evidence, "signal"));
 	SCOPED(buf) lines = { 0 };
 
 	s->label = "Stack";
@@ -143,7 +168,8 @@ static void add_group(struct summary *s, const json_t *group)
 		if (i > first && frame_is_runtime(json_array_get(frames, i)))
 			break;
 		buf_add_text(&text, i == first ? ": " : " < ");
-		frame_words(&text, json_array_get(frames, i), i == first ? FRAME_BRIEF : FRAME_NAME);
+		frame_words(&text, json_array_get(frames, i),
+			    i == first ? FRAME_BRIEF : FRAME_NAME);
 	}
 	row_of(s, &text);
 }
@@ -177,19 +203,26 @@ static void add_time(struct summary *s)
 		return;
 	s->label = "Time";
 	if (host_idle_percent(s->evidence, &idle))
-		row(s, "over %s, in which the host was %lu%% idle:", duration_phrase(duration).text, idle);
+		row(s, "over %s, in which the host was %lu%% idle:", duration_phrase(duration).text,
+		    idle);
 	for (size_t shown = 0; shown < BUSY_SHOWN && json_array_size(rest) > 0; shown++) {
 		size_t most = 0;
 		for (size_t i = 1; i < json_array_size(rest); i++)
-			most = awake_ns(json_array_get(rest, i)) > awake_ns(json_array_get(rest, most)) ? i : most;
+			most = awake_ns(json_array_get(rest, i)) >
+					       awake_ns(json_array_get(rest, most))
+				       ? i
+				       : most;
 		const json_t *sample = json_array_get(rest, most);
 		if (shown > 0 && percent_of(awake_ns(sample), duration) == 0)
 			break;
 		SCOPED(buf) who = { 0 };
 		thread_words(&who, sample);
-		row(s, "thread %s: %lu%% on a CPU, %lu%% waiting for one, %lu%% asleep%s%s", buf_text(&who), percent_of(json_count_or(sample, "on_cpu_ns", 0), duration),
-		    percent_of(json_count_or(sample, "runnable_ns", 0), duration), percent_of(json_count_or(sample, "asleep_ns", 0), duration),
-		    json_text(sample, "asleep_in") ? ", last in " : "", json_text_or(sample, "asleep_in", ""));
+		row(s, "thread %s: %lu%% on a CPU, %lu%% waiting for one, %lu%% asleep%s%s",
+		    buf_text(&who), percent_of(json_count_or(sample, "on_cpu_ns", 0), duration),
+		    percent_of(json_count_or(sample, "runnable_ns", 0), duration),
+		    percent_of(json_count_or(sample, "asleep_ns", 0), duration),
+		    json_text(sample, "asleep_in") ? ", last in " : "",
+		    json_text_or(sample, "asleep_in", ""));
 		json_array_remove(rest, most);
 	}
 }
@@ -202,14 +235,20 @@ static void add_limits(struct summary *s)
 
 	if (json_get_count(s->process, "memory/resident_bytes", &used))
 		add_item(&text, "resident ", size_phrase(used).text);
-	if (json_get_count(limits, "memory/used_bytes", &used) && json_get_count(limits, "memory/max_bytes", &max))
-		add_item(&text, "cgroup memory ", path_format("%s of %s", size_phrase(used).text, size_phrase(max).text).text);
-	if (json_get_count(s->process, "fd_count", &used) && json_get_count(s->process, "limits/open_files/soft", &max))
+	if (json_get_count(limits, "memory/used_bytes", &used) &&
+	    json_get_count(limits, "memory/max_bytes", &max))
+		add_item(&text, "cgroup memory ",
+			 path_format("%s of %s", size_phrase(used).text, size_phrase(max).text)
+				 .text);
+	if (json_get_count(s->process, "fd_count", &used) &&
+	    json_get_count(s->process, "limits/open_files/soft", &max))
 		add_item(&text, "fds ", path_format("%lu of %lu", used, max).text);
 	if (json_get_count(limits, "pids/used", &used) && json_get_count(limits, "pids/max", &max))
 		add_item(&text, "tasks ", path_format("%lu of %lu", used, max).text);
-	if (json_get_count(limits, "cpu/quota_us", &used) && json_get_count(limits, "cpu/period_us", &max) && max > 0)
-		add_item(&text, "quota ", path_format("%.3g CPUs", (double)used / (double)max).text);
+	if (json_get_count(limits, "cpu/quota_us", &used) &&
+	    json_get_count(limits, "cpu/period_us", &max) && max > 0)
+		add_item(&text, "quota ",
+			 path_format("%.3g CPUs", (double)used / (double)max).text);
 	s->label = "Usage";
 	row_of(s, &text);
 }
@@ -220,7 +259,8 @@ static void add_last_words(struct summary *s)
 	SCOPED(buf) names = { 0 };
 
 	s->label = "Kernel";
-	for (size_t i = subtract_capped(json_array_size(lines), LINES_SHOWN); i < json_array_size(lines); i++)
+	for (size_t i = subtract_capped(json_array_size(lines), LINES_SHOWN);
+	     i < json_array_size(lines); i++)
 		row(s, "%s", json_text_or(json_array_get(lines, i), "text", ""));
 	JSON_EACH(attachment, json_at(s->evidence, "attachments"))
 		add_item(&names, "", json_text(attachment, "file"));
@@ -236,7 +276,8 @@ static void add_gaps(struct summary *s)
 	s->label = "Gaps";
 	JSON_EACH(gap, json_at(s->evidence, "gaps"))
 		if (json_text_is(gap, "what", "core") || others++ < GAPS_SHOWN)
-			row(s, "%s: %s", json_text_or(gap, "what", "?"), json_text_or(gap, "why", "?"));
+			row(s, "%s: %s", json_text_or(gap, "what", "?"),
+			    json_text_or(gap, "why", "?"));
 	if (others > GAPS_SHOWN)
 		row(s, "and %zu more in 'show --json'", others - GAPS_SHOWN);
 }
@@ -256,23 +297,37 @@ static void add_proof(struct summary *s)
 	if (strcmp(core, "none") == 0)
 		buf_add_text(&text, "no core");
 	else
-		buf_printf(&text, strcmp(core, "stacks") == 0 ? "core of %s only" : "core %s", core);
-	buf_add_text(&text, strcmp(core, "none") != 0 && !json_at(bundle, "parts/memory") ? " (not in this copy)" : "");
-	buf_printf(&text, ", %zu of %zu binaries%s", stored, files, stored > 0 && !json_at(bundle, "parts/binaries") ? " (not in this copy)" : "");
+		buf_printf(&text, strcmp(core, "stacks") == 0 ? "core of %s only" : "core %s",
+			   core);
+	buf_add_text(&text, strcmp(core, "none") != 0 && !json_at(bundle, "parts/memory")
+				    ? " (not in this copy)"
+				    : "");
+	buf_printf(&text, ", %zu of %zu binaries%s", stored, files,
+		   stored > 0 && !json_at(bundle, "parts/binaries") ? " (not in this copy)" : "");
 	if (held)
-		buf_printf(&text, ", %s for %s", json_at(s->evidence, "signal") ? "held" : "paused", duration_phrase((uint64_t)(MIN(MAX(json_number_value(held), 0), 1e12) * 1e6)).text);
-	buf_add_text(&text, json_is_false(json_at(s->process, "verified")) ? ", identity from the core alone" : "");
-	buf_add_text(&text, json_is_true(json_at(bundle, "trusted")) ? ", signer trusted" : ", signer not checked");
+		buf_printf(&text, ", %s for %s", json_at(s->evidence, "signal") ? "held" : "paused",
+			   duration_phrase(
+				   (uint64_t)(MIN(MAX(json_number_value(held), 0), 1e12) * 1e6))
+				   .text);
+	buf_add_text(&text, json_is_false(json_at(s->process, "verified"))
+				    ? ", identity from the core alone"
+				    : "");
+	buf_add_text(&text, json_is_true(json_at(bundle, "trusted")) ? ", signer trusted"
+								     : ", signer not checked");
 	s->label = "Proof";
 	row_of(s, &text);
 	if (json_count_or(bundle, "seen/count", 0) > 1)
-		row(s, "seen %lu times since %.19sZ, as %s", json_count_or(bundle, "seen/count", 0), json_text_or(bundle, "seen/first", "?"), json_text_or(s->evidence, "fingerprint", "?"));
+		row(s, "seen %lu times since %.19sZ, as %s", json_count_or(bundle, "seen/count", 0),
+		    json_text_or(bundle, "seen/first", "?"),
+		    json_text_or(s->evidence, "fingerprint", "?"));
 }
 
 json_t *summary_rows(const json_t *evidence)
 {
-	static void (*const sections[])(struct summary *) = { add_heading, add_program, add_occasion, add_findings, add_threads, add_time, add_limits,
-		add_last_words, add_gaps, add_proof };
+	static void (*const sections[])(struct summary *) = {
+		add_heading, add_program, add_occasion,	  add_findings, add_threads,
+		add_time,    add_limits,  add_last_words, add_gaps,	add_proof
+	};
 	struct summary s = { evidence, json_at(evidence, "process"), json_array(), "" };
 
 	ARRAY_EACH(section, sections)

@@ -12,7 +12,7 @@
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof *(array))
 #define ARRAY_EACH(item, array) \
-	for (__typeof__(&*(array))(item) = (array); (item) < (array) + ARRAY_LEN(array); (item)++)
+	for (__typeof__ (&*(array))(item) = (array); (item) < (array) + ARRAY_LEN(array); (item)++)
 
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)

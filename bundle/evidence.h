@@ -10,5 +10,6 @@ static inline uint64_t evidence_inner_pid(const json_t *evidence)
 {
 	const json_t *ids = json_at(evidence, "process/ns_pids");
 
-	return ids ? (uint64_t)json_integer_value(json_array_get(ids, json_array_size(ids) - 1)) : json_count_or(evidence, "process/core_pid", 0);
+	return ids ? (uint64_t)json_integer_value(json_array_get(ids, json_array_size(ids) - 1))
+		   : json_count_or(evidence, "process/core_pid", 0);
 }

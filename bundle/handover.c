@@ -8,13 +8,15 @@ uint64_t handover_size(const struct bundle *b, const struct handover *h)
 {
 	uint64_t size = b->size + 4 * KIB;
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
-		const struct member *m = container_find(&b->container, path_format("%s" PART_SUFFIX, part_name(id)).text);
+		const struct member *m = container_find(
+			&b->container, path_format("%s" PART_SUFFIX, part_name(id)).text);
 		size -= m && h->fates[id] == PART_DROPPED ? m->size : 0;
 	}
 	return size;
 }
 
-static bool copy_payload(const struct payload *payload, struct sink sink, uint64_t to, struct err *e)
+static bool copy_payload(const struct payload *payload, struct sink sink, uint64_t to,
+			 struct err *e)
 {
 	SCOPED(payload_view) view = { .payload = payload };
 	SCOPED_FREE uint8_t *block = malloc(PAYLOAD_BLOCK_SIZE);
@@ -22,7 +24,8 @@ static bool copy_payload(const struct payload *payload, struct sink sink, uint64
 		return err_memory(e);
 	for (uint64_t at = 0; at < payload->size; at += PAYLOAD_BLOCK_SIZE) {
 		const size_t len = MIN(PAYLOAD_BLOCK_SIZE, payload->size - at);
-		if (!payload_read_sealed(&view, at, block, len, e) || !sink_make_room(&sink, to + at + len, e) ||
+		if (!payload_read_sealed(&view, at, block, len, e) ||
+		    !sink_make_room(&sink, to + at + len, e) ||
 		    !io_write_at(sink.fd, to + at, SPAN(block, len), e))
 			return false;
 	}
@@ -38,16 +41,22 @@ static bool copy_part(const struct bundle *b, const struct handover *h, enum par
 	const bool is_readdressed = h->fates[id] == PART_READDRESSED;
 	if (!bundle_sealed_part(b, id, &part, e))
 		return false;
-	if (is_readdressed && (!h->keys.unlock(h->keys.context, &part.header, &key, e) || !age_wrap(&fresh, &key, h->readers[id], e)))
+	if (is_readdressed && (!h->keys.unlock(h->keys.context, &part.header, &key, e) ||
+			       !age_wrap(&fresh, &key, h->readers[id], e)))
 		return err_about(e, "the %s part", part_name(id));
 	const struct span header = buf_span(is_readdressed ? &fresh : &part.header_text);
-	json_auto_t *readers = is_readdressed ? label_readers(h->readers[id]) : json_incref(json_at(bundle_part_entry(b, id), "readers"));
+	json_auto_t *readers = is_readdressed
+				       ? label_readers(h->readers[id])
+				       : json_incref(json_at(bundle_part_entry(b, id), "readers"));
 	if (json_object_set_new(parts, part_name(id), label_header_entry(header, readers)) != 0)
 		return err_memory(e);
 	const uint64_t start = container_next(w);
-	return io_write_at(w->sink.fd, start, header, e) && copy_payload(&part.payload, w->sink, start + header.len, e) &&
-	       container_commit(w, path_format("%s" PART_SUFFIX, part_name(id)).text, header.len + part.payload.size, e) &&
-	       container_add(w, path_format("%s" BLOCKS_SUFFIX, part_name(id)).text, buf_span(&part.hash_lines), e);
+	return io_write_at(w->sink.fd, start, header, e) &&
+	       copy_payload(&part.payload, w->sink, start + header.len, e) &&
+	       container_commit(w, path_format("%s" PART_SUFFIX, part_name(id)).text,
+				header.len + part.payload.size, e) &&
+	       container_add(w, path_format("%s" BLOCKS_SUFFIX, part_name(id)).text,
+			     buf_span(&part.hash_lines), e);
 }
 
 bool handover_write(const struct bundle *b, const struct handover *h, const struct signer *signer,
@@ -59,19 +68,25 @@ bool handover_write(const struct bundle *b, const struct handover *h, const stru
 	struct container_writer w = { .sink = sink, .mtime_s = now / SECOND };
 	SCOPED(document) signed_record = { 0 };
 	if (n > CUSTODY_MAX)
-		return err_set(e, E2BIG, "it has the limit of %d custody records already", CUSTODY_MAX);
-	json_auto_t *record = json_pack("{s:s,s:O,s:I,s:s,s:s,s:o,s:o,s:{}}", "type", h->type, "id", json_at(b->label.json, "id"),
-		"n", (json_int_t)n, "previous", hash_of(buf_span(&bundle_latest(b)->text)).hex, "time", moment_phrase(now).text,
-		"who", json_bytes(span_of(h->who)), "reason", json_bytes(span_of(h->reason)), "parts");
+		return err_set(e, E2BIG, "it has the limit of %d custody records already",
+			       CUSTODY_MAX);
+	json_auto_t *record =
+		json_pack("{s:s,s:O,s:I,s:s,s:s,s:o,s:o,s:{}}", "type", h->type, "id",
+			  json_at(b->label.json, "id"), "n", (json_int_t)n, "previous",
+			  hash_of(buf_span(&bundle_latest(b)->text)).hex, "time",
+			  moment_phrase(now).text, "who", json_bytes(span_of(h->who)), "reason",
+			  json_bytes(span_of(h->reason)), "parts");
 	if (!record)
 		return err_memory(e);
 	for (enum part_id id = 0; id < PART_COUNT; id++)
-		if (h->fates[id] != PART_DROPPED && bundle_part_entry(b, id) && !copy_part(b, h, id, &w, json_at(record, "parts"), e))
+		if (h->fates[id] != PART_DROPPED && bundle_part_entry(b, id) &&
+		    !copy_part(b, h, id, &w, json_at(record, "parts"), e))
 			return false;
 	if (!document_write(&w, LABEL_NAME, &b->label, e))
 		return false;
 	for (size_t i = 0; i < b->custody.len; i++)
-		if (!document_write(&w, path_format(CUSTODY_FORMAT, i + 1).text, &b->custody.items[i], e))
+		if (!document_write(&w, path_format(CUSTODY_FORMAT, i + 1).text,
+				    &b->custody.items[i], e))
 			return false;
 	return document_sign(record, signer, name.text, &signed_record, e) &&
 	       document_write(&w, name.text, &signed_record, e) && container_finish(&w, e);

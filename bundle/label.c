@@ -25,7 +25,8 @@ bool document_read(const struct container *c, const char *name, struct document 
 			    &d.signature, e))
 		return false;
 	if (!json_parse(buf_span(&d.text), &d.json, e) ||
-	    !minisign_verify(json_text(d.json, "signer"), buf_span(&d.text), buf_span(&d.signature), e))
+	    !minisign_verify(json_text(d.json, "signer"), buf_span(&d.text), buf_span(&d.signature),
+			     e))
 		return err_about(e, "%s", name);
 	*out = TAKE(d);
 	return true;
@@ -68,7 +69,8 @@ bool label_check(const json_t *label, struct err *e)
 	const uint64_t format = json_count_or(label, "format", 0);
 	if (format > BUNDLE_FORMAT)
 		return err_set(e, ENOTSUP,
-			       "it is of format %" PRIu64 ", and this inquest reads up to format %d; "
+			       "it is of format %" PRIu64
+			       ", and this inquest reads up to format %d; "
 			       "use a newer one",
 			       format, BUNDLE_FORMAT);
 	const json_t *parts = json_object_get(label, "parts");
@@ -94,11 +96,12 @@ bool custody_check(const json_t *record, size_t n, const struct document *previo
 			       "custody record %zu does not follow from what is before it", n);
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
 		const json_t *part = json_object_get(parts, part_name(id));
-		if (part && (!is_hex(part, "header_blake2b", HASH_HEX_LEN) ||
-			     !json_object_get(json_object_get(previous->json, "parts"), part_name(id))))
+		if (part &&
+		    (!is_hex(part, "header_blake2b", HASH_HEX_LEN) ||
+		     !json_object_get(json_object_get(previous->json, "parts"), part_name(id))))
 			return err_set(e, ERR_DAMAGED,
-				       "custody record %zu lists a %s part that it was not given", n,
-				       part_name(id));
+				       "custody record %zu lists a %s part that it was not given",
+				       n, part_name(id));
 	}
 	return true;
 }

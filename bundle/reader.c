@@ -47,7 +47,8 @@ bool bundle_covers(const struct bundle *b, const struct member *m)
 			return bundle_part_entry(b, id) != NULL;
 	if (custody_number(m) > 0)
 		return custody_number(m) <= b->custody.len;
-	return strcmp(m->name, LABEL_NAME) == 0 || strcmp(m->name, LABEL_NAME SIGNATURE_SUFFIX) == 0;
+	return strcmp(m->name, LABEL_NAME) == 0 ||
+	       strcmp(m->name, LABEL_NAME SIGNATURE_SUFFIX) == 0;
 }
 
 static bool read_custody(struct bundle *b, struct err *e)
@@ -60,7 +61,8 @@ static bool read_custody(struct bundle *b, struct err *e)
 			       CUSTODY_MAX);
 	for (size_t n = 1; n <= last; n++) {
 		SCOPED(document) record = { 0 };
-		if (!document_read(&b->container, path_format(CUSTODY_FORMAT, n).text, &record, e) ||
+		if (!document_read(&b->container, path_format(CUSTODY_FORMAT, n).text, &record,
+				   e) ||
 		    !custody_check(record.json, n, bundle_latest(b), e) ||
 		    !VEC_PUSH(&b->custody, e, TAKE(record)))
 			return false;
@@ -93,7 +95,8 @@ static bool starts_as_tar(struct reader file)
 static bool has_known_member(const struct bundle *b)
 {
 	VEC_EACH(m, &b->container.members)
-		if (span_starts(span_of(m->name), LABEL_NAME) || span_ends(span_of(m->name), PART_SUFFIX))
+		if (span_starts(span_of(m->name), LABEL_NAME) ||
+		    span_ends(span_of(m->name), PART_SUFFIX))
 			return true;
 	return false;
 }
@@ -156,7 +159,8 @@ static bool read_sealed(const struct bundle *b, enum part_id id, struct sealed_p
 			    lines_size, &p->hash_lines, e))
 		return false;
 	if (!json_text_is(signed_part, "blake2b", hash_of(buf_span(&p->hash_lines)).hex))
-		return err_set(e, ERR_DAMAGED, "its block hashes are not the ones that were signed");
+		return err_set(e, ERR_DAMAGED,
+			       "its block hashes are not the ones that were signed");
 	p->payload = (struct payload){ b->container.file, m->offset + p->header_text.len, size,
 				       buf_span(&p->hash_lines), NULL };
 	return true;

@@ -274,10 +274,11 @@ static bool parse_sparse_map(struct parser *p, struct err *e)
 static void take_fields(const struct parser *p, struct tar_entry *entry)
 {
 	const struct span prefix = get_text(p, PREFIX);
+	const struct span name = get_text(p, NAME);
 	if (entry->name.len == 0 && prefix.len > 0 && span_is(get_text(p, MAGIC), "ustar"))
-		buf_printf(&entry->name, "%.*s/%.*s", SPAN_ARG(prefix), SPAN_ARG(get_text(p, NAME)));
+		buf_printf(&entry->name, "%.*s/%.*s", SPAN_ARG(prefix), SPAN_ARG(name));
 	if (entry->name.len == 0)
-		buf_add(&entry->name, get_text(p, NAME));
+		buf_add(&entry->name, name);
 	if (entry->link.len == 0)
 		buf_add(&entry->link, get_text(p, LINK));
 	entry->type = p->block[TYPE_AT] ? p->block[TYPE_AT] : TAR_FILE;

@@ -76,7 +76,8 @@ bool bundle_reread_part(struct bundle_writer *w, struct part *out, struct err *e
 	out->id = w->part.id;
 	out->key = TAKE(payload->key);
 	out->hash_lines = TAKE(payload->hash_lines);
-	return part_open(out, reader_of_fd(&w->container.sink.fd), payload->offset, payload->size, e);
+	return part_open(out, reader_of_fd(&w->container.sink.fd), payload->offset, payload->size,
+			 e);
 }
 
 bool bundle_finish(struct bundle_writer *w, json_t *label, const struct signer *signer,
@@ -84,8 +85,8 @@ bool bundle_finish(struct bundle_writer *w, json_t *label, const struct signer *
 {
 	json_auto_t *whole = json_pack("{s:i}", "format", BUNDLE_FORMAT);
 	SCOPED(document) signed_label = { 0 };
-	if (json_object_update(whole, label) != 0 || json_object_set(whole, "parts", w->parts) != 0 ||
-	    !label_check(whole, e))
+	if (json_object_update(whole, label) != 0 ||
+	    json_object_set(whole, "parts", w->parts) != 0 || !label_check(whole, e))
 		return err_memory(e);
 	return document_sign(whole, signer, LABEL_NAME, &signed_label, e) &&
 	       document_write(&w->container, LABEL_NAME, &signed_label, e) &&

@@ -7,8 +7,9 @@
 /* v1 has no word for unlimited, and gives a number near 2^63. */
 #define LIMIT_MAX (UINT64_C(1) << 62)
 
-static const char *const controller_names[CGROUP_CONTROLLERS] = { "", "cpu", "cpuacct", "cpuset",
-								  "memory", "pids", "blkio" };
+static const char *const controller_names[CGROUP_CONTROLLERS] = { "",	    "cpu",    "cpuacct",
+								  "cpuset", "memory", "pids",
+								  "blkio" };
 
 void cgroup_release(struct cgroup *g)
 {
@@ -90,8 +91,11 @@ void cgroup_locate(struct cgroup *g, struct span membership, struct span mounts)
 		const struct span options = span_cut_last(&line, ' ');
 		for (enum controller c = 0; c < CGROUP_CONTROLLERS; c++)
 			if (c == CGROUP_UNIFIED ? span_is(type, "cgroup2")
-						: span_is(type, "cgroup") && list_has(options, controller_names[c]))
-				try_mount(&g->places[c], member_path(membership, controller_names[c]), root, mount);
+						: span_is(type, "cgroup") &&
+							  list_has(options, controller_names[c]))
+				try_mount(&g->places[c],
+					  member_path(membership, controller_names[c]), root,
+					  mount);
 	}
 }
 
@@ -122,8 +126,8 @@ static bool read_number(const struct cgroup_limit *l, const char *name, uint64_t
 
 static struct span read_text(const struct cgroup_limit *l, const char *name, struct buf *into)
 {
-	ignore_result(io_read_file(AT_FDCWD, path_format("%s/%s", l->folder.text, name).text, MIB, into,
-				   ERR_IGNORED));
+	ignore_result(io_read_file(AT_FDCWD, path_format("%s/%s", l->folder.text, name).text, MIB,
+				   into, ERR_IGNORED));
 	return buf_span(into);
 }
 
@@ -154,7 +158,8 @@ static uint64_t read_cpu(struct cgroup_limit *l, bool is_v1)
 	SCOPED(buf) text = { 0 };
 	struct span rest = read_text(l, is_v1 ? "cpu.cfs_period_us" : "cpu.max", &text);
 	if (!read_number(l, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", &l->max) ||
-	    !span_to_u64(span_trim(span_cut_last(&rest, ' ')), 10, &l->period_us) || l->period_us == 0)
+	    !span_to_u64(span_trim(span_cut_last(&rest, ' ')), 10, &l->period_us) ||
+	    l->period_us == 0)
 		return UNLIMITED;
 	return l->max * 1000 / l->period_us;
 }
@@ -167,8 +172,10 @@ static struct cgroup_limit tightest(const struct cgroup *g, enum controller v1,
 	struct cgroup_limit best = { 0 };
 	uint64_t least = UNLIMITED;
 	for (struct span path = span_of(place->path); place->mount; span_cut_last(&path, '/')) {
-		struct cgroup_limit l = { .is_set = true, .mount_len = strlen(place->mount),
-					  .folder = path_format("%s%.*s", place->mount, SPAN_ARG(path)) };
+		struct cgroup_limit l = { .is_set = true,
+					  .mount_len = strlen(place->mount),
+					  .folder = path_format("%s%.*s", place->mount,
+								SPAN_ARG(path)) };
 		const uint64_t room = read(&l, is_v1);
 		if (room < least) {
 			least = room;

@@ -87,7 +87,8 @@ static bool read_ids(struct process *p, struct err *e)
 	struct span groups = span_field(buf_span(&p->status), "Groups:");
 	for (size_t i = 0; i < ID_KINDS; i++) {
 		uint64_t uid = 0, gid = 0;
-		if (!span_to_u64(span_word(&uids), 10, &uid) || !span_to_u64(span_word(&gids), 10, &gid))
+		if (!span_to_u64(span_word(&uids), 10, &uid) ||
+		    !span_to_u64(span_word(&gids), 10, &gid))
 			return err_set(e, EIO, "its status file lacks its ids");
 		p->uids[i] = (uid_t)uid;
 		p->gids[i] = (gid_t)gid;
@@ -110,7 +111,8 @@ static void judge_privilege(struct process *p)
 	p->word = span_le(buf_span(&auxv), 4, 4) != 0 ? 4 : 8;
 	/* The kernel gives the files of a process that is not dumpable to root. */
 	p->privileged = auxv_find(buf_span(&auxv), p->word, AT_SECURE) != 0 ||
-			memory.st_uid != p->uids[ID_EFFECTIVE] || memory.st_gid != p->gids[ID_EFFECTIVE];
+			memory.st_uid != p->uids[ID_EFFECTIVE] ||
+			memory.st_gid != p->gids[ID_EFFECTIVE];
 	for (size_t i = ID_EFFECTIVE; i <= ID_SAVED; i++)
 		p->privileged = p->privileged || p->uids[i] != p->uids[ID_REAL] ||
 				p->gids[i] != p->gids[ID_REAL];
@@ -126,9 +128,11 @@ static bool read_identity(struct process *p, struct err *e)
 	if (!io_read_file(p->dir, path_format("task/%d/stat", p->pid).text, 4 * KIB, &stat, e))
 		return false;
 	if (stat_number(buf_span(&stat), STAT_FLAGS) & KERNEL_THREAD)
-		return err_set(e, EINVAL, "%d is a kernel thread, which has no memory of its own", p->pid);
+		return err_set(e, EINVAL, "%d is a kernel thread, which has no memory of its own",
+			       p->pid);
 	if (span_field(buf_span(&p->status), "VmSize:").len == 0)
-		return err_set(e, ENOEXEC, "process %d has ended, and waits for its parent", p->pid);
+		return err_set(e, ENOEXEC, "process %d has ended, and waits for its parent",
+			       p->pid);
 	p->start_ticks = stat_number(buf_span(&stat), STAT_START_TICKS);
 	ignore_result(io_identify(p->dir, "exe", &p->exe, ERR_IGNORED));
 	judge_privilege(p);
@@ -139,7 +143,8 @@ static bool open_thread(struct process *p, pid_t tid, struct err *e)
 {
 	process_release(p);
 	p->tid = tid;
-	if (io_open(AT_FDCWD, path_format("/proc/%d", tid).text, O_PATH | O_DIRECTORY, &p->dir, e) &&
+	if (io_open(AT_FDCWD, path_format("/proc/%d", tid).text, O_PATH | O_DIRECTORY, &p->dir,
+		    e) &&
 	    read_identity(p, e))
 		return true;
 	if (e->code == ENOENT || e->code == ESRCH)

@@ -3,35 +3,57 @@
 #include "base/data/text.h"
 #include "cli/terminal.h"
 
-#define CAPTURING (OPTION(OUTPUT) | OPTION(READER) | OPTION(TRIAGE_READER) | OPTION(CORE) | OPTION(STAGING) | OPTION(REQUIRE_CORE) | OPTION(REASON) | OPTION(INCIDENT))
+#define CAPTURING                                                                 \
+	(OPTION(OUTPUT) | OPTION(READER) | OPTION(TRIAGE_READER) | OPTION(CORE) | \
+	 OPTION(STAGING) | OPTION(REQUIRE_CORE) | OPTION(REASON) | OPTION(INCIDENT))
 #define READING (OPTION(IDENTITY) | OPTION(TRUST))
 #define ANY SIZE_MAX
 
 static const struct command commands[] = {
 	{ "snapshot", "PID|NAME", "Capture a running process, which lives on", cmd_snapshot,
-	  CAPTURING | OPTION(UNIT) | OPTION(CONTAINER) | OPTION(FOR) | OPTION(FORK) | OPTION(MAX_PAUSE), 0, 1, TAIL_NONE },
-	{ "run", "-- COMMAND...", "Run a command, and capture it if it crashes", cmd_run, CAPTURING, 0, 0, TAIL_AT_OPERAND },
-	{ "import", "CORE|-", "Seal a core that exists already", cmd_import, CAPTURING | OPTION(EXE) | OPTION(SYSROOT), 1, 1, TAIL_NONE },
+	  CAPTURING | OPTION(UNIT) | OPTION(CONTAINER) | OPTION(FOR) | OPTION(FORK) |
+		  OPTION(MAX_PAUSE),
+	  0, 1, TAIL_NONE },
+	{ "run", "-- COMMAND...", "Run a command, and capture it if it crashes", cmd_run, CAPTURING,
+	  0, 0, TAIL_AT_OPERAND },
+	{ "import", "CORE|-", "Seal a core that exists already", cmd_import,
+	  CAPTURING | OPTION(EXE) | OPTION(SYSROOT), 1, 1, TAIL_NONE },
 	{ "list", "[MATCH]", "List the store: by PID, path or name", cmd_list,
-	  OPTION(SINCE) | OPTION(UNTIL) | OPTION(NEWEST) | OPTION(LAST) | OPTION(REVERSE) | OPTION(GROUP) | OPTION(INCIDENT) | OPTION(JSON), 0, 1, TAIL_NONE },
-	{ "show", "[BUNDLE]", "Say what happened", cmd_show, READING | OPTION(DEBUG_DIR) | OPTION(JSON), 0, 1, TAIL_NONE },
-	{ "stack", "[BUNDLE]", "Print the stacks of all threads", cmd_stack, READING | OPTION(DEBUG_DIR) | OPTION(JSON), 0, 1, TAIL_NONE },
-	{ "diff", "BUNDLE BUNDLE", "Say what changed between two captures", cmd_diff, READING | OPTION(JSON), 2, 2, TAIL_NONE },
-	{ "report", "[BUNDLE] -o FILE", "Write a page for the incident ticket", cmd_report, READING | OPTION(DEBUG_DIR) | OPTION(OUTPUT), 0, 1, TAIL_NONE },
+	  OPTION(SINCE) | OPTION(UNTIL) | OPTION(NEWEST) | OPTION(LAST) | OPTION(REVERSE) |
+		  OPTION(GROUP) | OPTION(INCIDENT) | OPTION(JSON),
+	  0, 1, TAIL_NONE },
+	{ "show", "[BUNDLE]", "Say what happened", cmd_show,
+	  READING | OPTION(DEBUG_DIR) | OPTION(JSON), 0, 1, TAIL_NONE },
+	{ "stack", "[BUNDLE]", "Print the stacks of all threads", cmd_stack,
+	  READING | OPTION(DEBUG_DIR) | OPTION(JSON), 0, 1, TAIL_NONE },
+	{ "diff", "BUNDLE BUNDLE", "Say what changed between two captures", cmd_diff,
+	  READING | OPTION(JSON), 2, 2, TAIL_NONE },
+	{ "report", "[BUNDLE] -o FILE", "Write a page for the incident ticket", cmd_report,
+	  READING | OPTION(DEBUG_DIR) | OPTION(OUTPUT), 0, 1, TAIL_NONE },
 	{ "debug", "[BUNDLE] [-- ARGS...]", "Start gdb or lldb on a bundle", cmd_debug,
-	  READING | OPTION(DEBUG_DIR) | OPTION(DEBUGGER) | OPTION(SCRATCH), 0, 1, TAIL_AFTER_DASHES },
-	{ "open", "BUNDLE DIR", "Extract a bundle, as plaintext", cmd_open, READING | OPTION(CORE_ONLY) | OPTION(OUTPUT), 1, 2, TAIL_NONE },
-	{ "verify", "BUNDLE", "Check that a bundle is unaltered; needs no key", cmd_verify, READING | OPTION(JSON), 1, 1, TAIL_NONE },
+	  READING | OPTION(DEBUG_DIR) | OPTION(DEBUGGER) | OPTION(SCRATCH), 0, 1,
+	  TAIL_AFTER_DASHES },
+	{ "open", "BUNDLE DIR", "Extract a bundle, as plaintext", cmd_open,
+	  READING | OPTION(CORE_ONLY) | OPTION(OUTPUT), 1, 2, TAIL_NONE },
+	{ "verify", "BUNDLE", "Check that a bundle is unaltered; needs no key", cmd_verify,
+	  READING | OPTION(JSON), 1, 1, TAIL_NONE },
 	{ "share", "BUNDLE -r KEY -o FILE", "Write a copy for other readers", cmd_share,
-	  READING | OPTION(OUTPUT) | OPTION(READER) | OPTION(TRIAGE_READER) | OPTION(PARTS) | OPTION(REASON), 1, 1, TAIL_NONE },
-	{ "keygen", "", "Make a key, and print its public half", cmd_keygen, OPTION(OUTPUT) | OPTION(PASSPHRASE), 0, 0, TAIL_NONE },
+	  READING | OPTION(OUTPUT) | OPTION(READER) | OPTION(TRIAGE_READER) | OPTION(PARTS) |
+		  OPTION(REASON),
+	  1, 1, TAIL_NONE },
+	{ "keygen", "", "Make a key, and print its public half", cmd_keygen,
+	  OPTION(OUTPUT) | OPTION(PASSPHRASE), 0, 0, TAIL_NONE },
 	{ "pin", "BUNDLE...", "Exempt bundles from retention", cmd_pin, 0, 1, ANY, TAIL_NONE },
 	{ "unpin", "BUNDLE...", "End that exemption", cmd_unpin, 0, 1, ANY, TAIL_NONE },
 	{ "rm", "BUNDLE...", "Delete bundles from the store", cmd_rm, 0, 1, ANY, TAIL_NONE },
-	{ "prune", "", "Bring the store within its limits", cmd_prune, OPTION(DRY_RUN) | OPTION(JSON), 0, 0, TAIL_NONE },
-	{ "install", "", "Become the kernel's crash handler", cmd_install, OPTION(READER), 0, 0, TAIL_NONE },
-	{ "uninstall", "", "Restore the handler that was there", cmd_uninstall, 0, 0, 0, TAIL_NONE },
-	{ "doctor", "[PID]", "Check the set-up, or who would read a process", cmd_doctor, OPTION(TEST) | OPTION(JSON), 0, 1, TAIL_NONE },
+	{ "prune", "", "Bring the store within its limits", cmd_prune,
+	  OPTION(DRY_RUN) | OPTION(JSON), 0, 0, TAIL_NONE },
+	{ "install", "", "Become the kernel's crash handler", cmd_install, OPTION(READER), 0, 0,
+	  TAIL_NONE },
+	{ "uninstall", "", "Restore the handler that was there", cmd_uninstall, 0, 0, 0,
+	  TAIL_NONE },
+	{ "doctor", "[PID]", "Check the set-up, or who would read a process", cmd_doctor,
+	  OPTION(TEST) | OPTION(JSON), 0, 1, TAIL_NONE },
 	{ "crash", "KEY=VALUE...", "The kernel's entry point", cmd_crash, 0, 0, ANY, TAIL_NONE },
 };
 
@@ -46,8 +68,11 @@ bool command_find(const char *name, const struct command **out, struct err *e)
 		suggestion_offer(&nearest, c->name);
 	}
 	if (name[0] == '-')
-		return err_set(e, ERR_USAGE, "a command comes before %s; 'inquest --help' lists them", name);
-	return err_set(e, ERR_USAGE, "there is no command '%s'; did you mean '%s'? 'inquest --help' lists them", name, nearest.best);
+		return err_set(e, ERR_USAGE,
+			       "a command comes before %s; 'inquest --help' lists them", name);
+	return err_set(e, ERR_USAGE,
+		       "there is no command '%s'; did you mean '%s'? 'inquest --help' lists them",
+		       name, nearest.best);
 }
 
 uint64_t command_options(const struct command *c)
@@ -63,8 +88,14 @@ void command_print_help(const struct command *c)
 	for (enum option_id id = 0; id < OPTION_COUNT; id++) {
 		const struct option *o = option_of(id);
 		if (command_options(c) >> id & 1)
-			say("  %-30s%s%s", path_format("%2s%s%s %s", o->flag ? o->flag : "", !o->long_flag ? "" : o->flag ? ", " : "  ", o->long_flag ? o->long_flag : "",
-						       o->value ? o->value : "").text, o->summary, o->may_repeat ? " (repeatable)" : "");
+			say("  %-30s%s%s",
+			    path_format("%2s%s%s %s", o->flag ? o->flag : "",
+					!o->long_flag ? ""
+					: o->flag     ? ", "
+						      : "  ",
+					o->long_flag ? o->long_flag : "", o->value ? o->value : "")
+				    .text,
+			    o->summary, o->may_repeat ? " (repeatable)" : "");
 	}
 }
 

@@ -9,16 +9,22 @@ enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_NO_KEY, EXIT_DAMAGED
 
 static enum exit_status status_of(const struct err *e)
 {
-	return e->code == ERR_USAGE ? EXIT_USAGE : e->code == ERR_NO_KEY ? EXIT_NO_KEY : e->code == ERR_DAMAGED ? EXIT_DAMAGED : EXIT_FAILED;
+	return e->code == ERR_USAGE	? EXIT_USAGE
+	       : e->code == ERR_NO_KEY	? EXIT_NO_KEY
+	       : e->code == ERR_DAMAGED ? EXIT_DAMAGED
+					: EXIT_FAILED;
 }
 
 static bool parse(const struct command *c, char *const *words, struct invocation *in, struct err *e)
 {
 	if (!invocation_parse(in, words, command_options(c), c->tail, e))
 		return err_about(e, "%s", c->name);
-	if (has_option(in, OPT_HELP) || (in->operands.len >= c->operands_min && in->operands.len <= c->operands_max))
+	if (has_option(in, OPT_HELP) ||
+	    (in->operands.len >= c->operands_min && in->operands.len <= c->operands_max))
 		return true;
-	return err_set(e, ERR_USAGE, "too %s operands; the form is 'inquest %s%s%s'", in->operands.len < c->operands_min ? "few" : "many", c->name, *c->operands ? " " : "", c->operands);
+	return err_set(e, ERR_USAGE, "too %s operands; the form is 'inquest %s%s%s'",
+		       in->operands.len < c->operands_min ? "few" : "many", c->name,
+		       *c->operands ? " " : "", c->operands);
 }
 
 static bool is_help(const char *word)
@@ -62,7 +68,8 @@ int main(int argc, char **argv)
 	struct err e;
 
 	/* We hold keys and other processes' memory, so nobody gets a core of us. */
-	if (argc < 1 || !io_reserve_standard() || prctl(PR_SET_DUMPABLE, 0) != 0 || sodium_init() < 0) {
+	if (argc < 1 || !io_reserve_standard() || prctl(PR_SET_DUMPABLE, 0) != 0 ||
+	    sodium_init() < 0) {
 		tell("cannot start: there is no /dev/null, or no source of random numbers");
 		return EXIT_FAILED;
 	}

@@ -5,17 +5,22 @@
 static const struct option options[OPTION_COUNT] = {
 	[OPT_OUTPUT] = { "-o", "--output", "FILE", "Write there; - is standard output", false },
 	[OPT_READER] = { "-r", "--reader", "KEY|FILE", "Who may read everything", true },
-	[OPT_TRIAGE_READER] = { NULL, "--triage-reader", "KEY|FILE", "Who may read all but memory", true },
+	[OPT_TRIAGE_READER] = { NULL, "--triage-reader", "KEY|FILE", "Who may read all but memory",
+				true },
 	[OPT_CORE] = { NULL, "--core", "full|stacks|none", "How much memory to keep", false },
-	[OPT_STAGING] = { NULL, "--staging", "SIZE", "Memory of ours for the copy; 0 streams", false },
-	[OPT_REQUIRE_CORE] = { NULL, "--require-core", NULL, "Fail unless the core is complete", false },
+	[OPT_STAGING] = { NULL, "--staging", "SIZE", "Memory of ours for the copy; 0 streams",
+			  false },
+	[OPT_REQUIRE_CORE] = { NULL, "--require-core", NULL, "Fail unless the core is complete",
+			       false },
 	[OPT_REASON] = { NULL, "--reason", "TEXT", "Why, for the record", false },
 	[OPT_INCIDENT] = { NULL, "--incident", "ID", "The incident that it belongs to", false },
 	[OPT_UNIT] = { NULL, "--unit", "UNIT", "The main process of a systemd unit", false },
 	[OPT_CONTAINER] = { NULL, "--container", "ID", "The main process of a container", false },
-	[OPT_FOR] = { NULL, "--for", "DURATION", "Sample counters that long first (1s; 0 for none)", false },
+	[OPT_FOR] = { NULL, "--for", "DURATION", "Sample counters that long first (1s; 0 for none)",
+		      false },
 	[OPT_FORK] = { NULL, "--fork", NULL, "Pause only to make a clone, and read that", false },
-	[OPT_MAX_PAUSE] = { NULL, "--max-pause", "DURATION", "Let the process go after that long (5s)", false },
+	[OPT_MAX_PAUSE] = { NULL, "--max-pause", "DURATION",
+			    "Let the process go after that long (5s)", false },
 	[OPT_EXE] = { NULL, "--exe", "FILE", "The executable, if it has moved", false },
 	[OPT_SYSROOT] = { NULL, "--sysroot", "DIR", "Where the core's paths begin", false },
 	[OPT_IDENTITY] = { "-i", "--identity", "FILE", "A private key; - is standard input", true },
@@ -23,10 +28,12 @@ static const struct option options[OPTION_COUNT] = {
 	[OPT_DEBUG_DIR] = { NULL, "--debug-dir", "DIR", "Look there for debug files", true },
 	[OPT_CORE_ONLY] = { NULL, "--core-only", NULL, "Write only the core, to -o", false },
 	[OPT_DEBUGGER] = { NULL, "--debugger", "PROGRAM", "gdb (the default) or lldb", false },
-	[OPT_SCRATCH] = { NULL, "--scratch", "DIR", "Keep the plaintext there, not in memory", false },
+	[OPT_SCRATCH] = { NULL, "--scratch", "DIR", "Keep the plaintext there, not in memory",
+			  false },
 	[OPT_PARTS] = { NULL, "--parts", "LIST", "Some of memory,binaries,triage", false },
 	[OPT_PASSPHRASE] = { NULL, "--passphrase", NULL, "Protect the key with one", false },
-	[OPT_SINCE] = { "-S", "--since", "TIME", "From then: 2026-12-25 04:00, yesterday, 2h", false },
+	[OPT_SINCE] = { "-S", "--since", "TIME", "From then: 2026-12-25 04:00, yesterday, 2h",
+			false },
 	[OPT_UNTIL] = { "-U", "--until", "TIME", "Up to then", false },
 	[OPT_NEWEST] = { "-n", NULL, "COUNT", "Only that many of the newest", false },
 	[OPT_LAST] = { "-1", NULL, NULL, "Only the newest", false },
@@ -58,7 +65,8 @@ void invocation_release(struct invocation *in)
 }
 
 /* A flag is never abbreviated, so that adding one cannot break a script. */
-static bool find_option(const char *word, uint64_t allowed, enum option_id *out, const char **value, struct err *e)
+static bool find_option(const char *word, uint64_t allowed, enum option_id *out, const char **value,
+			struct err *e)
 {
 	const bool is_long = word[1] == '-';
 	const size_t len = is_long ? strcspn(word, "=") : 2;
@@ -76,10 +84,13 @@ static bool find_option(const char *word, uint64_t allowed, enum option_id *out,
 		suggestion_offer(&nearest, option_name(id));
 	}
 	const bool is_near = nearest.distance <= strlen(word) / 2;
-	return err_set(e, ERR_USAGE, "it has no option %s%s%s%s", is_long ? name.text : word, is_near ? "; did you mean " : "", is_near ? nearest.best : "", is_near ? "?" : "");
+	return err_set(e, ERR_USAGE, "it has no option %s%s%s%s", is_long ? name.text : word,
+		       is_near ? "; did you mean " : "", is_near ? nearest.best : "",
+		       is_near ? "?" : "");
 }
 
-static bool parse_option(struct invocation *in, char *const **words, uint64_t allowed, struct err *e)
+static bool parse_option(struct invocation *in, char *const **words, uint64_t allowed,
+			 struct err *e)
 {
 	enum option_id id = 0;
 	const char *value = NULL;
@@ -91,13 +102,15 @@ static bool parse_option(struct invocation *in, char *const **words, uint64_t al
 	if (options[id].value && !value && (*words)[1])
 		value = *++*words;
 	if (options[id].value && (!value || !*value))
-		return err_set(e, ERR_USAGE, "%s needs a value: %s", option_name(id), options[id].value);
+		return err_set(e, ERR_USAGE, "%s needs a value: %s", option_name(id),
+			       options[id].value);
 	if (options[id].value && !options[id].may_repeat && has_option(in, id))
 		return err_set(e, ERR_USAGE, "%s is given twice", option_name(id));
 	return strings_add(&in->values[id], span_of(value), e);
 }
 
-bool invocation_parse(struct invocation *in, char *const *words, uint64_t allowed, enum tail_rule tail, struct err *e)
+bool invocation_parse(struct invocation *in, char *const *words, uint64_t allowed,
+		      enum tail_rule tail, struct err *e)
 {
 	bool has_seen_dashes = false;
 
@@ -108,7 +121,8 @@ bool invocation_parse(struct invocation *in, char *const *words, uint64_t allowe
 		} else if (is_option) {
 			if (!parse_option(in, &words, allowed, e))
 				return false;
-		} else if (tail == TAIL_AT_OPERAND || (tail == TAIL_AFTER_DASHES && has_seen_dashes)) {
+		} else if (tail == TAIL_AT_OPERAND ||
+			   (tail == TAIL_AFTER_DASHES && has_seen_dashes)) {
 			break;
 		} else if (!strings_add(&in->operands, span_of(*words), e)) {
 			return false;

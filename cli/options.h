@@ -5,11 +5,40 @@
 #include "collector/config/home.h"
 
 enum option_id {
-	OPT_OUTPUT, OPT_READER, OPT_TRIAGE_READER, OPT_CORE, OPT_STAGING, OPT_REQUIRE_CORE, OPT_REASON, OPT_INCIDENT,
-	OPT_UNIT, OPT_CONTAINER, OPT_FOR, OPT_FORK, OPT_MAX_PAUSE, OPT_EXE, OPT_SYSROOT,
-	OPT_IDENTITY, OPT_TRUST, OPT_DEBUG_DIR, OPT_CORE_ONLY, OPT_DEBUGGER, OPT_SCRATCH, OPT_PARTS, OPT_PASSPHRASE,
-	OPT_SINCE, OPT_UNTIL, OPT_NEWEST, OPT_LAST, OPT_REVERSE, OPT_GROUP, OPT_DRY_RUN, OPT_TEST,
-	OPT_JSON, OPT_STORE, OPT_HELP,
+	OPT_OUTPUT,
+	OPT_READER,
+	OPT_TRIAGE_READER,
+	OPT_CORE,
+	OPT_STAGING,
+	OPT_REQUIRE_CORE,
+	OPT_REASON,
+	OPT_INCIDENT,
+	OPT_UNIT,
+	OPT_CONTAINER,
+	OPT_FOR,
+	OPT_FORK,
+	OPT_MAX_PAUSE,
+	OPT_EXE,
+	OPT_SYSROOT,
+	OPT_IDENTITY,
+	OPT_TRUST,
+	OPT_DEBUG_DIR,
+	OPT_CORE_ONLY,
+	OPT_DEBUGGER,
+	OPT_SCRATCH,
+	OPT_PARTS,
+	OPT_PASSPHRASE,
+	OPT_SINCE,
+	OPT_UNTIL,
+	OPT_NEWEST,
+	OPT_LAST,
+	OPT_REVERSE,
+	OPT_GROUP,
+	OPT_DRY_RUN,
+	OPT_TEST,
+	OPT_JSON,
+	OPT_STORE,
+	OPT_HELP,
 	OPTION_COUNT,
 };
 
@@ -37,14 +66,15 @@ struct invocation {
 };
 
 enum tail_rule {
-	TAIL_NONE,	  /* after "--" all words are operands */
+	TAIL_NONE, /* after "--" all words are operands */
 	TAIL_AFTER_DASHES,
 	TAIL_AT_OPERAND, /* or at the first word that is no option */
 };
 
 void invocation_release(struct invocation *in);
 /* `words` ends in NULL, and is borrowed. `allowed` is a set of OPTION(). */
-MUST_USE bool invocation_parse(struct invocation *in, char *const *words, uint64_t allowed, enum tail_rule tail, struct err *e);
+MUST_USE bool invocation_parse(struct invocation *in, char *const *words, uint64_t allowed,
+			       enum tail_rule tail, struct err *e);
 
 static inline bool has_option(const struct invocation *in, enum option_id id)
 {

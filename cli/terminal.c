@@ -39,12 +39,15 @@ static size_t room_beside_label(void)
 {
 	struct winsize size = { 0 };
 
-	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= WIDTH_MIN ? size.ws_col - (size_t)LABEL_WIDTH - 1 : SIZE_MAX;
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= WIDTH_MIN
+		       ? size.ws_col - (size_t)LABEL_WIDTH - 1
+		       : SIZE_MAX;
 }
 
 static bool has_colour(void)
 {
-	return isatty(STDOUT_FILENO) && span_of(getenv("NO_COLOR")).len == 0 && !span_is(span_of(getenv("TERM")), "dumb");
+	return isatty(STDOUT_FILENO) && span_of(getenv("NO_COLOR")).len == 0 &&
+	       !span_is(span_of(getenv("TERM")), "dumb");
 }
 
 void say_row(const char *label, const char *format, ...)
@@ -64,7 +67,8 @@ void say_row(const char *label, const char *format, ...)
 		if (line.len < rest.len)
 			span_cut_last(&line, ' ');
 		line = line.len > room / 3 ? line : rest;
-		printf(has_colour() && *label ? "\033[1m%-*s\033[0m%.*s\n" : "%-*s%.*s\n", LABEL_WIDTH, label, SPAN_ARG(line));
+		printf(has_colour() && *label ? "\033[1m%-*s\033[0m%.*s\n" : "%-*s%.*s\n",
+		       LABEL_WIDTH, label, SPAN_ARG(line));
 		rest = span_from(rest, line.len + 1);
 		label = "";
 	} while (rest.len > 0);
@@ -107,7 +111,8 @@ void tell_item(const char *text)
 bool terminal_flush(struct err *e)
 {
 	/* A reader that has seen enough is no failure of ours. */
-	return (fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE || err_errno(e, "cannot write to standard output");
+	return (fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE ||
+	       err_errno(e, "cannot write to standard output");
 }
 
 bool terminal_is_there(void)
@@ -140,7 +145,8 @@ bool terminal_ask_secret(const char *prompt, struct buf *out, struct err *e)
 	struct termios before;
 	sigset_t mask;
 
-	if (!io_open(AT_FDCWD, "/dev/tty", O_RDWR, &tty, ERR_IGNORED) || tcgetattr(tty, &before) != 0)
+	if (!io_open(AT_FDCWD, "/dev/tty", O_RDWR, &tty, ERR_IGNORED) ||
+	    tcgetattr(tty, &before) != 0)
 		return read_line(STDIN_FILENO, out, e);
 	struct termios silent = before;
 	silent.c_lflag = (silent.c_lflag & ~(tcflag_t)ECHO) | ECHONL;

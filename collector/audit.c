@@ -17,7 +17,10 @@ enum { FIELD_MAX = 200, KMSG_LINE_MAX = 900 };
 uid_t audit_sudo_uid(void)
 {
 	uint64_t uid = 0;
-	return getuid() == 0 && span_to_u64(span_of(getenv("SUDO_UID")), 10, &uid) && uid < UINT32_MAX ? (uid_t)uid : 0;
+	return getuid() == 0 && span_to_u64(span_of(getenv("SUDO_UID")), 10, &uid) &&
+			       uid < UINT32_MAX
+		       ? (uid_t)uid
+		       : 0;
 }
 
 uid_t audit_login_uid(void)
@@ -35,7 +38,8 @@ struct person audit_person(void)
 	struct utsname host = { 0 };
 	struct person person;
 	uname(&host);
-	snprintf(person.text, sizeof person.text, "%.64s@%s (uid %u)", user ? user->pw_name : "?", host.nodename, uid);
+	snprintf(person.text, sizeof person.text, "%.64s@%s (uid %u)", user ? user->pw_name : "?",
+		 host.nodename, uid);
 	return person;
 }
 
@@ -74,7 +78,8 @@ void audit_record(const char *action, const char *bundle, const char *path, cons
 	struct tm local;
 	char stamp[32] = "";
 	strftime(stamp, sizeof stamp, "%b %e %T", localtime_r(&now, &local));
-	buf_printf(&line, "<%d>%s inquest[%d]: action=%s login_uid=%u uid=%u", LOG_AUTHPRIV | LOG_NOTICE, stamp, getpid(), action, audit_login_uid(), getuid());
+	buf_printf(&line, "<%d>%s inquest[%d]: action=%s login_uid=%u uid=%u",
+		   LOG_AUTHPRIV | LOG_NOTICE, stamp, getpid(), action, audit_login_uid(), getuid());
 	add_field(&line, "bundle", bundle);
 	add_field(&line, "path", path);
 	add_field(&line, "detail", detail);

@@ -17,7 +17,8 @@ struct person {
 /* "name@host (uid N)", of that login. It may ask the user database. */
 struct person audit_person(void);
 
-/* `bundle` is an id, or the start of one. Any text may be passed: it cannot forge a field or line. */
+/* `bundle` is an id, or the start of one. Any text may be passed: it cannot forge a field or line.
+ */
 void audit_record(const char *action, const char *bundle, const char *path, const char *detail);
 
 /* For the crash handler, which has no terminal. */

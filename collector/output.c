@@ -40,11 +40,13 @@ bool output_open_direct(struct output *o, const char *path, struct err *e)
 		return err_set(e, EISDIR, "%s is a folder; -o takes the name of a file", path);
 	/* An empty file, as from mktemp, holds nothing that could be lost. */
 	if (lstat(path, &st) == 0 && !(S_ISREG(st.st_mode) && st.st_size == 0))
-		return err_set(e, EEXIST, "%s exists already; delete it, or choose another name", path);
+		return err_set(e, EEXIST, "%s exists already; delete it, or choose another name",
+			       path);
 	o->mode = exists ? DRAFT_REPLACE : DRAFT_NEW;
 	if (!*path_name(path) || strlen(path_name(path)) > NAME_MAX)
 		return err_set(e, EINVAL, "'%s' is not a name that a file can have", path);
-	return (io_open(AT_FDCWD, path_folder(path).text, O_RDONLY | O_DIRECTORY, &o->dir, e) && draft_open(&o->draft, o->dir, 0600, e)) ||
+	return (io_open(AT_FDCWD, path_folder(path).text, O_RDONLY | O_DIRECTORY, &o->dir, e) &&
+		draft_open(&o->draft, o->dir, 0600, e)) ||
 	       err_about(e, "%s", path);
 }
 
@@ -53,7 +55,8 @@ bool output_open(struct output *o, const char *path, struct err *e)
 	if (!output_open_direct(o, path, e))
 		return false;
 	if (o->is_stream && isatty(o->stream))
-		return err_set(e, ERR_USAGE, "a bundle is not for a terminal; redirect it, or name a file");
+		return err_set(e, ERR_USAGE,
+			       "a bundle is not for a terminal; redirect it, or name a file");
 	return !o->is_stream || draft_spool(&o->draft.fd, e);
 }
 
@@ -64,18 +67,22 @@ bool output_check_room(int fd, uint64_t bytes, struct err *e)
 		return true;
 	const uint64_t floor = MIN(FLOOR_MAX, (uint64_t)fs.f_blocks * fs.f_frsize / FLOOR_SHARE);
 	const uint64_t free = (uint64_t)fs.f_bavail * fs.f_frsize;
-	return free >= add_capped(floor, bytes) || err_set(e, ENOSPC, "its file system has only %s free", size_phrase(free).text);
+	return free >= add_capped(floor, bytes) ||
+	       err_set(e, ENOSPC, "its file system has only %s free", size_phrase(free).text);
 }
 
 bool output_publish(struct output *o, struct err *e)
 {
 	struct file_id spool;
 	if (!o->is_stream)
-		return draft_publish(&o->draft, path_name(o->path.text), o->mode, e) || err_about(e, "%s", o->path.text);
-	return o->draft.fd <= 0 || (io_identify(o->draft.fd, "", &spool, e) && io_copy(o->draft.fd, 0, spool.size, o->stream, e));
+		return draft_publish(&o->draft, path_name(o->path.text), o->mode, e) ||
+		       err_about(e, "%s", o->path.text);
+	return o->draft.fd <= 0 || (io_identify(o->draft.fd, "", &spool, e) &&
+				    io_copy(o->draft.fd, 0, spool.size, o->stream, e));
 }
 
 bool output_publish_unflushed(struct output *o, struct err *e)
 {
-	return o->is_stream || draft_name(&o->draft, path_name(o->path.text), o->mode, e) || err_about(e, "%s", o->path.text);
+	return o->is_stream || draft_name(&o->draft, path_name(o->path.text), o->mode, e) ||
+	       err_about(e, "%s", o->path.text);
 }

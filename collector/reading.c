@@ -32,7 +32,8 @@ static bool spool(int from, int *out, struct err *e)
 	if (!draft_spool(out, e))
 		return false;
 	for (size_t got = sizeof bytes; got == sizeof bytes;)
-		if (!io_read(from, bytes, sizeof bytes, UNLIMITED, &got, e) || !io_write(*out, SPAN(bytes, got), e))
+		if (!io_read(from, bytes, sizeof bytes, UNLIMITED, &got, e) ||
+		    !io_write(*out, SPAN(bytes, got), e))
 			return false;
 	return true;
 }
@@ -45,20 +46,23 @@ static bool open_path(const char *path, int *out, struct err *e)
 	if (strcmp(path, "-") != 0 && !io_open(AT_FDCWD, path, O_RDONLY, &fd, e))
 		return false;
 	if (fstat(fd, &st) != 0 || S_ISDIR(st.st_mode) || (S_ISCHR(st.st_mode) && !isatty(fd)))
-		return err_set(e, EINVAL, "%s is a %s, not a bundle", path, S_ISDIR(st.st_mode) ? "folder" : "device");
+		return err_set(e, EINVAL, "%s is a %s, not a bundle", path,
+			       S_ISDIR(st.st_mode) ? "folder" : "device");
 	if (fd == STDIN_FILENO || !S_ISREG(st.st_mode))
 		return spool(fd, out, e) || err_about(e, "%s", path);
 	*out = TAKE(fd);
 	return true;
 }
 
-static bool locate(struct reading *r, const struct home *h, const char *name, int *fd, struct strings *candidates, struct err *e)
+static bool locate(struct reading *r, const struct home *h, const char *name, int *fd,
+		   struct strings *candidates, struct err *e)
 {
 	SCOPED(catalog) catalog = { 0 };
 	struct found found;
 	struct stat st;
 
-	if (name && (strchr(name, '/') || strcmp(name, "-") == 0 || (stat(name, &st) == 0 && !S_ISDIR(st.st_mode)))) {
+	if (name && (strchr(name, '/') || strcmp(name, "-") == 0 ||
+		     (stat(name, &st) == 0 && !S_ISDIR(st.st_mode)))) {
 		r->path = path_format("%s", name);
 		return open_path(name, fd, e);
 	}
@@ -68,8 +72,8 @@ static bool locate(struct reading *r, const struct home *h, const char *name, in
 	return store_open_file(found.store, found.name.text, fd, e);
 }
 
-bool reading_open(struct reading *r, const struct home *h, const char *name, const struct strings *trust_files,
-		  struct strings *candidates, struct err *e)
+bool reading_open(struct reading *r, const struct home *h, const char *name,
+		  const struct strings *trust_files, struct strings *candidates, struct err *e)
 {
 	SCOPED(strings) trusted = { 0 };
 	SCOPED_FD int fd = 0;
@@ -80,9 +84,12 @@ bool reading_open(struct reading *r, const struct home *h, const char *name, con
 	ignore_result(io_lock(fd, LOCK_SH, deadline_in(LOCK_PATIENCE), ERR_IGNORED));
 	if (!bundle_open(&r->bundle, &fd, e))
 		return err_about(e, "%s", r->path.text);
-	const char *stranger = trusted.len > 0 ? bundle_untrusted_signer(&r->bundle, &trusted) : NULL;
+	const char *stranger =
+		trusted.len > 0 ? bundle_untrusted_signer(&r->bundle, &trusted) : NULL;
 	r->is_trusted = trusted.len > 0;
-	return !stranger || err_set(e, ERR_DAMAGED, "%s: it is signed by %s, which is not among the trusted keys", r->path.text, stranger);
+	return !stranger || err_set(e, ERR_DAMAGED,
+				    "%s: it is signed by %s, which is not among the trusted keys",
+				    r->path.text, stranger);
 }
 
 static bool explain_absence(const struct bundle *b, enum part_id id, struct err *e)
@@ -90,10 +97,15 @@ static bool explain_absence(const struct bundle *b, enum part_id id, struct err 
 	const char *name = part_name(id);
 
 	if (!json_at(json_at(b->label.json, "parts"), name))
-		return err_set(e, ENOENT, "it was captured without a %s part (%s)", name, json_text_or(b->label.json, "degraded", "there was nothing to put in it"));
+		return err_set(
+			e, ENOENT, "it was captured without a %s part (%s)", name,
+			json_text_or(b->label.json, "degraded", "there was nothing to put in it"));
 	VEC_EACH(record, &b->custody)
 		if (!json_at(json_at(record->json, "parts"), name))
-			return err_set(e, ENOENT, "its %s part %s on %.10s", name, json_text_is(record->json, "type", "expire") ? "expired" : "was left out when it was shared",
+			return err_set(e, ENOENT, "its %s part %s on %.10s", name,
+				       json_text_is(record->json, "type", "expire")
+					       ? "expired"
+					       : "was left out when it was shared",
 				       json_text_or(record->json, "time", "?"));
 	return err_set(e, ENOENT, "it has no %s part", name);
 }
@@ -103,7 +115,10 @@ bool reading_part(struct reading *r, enum part_id id, struct part **out, struct 
 	if (!r->is_open[id]) {
 		part_release(&r->parts[id]);
 		r->parts[id] = (struct part){ 0 };
-		r->is_open[id] = bundle_part_entry(&r->bundle, id) ? keyring_open_part(&r->keys, &r->bundle, id, &r->parts[id], e) : explain_absence(&r->bundle, id, e);
+		r->is_open[id] =
+			bundle_part_entry(&r->bundle, id)
+				? keyring_open_part(&r->keys, &r->bundle, id, &r->parts[id], e)
+				: explain_absence(&r->bundle, id, e);
 	}
 	if (!r->is_open[id])
 		return err_about(e, "%s", r->path.text);
@@ -114,7 +129,8 @@ bool reading_part(struct reading *r, enum part_id id, struct part **out, struct 
 bool reading_core(struct reading *r, struct part **out, struct err *e)
 {
 	return reading_part(r, PART_MEMORY, out, e) &&
-	       (part_find(*out, "core") || err_set(e, ENOENT, "%s: it has no core; 'inquest show' says why", r->path.text));
+	       (part_find(*out, "core") ||
+		err_set(e, ENOENT, "%s: it has no core; 'inquest show' says why", r->path.text));
 }
 
 bool reading_evidence(struct reading *r, json_t **out, struct err *e)
@@ -124,7 +140,8 @@ bool reading_evidence(struct reading *r, json_t **out, struct err *e)
 
 	if (!reading_part(r, PART_TRIAGE, &triage, e))
 		return false;
-	if (part_read(triage, EVIDENCE_NAME, EVIDENCE_MAX, &text, e) && json_parse(buf_span(&text), out, e))
+	if (part_read(triage, EVIDENCE_NAME, EVIDENCE_MAX, &text, e) &&
+	    json_parse(buf_span(&text), out, e))
 		return true;
 	e->code = e->code == ENOENT ? ERR_DAMAGED : e->code;
 	return err_about(e, "%s: evidence.json", r->path.text);

@@ -20,8 +20,9 @@ void reading_release(struct reading *r);
  * `name` is a path, "-", or an id prefix; NULL is the newest in the store. Retention leaves the
  * bundle alone while it is open. If the name fits several, they are listed in `candidates`.
  */
-MUST_USE bool reading_open(struct reading *r, const struct home *h, const char *name, const struct strings *trust_files,
-			   struct strings *candidates, struct err *e);
+MUST_USE bool reading_open(struct reading *r, const struct home *h, const char *name,
+			   const struct strings *trust_files, struct strings *candidates,
+			   struct err *e);
 
 /* Opens a part with `keys`, the first time. One that the bundle lacks is ENOENT, and says why. */
 MUST_USE bool reading_part(struct reading *r, enum part_id id, struct part **out, struct err *e);

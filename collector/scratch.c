@@ -1,8 +1,8 @@
 #include "collector/scratch.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -31,8 +31,10 @@ static bool fits_in_memory(const char *folder, uint64_t bytes)
 	struct statfs fs;
 
 	cgroup_open_own(&own);
-	return folder && access(folder, W_OK) == 0 && statfs(folder, &fs) == 0 && fs.f_type == TMPFS_MAGIC &&
-	       (fs.f_blocks == 0 || fs.f_bavail * (uint64_t)fs.f_bsize > bytes) && cgroup_memory_available(&own) / 4 * 3 > bytes;
+	return folder && access(folder, W_OK) == 0 && statfs(folder, &fs) == 0 &&
+	       fs.f_type == TMPFS_MAGIC &&
+	       (fs.f_blocks == 0 || fs.f_bavail * (uint64_t)fs.f_bsize > bytes) &&
+	       cgroup_memory_available(&own) / 4 * 3 > bytes;
 }
 
 static bool choose_parent(const char *chosen, uint64_t bytes, struct path *out, struct err *e)
@@ -58,8 +60,11 @@ static void clear_leftovers(const char *parent)
 		const struct path path = path_format("%s/%s", parent, *name);
 		SCOPED_FD int dir = 0;
 		struct stat st;
-		if (span_starts(span_of(*name), PREFIX) && io_open(AT_FDCWD, path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &dir, ERR_IGNORED) &&
-		    fstat(dir, &st) == 0 && st.st_uid == geteuid() && st.st_mtime + SETTLED_S < time(NULL) && flock(dir, LOCK_EX | LOCK_NB) == 0)
+		if (span_starts(span_of(*name), PREFIX) &&
+		    io_open(AT_FDCWD, path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &dir,
+			    ERR_IGNORED) &&
+		    fstat(dir, &st) == 0 && st.st_uid == geteuid() &&
+		    st.st_mtime + SETTLED_S < time(NULL) && flock(dir, LOCK_EX | LOCK_NB) == 0)
 			io_remove_tree(path.text);
 	}
 }
@@ -81,7 +86,10 @@ bool scratch_open(struct scratch *s, const char *parent, uint64_t bytes, struct 
 	s->path = path_format("%s/" PREFIX "XXXXXX", folder.text);
 	if (!mkdtemp(s->path.text))
 		return err_errno(e, "cannot make a folder in %s", folder.text);
-	return io_open(AT_FDCWD, s->path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &s->dir, e) && io_lock(s->dir, LOCK_EX, 0, e) &&
-	       child_start(&s->janitor, &(struct child_task){ .run = await_our_end, .context = s->path.text }, e) &&
+	return io_open(AT_FDCWD, s->path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &s->dir, e) &&
+	       io_lock(s->dir, LOCK_EX, 0, e) &&
+	       child_start(&s->janitor,
+			   &(struct child_task){ .run = await_our_end, .context = s->path.text },
+			   e) &&
 	       (output_check_room(s->dir, bytes, e) || err_about(e, "%s", folder.text));
 }

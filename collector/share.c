@@ -18,37 +18,45 @@ static bool parse_parts(const char *list, bool wanted[PART_COUNT], struct err *e
 		for (; id < PART_COUNT && strcasecmp(name.text, part_name(id)) != 0; id++)
 			suggestion_offer(&nearest, part_name(id));
 		if (id == PART_COUNT)
-			return err_set(e, ERR_USAGE, "--parts: there is no part '%s'; did you mean '%s'?", name.text, nearest.best);
+			return err_set(e, ERR_USAGE,
+				       "--parts: there is no part '%s'; did you mean '%s'?",
+				       name.text, nearest.best);
 		wanted[id] = true;
 	} while (span_trim(rest).len > 0);
 	return true;
 }
 
-static bool choose_parts(struct reading *r, struct share_orders o, struct handover *h, struct err *e)
+static bool choose_parts(struct reading *r, struct share_orders o, struct handover *h,
+			 struct err *e)
 {
-	bool wanted[PART_COUNT] = { [PART_MEMORY] = !o.parts && o.full->len > 0, [PART_BINARIES] = !o.parts, [PART_TRIAGE] = !o.parts };
+	bool wanted[PART_COUNT] = { [PART_MEMORY] = !o.parts && o.full->len > 0,
+				    [PART_BINARIES] = !o.parts,
+				    [PART_TRIAGE] = !o.parts };
 	bool has_any = false;
 
 	if (o.parts && !parse_parts(o.parts, wanted, e))
 		return false;
 	if (wanted[PART_MEMORY] && o.full->len == 0)
-		return err_set(e, ERR_USAGE, "the memory part needs a full reader; name one with -r");
+		return err_set(e, ERR_USAGE,
+			       "the memory part needs a full reader; name one with -r");
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
 		struct part *unused = NULL;
 		if (wanted[id] && reading_part(r, id, &unused, e)) {
 			h->fates[id] = PART_READDRESSED;
 			has_any = true;
-		} else if (wanted[id] && (o.parts || (e->code != ERR_NO_KEY && e->code != ENOENT))) {
+		} else if (wanted[id] &&
+			   (o.parts || (e->code != ERR_NO_KEY && e->code != ENOENT))) {
 			return false;
 		}
 	}
 	return has_any;
 }
 
-static bool gather_readers(const struct bundle *b, const struct config *c, struct share_orders o, struct recipients *full,
-			   struct recipients *triage, struct err *e)
+static bool gather_readers(const struct bundle *b, const struct config *c, struct share_orders o,
+			   struct recipients *full, struct recipients *triage, struct err *e)
 {
-	if (!recipients_add_all(full, o.full, e) || !recipients_add_all(full, &config_get(c, SET_ESCROW)->keys, e))
+	if (!recipients_add_all(full, o.full, e) ||
+	    !recipients_add_all(full, &config_get(c, SET_ESCROW)->keys, e))
 		return false;
 	JSON_EACH(key, json_at(b->label.json, "escrow"))
 		if (!recipients_add_line(full, span_of(json_string_value(key)), e))
@@ -56,7 +64,8 @@ static bool gather_readers(const struct bundle *b, const struct config *c, struc
 	return recipients_add_all(triage, full, e) && recipients_add_all(triage, o.triage, e);
 }
 
-bool share_bundle(struct reading *r, const struct home *h, const struct config *c, struct share_orders orders, struct err *e)
+bool share_bundle(struct reading *r, const struct home *h, const struct config *c,
+		  struct share_orders orders, struct err *e)
 {
 	const struct person who = audit_person();
 	SCOPED(recipients) full = { 0 };
@@ -64,11 +73,17 @@ bool share_bundle(struct reading *r, const struct home *h, const struct config *
 	SCOPED(signer) signer = { 0 };
 	SCOPED(output) out = { 0 };
 	SCOPED(buf) detail = { 0 };
-	struct handover handover = { "share", who.text, orders.reason, .readers = { &full, &triage, &triage }, .keys = keyring_unlocker(&r->keys) };
+	struct handover handover = { "share", who.text, orders.reason,
+				     .readers = { &full, &triage, &triage },
+				     .keys = keyring_unlocker(&r->keys) };
 
-	if (!choose_parts(r, orders, &handover, e) || !gather_readers(&r->bundle, c, orders, &full, &triage, e) ||
-	    !output_open(&out, orders.output, e) || !output_check_room(out.draft.fd, handover_size(&r->bundle, &handover), e) ||
-	    !host_signer(h, &signer, e) || !handover_write(&r->bundle, &handover, &signer, (struct sink){ .fd = out.draft.fd }, e) ||
+	if (!choose_parts(r, orders, &handover, e) ||
+	    !gather_readers(&r->bundle, c, orders, &full, &triage, e) ||
+	    !output_open(&out, orders.output, e) ||
+	    !output_check_room(out.draft.fd, handover_size(&r->bundle, &handover), e) ||
+	    !host_signer(h, &signer, e) ||
+	    !handover_write(&r->bundle, &handover, &signer, (struct sink){ .fd = out.draft.fd },
+			    e) ||
 	    !output_publish(&out, e))
 		return false;
 	for (enum part_id id = 0; id < PART_COUNT; id++)

@@ -11,4 +11,5 @@ struct share_orders {
 };
 
 /* The escrow keys of the bundle, and those of our own config, go on reading every part. */
-MUST_USE bool share_bundle(struct reading *r, const struct home *h, const struct config *c, struct share_orders orders, struct err *e);
+MUST_USE bool share_bundle(struct reading *r, const struct home *h, const struct config *c,
+			   struct share_orders orders, struct err *e);

@@ -59,7 +59,7 @@ $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(libra
 c_files     := $(sources) $(wildcard tests/*/*.c tests/*/*/*.c)
 formatted   := $(c_files) $(wildcard */*.h */*/*.h tests/*/*/*.cpp)
 shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/*.bats \
-                          tests/*/*.bash tests/guest/*/*.sh)
+                          tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*/*.sh)
 
 lint: $(c_files:%=$(BUILD)/tidy/%.ok) | $(after_deps)
 	clang-format --dry-run -Werror $(formatted)

@@ -40,9 +40,11 @@ static bool find_throttling(json_t *evidence, uint64_t duration)
 	const json_t *limit = json_at(evidence, "cgroup/limits/cpu");
 	const uint64_t periods = json_count_or(stat, "nr_periods", 0);
 	const uint64_t throttled = json_count_or(stat, "nr_throttled", 0);
-	const uint64_t throttled_ns = json_count_or(stat, "throttled_time", json_count_or(stat, "throttled_usec", 0) * 1000);
+	const uint64_t throttled_ns = json_count_or(
+		stat, "throttled_time", json_count_or(stat, "throttled_usec", 0) * 1000);
 	/* The kernel adds up the time of all CPUs, and none is throttled outside such a period. */
-	const uint64_t share = MIN(percent_of(throttled_ns, duration), percent_of(throttled, periods));
+	const uint64_t share =
+		MIN(percent_of(throttled_ns, duration), percent_of(throttled, periods));
 	SCOPED(buf) host = { 0 };
 	uint64_t idle = 0;
 
@@ -50,9 +52,15 @@ static bool find_throttling(json_t *evidence, uint64_t duration)
 		return false;
 	if (host_idle_percent(evidence, &idle))
 		buf_printf(&host, ", while the host was %lu%% idle", idle);
-	json_t *figures = finding_add(evidence, "cpu-throttled", "raise or lift that cgroup's CPU quota, and take another snapshot: this finding should be gone",
-		"its CPU quota held it back: throttled for %lu%% of %s, in %lu of %lu periods%s; %s may use %.3g CPUs", share, duration_phrase(duration).text, throttled, periods,
-		buf_text(&host), json_text_or(limit, "path", "its cgroup"), (double)json_count_or(limit, "quota_us", 0) / (double)MAX(json_count_or(limit, "period_us", 1), 1));
+	json_t *figures = finding_add(evidence, "cpu-throttled",
+				      "raise or lift that cgroup's CPU quota, and take another "
+				      "snapshot: this finding should be gone",
+				      "its CPU quota held it back: throttled for %lu%% of %s, in "
+				      "%lu of %lu periods%s; %s may use %.3g CPUs",
+				      share, duration_phrase(duration).text, throttled, periods,
+				      buf_text(&host), json_text_or(limit, "path", "its cgroup"),
+				      (double)json_count_or(limit, "quota_us", 0) /
+					      (double)MAX(json_count_or(limit, "period_us", 1), 1));
 	json_put_count(figures, "interval_ns", duration);
 	json_put_count(figures, "throttled_ns", throttled_ns);
 	json_put_count(figures, "throttled_percent", share);
@@ -74,8 +82,13 @@ static void find_starvation(json_t *evidence, uint64_t duration)
 	if (share < STARVED_PERCENT)
 		return;
 	thread_words(&who, thread_with(evidence, sample));
-	with_time(finding_add(evidence, "cpu-starved", "see what else runs on its CPUs, and check its affinity, cpuset and cpu.weight",
-			      "thread %s was ready to run but had no CPU for %lu%% of %s, and no quota explains it", buf_text(&who), share, duration_phrase(duration).text), sample, duration);
+	with_time(finding_add(evidence, "cpu-starved",
+			      "see what else runs on its CPUs, and check its affinity, cpuset and "
+			      "cpu.weight",
+			      "thread %s was ready to run but had no CPU for %lu%% of %s, and no "
+			      "quota explains it",
+			      buf_text(&who), share, duration_phrase(duration).text),
+		  sample, duration);
 }
 
 static void find_busy_thread(json_t *evidence, uint64_t duration)
@@ -92,9 +105,14 @@ static void find_busy_thread(json_t *evidence, uint64_t duration)
 	buf_printf(&words, " was on a CPU for %lu%% of %s", share, duration_phrase(duration).text);
 	if (json_array_size(frames) > 0) {
 		buf_add_text(&words, "; when stopped it was in ");
-		frame_words(&words, json_array_get(frames, frames_culprit(frames, NULL)), FRAME_BRIEF);
+		frame_words(&words, json_array_get(frames, frames_culprit(frames, NULL)),
+			    FRAME_BRIEF);
 	}
-	with_time(finding_add(evidence, "cpu-bound", "one stack is one sample: take a few more snapshots, and see whether it stays there", "thread %s", buf_text(&words)), sample, duration);
+	with_time(finding_add(evidence, "cpu-bound",
+			      "one stack is one sample: take a few more snapshots, and see whether "
+			      "it stays there",
+			      "thread %s", buf_text(&words)),
+		  sample, duration);
 }
 
 void findings_of_cpu(json_t *evidence)

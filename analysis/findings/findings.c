@@ -25,16 +25,21 @@ static void find_replaced_binaries(json_t *evidence)
 	bool are_stored = true;
 
 	JSON_EACH(module, json_at(evidence, "modules"))
-		if (json_is_true(json_at(module, "deleted")) && !span_starts(span_of(json_text(module, "path")), "/memfd:")) {
+		if (json_is_true(json_at(module, "deleted")) &&
+		    !span_starts(span_of(json_text(module, "path")), "/memfd:")) {
 			json_array_append(paths, json_at(module, "path"));
 			are_stored = are_stored && json_is_true(json_at(module, "stored"));
 		}
 	const size_t count = json_array_size(paths);
 	if (count == 0 || !json_is_string(json_array_get(paths, 0)))
 		return;
-	json_t *figures = finding_add(evidence, "binary-replaced", "compare the build IDs in 'show --json' with those of the files now installed",
-		"%s%s deleted or replaced on disk after the process loaded %s%s", json_string_value(json_array_get(paths, 0)),
-		count == 1 ? " was" : " and others were", count == 1 ? "it" : "them", are_stored ? "; what was running is in the bundle" : "");
+	json_t *figures = finding_add(
+		evidence, "binary-replaced",
+		"compare the build IDs in 'show --json' with those of the files now installed",
+		"%s%s deleted or replaced on disk after the process loaded %s%s",
+		json_string_value(json_array_get(paths, 0)),
+		count == 1 ? " was" : " and others were", count == 1 ? "it" : "them",
+		are_stored ? "; what was running is in the bundle" : "");
 	json_put(figures, "paths", json_incref(paths));
 }
 

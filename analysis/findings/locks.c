@@ -10,7 +10,9 @@ static json_t *holder_for(const json_t *by_tid, const json_t *thread)
 {
 	uint64_t tid = 0;
 
-	return json_get_count(thread, "waits_for/holder_tid", &tid) ? json_object_get(by_tid, path_format("%lu", tid).text) : NULL;
+	return json_get_count(thread, "waits_for/holder_tid", &tid)
+		       ? json_object_get(by_tid, path_format("%lu", tid).text)
+		       : NULL;
 }
 
 static void add_cycle(json_t *evidence, const json_t *by_tid, const json_t *first)
@@ -32,13 +34,19 @@ static void add_cycle(json_t *evidence, const json_t *by_tid, const json_t *firs
 			if (is_join)
 				buf_add_text(&words, "waits for the end of ");
 			else
-				buf_printf(&words, "waits for the %s at %s, held by ", json_text_or(thread, "waits_for/kind", "lock"), json_text_or(thread, "waits_for/lock", "?"));
+				buf_printf(&words, "waits for the %s at %s, held by ",
+					   json_text_or(thread, "waits_for/kind", "lock"),
+					   json_text_or(thread, "waits_for/lock", "?"));
 			thread_words(&words, holder_for(by_tid, thread));
 		}
 		thread = holder_for(by_tid, thread);
 	} while (thread != first && thread);
-	json_t *figures = finding_add(evidence, "deadlock", "take a second snapshot; 'inquest diff' should list the same threads as not having moved", "%s%s",
-				      buf_text(&words), json_array_size(cycle) > CYCLE_WORDS_MAX ? ", and so on round a cycle" : "");
+	json_t *figures = finding_add(
+		evidence, "deadlock",
+		"take a second snapshot; 'inquest diff' should list the same threads as not having "
+		"moved",
+		"%s%s", buf_text(&words),
+		json_array_size(cycle) > CYCLE_WORDS_MAX ? ", and so on round a cycle" : "");
 	json_put(figures, "cycle", json_incref(cycle));
 }
 
@@ -49,10 +57,12 @@ void findings_of_locks(json_t *evidence)
 	size_t walk = 0, cycles = 0;
 
 	JSON_EACH(thread, json_at(evidence, "threads"))
-		json_object_set(by_tid, path_format("%lu", json_count_or(thread, "tid", 0)).text, thread);
+		json_object_set(by_tid, path_format("%lu", json_count_or(thread, "tid", 0)).text,
+				thread);
 	JSON_EACH(start, json_at(evidence, "threads")) {
 		walk++;
-		for (const json_t *thread = holder_for(by_tid, start); thread && cycles < CYCLES_MAX; thread = holder_for(by_tid, thread)) {
+		for (const json_t *thread = holder_for(by_tid, start);
+		     thread && cycles < CYCLES_MAX; thread = holder_for(by_tid, thread)) {
 			const struct path tid = path_format("%lu", json_count_or(thread, "tid", 0));
 			const uint64_t reached_in = json_count_or(walks, tid.text, 0);
 			if (reached_in == walk) {

@@ -6,17 +6,32 @@
 #include "base/data/text.h"
 
 static const char style[] =
-	":root{color-scheme:light dark;--ink:#1c2128;--dim:#59636e;--page:#fff;--card:#f4f6f8;--line:#d6dce2;--c0:#1f6fd0;--c1:#d9730d;--c2:#b9c3cd;--alarm:#c4302b}\n"
-	"@media screen and (prefers-color-scheme:dark){:root{--ink:#e3e8ee;--dim:#9aa5b1;--page:#12161b;--card:#1c222a;--line:#333c47;--c0:#5aa2f5;--c1:#f0a24f;--c2:#4b5663;--alarm:#ff7b72}}\n"
-	"body{margin:0 auto;padding:1.5rem;max-width:64rem;background:var(--page);color:var(--ink);font:15px/1.45 system-ui,sans-serif;overflow-wrap:anywhere}\n"
-	"h1{font-size:1.45rem;margin:0 0 1rem}h2{font-size:1.1rem;margin:1.8rem 0 .5rem;break-after:avoid}h3{font-size:1rem;margin:.9rem 0 .3rem;break-after:avoid}\n"
-	"p{margin:.2rem 0}.dim,thead th,footer{color:var(--dim)}footer{margin-top:2rem;font-size:.85rem}\n"
-	"table{width:100%;border-collapse:collapse}tr{break-inside:avoid}th,td{padding:.25rem .9rem .25rem 0;text-align:left;vertical-align:top;border-bottom:1px solid var(--line)}\n"
-	"th{white-space:nowrap}thead th{font-weight:500;font-size:.85rem}.n{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}\n"
-	"pre,.code{font:13px/1.5 ui-monospace,monospace}pre{margin:0;padding:.6rem .8rem;white-space:pre-wrap;background:var(--card);border-radius:4px}\n"
-	".finding{margin:.5rem 0;padding:.6rem .9rem;background:var(--card);border-left:4px solid var(--alarm);break-inside:avoid}.finding h3{margin:0;color:var(--alarm)}\n"
-	".chart{width:34%;vertical-align:middle}.bar{display:flex;height:.8rem;background:var(--card);outline:1px solid var(--line)}\n"
-	".bar,.key{print-color-adjust:exact;-webkit-print-color-adjust:exact}.key{display:inline-block;width:.7rem;height:.7rem;margin-right:.3rem}\n"
+	":root{color-scheme:light "
+	"dark;--ink:#1c2128;--dim:#59636e;--page:#fff;--card:#f4f6f8;--line:#d6dce2;--c0:#1f6fd0;--"
+	"c1:#d9730d;--c2:#b9c3cd;--alarm:#c4302b}\n"
+	"@media screen and "
+	"(prefers-color-scheme:dark){:root{--ink:#e3e8ee;--dim:#9aa5b1;--page:#12161b;--card:#"
+	"1c222a;--line:#333c47;--c0:#5aa2f5;--c1:#f0a24f;--c2:#4b5663;--alarm:#ff7b72}}\n"
+	"body{margin:0 "
+	"auto;padding:1.5rem;max-width:64rem;background:var(--page);color:var(--ink);font:15px/"
+	"1.45 system-ui,sans-serif;overflow-wrap:anywhere}\n"
+	"h1{font-size:1.45rem;margin:0 0 1rem}h2{font-size:1.1rem;margin:1.8rem 0 "
+	".5rem;break-after:avoid}h3{font-size:1rem;margin:.9rem 0 .3rem;break-after:avoid}\n"
+	"p{margin:.2rem 0}.dim,thead "
+	"th,footer{color:var(--dim)}footer{margin-top:2rem;font-size:.85rem}\n"
+	"table{width:100%;border-collapse:collapse}tr{break-inside:avoid}th,td{padding:.25rem "
+	".9rem .25rem 0;text-align:left;vertical-align:top;border-bottom:1px solid var(--line)}\n"
+	"th{white-space:nowrap}thead "
+	"th{font-weight:500;font-size:.85rem}.n{text-align:right;white-space:nowrap;font-variant-"
+	"numeric:tabular-nums}\n"
+	"pre,.code{font:13px/1.5 ui-monospace,monospace}pre{margin:0;padding:.6rem "
+	".8rem;white-space:pre-wrap;background:var(--card);border-radius:4px}\n"
+	".finding{margin:.5rem 0;padding:.6rem .9rem;background:var(--card);border-left:4px solid "
+	"var(--alarm);break-inside:avoid}.finding h3{margin:0;color:var(--alarm)}\n"
+	".chart{width:34%;vertical-align:middle}.bar{display:flex;height:.8rem;background:var(--"
+	"card);outline:1px solid var(--line)}\n"
+	".bar,.key{print-color-adjust:exact;-webkit-print-color-adjust:exact}.key{display:inline-"
+	"block;width:.7rem;height:.7rem;margin-right:.3rem}\n"
 	".c0{background:var(--c0)}.c1{background:var(--c1)}.c2{background:var(--c2)}\n";
 
 static void add_escaped(struct buf *page, const char *text)
@@ -49,7 +64,8 @@ void html_element(struct buf *page, const char *tag, const char *format, ...)
 void html_begin(struct buf *page, const char *title)
 {
 	buf_add_text(page, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-			   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+			   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src "
+			   "'none'; style-src 'unsafe-inline'\">\n"
 			   "<meta name=\"viewport\" content=\"width=device-width\">\n");
 	html_element(page, "title", "%s", title);
 	buf_printf(page, "\n<style>\n%s</style></head><body>\n", style);
@@ -67,7 +83,8 @@ void html_table(struct buf *page, const char *heading, const char *columns)
 	for (struct span rest = span_of(columns); rest.len > 0;) {
 		const bool is_number = span_skip(&rest, ">");
 		const struct span name = span_cut(&rest, '|');
-		buf_printf(page, "<th%s>%.*s</th>", is_number ? " class=\"n\"" : "", SPAN_ARG(name));
+		buf_printf(page, "<th%s>%.*s</th>", is_number ? " class=\"n\"" : "",
+			   SPAN_ARG(name));
 	}
 	buf_add_text(page, "</thead>");
 }

@@ -20,7 +20,8 @@ static void add_findings(struct buf *page, const json_t *evidence)
 		buf_add_text(page, "\n<section class=\"finding\">");
 		html_element(page, "h3", "%s", json_text_or(finding, "id", "?"));
 		html_element(page, "p", "%s", json_text_or(finding, "summary", ""));
-		html_element(page, "p class=\"dim\"", "To check: %s", json_text_or(finding, "next", ""));
+		html_element(page, "p class=\"dim\"", "To check: %s",
+			     json_text_or(finding, "next", ""));
 		buf_add_text(page, "</section>");
 	}
 }
@@ -28,7 +29,8 @@ static void add_findings(struct buf *page, const json_t *evidence)
 /* The rows that have no section of their own. */
 static void add_facts(struct buf *page, const json_t *rows)
 {
-	static const char *const kept[] = { "Program", "Command", "Reason", "Signal", "Usage", "Kernel", "Said", "Proof" };
+	static const char *const kept[] = { "Program", "Command", "Reason", "Signal",
+					    "Usage",   "Kernel",  "Said",   "Proof" };
 	bool is_kept = false;
 
 	buf_add_text(page, "\n<table>");
@@ -66,12 +68,16 @@ static void add_stacks(struct buf *page, const json_t *evidence)
 		SCOPED(buf) heading = { 0 };
 		SCOPED(buf) lines = { 0 };
 		group_words(&heading, json_array_get(groups, i));
-		stack_lines(&lines, json_array_get(json_array_get(groups, i), 0), 0, SIZE_MAX, FRAME_FULL);
-		html_element(page, "h3", "%s%s", i == 0 && json_at(evidence, "signal") ? "Crashed: " : "", buf_text(&heading));
+		stack_lines(&lines, json_array_get(json_array_get(groups, i), 0), 0, SIZE_MAX,
+			    FRAME_FULL);
+		html_element(page, "h3", "%s%s",
+			     i == 0 && json_at(evidence, "signal") ? "Crashed: " : "",
+			     buf_text(&heading));
 		add_lines(page, buf_span(&lines), '\0', SIZE_MAX);
 	}
 	if (json_array_size(groups) > STACKS_MAX)
-		html_element(page, "p", "'inquest stack' has %zu more.", json_array_size(groups) - STACKS_MAX);
+		html_element(page, "p", "'inquest stack' has %zu more.",
+			     json_array_size(groups) - STACKS_MAX);
 }
 
 /* Moves out of `items` the one with the greatest sum of these two counts. */
@@ -81,7 +87,8 @@ static json_t *take_greatest(json_t *items, const char *first, const char *secon
 	uint64_t greatest = 0;
 
 	for (size_t i = 0; i < json_array_size(items); i++) {
-		const uint64_t sum = json_count_or(json_array_get(items, i), first, 0) + json_count_or(json_array_get(items, i), second, 0);
+		const uint64_t sum = json_count_or(json_array_get(items, i), first, 0) +
+				     json_count_or(json_array_get(items, i), second, 0);
 		most = sum > greatest ? i : most;
 		greatest = MAX(greatest, sum);
 	}
@@ -99,7 +106,8 @@ static void add_thread_time(struct buf *page, const json_t *evidence)
 	if (json_array_size(rest) == 0)
 		return;
 	html_table(page, path_format("Thread time, over %s", duration_phrase(duration).text).text,
-		   "Thread||>" KEY(0) "On a CPU|>" KEY(1) "Waiting for one|>" KEY(2) "Asleep|Last asleep in");
+		   "Thread||>" KEY(0) "On a CPU|>" KEY(1) "Waiting for one|>" KEY(
+			   2) "Asleep|Last asleep in");
 	for (size_t n = 0; n < THREADS_CHARTED && json_array_size(rest) > 0; n++) {
 		json_auto_t *sample = take_greatest(rest, keys[0], keys[1]);
 		SCOPED(buf) who = { 0 };
@@ -116,35 +124,45 @@ static void add_thread_time(struct buf *page, const json_t *evidence)
 	}
 	buf_add_text(page, TABLE_END);
 	if (json_array_size(rest) > 0)
-		html_element(page, "p class=\"dim\"", "%zu quieter threads are left out.", json_array_size(rest));
+		html_element(page, "p class=\"dim\"", "%zu quieter threads are left out.",
+			     json_array_size(rest));
 }
 
-static void add_gauge(struct buf *page, const char *name, uint64_t used, uint64_t max, struct phrase (*phrase)(uint64_t))
+static void add_gauge(struct buf *page, const char *name, uint64_t used, uint64_t max,
+		      struct phrase (*phrase)(uint64_t))
 {
 	if (max == 0)
 		return;
 	buf_add_text(page, ROW);
 	html_element(page, "td", "%s", name);
 	html_bar(page, (const uint64_t[]){ percent_of(used, max) }, 1);
-	html_element(page, NUMBER, "%s", phrase ? phrase(used).text : path_format("%lu", used).text);
+	html_element(page, NUMBER, "%s",
+		     phrase ? phrase(used).text : path_format("%lu", used).text);
 	html_element(page, NUMBER, "%s", phrase ? phrase(max).text : path_format("%lu", max).text);
 }
 
 static void add_limits(struct buf *page, const json_t *evidence)
 {
 	const json_t *limits = json_at(evidence, "cgroup/limits");
-	const uint64_t periods = json_count_or(evidence, "interval/duration_ns", 0) / MAX(json_count_or(limits, "cpu/period_us", 0), 1);
+	const uint64_t periods = json_count_or(evidence, "interval/duration_ns", 0) /
+				 MAX(json_count_or(limits, "cpu/period_us", 0), 1);
 
 	if (!json_at(evidence, "process/fd_count"))
 		return;
 	html_table(page, "Use against limits", "Resource||>Used|>Limit");
-	add_gauge(page, "Memory of the cgroup", json_count_or(limits, "memory/used_bytes", 0), json_count_or(limits, "memory/max_bytes", 0), size_phrase);
+	add_gauge(page, "Memory of the cgroup", json_count_or(limits, "memory/used_bytes", 0),
+		  json_count_or(limits, "memory/max_bytes", 0), size_phrase);
 	if (json_at(evidence, "interval/limiting_cpu/usage_usec"))
-		add_gauge(page, "CPU time of the cgroup, in the interval", json_count_or(evidence, "interval/limiting_cpu/usage_usec", 0) * 1000,
+		add_gauge(page, "CPU time of the cgroup, in the interval",
+			  json_count_or(evidence, "interval/limiting_cpu/usage_usec", 0) * 1000,
 			  periods * json_count_or(limits, "cpu/quota_us", 0), duration_phrase);
-	add_gauge(page, "Tasks of the cgroup", json_count_or(limits, "pids/used", 0), json_count_or(limits, "pids/max", 0), NULL);
-	add_gauge(page, "Open descriptors", json_count_or(evidence, "process/fd_count", 0), json_count_or(evidence, "process/limits/open_files/soft", 0), NULL);
-	add_gauge(page, "Resident memory, of the host's", json_count_or(evidence, "process/memory/resident_bytes", 0), json_count_or(evidence, "host/memory_bytes", 0), size_phrase);
+	add_gauge(page, "Tasks of the cgroup", json_count_or(limits, "pids/used", 0),
+		  json_count_or(limits, "pids/max", 0), NULL);
+	add_gauge(page, "Open descriptors", json_count_or(evidence, "process/fd_count", 0),
+		  json_count_or(evidence, "process/limits/open_files/soft", 0), NULL);
+	add_gauge(page, "Resident memory, of the host's",
+		  json_count_or(evidence, "process/memory/resident_bytes", 0),
+		  json_count_or(evidence, "host/memory_bytes", 0), size_phrase);
 	buf_add_text(page, TABLE_END);
 }
 
@@ -157,19 +175,27 @@ static void add_pressure(struct buf *page, const json_t *evidence)
 
 	if (json_object_size(json_at(evidence, "pressure")) == 0)
 		return;
-	html_table(page, "Pressure: the share of time in which some task was stalled", "On|Of|Last 10 s|>10 s|>1 min|>5 min|>Interval");
+	html_table(page, "Pressure: the share of time in which some task was stalled",
+		   "On|Of|Last 10 s|>10 s|>1 min|>5 min|>Interval");
 	json_object_foreach(json_at(evidence, "pressure"), scope, resources)
 		json_object_foreach(resources, resource, figures) {
 			const double recent = json_number_value(json_at(figures, averages[0]));
 			uint64_t stalled_us = 0;
 			buf_add_text(page, ROW);
 			html_element(page, "td", "%s", resource);
-			html_element(page, "td", "%s", strcmp(scope, "system") == 0 ? "the host" : "its cgroup");
+			html_element(page, "td", "%s",
+				     strcmp(scope, "system") == 0 ? "the host" : "its cgroup");
 			html_bar(page, (const uint64_t[]){ (uint64_t)MIN(MAX(recent, 0), 100) }, 1);
 			ARRAY_EACH(average, averages)
-				html_element(page, NUMBER, "%.1f%%", json_number_value(json_at(figures, *average)));
-			if (json_get_count(evidence, path_format("interval/pressure/%s/%s/some/total_us", scope, resource).text, &stalled_us))
-				html_element(page, NUMBER, "%lu%%", percent_of(stalled_us * 1000, duration));
+				html_element(page, NUMBER, "%.1f%%",
+					     json_number_value(json_at(figures, *average)));
+			if (json_get_count(evidence,
+					   path_format("interval/pressure/%s/%s/some/total_us",
+						       scope, resource)
+						   .text,
+					   &stalled_us))
+				html_element(page, NUMBER, "%lu%%",
+					     percent_of(stalled_us * 1000, duration));
 			else
 				html_element(page, NUMBER, "not sampled");
 		}
@@ -196,9 +222,14 @@ static void add_memory(struct buf *page, const json_t *evidence, struct span map
 		json_auto_t *entry = take_greatest(rest, "resident_bytes", "");
 		buf_add_text(page, ROW);
 		html_element(page, CODE, "%s", json_text_or(entry, "name", "?"));
-		html_bar(page, (const uint64_t[]){ percent_of(json_count_or(entry, "resident_bytes", 0), total) }, 1);
-		html_element(page, NUMBER, "%s", size_phrase(json_count_or(entry, "resident_bytes", 0)).text);
-		html_element(page, NUMBER, "%s", size_phrase(json_count_or(entry, "virtual_bytes", 0)).text);
+		html_bar(page,
+			 (const uint64_t[]){
+				 percent_of(json_count_or(entry, "resident_bytes", 0), total) },
+			 1);
+		html_element(page, NUMBER, "%s",
+			     size_phrase(json_count_or(entry, "resident_bytes", 0)).text);
+		html_element(page, NUMBER, "%s",
+			     size_phrase(json_count_or(entry, "virtual_bytes", 0)).text);
 	}
 	buf_add_text(page, TABLE_END "<details><summary>Every mapping</summary>");
 	add_lines(page, maps, '\n', MAP_LINES_MAX);
@@ -212,7 +243,9 @@ static void add_modules(struct buf *page, const json_t *evidence)
 		buf_add_text(page, ROW);
 		html_element(page, CODE, "%s", json_text_or(module, "path", "?"));
 		html_element(page, CODE, "%s", json_text_or(module, "build_id", "none"));
-		html_element(page, "td", "%s%s", json_is_true(json_at(module, "stored")) ? "captured" : "not captured", json_is_true(json_at(module, "deleted")) ? ", deleted on disk" : "");
+		html_element(page, "td", "%s%s",
+			     json_is_true(json_at(module, "stored")) ? "captured" : "not captured",
+			     json_is_true(json_at(module, "deleted")) ? ", deleted on disk" : "");
 	}
 	buf_add_text(page, TABLE_END);
 }
@@ -236,7 +269,9 @@ static void add_custody(struct buf *page, const json_t *evidence)
 	JSON_EACH(step, json_at(evidence, "bundle/custody")) {
 		buf_add_text(page, ROW);
 		html_element(page, "th", "%.19s", json_text_or(step, "time", "?"));
-		html_element(page, "td", "%s%s%s", json_text_or(step, "type", "?"), *json_text_or(step, "reason", "") ? ": " : "", json_text_or(step, "reason", ""));
+		html_element(page, "td", "%s%s%s", json_text_or(step, "type", "?"),
+			     *json_text_or(step, "reason", "") ? ": " : "",
+			     json_text_or(step, "reason", ""));
 		html_element(page, "td", "%s", json_text_or(step, "who", "?"));
 		html_element(page, CODE, "%s", json_text_or(step, "signer", "?"));
 	}
@@ -248,7 +283,9 @@ void report_format(struct buf *page, const json_t *evidence, struct span maps)
 	json_auto_t *rows = summary_rows(evidence);
 	const json_t *heading = json_array_get(rows, 0);
 
-	html_begin(page, path_format("%s: %s", json_text_or(heading, "label", "?"), json_text_or(heading, "text", "?")).text);
+	html_begin(page, path_format("%s: %s", json_text_or(heading, "label", "?"),
+				     json_text_or(heading, "text", "?"))
+				 .text);
 	add_findings(page, evidence);
 	add_facts(page, rows);
 	add_thread_time(page, evidence);
@@ -259,6 +296,8 @@ void report_format(struct buf *page, const json_t *evidence, struct span maps)
 	add_modules(page, evidence);
 	add_gaps(page, evidence);
 	add_custody(page, evidence);
-	html_element(page, "footer", "From the triage part of bundle %s, by inquest. This page is not encrypted.", json_text_or(evidence, "id", "?"));
+	html_element(page, "footer",
+		     "From the triage part of bundle %s, by inquest. This page is not encrypted.",
+		     json_text_or(evidence, "id", "?"));
 	html_end(page);
 }

@@ -11,25 +11,31 @@ static bool accept_file(int handle, const char *build_id, struct elf_source *out
 	struct build_id id;
 	struct debug_links links;
 	struct file_id file;
-	if (!io_reopen_regular(handle, &fd, ERR_IGNORED) || !object_build_id(reader_of_fd(&fd), &id, ERR_IGNORED) ||
-	    strcmp(id.hex, build_id) != 0 || !object_debug_links(reader_of_fd(&fd), &links, ERR_IGNORED) ||
-	    !links.has_dwarf || !io_identify(fd, "", &file, ERR_IGNORED))
+	if (!io_reopen_regular(handle, &fd, ERR_IGNORED) ||
+	    !object_build_id(reader_of_fd(&fd), &id, ERR_IGNORED) ||
+	    strcmp(id.hex, build_id) != 0 ||
+	    !object_debug_links(reader_of_fd(&fd), &links, ERR_IGNORED) || !links.has_dwarf ||
+	    !io_identify(fd, "", &file, ERR_IGNORED))
 		return false;
 	*out = (struct elf_source){ .fd = TAKE(fd), .size = file.size };
 	return true;
 }
 
-static bool try_path(const char *folder, const char *name, const char *build_id, struct elf_source *out)
+static bool try_path(const char *folder, const char *name, const char *build_id,
+		     struct elf_source *out)
 {
 	SCOPED_FD int handle = 0;
-	return io_open(AT_FDCWD, path_format("%s/%s", folder, name).text, O_PATH, &handle, ERR_IGNORED) &&
+	return io_open(AT_FDCWD, path_format("%s/%s", folder, name).text, O_PATH, &handle,
+		       ERR_IGNORED) &&
 	       accept_file(handle, build_id, out);
 }
 
-static bool search_folder(const char *folder, const char *build_id, const char *name, struct elf_source *out)
+static bool search_folder(const char *folder, const char *build_id, const char *name,
+			  struct elf_source *out)
 {
 	SCOPED(strings) entries = { 0 };
-	if (try_path(folder, path_format(".build-id/%.2s/%s.debug", build_id, build_id + 2).text, build_id, out) ||
+	if (try_path(folder, path_format(".build-id/%.2s/%s.debug", build_id, build_id + 2).text,
+		     build_id, out) ||
 	    try_path(folder, path_name(name), build_id, out))
 		return true;
 	ignore_result(io_list(AT_FDCWD, folder, FOLDER_ENTRIES_MAX, &entries, ERR_IGNORED));
@@ -58,7 +64,8 @@ static void ask_debuginfod(const char *build_id, struct elf_source *out)
 		accept_file(fd, build_id, out);
 }
 
-void debug_search(const char *build_id, const char *name, const struct strings *folders, struct elf_source *out)
+void debug_search(const char *build_id, const char *name, const struct strings *folders,
+		  struct elf_source *out)
 {
 	const struct span id = span_of(build_id);
 	if (id.len < 4 || id.len > 2 * (size_t)BUILD_ID_MAX || !span_only(id, "0123456789abcdef"))

@@ -29,7 +29,8 @@ static bool starts_with_any(struct span text, const char *const *prefixes, size_
 
 static bool is_abort(const json_t *frame)
 {
-	static const char *const names[] = { "abort", "raise", "gsignal", "__assert_fail", "__cxa_throw", "__stack_chk_fail" };
+	static const char *const names[] = { "abort",	      "raise",	     "gsignal",
+					     "__assert_fail", "__cxa_throw", "__stack_chk_fail" };
 	ARRAY_EACH(name, names)
 		if (json_text_is(frame, "function", *name))
 			return true;
@@ -38,19 +39,41 @@ static bool is_abort(const json_t *frame)
 
 bool frame_is_runtime(const json_t *frame)
 {
-	static const char *const modules[] = { "libc", "libpthread", "libstdc++", "libc++", "libc++abi", "libgcc_s", "[vdso]" };
+	static const char *const modules[] = { "libc",	    "libpthread", "libstdc++", "libc++",
+					       "libc++abi", "libgcc_s",	  "[vdso]" };
 	static const char *const prefixes[] = {
-		"__pthread_kill", "pthread_kill", "__libc_message", "malloc_printerr", "__assert_fail", "__fortify_fail",
-		"__restore_sigs", "__kernel_", "std::terminate", "__cxxabiv1::", "__gnu_cxx::__verbose", "std::panicking::",
-		"core::panicking::", "rust_panic", "__rust_start_panic", "rust_begin_unwind", "__rustc::", "panic_abort::",
-		"std::sys::", "std::sys_common::backtrace::", "std::process::abort", "core::result::unwrap_failed",
-		"core::option::expect_failed", "core::option::unwrap_failed", "runtime.",
+		"__pthread_kill",
+		"pthread_kill",
+		"__libc_message",
+		"malloc_printerr",
+		"__assert_fail",
+		"__fortify_fail",
+		"__restore_sigs",
+		"__kernel_",
+		"std::terminate",
+		"__cxxabiv1::",
+		"__gnu_cxx::__verbose",
+		"std::panicking::",
+		"core::panicking::",
+		"rust_panic",
+		"__rust_start_panic",
+		"rust_begin_unwind",
+		"__rustc::",
+		"panic_abort::",
+		"std::sys::",
+		"std::sys_common::backtrace::",
+		"std::process::abort",
+		"core::result::unwrap_failed",
+		"core::option::expect_failed",
+		"core::option::unwrap_failed",
+		"runtime.",
 	};
 	ARRAY_EACH(module, modules)
 		if (span_is(module_stem(frame), *module))
 			return true;
 	return is_abort(frame) || span_starts(module_stem(frame), "ld-musl") ||
-	       starts_with_any(span_of(json_text(frame, "function")), prefixes, ARRAY_LEN(prefixes));
+	       starts_with_any(span_of(json_text(frame, "function")), prefixes,
+			       ARRAY_LEN(prefixes));
 }
 
 size_t frames_culprit(const json_t *frames, const json_t *signal)
@@ -58,11 +81,13 @@ size_t frames_culprit(const json_t *frames, const json_t *signal)
 	size_t first = 0;
 	for (size_t i = 0; i < json_array_size(frames); i++) {
 		const json_t *frame = json_array_get(frames, i);
-		if (is_abort(frame) || (json_at(signal, "original") && json_is_true(json_at(frame, "interrupted"))))
+		if (is_abort(frame) ||
+		    (json_at(signal, "original") && json_is_true(json_at(frame, "interrupted"))))
 			first = i;
 	}
 	for (size_t i = first; i < json_array_size(frames); i++)
-		if (!frame_is_runtime(json_array_get(frames, i)) && json_text(json_array_get(frames, i), "module"))
+		if (!frame_is_runtime(json_array_get(frames, i)) &&
+		    json_text(json_array_get(frames, i), "module"))
 			return i;
 	return first;
 }
@@ -73,7 +98,8 @@ static void add_frame(struct buf *name, const json_t *frame)
 	if (frame_is_runtime(frame))
 		return; /* its offsets and variants differ from host to host */
 	/* The compiler's own suffixes: ".cold", ".isra.0". */
-	if (span_has(function, ".cold") || span_only(span_from(function, function.len - 1), "0123456789"))
+	if (span_has(function, ".cold") ||
+	    span_only(span_from(function, function.len - 1), "0123456789"))
 		function = span_cut(&function, '.');
 	const struct span module = module_stem(frame);
 	function = function.len > 0 ? function : span_of(json_text(frame, "offset"));
@@ -88,7 +114,9 @@ static bool add_recursion(struct buf *name, const json_t *frames, size_t first)
 		SCOPED(strings) members = { 0 };
 		if (json_count_or(start, "recursion/times", 0) < ENDLESS)
 			continue;
-		for (size_t i = at; i < MIN(json_array_size(frames), at + json_count_or(start, "recursion/frames", 0)); i++) {
+		for (size_t i = at; i < MIN(json_array_size(frames),
+					    at + json_count_or(start, "recursion/frames", 0));
+		     i++) {
 			SCOPED(buf) member = { 0 };
 			add_frame(&member, json_array_get(frames, i));
 			ignore_result(strings_add(&members, buf_span(&member), ERR_IGNORED));
@@ -108,20 +136,26 @@ struct fingerprint fingerprint_of(const json_t *evidence)
 	const size_t first = frames_culprit(frames, signal);
 	SCOPED(buf) name = { 0 };
 	SCOPED(buf) site = { 0 };
-	buf_printf(&name, "%s\n", json_text_or(signal, "original/name", json_text_or(signal, "name", "")));
+	buf_printf(&name, "%s\n",
+		   json_text_or(signal, "original/name", json_text_or(signal, "name", "")));
 	const size_t bare_len = name.len;
 	const bool is_recursion = add_recursion(&name, frames, first);
-	for (size_t i = first; !is_recursion && i < MIN(first + TOP_FRAMES, json_array_size(frames)); i++) {
+	for (size_t i = first;
+	     !is_recursion && i < MIN(first + TOP_FRAMES, json_array_size(frames)); i++) {
 		const json_t *frame = json_array_get(frames, i);
 		if (json_text(frame, "module"))
 			add_frame(&name, frame);
 		buf_printf(&site, "%s\n", json_text_or(frame, "offset", ""));
 	}
 	if (name.len == bare_len)
-		buf_add_text(&name, path_name(json_text_or(evidence, "process/exe", json_text_or(evidence, "process/comm", ""))));
+		buf_add_text(&name,
+			     path_name(json_text_or(evidence, "process/exe",
+						    json_text_or(evidence, "process/comm", ""))));
 	/* One user's or service's crash loop must not cost another its core. */
-	buf_printf(&site, "%s%s\n%s\n%" PRIu64 "\n", buf_text(&name), json_text_or(evidence, "process/exe", ""),
-		   json_text_or(evidence, "capture/rule", ""), json_count_or(evidence, "process/uid", 0));
+	buf_printf(&site, "%s%s\n%s\n%" PRIu64 "\n", buf_text(&name),
+		   json_text_or(evidence, "process/exe", ""),
+		   json_text_or(evidence, "capture/rule", ""),
+		   json_count_or(evidence, "process/uid", 0));
 	JSON_EACH(module, json_at(evidence, "modules"))
 		if (json_at(module, "main"))
 			buf_add_text(&site, json_text_or(module, "build_id", ""));

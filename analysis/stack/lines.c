@@ -62,7 +62,9 @@ static void add_place(json_t *places, const char *function, const char *file, ui
 static const char *name_of(Dwarf_Die *function)
 {
 	const char *linkage = text_of(function, DW_AT_linkage_name);
-	return linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R') ? linkage : text_of(function, DW_AT_name);
+	return linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R')
+		       ? linkage
+		       : text_of(function, DW_AT_name);
 }
 
 enum { DEPTH_MAX = 128 };
@@ -77,17 +79,21 @@ struct chain {
 static bool find_functions(Dwarf_Die *parent, uint64_t address, size_t depth, struct chain *chain)
 {
 	Dwarf_Die die;
-	for (int end = depth < DEPTH_MAX ? dwarf_child(parent, &die) : 1; end == 0; end = dwarf_siblingof(&die, &die)) {
+	for (int end = depth < DEPTH_MAX ? dwarf_child(parent, &die) : 1; end == 0;
+	     end = dwarf_siblingof(&die, &die)) {
 		const int tag = dwarf_tag(&die);
-		const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-		if ((is_function || tag == DW_TAG_lexical_block) && dwarf_haspc(&die, address) > 0) {
+		const bool is_function =
+			tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+		if ((is_function || tag == DW_TAG_lexical_block) &&
+		    dwarf_haspc(&die, address) > 0) {
 			if (is_function)
 				chain->functions[chain->len++] = die;
 			find_functions(&die, address, depth + 1, chain);
 			return true;
 		}
-		const bool may_hold = tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_structure_type ||
-				      tag == DW_TAG_class_type || tag == DW_TAG_subprogram;
+		const bool may_hold = tag == DW_TAG_namespace || tag == DW_TAG_module ||
+				      tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+				      tag == DW_TAG_subprogram;
 		if (may_hold && chain->len == 0 && find_functions(&die, address, depth + 1, chain))
 			return true;
 	}
@@ -137,10 +143,12 @@ static void serve(int socket, void *context)
 	ignore_result(message_send(socket, buf_span(&text), 0, ERR_IGNORED));
 }
 
-bool lines_look_up(const struct line_files *files, const json_t *offsets, json_t **out, struct err *e)
+bool lines_look_up(const struct line_files *files, const json_t *offsets, json_t **out,
+		   struct err *e)
 {
 	struct question q = { files, offsets };
-	const int fds[] = { files->binary.fd ? files->binary.fd : -1, files->debug.fd ? files->debug.fd : -1,
+	const int fds[] = { files->binary.fd ? files->binary.fd : -1,
+			    files->debug.fd ? files->debug.fd : -1,
 			    files->shared_debug.fd ? files->shared_debug.fd : -1 };
 	SCOPED(child) child = { 0 };
 	SCOPED(buf) text = { 0 };

@@ -18,12 +18,14 @@ static void line_files_release(struct line_files *f)
 	fd_release(&f->shared_debug.fd);
 }
 
-static bool fetch(struct part *part, const json_t *module, const char *key, struct elf_source *out, struct err *e)
+static bool fetch(struct part *part, const json_t *module, const char *key, struct elf_source *out,
+		  struct err *e)
 {
 	SCOPED(buf) name = { 0 };
 	SCOPED(part_file) file = { 0 };
 	json_get_bytes(module, key, &name);
-	if (!part || !part_find(part, buf_text(&name)) || part_find(part, buf_text(&name))->size > FILE_MAX)
+	if (!part || !part_find(part, buf_text(&name)) ||
+	    part_find(part, buf_text(&name))->size > FILE_MAX)
 		return true;
 	SCOPED_FD int fd = memfd_create("binary", MFD_CLOEXEC);
 	if (fd < 0)
@@ -34,7 +36,8 @@ static bool fetch(struct part *part, const json_t *module, const char *key, stru
 	return true;
 }
 
-static bool gather_files(const json_t *module, const struct symbol_sources *sources, struct line_files *f, struct err *e)
+static bool gather_files(const json_t *module, const struct symbol_sources *sources,
+			 struct line_files *f, struct err *e)
 {
 	struct debug_links links = { 0 };
 	if (!fetch(sources->binaries, module, "file", &f->binary, e) ||
@@ -44,11 +47,13 @@ static bool gather_files(const json_t *module, const struct symbol_sources *sour
 	if (f->binary.fd > 0)
 		ignore_result(object_debug_links(reader_of_fd(&f->binary.fd), &links, ERR_IGNORED));
 	if (!links.has_dwarf && f->debug.fd <= 0)
-		debug_search(json_text_or(module, "build_id", ""), links.name, sources->debug_dirs, &f->debug);
+		debug_search(json_text_or(module, "build_id", ""), links.name, sources->debug_dirs,
+			     &f->debug);
 	if (f->debug.fd > 0)
 		ignore_result(object_debug_links(reader_of_fd(&f->debug.fd), &links, ERR_IGNORED));
 	if (f->shared_debug.fd <= 0)
-		debug_search(links.shared_id.hex, path_name(links.shared_path), sources->debug_dirs, &f->shared_debug);
+		debug_search(links.shared_id.hex, path_name(links.shared_path), sources->debug_dirs,
+			     &f->shared_debug);
 	return true;
 }
 
@@ -56,7 +61,8 @@ static bool gather_files(const json_t *module, const struct symbol_sources *sour
 static bool look_up_key(const json_t *frame, uint64_t *start, uint64_t *offset)
 {
 	uint64_t pc = 0;
-	if (!json_get_address(frame, "pc", &pc) || !json_get_address(frame, "offset", offset) || *offset > INT64_MAX)
+	if (!json_get_address(frame, "pc", &pc) || !json_get_address(frame, "offset", offset) ||
+	    *offset > INT64_MAX)
 		return false;
 	*start = pc - *offset;
 	*offset = subtract_capped(*offset, !json_is_true(json_at(frame, "exact")));
@@ -75,7 +81,8 @@ static json_t *slot_of(json_t *table, const json_t *frame, struct phrase *key)
 }
 
 /* Replaces each value in `wanted`, whose keys are offsets, with the places there. */
-static bool resolve(json_t *module, json_t *wanted, const struct symbol_sources *sources, struct err *e)
+static bool resolve(json_t *module, json_t *wanted, const struct symbol_sources *sources,
+		    struct err *e)
 {
 	SCOPED(line_files) files = { 0 };
 	json_auto_t *offsets = json_array();
@@ -134,13 +141,15 @@ bool symbols_add(json_t *evidence, const struct symbol_sources *sources, struct 
 			json_list(slot_of(table, frame, &key), key.text);
 	JSON_EACH(module, json_at(evidence, "modules")) {
 		json_t *wanted = json_object_get(table, json_text_or(module, "start", ""));
-		if (wanted && modules_read++ < MODULES_READ_MAX && !resolve(module, wanted, sources, e))
+		if (wanted && modules_read++ < MODULES_READ_MAX &&
+		    !resolve(module, wanted, sources, e))
 			return false;
 	}
 	JSON_EACH(thread, json_at(evidence, "threads")) {
 		json_auto_t *frames = json_array();
 		JSON_EACH(frame, json_at(thread, "frames"))
-			expand(frames, frame, json_object_get(slot_of(table, frame, &key), key.text));
+			expand(frames, frame,
+			       json_object_get(slot_of(table, frame, &key), key.text));
 		if (json_array_size(frames) > 0)
 			json_object_set(thread, "frames", frames);
 	}

@@ -38,7 +38,8 @@ static bool parse_stack(struct span message, struct stack *s, struct err *e)
 	return !c.overrun || err_set(e, EBADMSG, "the unwinder's answer makes no sense");
 }
 
-static bool ask_child(const struct unwind_input *input, uint64_t deadline, struct stacks *out, struct err *e)
+static bool ask_child(const struct unwind_input *input, uint64_t deadline, struct stacks *out,
+		      struct err *e)
 {
 	struct unwind_input copy = *input;
 	SCOPED_FREE int *fds = calloc(input->modules.len + 1, sizeof *fds);
@@ -61,7 +62,8 @@ static bool ask_child(const struct unwind_input *input, uint64_t deadline, struc
 	return true;
 }
 
-bool unwind_threads(const struct unwind_input *input, uint64_t deadline, struct stacks *out, struct err *e)
+bool unwind_threads(const struct unwind_input *input, uint64_t deadline, struct stacks *out,
+		    struct err *e)
 {
 	stacks_release(out);
 	if (ask_child(input, deadline, out, e))
@@ -69,7 +71,8 @@ bool unwind_threads(const struct unwind_input *input, uint64_t deadline, struct 
 	while (out->len < input->thread_count) {
 		SCOPED(stack) s = { .is_cut = true };
 		const uint64_t pc = input->threads[out->len].registers.slots[input->arch->pc_slot];
-		if (!VEC_PUSH(&s.frames, ERR_IGNORED, (struct stack_frame){ .pc = pc, .flags = FRAME_EXACT }) ||
+		if (!VEC_PUSH(&s.frames, ERR_IGNORED,
+			      (struct stack_frame){ .pc = pc, .flags = FRAME_EXACT }) ||
 		    !VEC_PUSH(out, ERR_IGNORED, TAKE(s)))
 			break;
 	}

@@ -60,8 +60,8 @@ void stacks_release(struct stacks *s);
  * Gives a stack for each thread, in order. After a failure, those that were not reached have
  * only their pc. Nothing in them is to be trusted more than the process.
  */
-MUST_USE bool unwind_threads(const struct unwind_input *input, uint64_t deadline, struct stacks *out,
-			     struct err *e);
+MUST_USE bool unwind_threads(const struct unwind_input *input, uint64_t deadline,
+			     struct stacks *out, struct err *e);
 
 /* The child's side: a message for each thread. */
 void unwind_serve(int socket, void *input);

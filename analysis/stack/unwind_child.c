@@ -26,7 +26,8 @@ struct unwinder {
 	bool at_start, must_restart, read_failed, is_cut;
 };
 
-static int find_elf(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base, char **file_name, Elf **elf)
+static int find_elf(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
+		    char **file_name, Elf **elf)
 {
 	(void)module, (void)name, (void)base, (void)file_name;
 	*elf = confined_open(*userdata);
@@ -34,10 +35,12 @@ static int find_elf(Dwfl_Module *module, void **userdata, const char *name, Dwar
 }
 
 /* Names come from the binaries alone, so that they are the same on every host. */
-static int find_no_debuginfo(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
-			     const char *file_name, const char *link, GElf_Word crc, char **found)
+static int find_no_debuginfo(Dwfl_Module *module, void **userdata, const char *name,
+			     Dwarf_Addr base, const char *file_name, const char *link,
+			     GElf_Word crc, char **found)
 {
-	(void)module, (void)userdata, (void)name, (void)base, (void)file_name, (void)link, (void)crc, (void)found;
+	(void)module, (void)userdata, (void)name, (void)base, (void)file_name, (void)link,
+		(void)crc, (void)found;
 	return -1;
 }
 
@@ -71,27 +74,36 @@ static bool set_registers(Dwfl_Thread *thread, void *context)
 
 static bool attach(struct unwinder *u)
 {
-	static const Dwfl_Callbacks files = { .find_elf = find_elf, .find_debuginfo = find_no_debuginfo };
-	static const Dwfl_Thread_Callbacks threads = { .next_thread = next_thread, .memory_read = read_word, .set_initial_registers = set_registers };
+	static const Dwfl_Callbacks files = { .find_elf = find_elf,
+					      .find_debuginfo = find_no_debuginfo };
+	static const Dwfl_Thread_Callbacks threads = { .next_thread = next_thread,
+						       .memory_read = read_word,
+						       .set_initial_registers = set_registers };
 	u->dwfl = dwfl_begin(&files);
 	VEC_EACH(m, &u->input->modules) {
 		void **userdata = NULL;
 		Dwfl_Module *module = dwfl_report_module(u->dwfl, "module", m->start, m->end);
-		if (module && dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL))
+		if (module &&
+		    dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL))
 			*userdata = &m->file;
 	}
 	/* libdw learns the processor from an ELF header. */
 	SCOPED(buf) header = { 0 };
-	elf_format_header(&header, &(struct elf_header){ .word = u->input->arch->word, .type = ET_CORE, .machine = u->input->arch->machine });
+	elf_format_header(&header, &(struct elf_header){ .word = u->input->arch->word,
+							 .type = ET_CORE,
+							 .machine = u->input->arch->machine });
 	buf_pad(&header, 64);
 	return dwfl_report_end(u->dwfl, NULL, NULL) == 0 &&
-	       dwfl_attach_state(u->dwfl, confined_open(&(struct elf_source){ .bytes = buf_span(&header) }), 1, &threads, u);
+	       dwfl_attach_state(u->dwfl,
+				 confined_open(&(struct elf_source){ .bytes = buf_span(&header) }),
+				 1, &threads, u);
 }
 
 static bool add_frame(struct unwinder *u, uint64_t pc)
 {
 	u->is_cut = u->frames.len >= u->depth_max ||
-		    !VEC_PUSH(&u->frames, ERR_IGNORED, (struct stack_frame){ .pc = pc, .flags = TAKE(u->next_flags) });
+		    !VEC_PUSH(&u->frames, ERR_IGNORED,
+			      (struct stack_frame){ .pc = pc, .flags = TAKE(u->next_flags) });
 	return !u->is_cut;
 }
 
@@ -108,8 +120,9 @@ static bool follow_signal_frame(struct unwinder *u, uint64_t slot)
 	u->next_flags = FRAME_EXACT | FRAME_INTERRUPTED;
 	u->must_restart = true;
 	if (frame.fault)
-		u->fault = (struct handled_fault){ (uint32_t)frame.fault, frame.has_address, frame.address,
-						   u->start.slots[arch->pc_slot], u->start.slots[arch->sp_slot] };
+		u->fault = (struct handled_fault){ (uint32_t)frame.fault, frame.has_address,
+						   frame.address, u->start.slots[arch->pc_slot],
+						   u->start.slots[arch->sp_slot] };
 	return true;
 }
 
@@ -131,7 +144,9 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 		return DWARF_CB_ABORT;
 	/* A frame that was begun one byte into its call is shown with its return address. */
 	const bool is_code = u->input->is_code(u->input->context, pc);
-	return add_frame(u, pc + (at_start && !(u->next_flags & FRAME_EXACT))) && is_code ? DWARF_CB_OK : DWARF_CB_ABORT;
+	return add_frame(u, pc + (at_start && !(u->next_flags & FRAME_EXACT))) && is_code
+		       ? DWARF_CB_OK
+		       : DWARF_CB_ABORT;
 }
 
 static int visit_thread(Dwfl_Thread *thread, void *context)
@@ -162,7 +177,9 @@ static bool step_over_wild_pc(struct unwinder *u)
 static void scan_for_signal_frame(struct unwinder *u)
 {
 	uint64_t word = 0;
-	for (uint64_t at = u->sp; at - u->sp < SCAN_MAX && reader_le(u->input->memory, at, u->input->arch->word, &word); at += u->input->arch->word)
+	for (uint64_t at = u->sp;
+	     at - u->sp < SCAN_MAX && reader_le(u->input->memory, at, u->input->arch->word, &word);
+	     at += u->input->arch->word)
 		if (u->input->is_code(u->input->context, word) && follow_signal_frame(u, at)) {
 			u->next_flags |= FRAME_AFTER_GAP;
 			return;
@@ -196,7 +213,9 @@ static struct span name_of(struct unwinder *u, uint64_t address)
 	GElf_Off offset = 0;
 	GElf_Sym symbol;
 	Dwfl_Module *module = dwfl_addrmodule(u->dwfl, address);
-	const char *name = module ? dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL) : NULL;
+	const char *name =
+		module ? dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL)
+		       : NULL;
 	cached->address = address;
 	buf_truncate(&cached->name, 0);
 	if (name && offset < (symbol.st_size ? symbol.st_size : LABEL_REACH))
@@ -228,7 +247,8 @@ static void format_stack(struct unwinder *u, struct buf *out)
 	size_t at = 0;
 	for (size_t count = 0; at < u->frames.len && count + CYCLE_LEN_MAX <= STACK_FRAMES_MAX;) {
 		const size_t repeats = fold(u, at);
-		for (const size_t end = at + MAX(u->frames.items[at].cycle_len, 1); at < end; at++, count++) {
+		for (const size_t end = at + MAX(u->frames.items[at].cycle_len, 1); at < end;
+		     at++, count++) {
 			const struct stack_frame *f = &u->frames.items[at];
 			const struct span name = name_of(u, f->pc - !(f->flags & FRAME_EXACT));
 			buf_add_le(&frames, f->pc, 8);

@@ -15,7 +15,8 @@ void frame_words(struct buf *out, const json_t *frame, enum frame_detail detail)
 	else
 		buf_add_text(out, json_text_or(frame, "pc", "(an address outside any code)"));
 	if (file)
-		buf_printf(out, " (%s:%lu)", detail == FRAME_FULL ? file : path_name(file), json_count_or(frame, "line", 0));
+		buf_printf(out, " (%s:%lu)", detail == FRAME_FULL ? file : path_name(file),
+			   json_count_or(frame, "line", 0));
 	if (detail == FRAME_FULL && function && module && !json_at(frame, "inlined"))
 		buf_printf(out, " in %s+%s", path_name(module), json_text_or(frame, "offset", "?"));
 }
@@ -39,11 +40,15 @@ static void add_markers(struct buf *out, const json_t *frame)
 	if (json_at(frame, "interrupted"))
 		buf_printf(out, "    (a signal handler was called)%c", 0);
 	if (json_at(frame, "recursion"))
-		buf_printf(out, "    (the next %lu %s %lu times)%c", json_count_or(frame, "recursion/frames", 0),
-			   json_count_or(frame, "recursion/frames", 0) == 1 ? "call repeats" : "calls repeat", json_count_or(frame, "recursion/times", 0), 0);
+		buf_printf(out, "    (the next %lu %s %lu times)%c",
+			   json_count_or(frame, "recursion/frames", 0),
+			   json_count_or(frame, "recursion/frames", 0) == 1 ? "call repeats"
+									    : "calls repeat",
+			   json_count_or(frame, "recursion/times", 0), 0);
 }
 
-void stack_lines(struct buf *out, const json_t *thread, size_t first, size_t limit, enum frame_detail detail)
+void stack_lines(struct buf *out, const json_t *thread, size_t first, size_t limit,
+		 enum frame_detail detail)
 {
 	const json_t *frames = json_at(thread, "frames");
 	const size_t count = json_array_size(frames);
@@ -54,7 +59,9 @@ void stack_lines(struct buf *out, const json_t *thread, size_t first, size_t lim
 		add_markers(out, frame);
 		buf_printf(out, "#%-2zu ", i);
 		frame_words(out, frame, detail);
-		buf_add_text(out, json_at(frame, "inlined") ? ", inlined" : json_at(frame, "jit") ? ", JIT" : "");
+		buf_add_text(out, json_at(frame, "inlined") ? ", inlined"
+				  : json_at(frame, "jit")   ? ", JIT"
+							    : "");
 		end_line(out);
 	}
 	if (end < count)
@@ -73,7 +80,9 @@ json_t *threads_grouped(const json_t *evidence)
 	JSON_EACH(thread, json_at(evidence, "threads")) {
 		SCOPED(buf) key = { 0 };
 		/* The one that crashed stands alone. */
-		buf_add_text(&key, json_at(evidence, "signal") && json_array_size(groups) == 0 ? "!" : "");
+		buf_add_text(&key, json_at(evidence, "signal") && json_array_size(groups) == 0
+					   ? "!"
+					   : "");
 		JSON_EACH(frame, json_at(thread, "frames"))
 			buf_printf(&key, "%s ", json_text_or(frame, "pc", "?"));
 		json_t *group = json_list(by_stack, buf_text(&key));
@@ -104,12 +113,16 @@ void group_words(struct buf *out, const json_t *group)
 	else if (json_text(first, "syscall"))
 		buf_printf(out, ", in %s", json_text(first, "syscall"));
 	if (json_at(first, "waits_for/holder_tid"))
-		buf_printf(out, ", waiting for thread %lu (%s)", json_count_or(first, "waits_for/holder_tid", 0), json_text_or(first, "waits_for/kind", "?"));
+		buf_printf(out, ", waiting for thread %lu (%s)",
+			   json_count_or(first, "waits_for/holder_tid", 0),
+			   json_text_or(first, "waits_for/kind", "?"));
 }
 
 uint64_t percent_of(uint64_t part, uint64_t whole)
 {
-	return whole == 0 ? 0 : part >= whole ? 100 : (uint64_t)((double)part * 100 / (double)whole + 0.5);
+	return whole == 0      ? 0
+	       : part >= whole ? 100
+			       : (uint64_t)((double)part * 100 / (double)whole + 0.5);
 }
 
 bool host_idle_percent(const json_t *evidence, uint64_t *out)
@@ -121,6 +134,7 @@ bool host_idle_percent(const json_t *evidence, uint64_t *out)
 
 	json_object_foreach(times, key, value)
 		total += json_count_or(times, key, 0);
-	*out = percent_of(json_count_or(times, "idle_ns", 0) + json_count_or(times, "iowait_ns", 0), total);
+	*out = percent_of(json_count_or(times, "idle_ns", 0) + json_count_or(times, "iowait_ns", 0),
+			  total);
 	return total > 0;
 }

@@ -9,9 +9,8 @@
 
 #include "base/data/buf.h"
 
-#define JSON_EACH(item, array)                                                  \
-	for (json_t *(item) = NULL, *once_##item = json_true(); once_##item;    \
-	     once_##item = NULL)                                                \
+#define JSON_EACH(item, array)                                                                    \
+	for (json_t * (item) = NULL, *once_##item = json_true(); once_##item; once_##item = NULL) \
 		for (size_t at_##item = 0; ((item) = json_array_get(array, at_##item)); at_##item++)
 
 json_t *json_bytes(struct span bytes);

@@ -69,7 +69,8 @@ bool span_chop(struct span *s, const char *suffix)
 struct span span_cut(struct span *rest, char delimiter)
 {
 	const uint8_t *found = rest->len ? memchr(rest->data, delimiter, rest->len) : NULL;
-	const struct span piece = SPAN(rest->data, found ? (size_t)(found - rest->data) : rest->len);
+	const struct span piece =
+		SPAN(rest->data, found ? (size_t)(found - rest->data) : rest->len);
 	*rest = span_from(*rest, piece.len + 1);
 	return piece;
 }

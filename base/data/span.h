@@ -16,7 +16,11 @@ struct span {
 #define SPAN(pointer, length) ((struct span){ (const uint8_t *)(pointer), (length) })
 #define SPAN_OF_ARRAY(array) SPAN(array, sizeof(array))
 /* The arguments for a "%.*s". It reads `span` more than once, so only a variable will do. */
-#define SPAN_ARG(span) (int)MIN((&(span))->len, INT32_MAX), (span).len ? (const char *)(span).data : ""
+#define SPAN_ARG(span) SPAN_ARG_UP_TO(span, INT32_MAX)
+/* For quoting input in a message. */
+#define SPAN_ARG_SHORT(span) SPAN_ARG_UP_TO(span, 70)
+#define SPAN_ARG_UP_TO(span, max) \
+	(int)MIN((&(span))->len, max), (span).len ? (const char *)(span).data : ""
 
 static inline struct span span_of(const char *text)
 {

@@ -13,8 +13,8 @@ struct unit {
 };
 
 static const struct unit size_units[] = {
-	{ "T TiB TB Ti", TIB }, { "G GiB GB Gi", GIB },	 { "M MiB MB Mi", MIB },
-	{ "K KiB KB Ki", KIB }, { "B byte bytes", 1 }, { 0 },
+	{ "T TiB TB Ti", TIB }, { "G GiB GB Gi", GIB }, { "M MiB MB Mi", MIB },
+	{ "K KiB KB Ki", KIB }, { "B byte bytes", 1 },	{ 0 },
 };
 
 static const struct unit time_units[] = {
@@ -33,8 +33,8 @@ static bool is_one_of(struct span word, const char *spellings)
 {
 	for (struct span rest = span_of(spellings); rest.len > 0;) {
 		const struct span spelling = span_word(&rest);
-		if (spelling.len == word.len &&
-		    strncasecmp((const char *)spelling.data, (const char *)word.data, word.len) == 0)
+		if (spelling.len == word.len && strncasecmp((const char *)spelling.data,
+							    (const char *)word.data, word.len) == 0)
 			return true;
 	}
 	return false;
@@ -98,7 +98,7 @@ bool amount_parse(struct span text, struct amount *out, struct err *e)
 		valid = take_quantity(&rest, size_units, &a.value) && rest.len == 0;
 	if (!valid)
 		return err_set(e, ERR_USAGE, "'%.*s' is not a size; write it like 512M, 2G or 10%%",
-			       SPAN_ARG(span_slice(text, 0, 60)));
+			       SPAN_ARG_SHORT(text));
 	*out = a;
 	return true;
 }
@@ -117,14 +117,15 @@ bool duration_parse(struct span text, uint64_t *out_ns, struct err *e)
 	}
 	if (span_only(rest, "0123456789."))
 		return err_set(e, ERR_USAGE, "'%.*s' needs a unit: ms, s, m, h or d, as in %.*ss",
-			       SPAN_ARG(span_slice(rest, 0, 60)), SPAN_ARG(span_slice(rest, 0, 60)));
+			       SPAN_ARG_SHORT(rest), SPAN_ARG_SHORT(rest));
 	uint64_t total = 0;
 	do {
 		uint64_t term = 0;
 		if (!take_quantity(&rest, time_units, &term) || (total += term) > INT64_MAX)
-			return err_set(e, ERR_USAGE,
-				       "'%.*s' is not a duration; write it like 500ms, 90s or 1h30m",
-				       SPAN_ARG(span_slice(text, 0, 60)));
+			return err_set(
+				e, ERR_USAGE,
+				"'%.*s' is not a duration; write it like 500ms, 90s or 1h30m",
+				SPAN_ARG_SHORT(text));
 	} while (rest.len > 0);
 	*out_ns = total;
 	return true;
@@ -134,7 +135,8 @@ bool duration_parse(struct span text, uint64_t *out_ns, struct err *e)
 static bool finish_moment(struct tm *tm, struct span rest, uint64_t *out_ns)
 {
 	uint64_t fraction_ns = 0;
-	if (span_starts(rest, ".") && !scaled(take_while(&rest, "0123456789."), SECOND, &fraction_ns))
+	if (span_starts(rest, ".") &&
+	    !scaled(take_while(&rest, "0123456789."), SECOND, &fraction_ns))
 		return false;
 	char zone[16];
 	struct tm offset = { 0 };
@@ -156,9 +158,16 @@ static bool finish_moment(struct tm *tm, struct span rest, uint64_t *out_ns)
 static bool parse_calendar(const char *text, uint64_t now_ns, uint64_t *out_ns)
 {
 	static const char *const formats[] = {
-		"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M",
-		"%Y-%m-%d",	     "%Y%m%dT%H%M%S",	  "%H:%M:%S",	    "%H:%M",
-		"today",	     "yesterday",
+		"%Y-%m-%dT%H:%M:%S",
+		"%Y-%m-%d %H:%M:%S",
+		"%Y-%m-%dT%H:%M",
+		"%Y-%m-%d %H:%M",
+		"%Y-%m-%d",
+		"%Y%m%dT%H%M%S",
+		"%H:%M:%S",
+		"%H:%M",
+		"today",
+		"yesterday",
 	};
 	const time_t now = (time_t)(now_ns / SECOND);
 	ARRAY_EACH(format, formats) {
@@ -209,7 +218,8 @@ struct phrase duration_phrase(uint64_t ns)
 {
 	struct phrase p;
 	if (ns >= DAY)
-		snprintf(p.text, sizeof p.text, "%" PRIu64 "d%" PRIu64 "h", ns / DAY, ns % DAY / HOUR);
+		snprintf(p.text, sizeof p.text, "%" PRIu64 "d%" PRIu64 "h", ns / DAY,
+			 ns % DAY / HOUR);
 	else if (ns >= HOUR)
 		snprintf(p.text, sizeof p.text, "%" PRIu64 "h%" PRIu64 "m", ns / HOUR,
 			 ns % HOUR / MINUTE);

@@ -10,8 +10,8 @@
 		size_t len, capacity; \
 	}
 
-#define VEC_EACH(item, vec)                                \
-	for (__typeof__(&*(vec)->items)(item) = (vec)->items; \
+#define VEC_EACH(item, vec)                                    \
+	for (__typeof__ (&*(vec)->items)(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->len; (item)++)
 
 /* Appends a value; false when memory runs out. */
@@ -27,7 +27,7 @@
  * In an array that is sorted by the uint64_t `field`, the last item whose field is at most
  * `key`, or NULL.
  */
-#define VEC_FLOOR(vec, field, key)                                                            \
+#define VEC_FLOOR(vec, field, key)                                                           \
 	((__typeof__((vec)->items))vec_floor((vec)->items, (vec)->len, sizeof *(vec)->items, \
 					     offsetof(__typeof__(*(vec)->items), field), key))
 

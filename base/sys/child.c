@@ -15,7 +15,8 @@ union fd_control {
 
 void child_await(struct child *c, uint64_t deadline)
 {
-	for (uint64_t pause = MILLISECOND / 16; c->pid > 0 && !deadline_passed(deadline); pause = MIN(2 * pause, 4 * MILLISECOND)) {
+	for (uint64_t pause = MILLISECOND / 16; c->pid > 0 && !deadline_passed(deadline);
+	     pause = MIN(2 * pause, 4 * MILLISECOND)) {
 		if (waitpid(c->pid, NULL, WNOHANG) != 0)
 			c->pid = 0;
 		else
@@ -134,7 +135,8 @@ bool outcome_receive(int socket, uint64_t deadline, int *fd, struct err *e)
 		return false;
 	if (message.len == 0)
 		return true;
-	const struct span text = span_string(span_from(buf_span(&message), offsetof(struct err, text)));
+	const struct span text =
+		span_string(span_from(buf_span(&message), offsetof(struct err, text)));
 	return err_set(e, (int)span_le(buf_span(&message), 0, sizeof e->code), "%.*s",
 		       SPAN_ARG(text));
 }

@@ -20,7 +20,8 @@ uint64_t clock_cpu_ns(void)
 	struct timeval sum;
 	getrusage(RUSAGE_CHILDREN, &children);
 	timeradd(&children.ru_utime, &children.ru_stime, &sum);
-	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + (uint64_t)sum.tv_sec * SECOND + (uint64_t)sum.tv_usec * 1000;
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + (uint64_t)sum.tv_sec * SECOND +
+	       (uint64_t)sum.tv_usec * 1000;
 }
 
 struct timespec timespec_of(uint64_t ns)

@@ -44,7 +44,8 @@ static struct path find_program(const char *name)
 	return path_format("%s%s", strchr(name, '/') ? "" : "/usr/bin/", name);
 }
 
-static bool start(char *const *argv, char *const *environment, int output, pid_t *pid, struct err *e)
+static bool start(char *const *argv, char *const *environment, int output, pid_t *pid,
+		  struct err *e)
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -53,16 +54,21 @@ static bool start(char *const *argv, char *const *environment, int output, pid_t
 	sigfillset(&all);
 	sigemptyset(&none);
 	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
 	posix_spawnattr_setsigmask(&attributes, &none);
 	posix_spawnattr_setsigdefault(&attributes, &all);
 	posix_spawn_file_actions_init(&actions);
 	/* It must not inherit the kernel's pipe, which would hold the crashed process. */
-	const bool is_arranged = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0 &&
-				 posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0 &&
-				 posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) == 0 &&
-				 posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) == 0;
-	errno = is_arranged ? posix_spawn(pid, find_program(argv[0]).text, &actions, &attributes, argv, environment) : ENOMEM;
+	const bool is_arranged =
+		posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY,
+						 0) == 0 &&
+		posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0 &&
+		posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) == 0 &&
+		posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) == 0;
+	errno = is_arranged ? posix_spawn(pid, find_program(argv[0]).text, &actions, &attributes,
+					  argv, environment)
+			    : ENOMEM;
 	const bool has_started = errno == 0 || err_errno(e, "cannot run %s", argv[0]);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
@@ -74,15 +80,21 @@ static bool await_success(pid_t pid, uint64_t deadline, struct err *e)
 {
 	siginfo_t info = { 0 };
 
-	while (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0) {
+	while (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	       info.si_pid == 0) {
 		if (deadline_passed(deadline))
 			return err_set(e, ETIMEDOUT, "it did not end in time");
 		clock_sleep(MILLISECOND);
 	}
-	return info.si_status == 0 || err_set(e, ECHILD, info.si_code == CLD_EXITED ? "it exited with status %d" : "it died of signal %d", info.si_status);
+	return info.si_status == 0 ||
+	       err_set(e, ECHILD,
+		       info.si_code == CLD_EXITED ? "it exited with status %d"
+						  : "it died of signal %d",
+		       info.si_status);
 }
 
-bool command_run(const char *line, const struct strings *variables, size_t limit, uint64_t deadline, struct buf *out, struct err *e)
+bool command_run(const char *line, const struct strings *variables, size_t limit, uint64_t deadline,
+		 struct buf *out, struct err *e)
 {
 	SCOPED(strings) argv = { 0 };
 	SCOPED(strings) environment = { 0 };
@@ -92,7 +104,9 @@ bool command_run(const char *line, const struct strings *variables, size_t limit
 	VEC_EACH(variable, variables)
 		if (!strings_add(&environment, span_of(*variable), e))
 			return false;
-	if (!command_split(line, &argv, e) || !strings_add(&environment, span_of("PATH=" SEARCH_PATH), e) || !VEC_PUSH(&argv, e, NULL) || !VEC_PUSH(&environment, e, NULL))
+	if (!command_split(line, &argv, e) ||
+	    !strings_add(&environment, span_of("PATH=" SEARCH_PATH), e) ||
+	    !VEC_PUSH(&argv, e, NULL) || !VEC_PUSH(&environment, e, NULL))
 		return false;
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return err_errno(e, "cannot make a pipe");
@@ -103,7 +117,9 @@ bool command_run(const char *line, const struct strings *variables, size_t limit
 		return false;
 	const bool is_read = io_read_rest(child.socket, limit, deadline, out, e);
 	if (!is_read && (e->code == ETIMEDOUT || e->code == EFBIG))
-		err_format(e, e->code, e->code == EFBIG ? "it wrote more than %s" : "it did not end in time", size_phrase(limit).text);
+		err_format(e, e->code,
+			   e->code == EFBIG ? "it wrote more than %s" : "it did not end in time",
+			   size_phrase(limit).text);
 	const bool fine = is_read && await_success(child.pid, deadline, e);
 	kill(-child.pid, SIGKILL);
 	return fine;

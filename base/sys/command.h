@@ -12,4 +12,5 @@ MUST_USE bool command_split(const char *line, struct strings *words, struct err 
  * it writes to `out`, also after a failure. Past `limit` bytes or the deadline, it is killed with
  * all that it has started.
  */
-MUST_USE bool command_run(const char *line, const struct strings *variables, size_t limit, uint64_t deadline, struct buf *out, struct err *e);
+MUST_USE bool command_run(const char *line, const struct strings *variables, size_t limit,
+			  uint64_t deadline, struct buf *out, struct err *e);

@@ -101,7 +101,8 @@ bool draft_spool(int *fd, struct err *e)
 		folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 	SCOPED_FD int dir = 0;
 	SCOPED(draft) d = { 0 };
-	if (!io_open(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, &dir, e) || !draft_open(&d, dir, 0600, e))
+	if (!io_open(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, &dir, e) ||
+	    !draft_open(&d, dir, 0600, e))
 		return err_about(e, "a temporary file in %s", folder);
 	*fd = TAKE(d.fd);
 	return true;

@@ -68,7 +68,8 @@ bool path_is_confined(struct span path)
 		return false;
 	while (path.len > 0) {
 		const struct span step = span_cut(&path, '/');
-		if (step.len == 0 || step.len > NAME_MAX || span_is(step, ".") || span_is(step, ".."))
+		if (step.len == 0 || step.len > NAME_MAX || span_is(step, ".") ||
+		    span_is(step, ".."))
 			return false;
 	}
 	return true;
@@ -88,7 +89,8 @@ bool io_identify(int dir, const char *path, struct file_id *out, struct err *e)
 	struct statx st;
 	if (statx(dir, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &st) != 0)
 		return err_errno(e, "cannot examine %s", path);
-	*out = (struct file_id){ makedev(st.stx_dev_major, st.stx_dev_minor), st.stx_ino, st.stx_nlink, st.stx_size, st.stx_mode };
+	*out = (struct file_id){ makedev(st.stx_dev_major, st.stx_dev_minor), st.stx_ino,
+				 st.stx_nlink, st.stx_size, st.stx_mode };
 	return true;
 }
 
@@ -204,7 +206,8 @@ bool io_copy(int from, uint64_t offset, uint64_t len, int to, struct err *e)
 	SCOPED(buf) piece = { 0 };
 	for (uint64_t done = 0; done < len; done += piece.len) {
 		buf_truncate(&piece, 0);
-		if (!reader_add(reader_of_fd(&from), offset + done, MIN(len - done, MIB), &piece, e) ||
+		if (!reader_add(reader_of_fd(&from), offset + done, MIN(len - done, MIB), &piece,
+				e) ||
 		    !io_write(to, buf_span(&piece), e))
 			return false;
 	}
@@ -225,8 +228,9 @@ bool io_list(int dir, const char *path, size_t limit, struct strings *out, struc
 			if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
 				continue;
 			if (out->len >= limit)
-				return err_set(e, E2BIG, "%s has more than the limit of %zu entries",
-					       path, limit);
+				return err_set(e, E2BIG,
+					       "%s has more than the limit of %zu entries", path,
+					       limit);
 			if (!strings_add(out, span_of(name), e))
 				return false;
 		}

@@ -40,7 +40,8 @@ bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err
 	pthread_t threads[PARALLEL_MAX];
 	size_t started = 0;
 
-	while (started + 1 < width && pthread_create(&threads[started], NULL, crew_member, &crew) == 0)
+	while (started + 1 < width &&
+	       pthread_create(&threads[started], NULL, crew_member, &crew) == 0)
 		started++;
 	crew_member(&crew);
 	while (started > 0)

@@ -54,17 +54,19 @@ static bool is_root(void)
 {
 	SCOPED(buf) text = { 0 };
 
-	if (geteuid() != 0 || !io_read_file(AT_FDCWD, "/proc/self/uid_map", KIB, &text, ERR_IGNORED))
+	if (geteuid() != 0 ||
+	    !io_read_file(AT_FDCWD, "/proc/self/uid_map", KIB, &text, ERR_IGNORED))
 		return geteuid() == 0;
 	struct span map = buf_span(&text);
-	return !span_is(span_word(&map), "0") || span_is(span_word(&map), "0") || !span_is(span_trim(map), "1");
+	return !span_is(span_word(&map), "0") || span_is(span_word(&map), "0") ||
+	       !span_is(span_trim(map), "1");
 }
 
 bool privilege_become(const struct credentials *ids, struct err *e)
 {
 	if (is_root() && (setgroups(ids->group_count, ids->groups) != 0 ||
-			       setresgid(ids->gid, ids->gid, ids->gid) != 0 ||
-			       setresuid(ids->uid, ids->uid, ids->uid) != 0))
+			  setresgid(ids->gid, ids->gid, ids->gid) != 0 ||
+			  setresuid(ids->uid, ids->uid, ids->uid) != 0))
 		return err_errno(e, "cannot become user %u", ids->uid);
 	/* A change of ids resets this to what fs.suid_dumpable says. */
 	if (prctl(PR_SET_DUMPABLE, 0) != 0)
@@ -89,11 +91,13 @@ static bool load_filter(struct err *e)
 {
 	/* Not newfstatat, though glibc's fstat is made of it: it also takes a path. */
 	static const int allowed[] = {
-		SCMP_SYS(read),	   SCMP_SYS(pread64),	SCMP_SYS(write),	  SCMP_SYS(sendmsg),
-		SCMP_SYS(lseek),   SCMP_SYS(close),	SCMP_SYS(fstat),	  SCMP_SYS(mmap),
-		SCMP_SYS(munmap),  SCMP_SYS(mremap),	SCMP_SYS(mprotect),	  SCMP_SYS(brk),
-		SCMP_SYS(madvise), SCMP_SYS(futex),	SCMP_SYS(rt_sigreturn), SCMP_SYS(exit_group),
-		SCMP_SYS(exit),	   SCMP_SYS(sigaltstack), SCMP_SYS(clock_gettime),
+		SCMP_SYS(read),		 SCMP_SYS(pread64),  SCMP_SYS(write),
+		SCMP_SYS(sendmsg),	 SCMP_SYS(lseek),    SCMP_SYS(close),
+		SCMP_SYS(fstat),	 SCMP_SYS(mmap),     SCMP_SYS(munmap),
+		SCMP_SYS(mremap),	 SCMP_SYS(mprotect), SCMP_SYS(brk),
+		SCMP_SYS(madvise),	 SCMP_SYS(futex),    SCMP_SYS(rt_sigreturn),
+		SCMP_SYS(exit_group),	 SCMP_SYS(exit),     SCMP_SYS(sigaltstack),
+		SCMP_SYS(clock_gettime),
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	int result = filter ? 0 : -ENOMEM;

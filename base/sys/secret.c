@@ -48,7 +48,8 @@ static bool may_lock_without_limit(void)
 	if (limit.rlim_cur == RLIM_INFINITY)
 		return true;
 	const size_t len = limit.rlim_cur + MIB;
-	void *probe = mmap(NULL, len, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *probe =
+		mmap(NULL, len, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (probe == MAP_FAILED)
 		return false;
 	const bool locked = mlock2(probe, len, MLOCK_ONFAULT) == 0;

@@ -26,7 +26,8 @@ static bool open_chunks(const struct age_key *key, struct span rest, struct buf 
 		if (!into)
 			return err_memory(e);
 		last = len < AGE_CHUNK_SIZE || !age_chunk_open(key, index, false, sealed, into);
-		if (last && ((len == 0 && index > 0) || !age_chunk_open(key, index, true, sealed, into))) {
+		if (last &&
+		    ((len == 0 && index > 0) || !age_chunk_open(key, index, true, sealed, into))) {
 			buf_truncate(out, out->len - len);
 			return err_set(e, ERR_DAMAGED, "its payload is damaged or cut short");
 		}

@@ -86,8 +86,8 @@ static bool read_plaintext(void *context, uint64_t offset, uint8_t *into, size_t
 	for (size_t done = 0; done < len;) {
 		if (!load_chunk(v, (offset + done) / AGE_CHUNK_SIZE, e))
 			return false;
-		const struct span bytes =
-			span_slice(buf_span(&v->chunk), (offset + done) % AGE_CHUNK_SIZE, len - done);
+		const struct span bytes = span_slice(buf_span(&v->chunk),
+						     (offset + done) % AGE_CHUNK_SIZE, len - done);
 		if (bytes.len == 0)
 			return err_set(e, ERR_DAMAGED, "its plaintext ends early");
 		memcpy(into + done, bytes.data, bytes.len);

@@ -54,7 +54,8 @@ static uint64_t sealable_size(uint64_t plain_size, bool is_last)
 	const uint64_t chunks = MAX(divide_up(plain_size, AGE_CHUNK_SIZE), 1);
 	if (is_last)
 		return AGE_NONCE_SIZE + plain_size + chunks * AGE_TAG_SIZE;
-	return round_down(AGE_NONCE_SIZE + (chunks - 1) * AGE_SEALED_CHUNK_SIZE, PAYLOAD_BLOCK_SIZE);
+	return round_down(AGE_NONCE_SIZE + (chunks - 1) * AGE_SEALED_CHUNK_SIZE,
+			  PAYLOAD_BLOCK_SIZE);
 }
 
 bool payload_append(struct payload_writer *w, struct span plain, bool is_last,

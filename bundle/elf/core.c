@@ -11,7 +11,8 @@ void core_layout_release(struct core_layout *l)
 
 static int by_address(const void *a, const void *b)
 {
-	return compare_u64(((const struct segment *)a)->address, ((const struct segment *)b)->address);
+	return compare_u64(((const struct segment *)a)->address,
+			   ((const struct segment *)b)->address);
 }
 
 static void format_trailer(struct buf *out, size_t word, uint64_t segment_count)
@@ -56,7 +57,8 @@ bool core_read_layout(struct reader file, struct core_layout *out, struct err *e
 		return false;
 	const struct segment *notes = segments_find(&all, PT_NOTE);
 	if (!notes || notes->stored > CORE_NOTES_MAX)
-		return err_set(e, ENOEXEC, "it has no notes, or more than the limit of %" PRIu64 " MiB",
+		return err_set(e, ENOEXEC,
+			       "it has no notes, or more than the limit of %" PRIu64 " MiB",
 			       CORE_NOTES_MAX / MIB);
 	l.notes = *notes;
 	l.size = h.segments_at + h.segment_count * elf_segment_size(h.word);
@@ -67,7 +69,8 @@ bool core_read_layout(struct reader file, struct core_layout *out, struct err *e
 	}
 	VEC_SORT(&l.loads, by_address);
 	if (h.section_count > 0)
-		l.size = MAX(l.size, add_capped(h.sections_at, h.section_count * elf_section_size(h.word)));
+		l.size = MAX(l.size,
+			     add_capped(h.sections_at, h.section_count * elf_section_size(h.word)));
 	if (h.segment_count >= PN_XNUM) {
 		l.trailer_at = h.sections_at;
 		format_trailer(&l.trailer, h.word, h.segment_count);
@@ -82,10 +85,14 @@ bool core_make_layout(struct core_layout *l, struct span notes, struct buf *head
 {
 	const size_t word = l->arch->word;
 	const uint64_t count = l->loads.len + 1;
-	struct elf_header h = { .word = word, .type = ET_CORE, .machine = l->arch->machine,
+	struct elf_header h = { .word = word,
+				.type = ET_CORE,
+				.machine = l->arch->machine,
 				.segments_at = elf_header_size(word),
 				.segment_count = MIN(count, PN_XNUM) };
-	l->notes = (struct segment){ .type = PT_NOTE, .stored = notes.len, .align = 4,
+	l->notes = (struct segment){ .type = PT_NOTE,
+				     .stored = notes.len,
+				     .align = 4,
 				     .offset = h.segments_at + count * elf_segment_size(word) };
 	l->size = round_up(l->notes.offset + notes.len, PAGE_BYTES);
 	VEC_EACH(s, &l->loads) {

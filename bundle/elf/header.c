@@ -8,7 +8,8 @@ void segments_release(struct segments *s)
 bool elf_starts_at(struct reader r, uint64_t offset)
 {
 	uint8_t magic[SELFMAG];
-	return reader_read(r, offset, magic, sizeof magic, ERR_IGNORED) && span_is(SPAN_OF_ARRAY(magic), ELFMAG);
+	return reader_read(r, offset, magic, sizeof magic, ERR_IGNORED) &&
+	       span_is(SPAN_OF_ARRAY(magic), ELFMAG);
 }
 
 bool elf_read_header(struct reader file, struct elf_header *out, struct err *e)
@@ -64,11 +65,13 @@ bool elf_read_segments(struct reader file, size_t word, uint64_t at, uint64_t co
 {
 	SCOPED(buf) table = { 0 };
 	if (!reader_add(file, at, count * elf_segment_size(word), &table, e))
-		return e->code == ENODATA ? err_set(e, ENOEXEC, "it ends within its program headers")
-					  : false;
+		return e->code == ENODATA
+			       ? err_set(e, ENOEXEC, "it ends within its program headers")
+			       : false;
 	for (struct cursor c = cursor_at(buf_span(&table), 0); c.rest.len > 0;) {
 		const struct segment s = take_segment(&c, word);
-		if (s.stored > UINT64_MAX - s.offset || MAX(s.size, s.stored) > UINT64_MAX - s.address)
+		if (s.stored > UINT64_MAX - s.offset ||
+		    MAX(s.size, s.stored) > UINT64_MAX - s.address)
 			return err_set(e, ENOEXEC, "one of its segments has an impossible size");
 		if (!VEC_PUSH(out, e, s))
 			return false;
@@ -92,7 +95,8 @@ bool elf_next_note(struct cursor *c, size_t align, struct note *out)
 	const uint64_t owner_len = cursor_le32(c);
 	const uint64_t body_len = cursor_le32(c);
 	out->type = cursor_le32(c);
-	out->owner = span_string(cursor_take(c, round_up(NOTE_HEADER + owner_len, align) - NOTE_HEADER));
+	out->owner =
+		span_string(cursor_take(c, round_up(NOTE_HEADER + owner_len, align) - NOTE_HEADER));
 	out->body = cursor_take(c, body_len);
 	cursor_take(c, MIN(round_up(body_len, align) - body_len, c->rest.len));
 	return !c->overrun;

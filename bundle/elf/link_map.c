@@ -38,7 +38,8 @@ static void walk_list(struct reader memory, size_t word, uint64_t link, struct l
 		SCOPED(buf) name = { 0 };
 		if (!reader_read(memory, link, bytes, LINK_WORDS * word, ERR_IGNORED))
 			return;
-		if (reader_add_string(memory, span_le(fields, LINK_NAME * word, word), PATH_MAX, &name) &&
+		if (reader_add_string(memory, span_le(fields, LINK_NAME * word, word), PATH_MAX,
+				      &name) &&
 		    name.len > 0 &&
 		    !visitor.visit(visitor.context, span_le(fields, LINK_DYNAMIC * word, word),
 				   buf_text(&name)))

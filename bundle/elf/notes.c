@@ -50,7 +50,8 @@ static void parse_process(struct core_process *p, const struct arch *arch, struc
 static struct core_signal parse_signal(size_t word, struct span body)
 {
 	const uint64_t fields = round_up(SIGINFO_HEAD, word);
-	return (struct core_signal){ .number = (int32_t)span_le(body, 0, 4), .has_code = true,
+	return (struct core_signal){ .number = (int32_t)span_le(body, 0, 4),
+				     .has_code = true,
 				     .code = (int32_t)span_le(body, 8, 4),
 				     .address = span_le(body, fields, word),
 				     .sender = (pid_t)span_le(body, fields, 4),
@@ -122,8 +123,9 @@ static void add_family(struct buf *body, pid_t id, const struct core_process *p)
 		buf_add_le(body, (uint32_t)*each, 4);
 }
 
-void note_format_thread(struct buf *out, const struct arch *arch, const struct core_process *process,
-			pid_t tid, int signal, struct span registers)
+void note_format_thread(struct buf *out, const struct arch *arch,
+			const struct core_process *process, pid_t tid, int signal,
+			struct span registers)
 {
 	SCOPED(buf) body = { 0 };
 	buf_add_le(&body, (uint32_t)signal, 4);

@@ -58,8 +58,9 @@ MUST_USE bool core_notes_parse(struct core_notes *n, const struct arch *arch, st
 uint64_t auxv_find(struct span auxv, size_t word, uint64_t type);
 
 /* These add one note. */
-void note_format_thread(struct buf *out, const struct arch *arch, const struct core_process *process,
-			pid_t tid, int signal, struct span registers);
+void note_format_thread(struct buf *out, const struct arch *arch,
+			const struct core_process *process, pid_t tid, int signal,
+			struct span registers);
 void note_format_process(struct buf *out, const struct arch *arch, const struct core_process *p);
 /* `siginfo` is in this machine's own form. */
 void note_format_signal(struct buf *out, const struct arch *arch, struct span siginfo);

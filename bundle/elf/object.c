@@ -27,14 +27,16 @@ static bool read_segments(struct object *o, struct err *e)
 {
 	const struct elf_header *h = &o->header;
 	return elf_read_header(o->file, &o->header, e) &&
-	       elf_read_segments(o->file, h->word, h->segments_at, h->segment_count, &o->segments, e);
+	       elf_read_segments(o->file, h->word, h->segments_at, h->segment_count, &o->segments,
+				 e);
 }
 
 static bool read_sections(struct object *o, struct err *e)
 {
 	const struct elf_header *h = &o->header;
 	SCOPED(buf) table = { 0 };
-	if (!reader_add(o->file, h->sections_at, h->section_count * elf_section_size(h->word), &table, e))
+	if (!reader_add(o->file, h->sections_at, h->section_count * elf_section_size(h->word),
+			&table, e))
 		return false;
 	for (struct cursor c = cursor_at(buf_span(&table), 0); c.rest.len > 0;) {
 		struct section s = { .name_at = cursor_le32(&c) };
@@ -119,7 +121,8 @@ bool object_debug_links(struct reader file, struct debug_links *out, struct err 
 	const struct span all = load_section(&o, o.header.names_section, TABLE_MAX, &names);
 	size_t link_at = SIZE_MAX, shared_at = SIZE_MAX;
 	for (size_t i = 0; i < o.sections.len; i++) {
-		const struct span name = span_string(span_slice(all, o.sections.items[i].name_at, 32));
+		const struct span name =
+			span_string(span_slice(all, o.sections.items[i].name_at, 32));
 		if (span_is(name, ".debug_info") || span_is(name, ".zdebug_info"))
 			out->has_dwarf = o.sections.items[i].type != SHT_NOBITS;
 		link_at = span_is(name, ".gnu_debuglink") ? i : link_at;
@@ -147,7 +150,8 @@ static bool search_symbols(const struct object *o, size_t index, const char *nam
 	while (c.rest.len >= size) {
 		const struct span symbol = cursor_take(&c, size);
 		*value = span_le(symbol, word, word);
-		if (*value && span_equal(span_slice(names, span_le(symbol, 0, 4), wanted.len), wanted))
+		if (*value &&
+		    span_equal(span_slice(names, span_le(symbol, 0, 4), wanted.len), wanted))
 			return true;
 	}
 	return false;
@@ -162,7 +166,8 @@ bool object_find_symbol(struct reader file, const char *name, uint64_t *offset, 
 	size_t tables = 0;
 	for (size_t i = 0; first && i < o.sections.len && tables < 2; i++) {
 		uint64_t value = 0;
-		if (o.sections.items[i].type != SHT_DYNSYM && o.sections.items[i].type != SHT_SYMTAB)
+		if (o.sections.items[i].type != SHT_DYNSYM &&
+		    o.sections.items[i].type != SHT_SYMTAB)
 			continue;
 		tables++;
 		if (search_symbols(&o, i, name, &value)) {

@@ -7,7 +7,8 @@ enum base64_form { BASE64_PADDED, BASE64_BARE };
 
 void base64_encode(struct buf *out, struct span bytes, enum base64_form form);
 /* Fails unless the text holds exactly `len` bytes. */
-MUST_USE bool base64_decode_exact(struct span text, enum base64_form form, uint8_t *out, size_t len);
+MUST_USE bool base64_decode_exact(struct span text, enum base64_form form, uint8_t *out,
+				  size_t len);
 MUST_USE bool base64_decode(struct span text, enum base64_form form, struct buf *out);
 
 /* Adds what stands between "-----BEGIN `label`-----" and its END line. */

@@ -23,7 +23,8 @@ static struct identity *next_slot(struct identities *set, struct err *e)
 	if (!set->items)
 		err_format(e, ENOMEM, "out of memory");
 	else if (set->len == IDENTITIES_MAX)
-		err_format(e, ERR_USAGE, "there are more than the limit of %d keys", IDENTITIES_MAX);
+		err_format(e, ERR_USAGE, "there are more than the limit of %d keys",
+			   IDENTITIES_MAX);
 	else
 		return &set->items[set->len];
 	return NULL;
@@ -82,7 +83,7 @@ static bool add_openssh(struct identities *set, struct span blob, struct recipie
 	const struct span type = ssh_string(&(struct cursor){ .rest = wire });
 	if (!span_is(type, "ssh-ed25519"))
 		return err_set(e, ERR_USAGE, "%.*s keys are not supported, only ssh-ed25519",
-			       SPAN_ARG(span_slice(type, 0, 60)));
+			       SPAN_ARG_SHORT(type));
 	struct identity *key = next_slot(set, e);
 	if (!key || !recipient_of_ssh(wire, &key->public, e))
 		return false;

@@ -103,7 +103,7 @@ static bool parse_age(struct span word, struct recipient *out, struct err *e)
 	/* A point of low order is refused now, not when a crash is waiting for it. */
 	if (!bech32_decode(word, "age", point) || crypto_scalarmult(product, point, point) != 0)
 		return err_set(e, ERR_USAGE, "the age key '%.*s' is cut short or mistyped",
-			       SPAN_ARG(span_slice(word, 0, 70)));
+			       SPAN_ARG_SHORT(word));
 	return recipient_of_x25519(point, out, e);
 }
 
@@ -112,7 +112,7 @@ static bool parse_ssh(struct span type, struct span data, struct recipient *out,
 	if (!span_is(type, "ssh-ed25519"))
 		return err_set(e, ERR_USAGE,
 			       "%.*s keys are not supported; use an ssh-ed25519 or an age1 key",
-			       SPAN_ARG(span_slice(type, 0, 60)));
+			       SPAN_ARG_SHORT(type));
 	uint8_t wire[SSH_WIRE_SIZE];
 	const bool decoded = base64_decode_exact(data, BASE64_PADDED, wire, sizeof wire);
 	return recipient_of_ssh(SPAN(wire, decoded ? sizeof wire : 0), out, e);

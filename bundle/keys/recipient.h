@@ -31,7 +31,8 @@ bool recipient_is_literal(struct span text);
 
 /* A key that is in the set already is not added again. Bad keys are ERR_USAGE. */
 MUST_USE bool recipients_add(struct recipients *r, const struct recipient *key, struct err *e);
-MUST_USE bool recipients_add_all(struct recipients *r, const struct recipients *more, struct err *e);
+MUST_USE bool recipients_add_all(struct recipients *r, const struct recipients *more,
+				 struct err *e);
 /* One key, as in a recipients file or authorized_keys: options and comments are passed over. */
 MUST_USE bool recipients_add_line(struct recipients *r, struct span line, struct err *e);
 /* Every key of a file, which must have one. Errors name the line. */

@@ -16,7 +16,8 @@ static bool write_with_holes(int fd, uint64_t offset, struct span bytes, struct 
 {
 	size_t start = 0;
 	for (size_t at = 0, len = 0; at < bytes.len; at += len) {
-		const struct span page = span_slice(bytes, at, HOLE_SIZE - (offset + at) % HOLE_SIZE);
+		const struct span page =
+			span_slice(bytes, at, HOLE_SIZE - (offset + at) % HOLE_SIZE);
 		len = page.len;
 		if (!span_is_zero(page))
 			continue;
@@ -39,8 +40,10 @@ static bool extract_shares(struct tasks *tasks, void *context, struct err *e)
 			struct span bytes = { 0 };
 			if (!part_peek(&view, entry->data_offset + at, &bytes, e))
 				return false;
-			bytes = span_slice(bytes, 0, MIN(end, extent->stored_at + extent->len) - at);
-			if (!write_with_holes(x->fd, extent->offset + at - extent->stored_at, bytes, e))
+			bytes = span_slice(bytes, 0,
+					   MIN(end, extent->stored_at + extent->len) - at);
+			if (!write_with_holes(x->fd, extent->offset + at - extent->stored_at, bytes,
+					      e))
 				return false;
 			at += bytes.len;
 		}
@@ -53,7 +56,8 @@ bool part_file_extract(const struct part_file *f, int fd, struct err *e)
 	struct extraction x = { f, fd };
 	if (ftruncate(fd, (off_t)f->entry.size) != 0)
 		return err_errno(e, "cannot make a file of its size");
-	return parallel_run(divide_up(extents_total(&f->entry.extents), SHARE), extract_shares, &x, e);
+	return parallel_run(divide_up(extents_total(&f->entry.extents), SHARE), extract_shares, &x,
+			    e);
 }
 
 bool part_file_stream(struct part_file *f, int fd, struct err *e)

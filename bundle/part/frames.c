@@ -42,7 +42,8 @@ static bool pack(struct frame_tools *t, struct err *e)
 	if (!t->zstd)
 		t->zstd = ZSTD_createCCtx();
 	buf_truncate(&t->packed, 0);
-	if (!t->zstd || t->plain.failed || !buf_extend(&t->packed, ZSTD_compressBound(t->plain.len)))
+	if (!t->zstd || t->plain.failed ||
+	    !buf_extend(&t->packed, ZSTD_compressBound(t->plain.len)))
 		return err_memory(e);
 	const size_t len = ZSTD_compressCCtx(t->zstd, t->packed.data, t->packed.len, t->plain.data,
 					     t->plain.len, COMPRESSION_LEVEL);
@@ -141,7 +142,8 @@ static bool copy_frames(struct tasks *tasks, void *context, struct err *e)
 			break;
 		const uint64_t offset = n * FRAME_SIZE;
 		buf_truncate(&t.plain, 0);
-		if (!end_turn(c, STEP_READ, fill(c, offset, MIN(c->len - offset, FRAME_SIZE), &t.plain, e)))
+		if (!end_turn(c, STEP_READ,
+			      fill(c, offset, MIN(c->len - offset, FRAME_SIZE), &t.plain, e)))
 			return false;
 		if (!pack(&t, e))
 			return end_turn(c, STEP_COMMIT, false);
@@ -173,8 +175,9 @@ static bool write_zeros(struct frame_writer *w, uint64_t len, struct err *e)
 
 bool frames_copy(struct frame_writer *w, struct source source, uint64_t len, struct err *e)
 {
-	struct copy c = { w, source, len, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-			  .failed = false };
+	struct copy c = {
+		w, source, len, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .failed = false
+	};
 	if (w->open.plain.len + len > FRAME_SIZE && !close_frame(w, e))
 		return false;
 	if (len <= FRAME_SIZE)

@@ -42,6 +42,7 @@ uint64_t frames_position(const struct frame_writer *w);
 /* After a failure of any of these the writer can only be released. */
 
 MUST_USE bool frames_write(struct frame_writer *w, struct span bytes, struct err *e);
-MUST_USE bool frames_copy(struct frame_writer *w, struct source source, uint64_t len, struct err *e);
+MUST_USE bool frames_copy(struct frame_writer *w, struct source source, uint64_t len,
+			  struct err *e);
 /* Writes `bytes` as the last frame, then the seek table, and ends the payload. */
 MUST_USE bool frames_finish(struct frame_writer *w, struct span bytes, struct err *e);

@@ -40,7 +40,8 @@ static bool load_frame(struct part_view *v, const struct frame *f, struct err *e
 		v->zstd = ZSTD_createDCtx();
 	if (!v->zstd || !buf_extend(&v->plain, f->plain_size))
 		return err_memory(e);
-	if (!reader_add(payload_plaintext(&v->payload), f->packed_offset, f->packed_size, &v->packed, e))
+	if (!reader_add(payload_plaintext(&v->payload), f->packed_offset, f->packed_size,
+			&v->packed, e))
 		return false;
 	/* Decoding in one call uses no window but `plain`, whatever the frame asks for. */
 	if (ZSTD_decompressDCtx(v->zstd, v->plain.data, v->plain.len, v->packed.data,
@@ -150,8 +151,8 @@ bool part_stat(struct part *p, const struct part_item *item, struct tar_entry *o
 	if (entry.type == TAR_FOLDER)
 		span_chop(&name, "/");
 	/* Entries lie back to back: none can hide between two, and none can be extracted twice. */
-	const uint64_t next = item == VEC_LAST(&p->items) ? VEC_LAST(&p->table)->plain_offset
-							  : item[1].offset;
+	const uint64_t next =
+		item == VEC_LAST(&p->items) ? VEC_LAST(&p->table)->plain_offset : item[1].offset;
 	if (!span_is(name, item->name) || entry.size != item->size || entry.next_offset != next ||
 	    p->items.items[0].offset != 0)
 		return err_set(e, ERR_DAMAGED, "its index does not match its entry %s", item->name);
@@ -193,7 +194,8 @@ static bool read_file(void *context, uint64_t offset, uint8_t *into, size_t len,
 		if (start >= offset + len)
 			break;
 		if (start < end &&
-		    !read_tar(&f->part->view, f->entry.data_offset + x->stored_at + start - x->offset,
+		    !read_tar(&f->part->view,
+			      f->entry.data_offset + x->stored_at + start - x->offset,
 			      into + (start - offset), end - start, e))
 			return false;
 	}

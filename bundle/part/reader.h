@@ -61,7 +61,8 @@ struct part_file {
 
 void part_file_release(struct part_file *f);
 /* A name that the part does not have is ENOENT. */
-MUST_USE bool part_file_open(struct part *p, const char *name, struct part_file *out, struct err *e);
+MUST_USE bool part_file_open(struct part *p, const char *name, struct part_file *out,
+			     struct err *e);
 /* Holes read as zeros. */
 struct reader part_file_reader(struct part_file *f);
 

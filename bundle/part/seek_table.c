@@ -72,7 +72,8 @@ static bool parse_entries(struct cursor *c, uint64_t count, size_t entry_size, s
 bool seek_table_parse(struct reader stream, uint64_t size, struct seek_table *out, struct err *e)
 {
 	uint8_t footer[FOOTER_SIZE] = { 0 };
-	if (size >= FOOTER_SIZE && !reader_read(stream, size - FOOTER_SIZE, footer, sizeof footer, e))
+	if (size >= FOOTER_SIZE &&
+	    !reader_read(stream, size - FOOTER_SIZE, footer, sizeof footer, e))
 		return false;
 	struct cursor c = { .rest = SPAN_OF_ARRAY(footer) };
 	const uint64_t count = cursor_le32(&c);
@@ -89,7 +90,8 @@ bool seek_table_parse(struct reader stream, uint64_t size, struct seek_table *ou
 	if (!reader_add(stream, size - len, len, &bytes, e))
 		return false;
 	c = cursor_at(buf_span(&bytes), 0);
-	const bool framed = cursor_le32(&c) == SKIPPABLE_MAGIC && cursor_le32(&c) == len - HEADER_SIZE;
+	const bool framed =
+		cursor_le32(&c) == SKIPPABLE_MAGIC && cursor_le32(&c) == len - HEADER_SIZE;
 	if (framed && !parse_entries(&c, count, entry_size, &t, e))
 		return false;
 	if (!framed || packed_total(&t) != size - len)

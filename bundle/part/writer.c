@@ -46,9 +46,9 @@ static bool record_entry(struct part_writer *w, const struct tar_header *h, stru
 			return err_memory(e);
 		is_folder = true;
 	}
-	json_auto_t *line = json_pack("{s:o,s:I,s:I}", "name", json_bytes(span_of(h->name)), "offset",
-				      (json_int_t)frames_position(&w->frames), "size",
-				      (json_int_t)h->size);
+	json_auto_t *line =
+		json_pack("{s:o,s:I,s:I}", "name", json_bytes(span_of(h->name)), "offset",
+			  (json_int_t)frames_position(&w->frames), "size", (json_int_t)h->size);
 	json_format(&w->index, line, JSON_COMPACT);
 	if (w->index.len > INDEX_MAX)
 		return err_set(e, E2BIG, "the part has more entries than its index can hold");

@@ -47,7 +47,9 @@ bool excerpt_add(struct excerpt *x, uint64_t start, uint64_t end, struct err *e)
 		if (len == 0) {
 			const struct piece *before = VEC_FLOOR(&x->pieces, address, at);
 			const size_t index = before ? (size_t)(before - x->pieces.items) + 1 : 0;
-			len = (index < x->pieces.len ? MIN(end, x->pieces.items[index].address) : end) - at;
+			len = (index < x->pieces.len ? MIN(end, x->pieces.items[index].address)
+						     : end) -
+			      at;
 			if (!x->source.read)
 				return err_set(e, ENODATA, "that address was not copied");
 			if (!insert(x, index, at, len, e))

@@ -61,7 +61,8 @@ static bool read_dumpable(void *context, uint64_t address, uint8_t *into, size_t
 		struct mapping mapping = found ? *found : (struct mapping){ 0 };
 		/* The map may be a moment old, and it takes one write to change this. */
 		mapping.flags |= mapping.access & PF_W ? MAPPING_WRITTEN : 0;
-		if (!found || at - mapping.start >= mapping_dump_size(&mapping, m->mappings->filter))
+		if (!found ||
+		    at - mapping.start >= mapping_dump_size(&mapping, m->mappings->filter))
 			return err_set(e, ENODATA, "a core does not hold that address");
 		at = mapping.start + mapping_dump_size(&mapping, m->mappings->filter);
 	}

@@ -38,9 +38,9 @@ static bool parse_heading(struct mappings *all, struct span line, struct err *e)
 	struct span device = span_word(&line);
 	uint64_t high = 0, low = 0;
 	if (!span_to_u64(span_cut(&range, '-'), 16, &m.start) || !span_to_u64(range, 16, &m.end) ||
-	    !span_to_u64(offset, 16, &m.offset) || !span_to_u64(span_cut(&device, ':'), 16, &high) ||
-	    !span_to_u64(device, 16, &low) || !span_to_u64(span_word(&line), 10, &m.inode) ||
-	    m.start >= m.end)
+	    !span_to_u64(offset, 16, &m.offset) ||
+	    !span_to_u64(span_cut(&device, ':'), 16, &high) || !span_to_u64(device, 16, &low) ||
+	    !span_to_u64(span_word(&line), 10, &m.inode) || m.start >= m.end)
 		return err_set(e, EBADMSG, "its memory map has a line that we cannot read");
 	if (all->len >= MAPPINGS_MAX)
 		return err_set(e, E2BIG, "it has more than the limit of %d mappings", MAPPINGS_MAX);
@@ -97,7 +97,8 @@ static void parse_field(struct mapping *m, struct span line)
 	if (span_is(key, "VmFlags"))
 		parse_flags(m, line);
 	ARRAY_EACH(field, fields)
-		if (span_is(key, field->key) && span_to_u64(span_word(&line), 10, &value) && value > 0) {
+		if (span_is(key, field->key) && span_to_u64(span_word(&line), 10, &value) &&
+		    value > 0) {
 			m->flags |= field->flags;
 			m->resident_bytes += field->is_resident ? value * KIB : 0;
 		}
@@ -124,13 +125,15 @@ static void correct_paths(struct mappings *all, int dir)
 	ignore_result(io_read_link(dir, "root", &root, ERR_IGNORED));
 	VEC_EACH(m, all) {
 		if (strstr(m->path, "\\012") &&
-		    io_read_link(dir, path_format("map_files/%lx-%lx", m->start, m->end).text, &exact, ERR_IGNORED)) {
+		    io_read_link(dir, path_format("map_files/%lx-%lx", m->start, m->end).text,
+				 &exact, ERR_IGNORED)) {
 			struct span path = span_of(exact.text);
 			span_chop(&path, " (deleted)");
 			span_copy(path, m->path, strlen(m->path) + 1);
 		}
 		struct span inside = span_of(m->path);
-		if (strlen(root.text) > 1 && span_skip(&inside, root.text) && span_starts(inside, "/"))
+		if (strlen(root.text) > 1 && span_skip(&inside, root.text) &&
+		    span_starts(inside, "/"))
 			memmove(m->path, inside.data, inside.len + 1);
 	}
 }
@@ -195,17 +198,21 @@ void mappings_describe(const struct mappings *m, struct evidence *ev)
 	json_t *memory = json_child(json_child(ev->json, "process"), "memory");
 	json_put_count(memory, "mapping_count", m->len);
 	VEC_EACH(mapping, m) {
-		json_auto_t *name = json_bytes(span_of(*mapping->path ? mapping->path : "[anonymous]"));
+		json_auto_t *name =
+			json_bytes(span_of(*mapping->path ? mapping->path : "[anonymous]"));
 		json_t *sums = json_child(json_child(memory, "by_name"), json_string_value(name));
-		json_put_count(sums, "virtual_bytes", json_count_or(sums, "virtual_bytes", 0) + mapping_size(mapping));
-		json_put_count(sums, "resident_bytes", json_count_or(sums, "resident_bytes", 0) + mapping->resident_bytes);
+		json_put_count(sums, "virtual_bytes",
+			       json_count_or(sums, "virtual_bytes", 0) + mapping_size(mapping));
+		json_put_count(sums, "resident_bytes",
+			       json_count_or(sums, "resident_bytes", 0) + mapping->resident_bytes);
 	}
 }
 
 /* A mapping that the kernel itself provides. */
 static bool is_special(const struct mapping *m)
 {
-	return m->inode == 0 && (span_starts(span_of(m->path), "[v") || strcmp(m->path, "[uprobes]") == 0);
+	return m->inode == 0 &&
+	       (span_starts(span_of(m->path), "[v") || strcmp(m->path, "[uprobes]") == 0);
 }
 
 bool mapping_is_anonymous(const struct mapping *m)
@@ -228,9 +235,11 @@ uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter)
 	if (m->flags & MAPPING_HUGETLB)
 		wanted = is_shared ? DUMP_HUGETLB_SHARED : DUMP_HUGETLB_PRIVATE;
 	else if (is_shared)
-		wanted = m->flags & MAPPING_DELETED || m->path[0] == '[' ? DUMP_ANONYMOUS_SHARED : DUMP_FILE_SHARED;
+		wanted = m->flags & MAPPING_DELETED || m->path[0] == '[' ? DUMP_ANONYMOUS_SHARED
+									 : DUMP_FILE_SHARED;
 	else
-		wanted = (m->flags & MAPPING_WRITTEN ? DUMP_ANONYMOUS_PRIVATE : 0) | (has_file ? DUMP_FILE_PRIVATE : 0);
+		wanted = (m->flags & MAPPING_WRITTEN ? DUMP_ANONYMOUS_PRIVATE : 0) |
+			 (has_file ? DUMP_FILE_PRIVATE : 0);
 	if (filter & wanted)
 		return mapping_size(m);
 	const bool may_be_elf = has_file && !is_shared && m->offset == 0 && m->access & PF_R &&
@@ -240,7 +249,8 @@ uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter)
 
 bool mapping_dumps_header_only(const struct mapping *m, uint64_t filter)
 {
-	return mapping_dump_size(m, filter) > mapping_dump_size(m, filter & ~(uint64_t)DUMP_ELF_HEADERS);
+	return mapping_dump_size(m, filter) >
+	       mapping_dump_size(m, filter & ~(uint64_t)DUMP_ELF_HEADERS);
 }
 
 uint64_t mappings_estimate(const struct mappings *m)
@@ -248,7 +258,8 @@ uint64_t mappings_estimate(const struct mappings *m)
 	uint64_t total = 0;
 	VEC_EACH(mapping, m) {
 		const uint64_t size = mapping_dump_size(mapping, m->filter);
-		const bool is_sparse = mapping_is_anonymous(mapping) || mapping->flags & MAPPING_SHARED;
+		const bool is_sparse =
+			mapping_is_anonymous(mapping) || mapping->flags & MAPPING_SHARED;
 		total += is_sparse ? MIN(size, mapping->resident_bytes) : size;
 	}
 	return total;

@@ -33,7 +33,7 @@ struct mapping {
 struct mappings {
 	struct mapping *items; /* in address order */
 	size_t len, capacity;
-	uint64_t filter;       /* its coredump_filter */
+	uint64_t filter;	/* its coredump_filter */
 	struct buf maps, smaps; /* the text; of smaps, only while it is small */
 };
 

@@ -3,7 +3,8 @@
 static int by_start(const void *a, const void *b)
 {
 	const struct mapping *x = a, *y = b;
-	return x->start != y->start ? compare_u64(x->start, y->start) : compare_u64(y->inode, x->inode);
+	return x->start != y->start ? compare_u64(x->start, y->start)
+				    : compare_u64(y->inode, x->inode);
 }
 
 static bool add(struct mappings *all, struct mapping m, struct span path, struct err *e)
@@ -24,8 +25,11 @@ static bool add_files(struct mappings *all, const struct core_layout *layout,
 		inode += file == files->items || !span_equal(file->path, file[-1].path);
 		/* gcore has no segment for what it leaves to the file, such as code. */
 		const uint32_t access = s && s->address == file->start ? s->flags : PF_R | PF_X;
-		const struct mapping m = { .start = file->start, .end = file->end, .offset = file->offset,
-					   .inode = inode, .access = access };
+		const struct mapping m = { .start = file->start,
+					   .end = file->end,
+					   .offset = file->offset,
+					   .inode = inode,
+					   .access = access };
 		if (!add(all, m, file->path, e))
 			return false;
 	}
@@ -40,8 +44,10 @@ static uint64_t object_extent(struct reader memory, uint64_t address)
 	struct elf_header h;
 	SCOPED(segments) segments = { 0 };
 	uint64_t low = UINT64_MAX, high = 0;
-	if (!elf_read_header(reader_of_window(&window), &h, ERR_IGNORED) || h.segment_count > SEGMENTS_MAX ||
-	    !elf_read_segments(reader_of_window(&window), h.word, h.segments_at, h.segment_count, &segments, ERR_IGNORED))
+	if (!elf_read_header(reader_of_window(&window), &h, ERR_IGNORED) ||
+	    h.segment_count > SEGMENTS_MAX ||
+	    !elf_read_segments(reader_of_window(&window), h.word, h.segments_at, h.segment_count,
+			       &segments, ERR_IGNORED))
 		return 0;
 	VEC_EACH(s, &segments)
 		if (s->type == PT_LOAD) {
@@ -52,12 +58,14 @@ static uint64_t object_extent(struct reader memory, uint64_t address)
 }
 
 /* Without a list of files, objects are known by their first pages, which a core holds alone. */
-static void guess_objects(struct mappings *all, const struct core_layout *layout, struct reader memory)
+static void guess_objects(struct mappings *all, const struct core_layout *layout,
+			  struct reader memory)
 {
 	uint64_t start = 0, end = 0;
 	VEC_EACH(m, all) {
 		const struct segment *s = VEC_FLOOR(&layout->loads, address, m->start);
-		if (m->start >= end && !*m->path && s && s->stored > 0 && !(m->access & PF_W) && m->access & PF_R) {
+		if (m->start >= end && !*m->path && s && s->stored > 0 && !(m->access & PF_W) &&
+		    m->access & PF_R) {
 			start = m->start;
 			end = add_capped(start, object_extent(memory, start));
 		}
@@ -76,7 +84,9 @@ bool mappings_of_core(struct mappings *m, const struct core_layout *layout,
 	if (!add_files(m, layout, &notes->files, e))
 		return false;
 	VEC_EACH(s, &layout->loads) {
-		const struct mapping load = { .start = s->address, .end = s->address + s->size, .access = s->flags };
+		const struct mapping load = { .start = s->address,
+					      .end = s->address + s->size,
+					      .access = s->flags };
 		if (s->size > 0 && !add(m, load, span_of(s->address == vdso ? "[vdso]" : ""), e))
 			return false;
 	}

@@ -57,11 +57,15 @@ static bool add_run(void *context, uint64_t address, uint64_t len, enum read_met
 {
 	struct planner *p = context;
 	const struct run run = { .offset = p->segment->offset + (address - p->segment->address),
-				 .address = address, .len = len, .method = method,
-				 .may_bridge = p->is_anonymous && p->plan->runs.len > p->first_run };
+				 .address = address,
+				 .len = len,
+				 .method = method,
+				 .may_bridge =
+					 p->is_anonymous && p->plan->runs.len > p->first_run };
 	p->found_bytes += len;
 	if (p->found_bytes > p->max_bytes)
-		return err_set(e, EOVERFLOW, "it has more than %s of pages", size_phrase(p->max_bytes).text);
+		return err_set(e, EOVERFLOW, "it has more than %s of pages",
+			       size_phrase(p->max_bytes).text);
 	if (len == 0)
 		return !deadline_passed(p->deadline) || err_set(e, ETIMEDOUT, "time ran out");
 	struct run *last = VEC_LAST(&p->plan->runs);
@@ -80,7 +84,8 @@ static bool add_copied(struct planner *p, struct err *e)
 	for (size_t i = piece ? (size_t)(piece - x->pieces.items) : 0;
 	     i < x->pieces.len && x->pieces.items[i].address < end; i++) {
 		piece = &x->pieces.items[i];
-		const uint64_t from = MAX(start, piece->address), to = MIN(end, piece->address + piece->len);
+		const uint64_t from = MAX(start, piece->address),
+			       to = MIN(end, piece->address + piece->len);
 		if (from < to && !add_run(p, from, to - from, READ_LENIENT, e))
 			return false;
 	}
@@ -129,14 +134,17 @@ bool plan_make(struct plan *p, uint64_t max_page_bytes, uint64_t deadline, struc
 			return false;
 	}
 	const struct buf *trailer = &p->layout->trailer;
-	return trailer->len == 0 || extents_add(&p->extents, p->layout->trailer_at, trailer->len, e);
+	return trailer->len == 0 ||
+	       extents_add(&p->extents, p->layout->trailer_at, trailer->len, e);
 }
 
 /* Reads from the start of the range, as far as one source goes. Returns how far, or 0. */
 static size_t read_some(const struct plan *p, uint64_t at, uint8_t *into, size_t len, struct err *e)
 {
 	const uint64_t pages_end = p->head.len + p->page_bytes;
-	struct span have = at < pages_end ? span_from(p->head, at) : span_from(buf_span(&p->layout->trailer), at - pages_end);
+	struct span have = at < pages_end
+				   ? span_from(p->head, at)
+				   : span_from(buf_span(&p->layout->trailer), at - pages_end);
 	const struct run *run = at < pages_end ? VEC_FLOOR(&p->runs, at, at) : NULL;
 	if (run) {
 		const uint64_t address = run->address + (at - run->at);
@@ -144,9 +152,11 @@ static size_t read_some(const struct plan *p, uint64_t at, uint8_t *into, size_t
 		have = p->copied ? excerpt_at(p->copied, address) : have;
 		if (have.len == 0 && p->memory) {
 			/* A run may go on into a mapping that was copied. */
-			const struct mapping *m = p->copied ? mappings_find(p->memory->mappings, address) : NULL;
+			const struct mapping *m =
+				p->copied ? mappings_find(p->memory->mappings, address) : NULL;
 			len = m ? MIN(len, m->end - address) : len;
-			return live_memory_read(p->memory, run->method, address, into, len, e) ? len : 0;
+			return live_memory_read(p->memory, run->method, address, into, len, e) ? len
+											       : 0;
 		}
 	}
 	if (have.len == 0)

@@ -31,7 +31,8 @@ struct scan {
 };
 
 /* Guard pages and poisoned ones count as swapped too, and cannot be read. */
-static bool visit(const struct scan *s, uint64_t start, uint64_t end, bool is_present, struct err *e)
+static bool visit(const struct scan *s, uint64_t start, uint64_t end, bool is_present,
+		  struct err *e)
 {
 	return s->visitor.visit(s->visitor.context, start, end - start,
 				is_present ? s->method : READ_LENIENT, e);
@@ -43,16 +44,22 @@ static bool scan_by_ioctl(struct scan *s, struct err *e)
 	struct scan_region regions[256] = { 0 };
 	while (s->at < s->end) {
 		struct scan_request request = {
-			.size = sizeof request, .start = s->at, .end = s->end,
-			.regions = (uintptr_t)regions, .region_count = ARRAY_LEN(regions),
-			.inverted = SCAN_ZERO_PAGE, .required = SCAN_ZERO_PAGE,
-			.any_of = SCAN_PRESENT | SCAN_SWAPPED, .returned = SCAN_PRESENT | SCAN_SWAPPED,
+			.size = sizeof request,
+			.start = s->at,
+			.end = s->end,
+			.regions = (uintptr_t)regions,
+			.region_count = ARRAY_LEN(regions),
+			.inverted = SCAN_ZERO_PAGE,
+			.required = SCAN_ZERO_PAGE,
+			.any_of = SCAN_PRESENT | SCAN_SWAPPED,
+			.returned = SCAN_PRESENT | SCAN_SWAPPED,
 		};
 		const int count = ioctl(s->memory->pagemap, SCAN_IOCTL, &request);
 		if (count < 0 || request.walk_end <= s->at)
 			break;
 		for (int i = 0; i < count; i++)
-			if (!visit(s, regions[i].start, regions[i].end, regions[i].categories & SCAN_PRESENT, e))
+			if (!visit(s, regions[i].start, regions[i].end,
+				   regions[i].categories & SCAN_PRESENT, e))
 				return false;
 		s->at = MAX(request.walk_end, count > 0 ? regions[count - 1].end : 0);
 	}
@@ -69,8 +76,9 @@ static uint64_t zero_frame(void)
 		return 0;
 	if (*(volatile const uint8_t *)page == 0 &&
 	    io_open(AT_FDCWD, "/proc/self/pagemap", O_RDONLY, &pagemap, ERR_IGNORED))
-		ignore_result(reader_le(reader_of_fd(&pagemap), (uintptr_t)page / PAGE_BYTES * sizeof entry,
-					sizeof entry, &entry));
+		ignore_result(reader_le(reader_of_fd(&pagemap),
+					(uintptr_t)page / PAGE_BYTES * sizeof entry, sizeof entry,
+					&entry));
 	munmap(page, PAGE_BYTES);
 	return entry & ENTRY_PRESENT ? entry & ENTRY_FRAME : 0;
 }
@@ -94,17 +102,20 @@ static bool scan_by_reading(struct scan *s, struct err *e)
 		return err_memory(e);
 	while (s->at < s->end) {
 		const size_t count = MIN((s->end - s->at) / PAGE_BYTES, STEP);
-		if (!reader_read(reader_of_fd(&pagemap), s->at / PAGE_BYTES * sizeof *entries, entries,
-				 count * sizeof *entries, e))
+		if (!reader_read(reader_of_fd(&pagemap), s->at / PAGE_BYTES * sizeof *entries,
+				 entries, count * sizeof *entries, e))
 			return err_about(e, "its pagemap");
 		/* Vast reservations are the same entry throughout. */
-		const bool is_uniform = memcmp(entries, entries + 1, (count - 1) * sizeof *entries) == 0;
+		const bool is_uniform =
+			memcmp(entries, entries + 1, (count - 1) * sizeof *entries) == 0;
 		for (size_t first = 0, next = 0; first < count; first = next) {
 			const uint64_t state = state_of(entries[first], zero);
-			for (next = is_uniform ? count : first + 1; next < count && state_of(entries[next], zero) == state;)
+			for (next = is_uniform ? count : first + 1;
+			     next < count && state_of(entries[next], zero) == state;)
 				next++;
-			if (state != 0 && !visit(s, s->at + first * PAGE_BYTES, s->at + next * PAGE_BYTES,
-						 state & ENTRY_PRESENT, e))
+			if (state != 0 &&
+			    !visit(s, s->at + first * PAGE_BYTES, s->at + next * PAGE_BYTES,
+				   state & ENTRY_PRESENT, e))
 				return false;
 		}
 		s->at += count * PAGE_BYTES;
@@ -126,7 +137,8 @@ static bool scan_shared(struct scan *s, const struct mapping *mapping, int fd, s
 		const uint64_t start = round_down((uint64_t)data, PAGE_BYTES) + shift;
 		if (hole <= data || start >= s->end || start < s->at)
 			break;
-		s->at = start + MIN(s->end - start, round_up((uint64_t)hole, PAGE_BYTES) - (start - shift));
+		s->at = start +
+			MIN(s->end - start, round_up((uint64_t)hole, PAGE_BYTES) - (start - shift));
 		if (!visit(s, start, s->at, false, e))
 			return false;
 	}
@@ -145,7 +157,8 @@ static enum backing backing_of(const struct live_memory *m, const struct mapping
 		return BACKING_HIDDEN;
 	if (!(mapping->flags & MAPPING_SHARED) || major(mapping->device) != 0)
 		return BACKING_FILE;
-	if (!io_open(m->dir, path_format("map_files/%lx-%lx", mapping->start, mapping->end).text, O_PATH, &path, ERR_IGNORED))
+	if (!io_open(m->dir, path_format("map_files/%lx-%lx", mapping->start, mapping->end).text,
+		     O_PATH, &path, ERR_IGNORED))
 		return BACKING_HIDDEN;
 	if (fstatfs(path, &fs) != 0 || fs.f_type != TMPFS_MAGIC)
 		return BACKING_FILE;
@@ -155,7 +168,8 @@ static enum backing backing_of(const struct live_memory *m, const struct mapping
 bool live_memory_scan_is_partial(const struct live_memory *m, const struct mapping *mapping)
 {
 	SCOPED_FD int fd = 0;
-	return mapping->resident_bytes < mapping_size(mapping) && backing_of(m, mapping, &fd) == BACKING_HIDDEN;
+	return mapping->resident_bytes < mapping_size(mapping) &&
+	       backing_of(m, mapping, &fd) == BACKING_HIDDEN;
 }
 
 bool live_memory_scan(const struct live_memory *m, const struct mapping *mapping, uint64_t len,
@@ -165,7 +179,8 @@ bool live_memory_scan(const struct live_memory *m, const struct mapping *mapping
 	const enum backing backing = backing_of(m, mapping, &fd);
 	const bool is_exclusive = backing == BACKING_PAGE_TABLES && mapping->access & PF_R &&
 				  !(mapping->flags & (MAPPING_SHARES_PAGES | MAPPING_USERFAULT));
-	struct scan s = { m, mapping->start, mapping->start + len, is_exclusive ? READ_EXCLUSIVE : READ_PRESENT, visitor };
+	struct scan s = { m, mapping->start, mapping->start + len,
+			  is_exclusive ? READ_EXCLUSIVE : READ_PRESENT, visitor };
 	if (backing == BACKING_FILE)
 		return visit(&s, s.at, s.end, false, e);
 	if (backing == BACKING_SHARED_MEMORY)

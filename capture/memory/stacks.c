@@ -67,9 +67,11 @@ void stacks_copy(struct excerpt *x, const struct mappings *mappings, const struc
 		const uint64_t self = arch->tls_slot ? slots[arch->tls_slot] : 0;
 		const uint64_t end = copy_stack(x, mappings, sp, self, limit);
 		if (self > PAGE_BYTES)
-			ignore_result(excerpt_add(x, self - KIB, add_capped(self, 3 * KIB), ERR_IGNORED));
+			ignore_result(
+				excerpt_add(x, self - KIB, add_capped(self, 3 * KIB), ERR_IGNORED));
 		/* A thread that sits beneath its own block is on its own stack. */
-		const uint64_t other = i > 0 && self > sp && self < end ? 0 : find_other_stack(x, arch, sp, end);
+		const uint64_t other =
+			i > 0 && self > sp && self < end ? 0 : find_other_stack(x, arch, sp, end);
 		if (other)
 			copy_stack(x, mappings, other, self, limit);
 	}
@@ -80,8 +82,10 @@ void stacks_copy_data(struct excerpt *x, const struct mappings *mappings)
 	const uint64_t before = x->bytes.len;
 	x->limit += ALL_DATA;
 	VEC_EACH(m, mappings) {
-		const bool follows_data = m > mappings->items && m[-1].inode != 0 && m[-1].end == m->start && m[-1].access & PF_W;
-		const bool is_data = m->inode != 0 ? m->offset > 0 && !(m->access & PF_X) : follows_data;
+		const bool follows_data = m > mappings->items && m[-1].inode != 0 &&
+					  m[-1].end == m->start && m[-1].access & PF_W;
+		const bool is_data =
+			m->inode != 0 ? m->offset > 0 && !(m->access & PF_X) : follows_data;
 		if (is_data && !(m->flags & MAPPING_SHARED) && mapping_size(m) <= DATA_MAX &&
 		    x->bytes.len - before + DATA_MAX <= ALL_DATA)
 			ignore_result(excerpt_add(x, m->start, m->end, ERR_IGNORED));
@@ -96,8 +100,11 @@ void stacks_copy_headers(struct excerpt *x, const struct mappings *mappings)
 	x->limit += HEADERS_MAX * PAGE_BYTES + 8 * MIB;
 	VEC_EACH(m, mappings) {
 		if (strcmp(m->path, "[vdso]") == 0)
-			ignore_result(excerpt_add(x, m->start, m->start + MIN(mapping_size(m), DATA_MAX), ERR_IGNORED));
-		else if (m->inode != 0 && m->offset == 0 && !(m->flags & MAPPING_SHARED) && elf_starts_at(x->source, m->start) && count++ < HEADERS_MAX)
+			ignore_result(excerpt_add(x, m->start,
+						  m->start + MIN(mapping_size(m), DATA_MAX),
+						  ERR_IGNORED));
+		else if (m->inode != 0 && m->offset == 0 && !(m->flags & MAPPING_SHARED) &&
+			 elf_starts_at(x->source, m->start) && count++ < HEADERS_MAX)
 			ignore_result(excerpt_add(x, m->start, m->start + PAGE_BYTES, ERR_IGNORED));
 	}
 }
@@ -112,10 +119,16 @@ static bool add_segments(struct segments *loads, const struct excerpt *x, const 
 			stored_end = MIN(m->end, stored_end + excerpt_at(x, stored_end).len);
 		const struct piece *last = VEC_FLOOR(&x->pieces, address, stored_end);
 		const size_t next = last ? (size_t)(last - x->pieces.items) + 1 : 0;
-		const uint64_t end = stored_end < m->end && next < x->pieces.len ? MIN(m->end, x->pieces.items[next].address) : m->end;
+		const uint64_t end = stored_end < m->end && next < x->pieces.len
+					     ? MIN(m->end, x->pieces.items[next].address)
+					     : m->end;
 		/* A debugger would show the rest of such a segment as zeros, which it was not. */
 		const uint64_t size = m->access & PF_W ? stored_end - at : end - at;
-		if (size > 0 && !VEC_PUSH(loads, e, (struct segment){ .flags = m->access, .address = at, .stored = stored_end - at, .size = size }))
+		if (size > 0 && !VEC_PUSH(loads, e,
+					  (struct segment){ .flags = m->access,
+							    .address = at,
+							    .stored = stored_end - at,
+							    .size = size }))
 			return false;
 		at = end;
 	}

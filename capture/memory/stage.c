@@ -28,7 +28,8 @@ bool stage_reserve(struct stage *s, uint64_t size, struct err *e)
 		return true;
 	stage_release(s);
 	const size_t capacity = round_up(size, STEP);
-	uint8_t *area = mmap(NULL, capacity + STEP, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint8_t *area = mmap(NULL, capacity + STEP, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (area == MAP_FAILED)
 		return err_errno(e, "cannot reserve %s", size_phrase(size).text);
 	const size_t lead = round_up((uintptr_t)area, STEP) - (uintptr_t)area;
@@ -76,13 +77,15 @@ static bool fill_steps(struct tasks *tasks, void *context, struct err *e)
 			return err_set(e, ETIMEDOUT, "time ran out");
 		if (interrupt_pending())
 			return err_set(e, EINTR, "we were told to end");
-		if (!reader_read(f->from, n * STEP, f->stage->bytes + n * STEP, MIN(STEP, f->size - n * STEP), e))
+		if (!reader_read(f->from, n * STEP, f->stage->bytes + n * STEP,
+				 MIN(STEP, f->size - n * STEP), e))
 			return false;
 	}
 	return true;
 }
 
-bool stage_fill(struct stage *s, struct reader from, uint64_t size, uint64_t deadline, struct err *e)
+bool stage_fill(struct stage *s, struct reader from, uint64_t size, uint64_t deadline,
+		struct err *e)
 {
 	struct filling f = { s, from, size, deadline };
 	if (size > s->capacity)

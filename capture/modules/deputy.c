@@ -30,7 +30,8 @@ void deputy_file_release(struct deputy_file *f)
 
 static bool find(int root, const char *path, enum last_link last, int *out, struct err *e)
 {
-	const struct open_how how = { .flags = O_PATH | O_CLOEXEC | (last == LINK_REFUSE ? O_NOFOLLOW : 0),
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC |
+					       (last == LINK_REFUSE ? O_NOFOLLOW : 0),
 				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	/* The kernel asks for another try if anything was renamed meanwhile. */
 	for (int tries = 0; tries < 8; tries++) {
@@ -70,7 +71,8 @@ static void answer(int socket, const struct buf *message, int fd, struct buf *by
 	else if (r.errand == ERRAND_REOPEN)
 		done = open_regular(fd, &opened, &e);
 	else
-		done = find(fd, buf_text(message) + sizeof r, (enum last_link)r.last_link, &found, &e) &&
+		done = find(fd, buf_text(message) + sizeof r, (enum last_link)r.last_link, &found,
+			    &e) &&
 		       open_regular(found, &opened, &e);
 	outcome_send(socket, done ? NULL : &e, opened);
 	ignore_result(io_write(socket, buf_span(bytes), ERR_IGNORED));
@@ -86,7 +88,8 @@ static void serve(int socket, void *context)
 	outcome_send(socket, ready ? NULL : &e, 0);
 	while (ready) {
 		SCOPED_FD int fd = 0;
-		if (!message_receive(socket, sizeof(struct request) + PATH_MAX, UNLIMITED, &message, &fd, &e))
+		if (!message_receive(socket, sizeof(struct request) + PATH_MAX, UNLIMITED, &message,
+				     &fd, &e))
 			return;
 		answer(socket, &message, fd, &bytes);
 	}
@@ -141,14 +144,16 @@ bool deputy_open(struct deputy *d, int root, const char *path, enum last_link la
 		 struct deputy_file *out, struct err *e)
 {
 	SCOPED(deputy_file) f = { .deputy = d };
-	return ask(d, (struct request){ .errand = ERRAND_OPEN, .last_link = last }, path, root, &f.fd, NULL, e) &&
+	return ask(d, (struct request){ .errand = ERRAND_OPEN, .last_link = last }, path, root,
+		   &f.fd, NULL, e) &&
 	       adopt(&f, out, e);
 }
 
 bool deputy_reopen(struct deputy *d, int handle, struct deputy_file *out, struct err *e)
 {
 	SCOPED(deputy_file) f = { .deputy = d };
-	return ask(d, (struct request){ .errand = ERRAND_REOPEN }, NULL, handle, &f.fd, NULL, e) && adopt(&f, out, e);
+	return ask(d, (struct request){ .errand = ERRAND_REOPEN }, NULL, handle, &f.fd, NULL, e) &&
+	       adopt(&f, out, e);
 }
 
 bool deputy_entrust(struct deputy *d, int handle, struct deputy_file *out, struct err *e)
@@ -162,7 +167,9 @@ static bool read_through(void *context, uint64_t offset, uint8_t *into, size_t l
 	const struct deputy_file *f = context;
 	if (offset + len > f->id.size)
 		return err_set(e, ENODATA, "the file ends early");
-	return ask(f->deputy, (struct request){ .errand = ERRAND_READ, .offset = offset, .len = len }, NULL, f->fd, NULL, into, e);
+	return ask(f->deputy,
+		   (struct request){ .errand = ERRAND_READ, .offset = offset, .len = len }, NULL,
+		   f->fd, NULL, into, e);
 }
 
 struct reader deputy_reader(struct deputy_file *f)

@@ -33,7 +33,8 @@ struct module *modules_at(const struct modules *all, uint64_t address)
 static bool is_in_memory(struct span path)
 {
 	return span_starts(path, "/memfd:") || span_starts(path, "/dev/shm/") ||
-	       span_starts(path, "/run/shm/") || span_starts(path, "/SYSV") || span_is(path, "/dev/zero");
+	       span_starts(path, "/run/shm/") || span_starts(path, "/SYSV") ||
+	       span_is(path, "/dev/zero");
 }
 
 /* The last mapping of the object that begins with `first`, or NULL if none of it is code. */
@@ -41,9 +42,12 @@ static const struct mapping *last_of_object(const struct mappings *all, const st
 {
 	const struct mapping *last = first;
 	bool has_code = first->access & PF_X;
-	for (const struct mapping *m = first + 1; m < all->items + all->len && first->inode != 0; m++) {
+	for (const struct mapping *m = first + 1; m < all->items + all->len && first->inode != 0;
+	     m++) {
 		/* A linker that packs small segments makes several mappings of the first page. */
-		const bool starts_anew = m->offset == 0 && (last->offset > 0 || m->start != last->end || (has_code && !(m->access & PF_W) && m - first > 2));
+		const bool starts_anew =
+			m->offset == 0 && (last->offset > 0 || m->start != last->end ||
+					   (has_code && !(m->access & PF_W) && m - first > 2));
 		if (m->inode == 0 && m - last <= 2)
 			continue;
 		if (m->inode != first->inode || m->device != first->device || starts_anew)
@@ -87,16 +91,23 @@ bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t
 	for (size_t i = 0; i < mappings->len; i++) {
 		const struct mapping *first = &mappings->items[i];
 		const bool is_vdso = strcmp(first->path, "[vdso]") == 0;
-		const struct mapping *last = (first->inode != 0 && first->offset == 0) || is_vdso ? last_of_object(mappings, first) : NULL;
+		const struct mapping *last = (first->inode != 0 && first->offset == 0) || is_vdso
+						     ? last_of_object(mappings, first)
+						     : NULL;
 		if (!last)
 			continue;
 		i = (size_t)(last - mappings->items);
-		struct module m = { .start = first->start, .end = last->end, .device = first->device,
-				    .inode = first->inode, .deleted = first->flags & MAPPING_DELETED,
-				    .in_memory = is_in_memory(span_of(first->path)), .is_vdso = is_vdso };
+		struct module m = { .start = first->start,
+				    .end = last->end,
+				    .device = first->device,
+				    .inode = first->inode,
+				    .deleted = first->flags & MAPPING_DELETED,
+				    .in_memory = is_in_memory(span_of(first->path)),
+				    .is_vdso = is_vdso };
 		struct window window = { excerpt_reader(memory), m.start };
 		/* Where the first page is not to be had, the file will tell; JIT code has none. */
-		if (!object_build_id(reader_of_window(&window), &m.build_id, ERR_IGNORED) && excerpt_at(memory, m.start).len > 0 && !elf_starts_at(window.whole, m.start))
+		if (!object_build_id(reader_of_window(&window), &m.build_id, ERR_IGNORED) &&
+		    excerpt_at(memory, m.start).len > 0 && !elf_starts_at(window.whole, m.start))
 			continue;
 		if (all->len == MODULES_MAX) {
 			evidence_gap(ev, "modules", "only the first %d are kept", MODULES_MAX);
@@ -115,7 +126,8 @@ bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t
 	return true;
 }
 
-void modules_pin(struct modules *all, const struct process *p, int dir, const struct mappings *mappings)
+void modules_pin(struct modules *all, const struct process *p, int dir,
+		 const struct mappings *mappings)
 {
 	all->is_live = true;
 	all->deputy.ids = process_credentials(p);
@@ -125,7 +137,8 @@ void modules_pin(struct modules *all, const struct process *p, int dir, const st
 	VEC_EACH(m, all) {
 		const struct mapping *first = mappings_find(mappings, m->start);
 		if (m->is_vdso || !first ||
-		    io_open(dir, path_format("map_files/%lx-%lx", first->start, first->end).text, O_PATH, &m->handle, ERR_IGNORED))
+		    io_open(dir, path_format("map_files/%lx-%lx", first->start, first->end).text,
+			    O_PATH, &m->handle, ERR_IGNORED))
 			continue;
 		/* Only root may follow those links, but anyone may follow this one. */
 		if (m == all->exe && m->inode == p->exe.inode)
@@ -136,14 +149,16 @@ void modules_pin(struct modules *all, const struct process *p, int dir, const st
 bool module_alias_is_plausible(const struct module *m, const char *alias)
 {
 	const struct span name = span_of(path_name(alias));
-	return span_has(name, ".so") || span_is(name, path_name(m->path)) || (span_starts(span_of(alias), "/proc/") && span_only(name, "0123456789"));
+	return span_has(name, ".so") || span_is(name, path_name(m->path)) ||
+	       (span_starts(span_of(alias), "/proc/") && span_only(name, "0123456789"));
 }
 
 static void describe_aliases(const struct module *m, json_t *entry)
 {
 	VEC_EACH(alias, &m->aliases)
 		if (module_alias_is_plausible(m, *alias))
-			json_array_append_new(json_list(entry, "aliases"), json_bytes(span_of(*alias)));
+			json_array_append_new(json_list(entry, "aliases"),
+					      json_bytes(span_of(*alias)));
 }
 
 void modules_describe(const struct modules *all, struct evidence *ev)

@@ -21,11 +21,14 @@ void jit_apply_map(const struct jit_frames *frames, struct span lines)
 	while (lines.len > 0) {
 		struct span line = span_cut(&lines, '\n');
 		uint64_t start = 0, size = 0;
-		if (!parse_hex(span_word(&line), &start) || !parse_hex(span_word(&line), &size) || size == 0 || size > CODE_MAX)
+		if (!parse_hex(span_word(&line), &start) || !parse_hex(span_word(&line), &size) ||
+		    size == 0 || size > CODE_MAX)
 			continue;
 		const struct jit_frame *last = VEC_FLOOR(frames, pc, add_capped(start, size - 1));
-		for (size_t n = last ? (size_t)(last - frames->items) + 1 : 0; n > 0 && frames->items[n - 1].pc >= start; n--) {
-			json_put_span(frames->items[n - 1].json, "function", span_slice(span_trim(line), 0, NAME_LEN_MAX));
+		for (size_t n = last ? (size_t)(last - frames->items) + 1 : 0;
+		     n > 0 && frames->items[n - 1].pc >= start; n--) {
+			json_put_span(frames->items[n - 1].json, "function",
+				      span_slice(span_trim(line), 0, NAME_LEN_MAX));
 			json_put_bool(frames->items[n - 1].json, "jit", true);
 		}
 	}
@@ -42,8 +45,10 @@ static bool gather(const json_t *evidence, struct jit_frames *frames, struct err
 
 	JSON_EACH(thread, json_at(evidence, "threads"))
 		JSON_EACH(frame, json_at(thread, "frames"))
-			if (!json_at(frame, "module") && json_get_address(frame, "pc", &pc) && pc > 0 &&
-			    !VEC_PUSH(frames, e, (struct jit_frame){ pc - !json_at(frame, "exact"), frame }))
+			if (!json_at(frame, "module") && json_get_address(frame, "pc", &pc) &&
+			    pc > 0 &&
+			    !VEC_PUSH(frames, e,
+				      (struct jit_frame){ pc - !json_at(frame, "exact"), frame }))
 				return false;
 	VEC_SORT(frames, by_pc);
 	return true;
@@ -53,7 +58,8 @@ static bool read_map(struct deputy_file *f, const struct jit_frames *frames, str
 {
 	SCOPED(buf) text = { 0 };
 
-	for (uint64_t at = subtract_capped(f->id.size, MAP_MAX); frames->len > 0 && at < f->id.size; at += MIB) {
+	for (uint64_t at = subtract_capped(f->id.size, MAP_MAX); frames->len > 0 && at < f->id.size;
+	     at += MIB) {
 		if (!reader_add(deputy_reader(f), at, MIN(MIB, f->id.size - at), &text, e))
 			return false;
 		struct span lines = buf_span(&text);
@@ -75,6 +81,8 @@ void jit_name_frames(struct modules *all, struct evidence *ev)
 	/* For a core, the map that is here now may be another process's. */
 	if (!all->is_live || all->root <= 0)
 		return;
-	if (deputy_open(&all->deputy, all->root, path.text, LINK_REFUSE, &f, &e) ? !gather(ev->json, &frames, &e) || !read_map(&f, &frames, &e) : e.code != ENOENT)
+	if (deputy_open(&all->deputy, all->root, path.text, LINK_REFUSE, &f, &e)
+		    ? !gather(ev->json, &frames, &e) || !read_map(&f, &frames, &e)
+		    : e.code != ENOENT)
 		evidence_gap(ev, "perf map", "%s: %s", path.text, e.text);
 }

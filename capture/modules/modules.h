@@ -51,15 +51,18 @@ void modules_release(struct modules *all);
 /* Lists them, and reads their build IDs and the loader's names from `memory`. */
 MUST_USE bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
 			   struct excerpt *memory, struct evidence *ev, struct err *e);
-/* Takes hold of their files, before the process goes. `p` is borrowed; `dir` is its, or its clone's. */
-void modules_pin(struct modules *all, const struct process *p, int dir, const struct mappings *mappings);
+/* Takes hold of their files, before the process goes. `p` is borrowed; `dir` is its, or its
+ * clone's. */
+void modules_pin(struct modules *all, const struct process *p, int dir,
+		 const struct mappings *mappings);
 struct module *modules_at(const struct modules *all, uint64_t address);
 
 /* The loader's names lie in memory that a bug can overwrite, so triage gets no other kind. */
 bool module_alias_is_plausible(const struct module *m, const char *alias);
 
 /* Opens its file, the first time. Returns whether it is open; a gap says why not. */
-bool module_open(struct modules *all, struct module *m, struct excerpt *memory, struct evidence *ev);
+bool module_open(struct modules *all, struct module *m, struct excerpt *memory,
+		 struct evidence *ev);
 /* For an open module that has no DWARF of its own, or shares some. */
 void module_find_debug_files(struct modules *all, struct module *m, struct evidence *ev);
 

@@ -40,14 +40,18 @@ static bool add_empty(struct part_writer *part, enum tar_type type, const char *
 {
 	struct span nothing = { 0 };
 	return !part_check_name(part, name, ERR_IGNORED) ||
-	       part_add(part, (struct tar_header){ .name = name, .type = type, .link = link }, source_of_span(&nothing), e);
+	       part_add(part, (struct tar_header){ .name = name, .type = type, .link = link },
+			source_of_span(&nothing), e);
 }
 
 /* A debugger opens the name as it is, so "bin/../lib" needs its "bin" too. */
-static bool store_alias(struct part_writer *part, const struct module *m, const char *alias, struct err *e)
+static bool store_alias(struct part_writer *part, const struct module *m, const char *alias,
+			struct err *e)
 {
 	if (alias[0] != '/')
-		return add_empty(part, TAR_HARD_LINK, path_format(SYSROOT "/.solib/%s", path_name(alias)).text, m->stored_as, e);
+		return add_empty(part, TAR_HARD_LINK,
+				 path_format(SYSROOT "/.solib/%s", path_name(alias)).text,
+				 m->stored_as, e);
 	SCOPED(buf) name = { 0 };
 	buf_add_text(&name, SYSROOT);
 	for (struct span rest = span_of(alias); rest.len > 0 && !name.failed;) {
@@ -62,7 +66,8 @@ static bool store_alias(struct part_writer *part, const struct module *m, const 
 			buf_printf(&name, "/%.*s", SPAN_ARG(step));
 		}
 	}
-	return buf_check(&name, e) && add_empty(part, TAR_HARD_LINK, buf_text(&name), m->stored_as, e);
+	return buf_check(&name, e) &&
+	       add_empty(part, TAR_HARD_LINK, buf_text(&name), m->stored_as, e);
 }
 
 static bool store_module(struct part_writer *part, struct module *m, size_t number,
@@ -82,16 +87,20 @@ static bool store_module(struct part_writer *part, struct module *m, size_t numb
 	return m->stored_as || err_memory(e);
 }
 
-static bool store_companions(struct part_writer *part, struct module *m, struct evidence *ev, struct err *e)
+static bool store_companions(struct part_writer *part, struct module *m, struct evidence *ev,
+			     struct err *e)
 {
 	struct debug_file *const files[] = { &m->debug, &m->shared_debug };
 	const char *id = m->build_id.hex;
 	VEC_EACH(alias, &m->aliases)
-		if ((m->in_memory || module_alias_is_plausible(m, *alias)) && !store_alias(part, m, *alias, e))
+		if ((m->in_memory || module_alias_is_plausible(m, *alias)) &&
+		    !store_alias(part, m, *alias, e))
 			return false;
 	/* This is where eu-stack looks. */
 	if (*id && !m->in_memory &&
-	    !add_empty(part, TAR_HARD_LINK, path_format(SYSROOT "/usr/lib/debug/.build-id/%.2s/%s", id, id + 2).text, m->stored_as, e))
+	    !add_empty(part, TAR_HARD_LINK,
+		       path_format(SYSROOT "/usr/lib/debug/.build-id/%.2s/%s", id, id + 2).text,
+		       m->stored_as, e))
 		return false;
 	ARRAY_EACH(each, files) {
 		struct debug_file *debug = *each;
@@ -117,11 +126,13 @@ void modules_unstore(struct modules *all, enum part_id id)
 			free(TAKE(m->stored_as));
 }
 
-bool modules_store(struct modules *all, struct part_writer *part, struct evidence *ev, struct err *e)
+bool modules_store(struct modules *all, struct part_writer *part, struct evidence *ev,
+		   struct err *e)
 {
 	modules_unstore(all, part->id);
 	VEC_EACH(m, all)
-		if (belongs(m, part->id) && m->file.fd > 0 && !store_module(part, m, (size_t)(m - all->items), ev, e))
+		if (belongs(m, part->id) && m->file.fd > 0 &&
+		    !store_module(part, m, (size_t)(m - all->items), ev, e))
 			return false;
 	/* Only now, so that no alias takes the name of a real file. */
 	VEC_EACH(m, all)

@@ -7,24 +7,41 @@ static const struct control_file {
 	enum controller controller;
 	const char *name;
 } control_files[] = {
-	{ CGROUP_UNIFIED, "cpu.stat" }, { CGROUP_UNIFIED, "cpu.max" },
-	{ CGROUP_UNIFIED, "cpu.weight" }, { CGROUP_UNIFIED, "cpuset.cpus.effective" },
-	{ CGROUP_UNIFIED, "memory.current" }, { CGROUP_UNIFIED, "memory.peak" },
-	{ CGROUP_UNIFIED, "memory.low" }, { CGROUP_UNIFIED, "memory.high" },
-	{ CGROUP_UNIFIED, "memory.max" }, { CGROUP_UNIFIED, "memory.events" },
-	{ CGROUP_UNIFIED, "memory.stat" }, { CGROUP_UNIFIED, "memory.swap.current" },
-	{ CGROUP_UNIFIED, "memory.swap.max" }, { CGROUP_UNIFIED, "io.stat" },
-	{ CGROUP_UNIFIED, "io.max" }, { CGROUP_UNIFIED, "pids.current" },
-	{ CGROUP_UNIFIED, "pids.max" }, { CGROUP_UNIFIED, "pids.events" },
+	{ CGROUP_UNIFIED, "cpu.stat" },
+	{ CGROUP_UNIFIED, "cpu.max" },
+	{ CGROUP_UNIFIED, "cpu.weight" },
+	{ CGROUP_UNIFIED, "cpuset.cpus.effective" },
+	{ CGROUP_UNIFIED, "memory.current" },
+	{ CGROUP_UNIFIED, "memory.peak" },
+	{ CGROUP_UNIFIED, "memory.low" },
+	{ CGROUP_UNIFIED, "memory.high" },
+	{ CGROUP_UNIFIED, "memory.max" },
+	{ CGROUP_UNIFIED, "memory.events" },
+	{ CGROUP_UNIFIED, "memory.stat" },
+	{ CGROUP_UNIFIED, "memory.swap.current" },
+	{ CGROUP_UNIFIED, "memory.swap.max" },
+	{ CGROUP_UNIFIED, "io.stat" },
+	{ CGROUP_UNIFIED, "io.max" },
+	{ CGROUP_UNIFIED, "pids.current" },
+	{ CGROUP_UNIFIED, "pids.max" },
+	{ CGROUP_UNIFIED, "pids.events" },
 	{ CGROUP_UNIFIED, "cgroup.events" },
-	{ CGROUP_CPU, "cpu.stat" }, { CGROUP_CPU, "cpu.cfs_quota_us" },
-	{ CGROUP_CPU, "cpu.cfs_period_us" }, { CGROUP_CPU, "cpu.shares" },
-	{ CGROUP_CPUACCT, "cpuacct.usage" }, { CGROUP_CPUACCT, "cpuacct.stat" },
+	{ CGROUP_CPU, "cpu.stat" },
+	{ CGROUP_CPU, "cpu.cfs_quota_us" },
+	{ CGROUP_CPU, "cpu.cfs_period_us" },
+	{ CGROUP_CPU, "cpu.shares" },
+	{ CGROUP_CPUACCT, "cpuacct.usage" },
+	{ CGROUP_CPUACCT, "cpuacct.stat" },
 	{ CGROUP_CPUSET, "cpuset.effective_cpus" },
-	{ CGROUP_MEMORY, "memory.usage_in_bytes" }, { CGROUP_MEMORY, "memory.max_usage_in_bytes" },
-	{ CGROUP_MEMORY, "memory.limit_in_bytes" }, { CGROUP_MEMORY, "memory.failcnt" },
-	{ CGROUP_MEMORY, "memory.stat" }, { CGROUP_MEMORY, "memory.oom_control" },
-	{ CGROUP_PIDS, "pids.current" }, { CGROUP_PIDS, "pids.max" }, { CGROUP_PIDS, "pids.events" },
+	{ CGROUP_MEMORY, "memory.usage_in_bytes" },
+	{ CGROUP_MEMORY, "memory.max_usage_in_bytes" },
+	{ CGROUP_MEMORY, "memory.limit_in_bytes" },
+	{ CGROUP_MEMORY, "memory.failcnt" },
+	{ CGROUP_MEMORY, "memory.stat" },
+	{ CGROUP_MEMORY, "memory.oom_control" },
+	{ CGROUP_PIDS, "pids.current" },
+	{ CGROUP_PIDS, "pids.max" },
+	{ CGROUP_PIDS, "pids.events" },
 	{ CGROUP_BLKIO, "blkio.throttle.io_service_bytes" },
 };
 
@@ -35,7 +52,8 @@ static json_t *read_control(struct evidence *ev, const char *folder, const char 
 			    const char *kept_in)
 {
 	SCOPED(buf) text = { 0 };
-	if (!io_read_file(AT_FDCWD, path_format("%s/%s", folder, name).text, MIB, &text, ERR_IGNORED))
+	if (!io_read_file(AT_FDCWD, path_format("%s/%s", folder, name).text, MIB, &text,
+			  ERR_IGNORED))
 		return NULL;
 	evidence_attach(ev, PART_TRIAGE, path_format("%s/%s", kept_in, name).text, buf_span(&text));
 	return control_parse(name, buf_span(&text));
@@ -74,7 +92,8 @@ static void survey_limits(struct evidence *ev, json_t *cgroup, const struct cgro
 	json_put_count(object, "period_us", limit.period_us);
 	/* Throttling is counted in the group that has the quota. */
 	if (object)
-		json_put(object, "cpu.stat", read_control(ev, limit.folder.text, "cpu.stat", "cgroup/limiting"));
+		json_put(object, "cpu.stat",
+			 read_control(ev, limit.folder.text, "cpu.stat", "cgroup/limiting"));
 }
 
 static void survey_cgroup(struct evidence *ev, const struct cgroup *g)
@@ -109,9 +128,11 @@ static void survey_pressure(struct evidence *ev, const struct cgroup_place *unif
 	json_t *pressure = json_child(ev->json, "pressure");
 	ARRAY_EACH(resource, resources) {
 		json_t *system = read_control(ev, "/proc/pressure", *resource, "host/pressure");
-		json_t *own = unified->mount ? read_control(ev, folder_of(unified).text,
-							    path_format("%s.pressure", *resource).text, "cgroup")
-					     : NULL;
+		json_t *own =
+			unified->mount
+				? read_control(ev, folder_of(unified).text,
+					       path_format("%s.pressure", *resource).text, "cgroup")
+				: NULL;
 		if (system)
 			json_put(json_child(pressure, "system"), *resource, system);
 		if (own)
@@ -120,7 +141,8 @@ static void survey_pressure(struct evidence *ev, const struct cgroup_place *unif
 	if (!json_object_get(pressure, "system"))
 		evidence_gap(ev, "pressure", "the kernel keeps no PSI; boot it with psi=1");
 	else if (!json_object_get(pressure, "cgroup"))
-		evidence_gap(ev, "cgroup pressure", "the process is in no cgroup v2 group that has it");
+		evidence_gap(ev, "cgroup pressure",
+			     "the process is in no cgroup v2 group that has it");
 }
 
 static void survey_host_time(struct evidence *ev)
@@ -128,7 +150,8 @@ static void survey_host_time(struct evidence *ev)
 	static const char *const keys[] = { "user_ns",	 "nice_ns", "system_ns",  "idle_ns",
 					    "iowait_ns", "irq_ns",  "softirq_ns", "steal_ns" };
 	SCOPED(buf) text = { 0 };
-	ignore_result(io_read_file(AT_FDCWD, "/proc/stat", KIB, &text, ERR_IGNORED)); /* its start */
+	ignore_result(
+		io_read_file(AT_FDCWD, "/proc/stat", KIB, &text, ERR_IGNORED)); /* its start */
 	struct span ticks = span_field(buf_span(&text), "cpu ");
 	uint64_t value = 0;
 	ARRAY_EACH(key, keys)

@@ -32,7 +32,8 @@ static void note_socket(json_t *tables, json_t *entry, const struct process *p, 
 	char inode[24];
 	span_copy(span_cut(&target, ']'), inode, sizeof inode);
 	if (socket_table_name(protocol))
-		json_array_append(json_list(json_child(tables, socket_table_name(protocol)), inode), entry);
+		json_array_append(json_list(json_child(tables, socket_table_name(protocol)), inode),
+				  entry);
 }
 
 void survey_fds(struct evidence *ev, const struct process *p)
@@ -48,7 +49,8 @@ void survey_fds(struct evidence *ev, const struct process *p)
 	json_put_count(process, "fd_count", fds.len);
 	json_t *list = json_list(process, "fds");
 	if (fds.len > FDS_LISTED_MAX)
-		evidence_gap(ev, "fds", "only the first %d of %zu are listed", FDS_LISTED_MAX, fds.len);
+		evidence_gap(ev, "fds", "only the first %d of %zu are listed", FDS_LISTED_MAX,
+			     fds.len);
 	for (size_t i = 0; i < MIN(fds.len, FDS_LISTED_MAX); i++) {
 		struct path target;
 		if (!io_read_link(p->dir, path_format("fd/%d", fds.items[i]).text, &target, &e)) {

@@ -30,7 +30,8 @@ static struct span read_start(const char *path, size_t limit, struct buf *into)
 static struct span read_and_keep(struct evidence *ev, const char *path, struct buf *into)
 {
 	if (read_start(path, MIB, into).len > 0)
-		evidence_attach(ev, PART_TRIAGE, path_format("host/%s", path_name(path)).text, buf_span(into));
+		evidence_attach(ev, PART_TRIAGE, path_format("host/%s", path_name(path)).text,
+				buf_span(into));
 	return buf_span(into);
 }
 
@@ -43,7 +44,8 @@ void survey_host(struct evidence *ev)
 	json_put_text(host, "hostname", names.nodename);
 	json_put_text(host, "kernel", names.release);
 	json_put_text(host, "arch", names.machine);
-	json_put_span(host, "boot_id", span_trim(read_start("/proc/sys/kernel/random/boot_id", KIB, &text)));
+	json_put_span(host, "boot_id",
+		      span_trim(read_start("/proc/sys/kernel/random/boot_id", KIB, &text)));
 	json_put_span(host, "machine_id", span_trim(read_start("/etc/machine-id", KIB, &text)));
 
 	struct span os = span_field(read_and_keep(ev, "/etc/os-release", &text), "PRETTY_NAME=");
@@ -60,7 +62,8 @@ void survey_host(struct evidence *ev)
 	const struct span memory = read_and_keep(ev, "/proc/meminfo", &text);
 	if (memory.len > 0) {
 		json_put_count(host, "memory_bytes", status_first(memory, "MemTotal:") * KIB);
-		json_put_count(host, "available_memory_bytes", status_first(memory, "MemAvailable:") * KIB);
+		json_put_count(host, "available_memory_bytes",
+			       status_first(memory, "MemAvailable:") * KIB);
 	}
 	read_and_keep(ev, "/proc/loadavg", &text);
 	read_and_keep(ev, "/proc/vmstat", &text);

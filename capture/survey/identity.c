@@ -11,16 +11,11 @@ static const struct proc_file {
 	enum part_id part;
 	bool is_optional; /* some kernels lack it */
 } proc_files[] = {
-	{ "cgroup", MIB, PART_TRIAGE, true },
-	{ "limits", 64 * KIB, PART_TRIAGE, false },
-	{ "cmdline", 8 * MIB, PART_MEMORY, false },
-	{ "environ", 8 * MIB, PART_MEMORY, false },
-	{ "auxv", 64 * KIB, PART_MEMORY, false },
-	{ "coredump_filter", KIB, PART_TRIAGE, true },
-	{ "mountinfo", 8 * MIB, PART_TRIAGE, false },
-	{ "uid_map", 64 * KIB, PART_TRIAGE, true },
-	{ "gid_map", 64 * KIB, PART_TRIAGE, true },
-	{ "loginuid", KIB, PART_TRIAGE, true },
+	{ "cgroup", MIB, PART_TRIAGE, true },	      { "limits", 64 * KIB, PART_TRIAGE, false },
+	{ "cmdline", 8 * MIB, PART_MEMORY, false },   { "environ", 8 * MIB, PART_MEMORY, false },
+	{ "auxv", 64 * KIB, PART_MEMORY, false },     { "coredump_filter", KIB, PART_TRIAGE, true },
+	{ "mountinfo", 8 * MIB, PART_TRIAGE, false }, { "uid_map", 64 * KIB, PART_TRIAGE, true },
+	{ "gid_map", 64 * KIB, PART_TRIAGE, true },   { "loginuid", KIB, PART_TRIAGE, true },
 	{ "oom_score_adj", KIB, PART_TRIAGE, false },
 };
 
@@ -45,10 +40,10 @@ static void describe_status(json_t *process, struct span status)
 		const char *field, *key;
 		uint64_t unit;
 	} sizes[] = {
-		{ "VmSize:", "virtual_bytes", KIB },	{ "VmRSS:", "resident_bytes", KIB },
+		{ "VmSize:", "virtual_bytes", KIB },	  { "VmRSS:", "resident_bytes", KIB },
 		{ "VmHWM:", "peak_resident_bytes", KIB }, { "RssAnon:", "anonymous_bytes", KIB },
-		{ "RssFile:", "file_bytes", KIB },	{ "RssShmem:", "shared_bytes", KIB },
-		{ "VmSwap:", "swap_bytes", KIB },	{ "VmPTE:", "page_table_bytes", KIB },
+		{ "RssFile:", "file_bytes", KIB },	  { "RssShmem:", "shared_bytes", KIB },
+		{ "VmSwap:", "swap_bytes", KIB },	  { "VmPTE:", "page_table_bytes", KIB },
 	};
 	ARRAY_EACH(size, sizes)
 		if (span_field(status, size->field).len > 0)
@@ -92,7 +87,9 @@ static void describe_limits(json_t *process, struct span text)
 			const struct span word = span_word(&values);
 			uint64_t value = UINT64_MAX;
 			if (span_is(word, "unlimited") || span_to_u64(word, 10, &value))
-				json_put_count(json_child(json_child(process, "limits"), limit->key), *column, value);
+				json_put_count(
+					json_child(json_child(process, "limits"), limit->key),
+					*column, value);
 		}
 	}
 }
@@ -103,7 +100,8 @@ void survey_describe(struct evidence *ev)
 	describe_status(process, evidence_file(ev, "proc/status"));
 	describe_limits(process, evidence_file(ev, "proc/limits"));
 	json_put(process, "argv", mask_arguments(evidence_file(ev, "proc/cmdline"), ARGUMENTS_MAX));
-	json_put(process, "env", mask_environment(evidence_file(ev, "proc/environ"), VARIABLES_MAX));
+	json_put(process, "env",
+		 mask_environment(evidence_file(ev, "proc/environ"), VARIABLES_MAX));
 	workload_describe(process, cgroup_main_path(evidence_file(ev, "proc/cgroup")));
 
 	uint64_t login = 0;
@@ -133,7 +131,8 @@ static void describe_paths(struct evidence *ev, json_t *process, const struct pr
 	struct err e;
 	if (io_read_link(p->dir, "exe", &link, &e)) {
 		struct span path = span_of(link.text);
-		json_put_bool(process, "exe_deleted", p->exe.links == 0 || span_ends(path, " (deleted)"));
+		json_put_bool(process, "exe_deleted",
+			      p->exe.links == 0 || span_ends(path, " (deleted)"));
 		span_chop(&path, " (deleted)");
 		json_put_span(process, "exe", path);
 	} else {
@@ -151,7 +150,8 @@ void survey_identity(struct evidence *ev, const struct process *p)
 	SCOPED(buf) stat = { 0 };
 	json_put_count(process, "pid", (uint64_t)p->pid);
 	json_put_count(process, "start_ticks", p->start_ticks);
-	if (io_read_file(p->dir, path_format("task/%d/stat", p->pid).text, 4 * KIB, &stat, ERR_IGNORED))
+	if (io_read_file(p->dir, path_format("task/%d/stat", p->pid).text, 4 * KIB, &stat,
+			 ERR_IGNORED))
 		json_put(process, "comm", json_bytes(stat_name(buf_span(&stat))));
 	describe_paths(ev, process, p);
 	json_put_count(process, "uid", p->uids[ID_REAL]);

@@ -2,15 +2,19 @@
 
 /* The files that hold counters, which only grow. */
 static const char *const counter_files[] = {
-	"cpu.stat", "cpuacct.usage", "cpuacct.stat", "memory.events", "memory.failcnt",
-	"io.stat",  "pids.events",   "blkio.throttle.io_service_bytes",
+	"cpu.stat",	  "cpuacct.usage", "cpuacct.stat", "memory.events",
+	"memory.failcnt", "io.stat",	   "pids.events",  "blkio.throttle.io_service_bytes",
 };
 
 /* Files that mix counters with levels. */
 static const char *const counter_keys[][2] = {
-	{ "memory.stat", "pgfault" }, { "memory.stat", "pgmajfault" }, { "memory.stat", "pgscan" },
-	{ "memory.stat", "pgsteal" }, { "memory.stat", "workingset_refault_anon" },
-	{ "memory.stat", "workingset_refault_file" }, { "memory.oom_control", "oom_kill" },
+	{ "memory.stat", "pgfault" },
+	{ "memory.stat", "pgmajfault" },
+	{ "memory.stat", "pgscan" },
+	{ "memory.stat", "pgsteal" },
+	{ "memory.stat", "workingset_refault_anon" },
+	{ "memory.stat", "workingset_refault_file" },
+	{ "memory.oom_control", "oom_kill" },
 };
 
 /* The growth of every integer that both have. NULL if there is none. */
@@ -20,7 +24,8 @@ static json_t *growth(json_t *before, json_t *after)
 	if (json_is_integer(before) && json_is_integer(after))
 		return json_integer_value(after) < json_integer_value(before)
 			       ? NULL
-			       : json_integer(json_integer_value(after) - json_integer_value(before));
+			       : json_integer(json_integer_value(after) -
+					      json_integer_value(before));
 	json_auto_t *object = json_object();
 	const char *key = NULL;
 	json_t *value = NULL;
@@ -49,27 +54,36 @@ static void add_threads(json_t *interval, const json_t *before, const json_t *af
 			continue;
 		json_t *entry = json_append_object(json_list(interval, "threads"));
 		json_put_count(entry, "tid", tid);
-		json_object_update_new(entry, growth(json_at(earlier, "counters"), json_at(thread, "counters")));
+		json_object_update_new(
+			entry, growth(json_at(earlier, "counters"), json_at(thread, "counters")));
 		json_put_from(entry, "name", thread);
 		if (json_at(entry, "on_cpu_ns") && json_at(entry, "runnable_ns"))
-			json_put_count(entry, "asleep_ns", subtract_capped(json_count_or(interval, "duration_ns", 0), json_count_or(entry, "on_cpu_ns", 0) + json_count_or(entry, "runnable_ns", 0)));
+			json_put_count(
+				entry, "asleep_ns",
+				subtract_capped(json_count_or(interval, "duration_ns", 0),
+						json_count_or(entry, "on_cpu_ns", 0) +
+							json_count_or(entry, "runnable_ns", 0)));
 		if (!json_text_is(thread, "state", "R"))
-			json_put_from_as(entry, "asleep_in", thread, json_at(thread, "syscall") ? "syscall" : "wchan");
+			json_put_from_as(entry, "asleep_in", thread,
+					 json_at(thread, "syscall") ? "syscall" : "wchan");
 	}
 }
 
 void survey_interval(struct evidence *ev, const struct evidence *before)
 {
 	json_t *interval = json_child(ev->json, "interval");
-	json_put(interval, "start_monotonic_ns", json_incref(json_at(before->json, "time/monotonic_ns")));
+	json_put(interval, "start_monotonic_ns",
+		 json_incref(json_at(before->json, "time/monotonic_ns")));
 	json_put(interval, "duration_ns", growth_at(before, ev, "time/monotonic_ns"));
 	add_threads(interval, json_at(before->json, "threads"), json_at(ev->json, "threads"));
 
 	json_t *cgroup = json_child(interval, "cgroup");
 	ARRAY_EACH(file, counter_files)
-		json_put(cgroup, *file, growth_at(before, ev, path_format("cgroup/%s", *file).text));
+		json_put(cgroup, *file,
+			 growth_at(before, ev, path_format("cgroup/%s", *file).text));
 	ARRAY_EACH(key, counter_keys) {
-		json_t *grown = growth_at(before, ev, path_format("cgroup/%s/%s", (*key)[0], (*key)[1]).text);
+		json_t *grown = growth_at(before, ev,
+					  path_format("cgroup/%s/%s", (*key)[0], (*key)[1]).text);
 		if (grown)
 			json_put(json_child(cgroup, (*key)[0]), (*key)[1], grown);
 	}

@@ -12,4 +12,5 @@ struct lock_wait {
 	pid_t holder; /* in the process's own namespace */
 };
 
-struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *registers, struct reader memory);
+struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *registers,
+			      struct reader memory);

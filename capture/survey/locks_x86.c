@@ -14,7 +14,8 @@ static pid_t id_at(struct reader memory, uint64_t address)
 	return reader_le(memory, address, 4, &id) ? (pid_t)(id & FUTEX_TID_MASK) : 0;
 }
 
-struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *registers, struct reader memory)
+struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *registers,
+			      struct reader memory)
 {
 	const uint64_t *r = registers->slots;
 	const uint64_t address = r[SLOT_RDI];
@@ -25,16 +26,23 @@ struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *r
 		return (struct lock_wait){ 0 };
 	const pid_t word = id_at(memory, address);
 	struct lock_wait wait = { .address = address };
-	if (operation == FUTEX_LOCK_PI || (operation == FUTEX_WAIT && word > CONTENDED && word == id_at(memory, address + MUTEX_OWNER)))
-		wait = (struct lock_wait){ "mutex", address, word }; /* priority-inheriting, or robust */
+	if (operation == FUTEX_LOCK_PI || (operation == FUTEX_WAIT && word > CONTENDED &&
+					   word == id_at(memory, address + MUTEX_OWNER)))
+		wait = (struct lock_wait){ "mutex", address,
+					   word }; /* priority-inheriting, or robust */
 	else if (word != expected || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET))
 		return wait;
-	else if (operation == FUTEX_WAIT && word == CONTENDED && id_at(memory, address + MUTEX_USERS) > 0)
+	else if (operation == FUTEX_WAIT && word == CONTENDED &&
+		 id_at(memory, address + MUTEX_USERS) > 0)
 		wait = (struct lock_wait){ "mutex", address, id_at(memory, address + MUTEX_OWNER) };
-	else if (!(r[SLOT_RSI] & FUTEX_PRIVATE_FLAG) && word > 0 && address % 8 == 0 && word != WRITE_LOCKED_AND_WAITED)
+	else if (!(r[SLOT_RSI] & FUTEX_PRIVATE_FLAG) && word > 0 && address % 8 == 0 &&
+		 word != WRITE_LOCKED_AND_WAITED)
 		wait = (struct lock_wait){ "join", address, word };
 	else if (word == WRITE_LOCKED_AND_WAITED)
-		wait = (struct lock_wait){ "rwlock", address - address % 8, id_at(memory, address + (address % 8 ? WRITERS_TO_WRITER : READERS_TO_WRITER)) };
+		wait = (struct lock_wait){ "rwlock", address - address % 8,
+					   id_at(memory,
+						 address + (address % 8 ? WRITERS_TO_WRITER
+									: READERS_TO_WRITER)) };
 	wait.kind = wait.holder > 0 ? wait.kind : NULL;
 	return wait;
 }

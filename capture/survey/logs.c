@@ -37,7 +37,8 @@ void logs_add(struct evidence *ev, const char *name, const char *source, struct 
 	json_put_count(entry, "size_bytes", bytes.len);
 }
 
-static bool add_range(struct evidence *ev, const char *name, const char *source, struct deputy_file *f, uint64_t start, uint64_t len, struct err *e)
+static bool add_range(struct evidence *ev, const char *name, const char *source,
+		      struct deputy_file *f, uint64_t start, uint64_t len, struct err *e)
 {
 	SCOPED(buf) bytes = { 0 };
 
@@ -53,10 +54,12 @@ static void attach_stream(struct logs *l, struct evidence *ev, int handle, const
 	struct file_id id;
 	struct err e;
 
-	if (handle <= 0 || !io_identify(handle, "", &id, ERR_IGNORED) || !S_ISREG(id.mode) || id.size == 0)
+	if (handle <= 0 || !io_identify(handle, "", &id, ERR_IGNORED) || !S_ISREG(id.mode) ||
+	    id.size == 0)
 		return;
 	if (!deputy_reopen(&l->deputy, handle, &f, &e) ||
-	    !add_range(ev, name, path_format("the end of its %s", name).text, &f, subtract_capped(f.id.size, LOG_TAIL_MAX), MIN(f.id.size, LOG_TAIL_MAX), &e))
+	    !add_range(ev, name, path_format("the end of its %s", name).text, &f,
+		       subtract_capped(f.id.size, LOG_TAIL_MAX), MIN(f.id.size, LOG_TAIL_MAX), &e))
 		evidence_gap(ev, name, "with the process's own ids, %s", e.text);
 }
 
@@ -66,17 +69,23 @@ static void attach_jvm_report(struct logs *l, struct evidence *ev)
 	SCOPED(deputy_file) f = { 0 };
 	struct err e;
 
-	const bool is_open = deputy_open(&l->deputy, l->folder, name.text, LINK_REFUSE, &f, &e) ||
-			     (e.code == ENOENT && deputy_open(&l->deputy, l->root, path_format("/tmp/%s", name.text).text, LINK_REFUSE, &f, &e));
-	if (is_open ? !add_range(ev, "hs_err.log", name.text, &f, 0, MIN(f.id.size, REPORT_MAX), &e) : e.code != ENOENT)
+	const bool is_open =
+		deputy_open(&l->deputy, l->folder, name.text, LINK_REFUSE, &f, &e) ||
+		(e.code == ENOENT &&
+		 deputy_open(&l->deputy, l->root, path_format("/tmp/%s", name.text).text,
+			     LINK_REFUSE, &f, &e));
+	if (is_open ? !add_range(ev, "hs_err.log", name.text, &f, 0, MIN(f.id.size, REPORT_MAX), &e)
+		    : e.code != ENOENT)
 		evidence_gap(ev, name.text, "%s", e.text);
 }
 
 void logs_attach(struct logs *l, struct evidence *ev)
 {
 	struct file_id out, err;
-	const bool are_one = l->streams[0] > 0 && l->streams[1] > 0 && io_identify(l->streams[0], "", &out, ERR_IGNORED) &&
-			     io_identify(l->streams[1], "", &err, ERR_IGNORED) && file_id_equal(out, err);
+	const bool are_one = l->streams[0] > 0 && l->streams[1] > 0 &&
+			     io_identify(l->streams[0], "", &out, ERR_IGNORED) &&
+			     io_identify(l->streams[1], "", &err, ERR_IGNORED) &&
+			     file_id_equal(out, err);
 	bool is_jvm = false;
 
 	attach_stream(l, ev, are_one ? 0 : l->streams[0], "stdout");

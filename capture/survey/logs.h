@@ -1,4 +1,5 @@
-/* What a process last said, and what the kernel said of it. It may hold anything, so it is for the memory part. */
+/* What a process last said, and what the kernel said of it. It may hold anything, so it is for the
+ * memory part. */
 #pragma once
 
 #include "capture/evidence.h"

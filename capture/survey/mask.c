@@ -23,11 +23,12 @@ static struct span take_while(struct span *rest, const char *set, bool inside)
 
 static bool names_a_secret(struct span name)
 {
-	static const char *const words[] = { "pass",   "pwd",	  "secret", "token",  "key",
+	static const char *const words[] = { "pass",   "pwd",	  "secret", "token",   "key",
 					     "auth",   "credent", "cookie", "session", "signature",
 					     "bearer", "private", "salt",   "jwt",     "dsn" };
 	char lower[128];
-	span_copy(span_from(name, subtract_capped(name.len, sizeof lower - 1)), lower, sizeof lower);
+	span_copy(span_from(name, subtract_capped(name.len, sizeof lower - 1)), lower,
+		  sizeof lower);
 	for (char *at = lower; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
 	ARRAY_EACH(word, words)
@@ -40,8 +41,10 @@ static bool names_a_secret(struct span name)
 static bool is_token(struct span word)
 {
 	static const char *const prefixes[] = {
-		"ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "xox", "AKIA", "ASIA",
-		"AIza", "ya29.", "sk-", "sk_", "rk_", "hvs.", "npm_", "pypi-", "eyJ", "AGE-SECRET-KEY-",
+		"ghp_",	       "gho_",	 "ghs_",  "ghu_", "ghr_",
+		"github_pat_", "glpat-", "xox",	  "AKIA", "ASIA",
+		"AIza",	       "ya29.",	 "sk-",	  "sk_",  "rk_",
+		"hvs.",	       "npm_",	 "pypi-", "eyJ",  "AGE-SECRET-KEY-",
 	};
 	ARRAY_EACH(prefix, prefixes)
 		if (word.len >= 16 && span_starts(word, *prefix))
@@ -54,7 +57,7 @@ static const char *password_flag(struct span program)
 {
 	static const struct {
 		const char *prefix, *flag;
-	} programs[] = { { "mysql", "-p" }, { "mariadb", "-p" },   { "mongo", "-p" },
+	} programs[] = { { "mysql", "-p" },   { "mariadb", "-p" }, { "mongo", "-p" },
 			 { "sshpass", "-p" }, { "docker", "-p" },  { "redis-", "-a" },
 			 { "valkey-", "-a" }, { "ldap", "-w" },	   { "curl", "-u" } };
 	ARRAY_EACH(known, programs)
@@ -112,7 +115,8 @@ static void mask_word(struct masker *m, struct span *rest, bool is_first)
 	const struct span start = *rest;
 	const struct span word = take_while(rest, NAME_BYTES, true);
 	struct span from_word = start;
-	if (span_starts(*rest, ":") && !names_a_secret(word) && mask_userinfo(m, &from_word, false)) {
+	if (span_starts(*rest, ":") && !names_a_secret(word) &&
+	    mask_userinfo(m, &from_word, false)) {
 		*rest = from_word;
 		return;
 	}
@@ -188,10 +192,29 @@ json_t *mask_arguments(struct span cmdline, size_t limit)
 static bool is_harmless(struct span name)
 {
 	static const char *const names[] = {
-		"GLIBC_TUNABLES", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GOTRACEBACK", "HOME", "HOSTNAME",
-		"INVOCATION_ID", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "LD_PRELOAD", "LOGNAME",
-		"MALLOC_ARENA_MAX", "OMP_NUM_THREADS", "PATH", "PWD", "RUST_BACKTRACE", "SHELL", "TERM",
-		"TZ", "USER",
+		"GLIBC_TUNABLES",
+		"GOGC",
+		"GOMAXPROCS",
+		"GOMEMLIMIT",
+		"GOTRACEBACK",
+		"HOME",
+		"HOSTNAME",
+		"INVOCATION_ID",
+		"LANG",
+		"LC_ALL",
+		"LC_CTYPE",
+		"LD_LIBRARY_PATH",
+		"LD_PRELOAD",
+		"LOGNAME",
+		"MALLOC_ARENA_MAX",
+		"OMP_NUM_THREADS",
+		"PATH",
+		"PWD",
+		"RUST_BACKTRACE",
+		"SHELL",
+		"TERM",
+		"TZ",
+		"USER",
 	};
 	ARRAY_EACH(allowed, names)
 		if (span_is(name, *allowed))
@@ -207,11 +230,15 @@ json_t *mask_environment(struct span environment, size_t limit)
 		const struct span entry = span_cut(&environment, '\0');
 		struct span value = entry;
 		const struct span name = span_cut(&value, '=');
-		const bool is_variable = name.len < entry.len && name.len <= 128 && span_only(name, NAME_BYTES);
-		/* After a title that was written over the area, what looks like a name is part of a value. */
+		const bool is_variable =
+			name.len < entry.len && name.len <= 128 && span_only(name, NAME_BYTES);
+		/* After a title that was written over the area, what looks like a name is part of a
+		 * value. */
 		if (is_variable && is_aligned)
 			json_put_under(variables, name,
-				       is_harmless(name) ? json_bytes(span_slice(value, 0, ARGUMENT_MAX)) : json_null());
+				       is_harmless(name)
+					       ? json_bytes(span_slice(value, 0, ARGUMENT_MAX))
+					       : json_null());
 		is_aligned = name.len < entry.len;
 	}
 	return variables;

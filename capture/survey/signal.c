@@ -10,21 +10,26 @@ void signal_describe_number(json_t *signal, int number)
 {
 	const char *name = sigabbrev_np(number);
 	json_put_count(signal, "number", (uint64_t)number);
-	json_put(signal, "name", name ? json_sprintf("SIG%s", name) : json_sprintf("SIG%d", number));
+	json_put(signal, "name",
+		 name ? json_sprintf("SIG%s", name) : json_sprintf("SIG%d", number));
 }
 
 static const char *code_name(int number, int code)
 {
-#define CODE(signal, code) { signal, code, #code }
+#define CODE(signal, code)          \
+	{                           \
+		signal, code, #code \
+	}
 	static const struct {
 		int number, code;
 		const char *name;
 	} codes[] = {
-		CODE(0, SI_USER), CODE(0, SI_KERNEL), CODE(0, SI_QUEUE), CODE(0, SI_TIMER), CODE(0, SI_TKILL),
-		CODE(SIGSEGV, SEGV_MAPERR), CODE(SIGSEGV, SEGV_ACCERR), CODE(SIGSEGV, SEGV_PKUERR),
-		CODE(SIGBUS, BUS_ADRALN), CODE(SIGBUS, BUS_ADRERR), CODE(SIGBUS, BUS_MCEERR_AR),
-		CODE(SIGFPE, FPE_INTDIV), CODE(SIGFPE, FPE_INTOVF), CODE(SIGFPE, FPE_FLTDIV),
-		CODE(SIGILL, ILL_ILLOPC), CODE(SIGILL, ILL_ILLOPN), CODE(SIGTRAP, TRAP_BRKPT),
+		CODE(0, SI_USER),	    CODE(0, SI_KERNEL),		 CODE(0, SI_QUEUE),
+		CODE(0, SI_TIMER),	    CODE(0, SI_TKILL),		 CODE(SIGSEGV, SEGV_MAPERR),
+		CODE(SIGSEGV, SEGV_ACCERR), CODE(SIGSEGV, SEGV_PKUERR),	 CODE(SIGBUS, BUS_ADRALN),
+		CODE(SIGBUS, BUS_ADRERR),   CODE(SIGBUS, BUS_MCEERR_AR), CODE(SIGFPE, FPE_INTDIV),
+		CODE(SIGFPE, FPE_INTOVF),   CODE(SIGFPE, FPE_FLTDIV),	 CODE(SIGILL, ILL_ILLOPC),
+		CODE(SIGILL, ILL_ILLOPN),   CODE(SIGTRAP, TRAP_BRKPT),
 	};
 #undef CODE
 	ARRAY_EACH(known, codes)
@@ -45,7 +50,10 @@ static void describe_address(json_t *signal, uint64_t address, struct fault_plac
 	const struct mapping *below = VEC_FLOOR(all, start, add_capped(address, BESIDE));
 	const struct mapping *in = mappings_find(all, address);
 	const bool is_beside = below && address < add_capped(below->end, BESIDE);
-	const char *kind = address < NEAR_NULL ? "null" : !is_beside ? "wild" : in ? "mapped" : "unmapped";
+	const char *kind = address < NEAR_NULL ? "null"
+			   : !is_beside	       ? "wild"
+			   : in		       ? "mapped"
+					       : "unmapped";
 	if (is_beside && distance(address, place.sp) < NEAR_SP && !(in && in->access != 0))
 		kind = "stack-guard";
 	json_put_text(signal, "address_kind", kind);
@@ -57,7 +65,8 @@ static void describe_address(json_t *signal, uint64_t address, struct fault_plac
 		return;
 	json_put_text(json_child(signal, "mapping"), "path", *in->path ? in->path : "[anonymous]");
 	json_put(json_child(signal, "mapping"), "access",
-		 json_sprintf("%c%c%c", in->access & PF_R ? 'r' : '-', in->access & PF_W ? 'w' : '-', in->access & PF_X ? 'x' : '-'));
+		 json_sprintf("%c%c%c", in->access & PF_R ? 'r' : '-',
+			      in->access & PF_W ? 'w' : '-', in->access & PF_X ? 'x' : '-'));
 }
 
 void signal_describe(json_t *signal, const struct core_signal *s, struct fault_place place)
@@ -75,7 +84,8 @@ void signal_describe(json_t *signal, const struct core_signal *s, struct fault_p
 	}
 }
 
-void signal_describe_handled(json_t *signal, int number, const uint64_t *address, struct fault_place place)
+void signal_describe_handled(json_t *signal, int number, const uint64_t *address,
+			     struct fault_place place)
 {
 	signal_describe_number(signal, number);
 	if (address)

@@ -6,9 +6,9 @@ const char *socket_table_name(const char *protocol)
 {
 	static const struct {
 		const char *protocol, *table;
-	} tables[] = { { "TCP", "tcp" },     { "TCPv6", "tcp6" }, { "UDP", "udp" },
-		       { "UDPv6", "udp6" },  { "RAW", "raw" },	  { "RAWv6", "raw6" },
-		       { "UNIX", "unix" },   { "UNIX-STREAM", "unix" } };
+	} tables[] = { { "TCP", "tcp" },    { "TCPv6", "tcp6" },      { "UDP", "udp" },
+		       { "UDPv6", "udp6" }, { "RAW", "raw" },	      { "RAWv6", "raw6" },
+		       { "UNIX", "unix" },  { "UNIX-STREAM", "unix" } };
 	ARRAY_EACH(known, tables)
 		if (strcmp(protocol, known->protocol) == 0)
 			return known->table;
@@ -48,9 +48,10 @@ enum { UNIX_FLAGS = 3, UNIX_STATE = 5, UNIX_INODE };
 
 static void describe_inet(json_t *fd, const struct span *columns, bool is_tcp)
 {
-	static const char *const states[] = { NULL, "established", "syn-sent", "syn-received",
-					      "fin-wait-1", "fin-wait-2", "time-wait", "closed",
-					      "close-wait", "last-ack", "listen", "closing" };
+	static const char *const states[] = { NULL,	      "established", "syn-sent",
+					      "syn-received", "fin-wait-1",  "fin-wait-2",
+					      "time-wait",    "closed",	     "close-wait",
+					      "last-ack",     "listen",	     "closing" };
 	struct span queues = columns[INET_QUEUES];
 	uint64_t state = 0;
 	json_put(fd, "local", endpoint(columns[INET_LOCAL]));
@@ -58,7 +59,8 @@ static void describe_inet(json_t *fd, const struct span *columns, bool is_tcp)
 	if (is_tcp && span_to_u64(columns[INET_STATE], 16, &state) && state < ARRAY_LEN(states))
 		json_put_text(fd, "state", states[state]);
 	put_hex(fd, "send_queue_bytes", span_cut(&queues, ':'));
-	put_hex(fd, json_text_is(fd, "state", "listen") ? "backlog" : "receive_queue_bytes", queues);
+	put_hex(fd, json_text_is(fd, "state", "listen") ? "backlog" : "receive_queue_bytes",
+		queues);
 }
 
 static void describe_unix(json_t *fd, const struct span *columns, struct span path)

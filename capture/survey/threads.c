@@ -27,7 +27,8 @@ static struct span keep(struct thread_survey *t, enum part_id part, const char *
 			struct span text)
 {
 	if (t->keeps_files && text.len > 0)
-		evidence_attach(t->ev, part, path_format("proc/task/%d/%s", t->tid, name).text, text);
+		evidence_attach(t->ev, part, path_format("proc/task/%d/%s", t->tid, name).text,
+				text);
 	return text;
 }
 
@@ -69,8 +70,10 @@ static void describe_counters(struct thread_survey *t, struct span stat)
 	const struct span status = read_and_keep(t, PART_TRIAGE, "status");
 	if (status.len == 0)
 		return;
-	json_put_count(counters, "voluntary_switches", status_first(status, "voluntary_ctxt_switches:"));
-	json_put_count(counters, "forced_switches", status_first(status, "nonvoluntary_ctxt_switches:"));
+	json_put_count(counters, "voluntary_switches",
+		       status_first(status, "voluntary_ctxt_switches:"));
+	json_put_count(counters, "forced_switches",
+		       status_first(status, "nonvoluntary_ctxt_switches:"));
 	const uint64_t inner = status_last(status, "NSpid:");
 	if (inner != 0 && inner != (uint64_t)t->tid)
 		json_put_count(t->json, "ns_tid", inner);
@@ -85,7 +88,8 @@ static void describe_syscall(struct thread_survey *t)
 	if (!span_to_u64(span_word(&call), 10, &number) || number >= 1024)
 		return;
 	const char *name = t->process->word == arch->word ? arch->syscall_name(number) : NULL;
-	json_put(t->json, "syscall", name ? json_string(name) : json_sprintf("%u", (unsigned)number));
+	json_put(t->json, "syscall",
+		 name ? json_string(name) : json_sprintf("%u", (unsigned)number));
 }
 
 static void describe_wait(struct thread_survey *t)
@@ -96,7 +100,8 @@ static void describe_wait(struct thread_survey *t)
 	for (struct span lines = read_and_keep(t, PART_TRIAGE, "stack"); lines.len > 0;) {
 		struct span line = span_cut(&lines, '\n');
 		span_word(&line);
-		json_array_append_new(json_list(t->json, "kernel_stack"), json_bytes(span_trim(line)));
+		json_array_append_new(json_list(t->json, "kernel_stack"),
+				      json_bytes(span_trim(line)));
 	}
 }
 

@@ -14,7 +14,8 @@
 
 /* The clone shares the table of open files, so it keeps no socket open or lock held. */
 static const struct call fork_call = { SYS_clone, { CLONE_FILES } };
-static const struct call go_between_call = { SYS_clone, { CLONE_VM | CLONE_FILES | CLONE_PARENT_SETTID } };
+static const struct call go_between_call = { SYS_clone,
+					     { CLONE_VM | CLONE_FILES | CLONE_PARENT_SETTID } };
 static const struct call wait_call = { SYS_wait4, { INT32_MAX, 0, __WCLONE } };
 static const struct call exit_call = { SYS_exit, { 0 } };
 static const struct call ask_reaper_call = { SYS_prctl, { PR_GET_CHILD_SUBREAPER } };
@@ -22,7 +23,8 @@ static const struct call ask_reaper_call = { SYS_prctl, { PR_GET_CHILD_SUBREAPER
 static bool has_memory_for(const struct clone *c, uint64_t bytes)
 {
 	const struct cgroup_limit limit = cgroup_memory_limit(c->cgroup);
-	const uint64_t margin = MIN(MAX(limit.is_set ? limit.max / 8 : 4 * MARGIN_MIN, MARGIN_MIN), MARGIN_MAX);
+	const uint64_t margin =
+		MIN(MAX(limit.is_set ? limit.max / 8 : 4 * MARGIN_MIN, MARGIN_MIN), MARGIN_MAX);
 	return cgroup_memory_available(c->cgroup) > margin + bytes;
 }
 
@@ -40,12 +42,17 @@ bool clone_prepare(struct clone *c, struct live_memory *memory, struct err *e)
 		return err_set(e, ENOTSUP, "it is a 32-bit process");
 	VEC_EACH(m, c->mappings) {
 		if (m->flags & MAPPING_USERFAULT)
-			return err_set(e, ENOTSUP, "it uses userfaultfd, which would report the clone to it");
+			return err_set(e, ENOTSUP,
+				       "it uses userfaultfd, which would report the clone to it");
 		if (m->flags & MAPPING_HUGETLB && !(m->flags & MAPPING_SHARED))
-			return err_set(e, ENOTSUP, "it has private huge pages, which might run out");
+			return err_set(e, ENOTSUP,
+				       "it has private huge pages, which might run out");
 	}
-	if (io_read_number(AT_FDCWD, "/proc/sys/vm/overcommit_memory", &overcommit) && overcommit == STRICT_OVERCOMMIT)
-		return err_set(e, ENOTSUP, "the host does not overcommit, so a clone could make allocations fail");
+	if (io_read_number(AT_FDCWD, "/proc/sys/vm/overcommit_memory", &overcommit) &&
+	    overcommit == STRICT_OVERCOMMIT)
+		return err_set(
+			e, ENOTSUP,
+			"the host does not overcommit, so a clone could make allocations fail");
 	if (tasks.is_set && tasks.used + TASKS_SPARE > tasks.max)
 		return err_set(e, ENOTSUP, "its cgroup is near pids.max");
 	if (!has_memory_for(c, process_status(c->original, "VmPTE:") * KIB))
@@ -53,9 +60,12 @@ bool clone_prepare(struct clone *c, struct live_memory *memory, struct err *e)
 	return gadgets_find(memory, &c->gadgets, e);
 }
 
-static bool take_thread(const struct clone *c, struct stop *stop, int mem, struct injection *in, struct err *e)
+static bool take_thread(const struct clone *c, struct stop *stop, int mem, struct injection *in,
+			struct err *e)
 {
-	const struct call needed[] = { { SYS_rt_sigreturn, { 0 } }, fork_call, wait_call, exit_call };
+	const struct call needed[] = {
+		{ SYS_rt_sigreturn, { 0 } }, fork_call, wait_call, exit_call
+	};
 	*in = (struct injection){ .gadgets = c->gadgets, .mem = mem };
 	VEC_EACH(t, &stop->threads) {
 		if (t->state == TRACEE_RUNNING)
@@ -64,10 +74,14 @@ static bool take_thread(const struct clone *c, struct stop *stop, int mem, struc
 			in->thread = t;
 	}
 	if (!in->thread)
-		return err_set(e, ENOTSUP, "none of its threads is running on an ordinary stack with room to spare");
+		return err_set(
+			e, ENOTSUP,
+			"none of its threads is running on an ordinary stack with room to spare");
 	ARRAY_EACH(call, needed)
 		if (!injection_may_call(in, *call))
-			return err_set(e, ENOTSUP, "its seccomp filter forbids a call that the clone needs, or we may not read that filter");
+			return err_set(e, ENOTSUP,
+				       "its seccomp filter forbids a call that the clone needs, or "
+				       "we may not read that filter");
 	return injection_begin(in, e);
 }
 
@@ -97,7 +111,8 @@ static void see_out(pid_t pid, uint64_t deadline, pid_t *created)
 	struct tracee t = { .tid = pid };
 	for (tracee_wait(&t, deadline); t.state == TRACEE_STOPPED; tracee_wait(&t, deadline)) {
 		unsigned long message = 0;
-		if (tracee_event(&t) == PTRACE_EVENT_CLONE && ptrace(PTRACE_GETEVENTMSG, pid, NULL, &message) == 0)
+		if (tracee_event(&t) == PTRACE_EVENT_CLONE &&
+		    ptrace(PTRACE_GETEVENTMSG, pid, NULL, &message) == 0)
 			*created = (pid_t)message;
 		ptrace(PTRACE_CONT, pid, NULL, NULL);
 	}
@@ -120,7 +135,8 @@ static bool make_orphan(struct clone *c, struct injection *in, uint64_t deadline
 	if (!first.arguments[1] || !call_clone(in, first, collect, deadline, &inner, &outer, e))
 		return first.arguments[1] ? false : err_set(e, EIO, "cannot write to its stack");
 	see_out(outer, deadline, &c->pid);
-	return collect_child(in, inner, deadline, e) && (c->pid > 0 || err_set(e, EAGAIN, "the kernel would not clone it"));
+	return collect_child(in, inner, deadline, e) &&
+	       (c->pid > 0 || err_set(e, EAGAIN, "the kernel would not clone it"));
 }
 
 /* With no exit signal, the process neither hears of this child nor finds it by waiting. */
@@ -128,8 +144,9 @@ static bool make_child(struct clone *c, struct injection *in, uint64_t deadline,
 {
 	struct call call = fork_call;
 	call.arguments[1] = injection_add_frame(in, exit_call, in->resume);
-	return call.arguments[1] ? call_clone(in, call, in->resume, deadline, &c->child_pid, &c->pid, e)
-				 : err_set(e, EIO, "cannot write to its stack");
+	return call.arguments[1]
+		       ? call_clone(in, call, in->resume, deadline, &c->child_pid, &c->pid, e)
+		       : err_set(e, EIO, "cannot write to its stack");
 }
 
 /* Whether an orphan would go to the host's init, which surely collects it. */
@@ -140,21 +157,26 @@ static bool can_orphan(const struct clone *c, struct injection *in, uint64_t dea
 	pid_t none = 0;
 	uint64_t is_reaper = 1;
 	ask.arguments[1] = in->scratch;
-	return c->original->pid != 1 && !span_has(span_field(buf_span(&c->original->status), "NSpid:"), "\t") &&
+	return c->original->pid != 1 &&
+	       !span_has(span_field(buf_span(&c->original->status), "NSpid:"), "\t") &&
 	       injection_may_call(in, go_between_call) && injection_may_call(in, ask) &&
-	       injection_call(in, ask, in->resume, deadline, &result, &none, ERR_IGNORED) && result == 0 &&
-	       reader_le(reader_of_fd(&in->mem), in->scratch, sizeof(int), &is_reaper) && !is_reaper;
+	       injection_call(in, ask, in->resume, deadline, &result, &none, ERR_IGNORED) &&
+	       result == 0 &&
+	       reader_le(reader_of_fd(&in->mem), in->scratch, sizeof(int), &is_reaper) &&
+	       !is_reaper;
 }
 
 /* Ties the clone's life to ours; only then is it safe to take our frames off its stack. */
-static bool adopt(const struct clone *c, const struct injection *in, uint64_t deadline, struct err *e)
+static bool adopt(const struct clone *c, const struct injection *in, uint64_t deadline,
+		  struct err *e)
 {
 	struct tracee t = { .tid = c->pid };
 	SCOPED_FD int mem = 0;
 	tracee_wait(&t, deadline);
 	if (ptrace(PTRACE_SETOPTIONS, c->pid, NULL, pointer_of(PTRACE_O_EXITKILL)) != 0)
 		return err_errno(e, "cannot take hold of the clone");
-	ignore_result(io_write_setting(path_format("/proc/%d/oom_score_adj", c->pid).text, "1000", ERR_IGNORED));
+	ignore_result(io_write_setting(path_format("/proc/%d/oom_score_adj", c->pid).text, "1000",
+				       ERR_IGNORED));
 	return io_open(AT_FDCWD, path_format("/proc/%d/mem", c->pid).text, O_WRONLY, &mem, e) &&
 	       io_write_at(mem, in->low, buf_span(&in->saved_stack), e);
 }
@@ -163,9 +185,11 @@ bool clone_make(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 {
 	SCOPED_FD int mem = 0;
 	SCOPED(injection) in = { 0 };
-	if (!io_open(c->original->dir, "mem", O_RDWR, &mem, e) || !take_thread(c, stop, mem, &in, e))
+	if (!io_open(c->original->dir, "mem", O_RDWR, &mem, e) ||
+	    !take_thread(c, stop, mem, &in, e))
 		return false;
-	if ((can_orphan(c, &in, deadline) ? make_orphan(c, &in, deadline, e) : make_child(c, &in, deadline, e)) &&
+	if ((can_orphan(c, &in, deadline) ? make_orphan(c, &in, deadline, e)
+					  : make_child(c, &in, deadline, e)) &&
 	    adopt(c, &in, deadline, e))
 		return true;
 	clone_kill(c);
@@ -186,8 +210,8 @@ bool clone_reap(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 {
 	SCOPED_FD int mem = 0;
 	SCOPED(injection) in = { 0 };
-	if (!io_open(c->original->dir, "mem", O_RDWR, &mem, e) || !take_thread(c, stop, mem, &in, e) ||
-	    !collect_child(&in, c->child_pid, deadline, e))
+	if (!io_open(c->original->dir, "mem", O_RDWR, &mem, e) ||
+	    !take_thread(c, stop, mem, &in, e) || !collect_child(&in, c->child_pid, deadline, e))
 		return false;
 	c->child_pid = 0;
 	return true;

@@ -11,7 +11,10 @@ struct machine {
 
 static bool holds(unsigned test, uint32_t a, uint32_t operand)
 {
-	return test == BPF_JEQ ? a == operand : test == BPF_JGT ? a > operand : test == BPF_JGE ? a >= operand : (a & operand) != 0;
+	return test == BPF_JEQ	 ? a == operand
+	       : test == BPF_JGT ? a > operand
+	       : test == BPF_JGE ? a >= operand
+				 : (a & operand) != 0;
 }
 
 /* All but jumps and returns. False for what real filters have no use for. */
@@ -52,12 +55,17 @@ bool filter_allows(struct span program, const struct seccomp_data *call)
 		if (c.overrun)
 			return false;
 		if (BPF_CLASS(code) == BPF_RET) {
-			const uint32_t action = (BPF_RVAL(code) == BPF_A ? m.a : k) & SECCOMP_RET_ACTION_FULL;
+			const uint32_t action =
+				(BPF_RVAL(code) == BPF_A ? m.a : k) & SECCOMP_RET_ACTION_FULL;
 			return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 		}
 		if (BPF_CLASS(code) == BPF_JMP) {
-			const bool taken = holds(BPF_OP(code), m.a, BPF_SRC(code) == BPF_X ? m.x : k);
-			cursor_take(&c, (BPF_OP(code) == BPF_JA ? k : taken ? if_true : if_false) * sizeof(struct sock_filter));
+			const bool taken =
+				holds(BPF_OP(code), m.a, BPF_SRC(code) == BPF_X ? m.x : k);
+			cursor_take(&c, (BPF_OP(code) == BPF_JA ? k
+					 : taken		? if_true
+								: if_false) *
+						sizeof(struct sock_filter));
 		} else if (!step(&m, code, k, call)) {
 			return false;
 		}
@@ -67,14 +75,16 @@ bool filter_allows(struct span program, const struct seccomp_data *call)
 bool filters_allow(pid_t tid, const struct seccomp_data *call)
 {
 	SCOPED(buf) text = { 0 };
-	if (!io_read_file(AT_FDCWD, path_format("/proc/%d/status", tid).text, STATUS_MAX, &text, ERR_IGNORED))
+	if (!io_read_file(AT_FDCWD, path_format("/proc/%d/status", tid).text, STATUS_MAX, &text,
+			  ERR_IGNORED))
 		return false;
 	const uint64_t mode = status_first(buf_span(&text), "Seccomp:");
 	if (mode != SECCOMP_MODE_FILTER)
 		return mode == SECCOMP_MODE_DISABLED;
 	for (uint64_t index = 0;; index++) {
 		struct sock_filter program[BPF_MAXINSNS] = { 0 };
-		const long count = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, pointer_of(index), program);
+		const long count =
+			ptrace(PTRACE_SECCOMP_GET_FILTER, tid, pointer_of(index), program);
 		if (count < 0)
 			return errno == ENOENT && index > 0;
 		if (!filter_allows(SPAN(program, (size_t)count * sizeof *program), call))

@@ -10,11 +10,15 @@
 #include "base/sys/clock.h"
 #include "capture/process.h"
 
-enum { OPTIONS = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC };
+enum {
+	OPTIONS =
+		PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC
+};
 
 static sigset_t awaited_signals(void)
 {
-	static const int numbers[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
+	static const int numbers[] = { SIGCHLD, SIGHUP,	 SIGINT,  SIGQUIT,
+				       SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
 	sigset_t set;
 	sigemptyset(&set);
 	ARRAY_EACH(number, numbers)
@@ -26,7 +30,8 @@ static _Noreturn void become_command(int socket, char *const *argv)
 {
 	char go = 0;
 	/* We are not dumpable, and could not be traced; there is nothing secret in us yet. */
-	if (prctl(PR_SET_DUMPABLE, 1) == 0 && write(socket, &go, 1) == 1 && read(socket, &go, 1) == 1) {
+	if (prctl(PR_SET_DUMPABLE, 1) == 0 && write(socket, &go, 1) == 1 &&
+	    read(socket, &go, 1) == 1) {
 		execvp(argv[0], argv);
 		const int cause = errno;
 		ignore_result(io_write(socket, SPAN(&cause, sizeof cause), ERR_IGNORED));
@@ -39,9 +44,11 @@ static void resume(pid_t tid, int status)
 {
 	const int event = status >> 16;
 	if (event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP)
-		ptrace(PTRACE_LISTEN, tid, NULL, NULL); /* job control: it stays stopped until SIGCONT */
+		ptrace(PTRACE_LISTEN, tid, NULL,
+		       NULL); /* job control: it stays stopped until SIGCONT */
 	else
-		ptrace(PTRACE_CONT, tid, NULL, pointer_of(event == 0 ? (uint64_t)WSTOPSIG(status) : 0));
+		ptrace(PTRACE_CONT, tid, NULL,
+		       pointer_of(event == 0 ? (uint64_t)WSTOPSIG(status) : 0));
 }
 
 /* Waits until the exec has worked, which closes the socket, or has failed. */
@@ -81,8 +88,12 @@ bool follow_start(struct follow *f, char *const *argv, void (*prepare)(const voi
 	fd_release(&theirs);
 	if (f->command < 0)
 		return err_errno(e, "cannot start a process");
-	if (read(ours, &ready, 1) != 1 || ptrace(PTRACE_SEIZE, f->command, NULL, pointer_of(OPTIONS)) != 0)
-		return err_errno(e, "cannot trace %s (are we traced ourselves, or is kernel.yama.ptrace_scope above 1?)", argv[0]);
+	if (read(ours, &ready, 1) != 1 ||
+	    ptrace(PTRACE_SEIZE, f->command, NULL, pointer_of(OPTIONS)) != 0)
+		return err_errno(e,
+				 "cannot trace %s (are we traced ourselves, or is "
+				 "kernel.yama.ptrace_scope above 1?)",
+				 argv[0]);
 	return io_write(ours, SPAN(&ready, 1), e) && await_exec(f, ours, argv[0], e);
 }
 
@@ -95,18 +106,21 @@ static bool has_signal(struct span status, const char *key, int number)
 /* Returns the thread's process if the signal will kill it with a core; else 0. */
 static pid_t victim_of(pid_t tid, int number, siginfo_t *info)
 {
-	static const int dumping[] = { SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS };
+	static const int dumping[] = { SIGQUIT, SIGILL,	 SIGTRAP, SIGABRT, SIGBUS,
+				       SIGFPE,	SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS };
 	SCOPED(buf) text = { 0 };
 	bool dumps = false;
 	ARRAY_EACH(each, dumping)
 		dumps = dumps || *each == number;
 	if (!dumps || ptrace(PTRACE_GETSIGINFO, tid, NULL, info) != 0 ||
-	    !io_read_file(AT_FDCWD, path_format("/proc/%d/status", tid).text, STATUS_MAX, &text, ERR_IGNORED))
+	    !io_read_file(AT_FDCWD, path_format("/proc/%d/status", tid).text, STATUS_MAX, &text,
+			  ERR_IGNORED))
 		return 0;
 	const struct span status = buf_span(&text);
 	/* The init of a PID namespace is deaf to what it has no handler for, faults aside. */
 	const bool is_deaf = status_last(status, "NStgid:") == 1 && info->si_code <= 0;
-	if (is_deaf || has_signal(status, "SigCgt:", number) || has_signal(status, "SigIgn:", number))
+	if (is_deaf || has_signal(status, "SigCgt:", number) ||
+	    has_signal(status, "SigIgn:", number))
 		return 0;
 	return (pid_t)status_first(status, "Tgid:");
 }
@@ -143,7 +157,9 @@ bool follow_until_fatal(struct follow *f, struct fatal_signal *out)
 		} else if (!WIFSTOPPED(status)) {
 			note_end(f, tid, status);
 		} else {
-			const pid_t victim = status >> 16 == 0 ? victim_of(tid, WSTOPSIG(status), &out->info) : 0;
+			const pid_t victim = status >> 16 == 0
+						     ? victim_of(tid, WSTOPSIG(status), &out->info)
+						     : 0;
 			if (victim > 0 && victim != f->doomed) {
 				f->doomed = victim;
 				out->tid = tid;
@@ -164,17 +180,21 @@ void follow_deliver(struct follow *f, const struct fatal_signal *s)
 		prlimit(s->tid, RLIMIT_CORE, &limit, NULL);
 	}
 	SCOPED(ids) tids = { 0 };
-	ignore_result(ids_list(AT_FDCWD, path_format("/proc/%d/task", f->doomed).text, THREADS_MAX, &tids, ERR_IGNORED));
+	ignore_result(ids_list(AT_FDCWD, path_format("/proc/%d/task", f->doomed).text, THREADS_MAX,
+			       &tids, ERR_IGNORED));
 	ptrace(PTRACE_CONT, s->tid, NULL, pointer_of((uint64_t)s->info.si_signo));
 
 	/* Its parent hears of its end only after we have, and its main thread ends last. */
 	const uint64_t deadline = deadline_in(SECOND);
-	for (const pid_t pid = f->doomed; f->doomed == pid && pid > 0 && !deadline_passed(deadline); clock_sleep(MILLISECOND / 4))
+	for (const pid_t pid = f->doomed; f->doomed == pid && pid > 0 && !deadline_passed(deadline);
+	     clock_sleep(MILLISECOND / 4))
 		VEC_EACH(tid, &tids) {
 			siginfo_t info = { 0 };
 			int status = 0;
-			if (waitid(P_PID, (id_t)*tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && info.si_pid > 0 &&
-			    info.si_code != CLD_TRAPPED && waitpid(*tid, &status, __WALL) > 0)
+			if (waitid(P_PID, (id_t)*tid, &info,
+				   WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+			    info.si_pid > 0 && info.si_code != CLD_TRAPPED &&
+			    waitpid(*tid, &status, __WALL) > 0)
 				note_end(f, *tid, status);
 		}
 }

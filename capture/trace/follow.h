@@ -8,7 +8,7 @@
 struct follow {
 	pid_t command;
 	bool has_ended;
-	int status; /* as from wait, once it has */
+	int status;   /* as from wait, once it has */
 	pid_t doomed; /* a process whose crash has been reported, and is under way */
 };
 

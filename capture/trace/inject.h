@@ -54,5 +54,5 @@ uint64_t injection_add_frame(struct injection *in, struct call call, uint64_t th
 uint64_t injection_argument_of(uint64_t frame);
 
 /* Makes the call now. `child` receives the id of any process that it creates. */
-MUST_USE bool injection_call(struct injection *in, struct call call, uint64_t then, uint64_t deadline,
-			     long *result, pid_t *child, struct err *e);
+MUST_USE bool injection_call(struct injection *in, struct call call, uint64_t then,
+			     uint64_t deadline, long *result, pid_t *child, struct err *e);

@@ -31,13 +31,18 @@ static uint64_t search(struct span text, uint64_t address, struct span code)
 static void search_mapping(struct live_memory *memory, const struct mapping *m, struct gadgets *g)
 {
 	SCOPED(buf) text = { 0 };
-	for (uint64_t at = m->start; at < MIN(m->end, m->start + SEARCH_MAX) && !(g->call && g->sigreturn); at += text.len) {
+	for (uint64_t at = m->start;
+	     at < MIN(m->end, m->start + SEARCH_MAX) && !(g->call && g->sigreturn);
+	     at += text.len) {
 		buf_truncate(&text, 0);
 		uint8_t *into = buf_extend(&text, MIN(m->end - at, 256 * KIB));
-		if (!into || !live_memory_read(memory, READ_PRESENT, at, into, text.len, ERR_IGNORED))
+		if (!into ||
+		    !live_memory_read(memory, READ_PRESENT, at, into, text.len, ERR_IGNORED))
 			return;
 		g->call = g->call ? g->call : search(buf_span(&text), at, SPAN_OF_ARRAY(call_code));
-		g->sigreturn = g->sigreturn ? g->sigreturn : search(buf_span(&text), at, SPAN_OF_ARRAY(sigreturn_code));
+		g->sigreturn = g->sigreturn
+				       ? g->sigreturn
+				       : search(buf_span(&text), at, SPAN_OF_ARRAY(sigreturn_code));
 	}
 }
 
@@ -47,7 +52,9 @@ bool gadgets_find(struct live_memory *memory, struct gadgets *out, struct err *e
 	/* Only what cannot be unloaded: the C library or, in a static program, the first code. */
 	VEC_EACH(m, memory->mappings) {
 		const struct span name = span_of(path_name(m->path));
-		if (m->access == (PF_R | PF_X) && (span_starts(name, "libc.so") || span_starts(name, "libc-") || span_starts(name, "ld-musl")))
+		if (m->access == (PF_R | PF_X) &&
+		    (span_starts(name, "libc.so") || span_starts(name, "libc-") ||
+		     span_starts(name, "ld-musl")))
 			search_mapping(memory, m, &g);
 	}
 	VEC_EACH(m, memory->mappings)
@@ -56,19 +63,22 @@ bool gadgets_find(struct live_memory *memory, struct gadgets *out, struct err *e
 			break;
 		}
 	*out = g;
-	return (g.call && g.sigreturn) || err_set(e, ENOTSUP, "its code lacks the instructions that a safe clone needs");
+	return (g.call && g.sigreturn) ||
+	       err_set(e, ENOTSUP, "its code lacks the instructions that a safe clone needs");
 }
 
 static bool has_code(int mem, uint64_t address, struct span code)
 {
 	SCOPED(buf) found = { 0 };
-	return reader_add(reader_of_fd(&mem), address, code.len, &found, ERR_IGNORED) && span_equal(buf_span(&found), code);
+	return reader_add(reader_of_fd(&mem), address, code.len, &found, ERR_IGNORED) &&
+	       span_equal(buf_span(&found), code);
 }
 
 static bool will_restart(const struct user_regs_struct *r)
 {
 	const long result = (long)r->rax;
-	return (long)r->orig_rax >= 0 && (result == RESTART_SYS || result == RESTART_NO_INTR || result == RESTART_NO_HAND || result == RESTART_BLOCK);
+	return (long)r->orig_rax >= 0 && (result == RESTART_SYS || result == RESTART_NO_INTR ||
+					  result == RESTART_NO_HAND || result == RESTART_BLOCK);
 }
 
 /*
@@ -77,7 +87,8 @@ static bool will_restart(const struct user_regs_struct *r)
  */
 static long original_call(const struct user_regs_struct *r, int mem)
 {
-	static const uint8_t restartable[] = { SYS_poll, SYS_nanosleep, SYS_futex, SYS_clock_nanosleep };
+	static const uint8_t restartable[] = { SYS_poll, SYS_nanosleep, SYS_futex,
+					       SYS_clock_nanosleep };
 	const bool is_in_restart = r->orig_rax == SYS_restart_syscall && will_restart(r);
 	if (!is_in_restart && r->rax != SYS_restart_syscall)
 		return (long)(will_restart(r) ? r->orig_rax : r->rax) & LONG_MAX;
@@ -97,18 +108,22 @@ static bool is_in_rseq(pid_t tid, int mem, uint64_t pc)
 	uint64_t section = 0, start = 0, len = 0;
 	if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid, pointer_of(sizeof rseq), &rseq) < 0)
 		return true;
-	return rseq.rseq_abi_pointer && reader_le(memory, rseq.rseq_abi_pointer + 8, 8, &section) && section &&
-	       reader_le(memory, section + 8, 8, &start) && reader_le(memory, section + 16, 8, &len) && pc - start < len;
+	return rseq.rseq_abi_pointer && reader_le(memory, rseq.rseq_abi_pointer + 8, 8, &section) &&
+	       section && reader_le(memory, section + 8, 8, &start) &&
+	       reader_le(memory, section + 16, 8, &len) && pc - start < len;
 }
 
 /* Not a coroutine's stack in the heap, which has another's right beneath it. */
 static bool is_on_real_stack(const struct user_regs_struct *r, const struct mappings *all)
 {
 	const struct mapping *m = mappings_find(all, r->rsp);
-	if (!m || !(m->access & PF_W) || !mapping_is_anonymous(m) || r->rsp - m->start < RED_ZONE + STACK_USED + STACK_SPARE)
+	if (!m || !(m->access & PF_W) || !mapping_is_anonymous(m) ||
+	    r->rsp - m->start < RED_ZONE + STACK_USED + STACK_SPARE)
 		return false;
 	const bool is_guarded = m > all->items && m[-1].end == m->start && m[-1].access == 0;
-	return strcmp(m->path, "[stack]") == 0 || (is_guarded && r->fs_base > r->rsp && r->fs_base < m->end && r->fs_base - r->rsp < MIB);
+	return strcmp(m->path, "[stack]") == 0 ||
+	       (is_guarded && r->fs_base > r->rsp && r->fs_base < m->end &&
+		r->fs_base - r->rsp < MIB);
 }
 
 bool injection_suits(const struct tracee *t, const struct mappings *mappings, int mem)
@@ -125,8 +140,12 @@ bool injection_suits(const struct tracee *t, const struct mappings *mappings, in
 
 bool injection_may_call(const struct injection *in, struct call call)
 {
-	struct seccomp_data data = { .nr = (int)call.number, .arch = AUDIT_ARCH_X86_64,
-		.instruction_pointer = call.number == SYS_rt_sigreturn ? in->gadgets.sigreturn + sizeof sigreturn_code : in->gadgets.call + SYSCALL_LEN };
+	struct seccomp_data data = { .nr = (int)call.number,
+				     .arch = AUDIT_ARCH_X86_64,
+				     .instruction_pointer =
+					     call.number == SYS_rt_sigreturn
+						     ? in->gadgets.sigreturn + sizeof sigreturn_code
+						     : in->gadgets.call + SYSCALL_LEN };
 	memcpy(data.args, call.arguments, sizeof call.arguments);
 	return filters_allow(in->thread->tid, &data);
 }
@@ -163,9 +182,27 @@ static uint64_t write_frame(struct injection *in, const struct user_regs_struct 
 	enum { HAS_XSAVE_AND_SS = 7 };
 	/* The zeros before the context leave the thread's sigaltstack as it is. */
 	const uint64_t words[FRAME_SIZE / 8] = {
-		in->gadgets.sigreturn, HAS_XSAVE_AND_SS,
-		[CONTEXT_AT / 8] = r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rdi, r->rsi,
-		r->rbp, r->rbx, r->rdx, r->rax, r->rcx, r->rsp, r->rip, r->eflags, r->cs | r->ss << 48,
+		in->gadgets.sigreturn,
+		HAS_XSAVE_AND_SS,
+		[CONTEXT_AT / 8] = r->r8,
+		r->r9,
+		r->r10,
+		r->r11,
+		r->r12,
+		r->r13,
+		r->r14,
+		r->r15,
+		r->rdi,
+		r->rsi,
+		r->rbp,
+		r->rbx,
+		r->rdx,
+		r->rax,
+		r->rcx,
+		r->rsp,
+		r->rip,
+		r->eflags,
+		r->cs | r->ss << 48,
 		[CONTEXT_AT / 8 + 23] = in->vector_state,
 		[CONTEXT_AT / 8 + 32] = mask,
 	};
@@ -246,16 +283,19 @@ bool injection_begin(struct injection *in, struct err *e)
 		return err_set(e, ESTALE, "its code has changed");
 	/* Without TRACESYSGOOD, our death at a system call stop would send it a real SIGTRAP. */
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &in->registers) != 0 ||
-	    ptrace(PTRACE_GETSIGMASK, tid, pointer_of(sizeof in->signal_mask), &in->signal_mask) != 0 ||
-	    ptrace(PTRACE_SETOPTIONS, tid, NULL, pointer_of(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE)) != 0)
+	    ptrace(PTRACE_GETSIGMASK, tid, pointer_of(sizeof in->signal_mask), &in->signal_mask) !=
+		    0 ||
+	    ptrace(PTRACE_SETOPTIONS, tid, NULL,
+		   pointer_of(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE)) != 0)
 		return err_errno(e, "cannot take over a thread");
-	return write_resume_frame(in, e) &&
-	       ((aim_at_resume(in) && set_mask(in, UINT64_MAX)) || err_errno(e, "cannot take over a thread"));
+	return write_resume_frame(in, e) && ((aim_at_resume(in) && set_mask(in, UINT64_MAX)) ||
+					     err_errno(e, "cannot take over a thread"));
 }
 
 static bool advance(struct tracee *t, enum __ptrace_request how, uint64_t deadline)
 {
-	if (t->state != TRACEE_STOPPED || ptrace(how, t->tid, NULL, pointer_of((uint64_t)tracee_signal(t))) != 0)
+	if (t->state != TRACEE_STOPPED ||
+	    ptrace(how, t->tid, NULL, pointer_of((uint64_t)tracee_signal(t))) != 0)
 		return false;
 	tracee_wait(t, deadline);
 	return t->state == TRACEE_STOPPED;
@@ -270,12 +310,14 @@ bool injection_call(struct injection *in, struct call call, uint64_t then, uint6
 		return err_set(e, EIO, "cannot take over a thread");
 	for (bool is_inside = false; advance(t, PTRACE_SYSCALL, deadline);) {
 		unsigned long created = 0;
-		if (tracee_event(t) == PTRACE_EVENT_CLONE && ptrace(PTRACE_GETEVENTMSG, t->tid, NULL, &created) == 0)
+		if (tracee_event(t) == PTRACE_EVENT_CLONE &&
+		    ptrace(PTRACE_GETEVENTMSG, t->tid, NULL, &created) == 0)
 			*child = (pid_t)created;
 		if (t->status != (SIGTRAP | 0x80))
 			continue;
 		is_inside = !is_inside;
-		if (!is_inside && ptrace(PTRACE_GETREGS, t->tid, NULL, &r) == 0 && !will_restart(&r)) {
+		if (!is_inside && ptrace(PTRACE_GETREGS, t->tid, NULL, &r) == 0 &&
+		    !will_restart(&r)) {
 			*result = (long)r.rax;
 			return true;
 		}
@@ -291,9 +333,11 @@ void injection_release(struct injection *in)
 	 */
 	if (in->resume && in->thread->state == TRACEE_STOPPED && aim_at_resume(in) &&
 	    ptrace(PTRACE_INTERRUPT, in->thread->tid, NULL, NULL) == 0 &&
-	    advance(in->thread, PTRACE_CONT, deadline_in(SECOND)) && set_mask(in, in->signal_mask) &&
+	    advance(in->thread, PTRACE_CONT, deadline_in(SECOND)) &&
+	    set_mask(in, in->signal_mask) &&
 	    ptrace(PTRACE_SETREGS, in->thread->tid, NULL, &in->registers) == 0)
-		ignore_result(io_write_at(in->mem, in->low, buf_span(&in->saved_stack), ERR_IGNORED));
+		ignore_result(
+			io_write_at(in->mem, in->low, buf_span(&in->saved_stack), ERR_IGNORED));
 	buf_release(&in->saved_stack);
 	in->resume = 0;
 }

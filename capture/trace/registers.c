@@ -7,7 +7,8 @@ bool register_set_read(pid_t tid, uint32_t type, size_t size_max, struct buf *ou
 {
 	buf_truncate(out, 0);
 	struct iovec vector = { buf_extend(out, size_max), size_max };
-	const bool got = vector.iov_base && ptrace(PTRACE_GETREGSET, tid, pointer_of(type), &vector) == 0;
+	const bool got =
+		vector.iov_base && ptrace(PTRACE_GETREGSET, tid, pointer_of(type), &vector) == 0;
 	buf_truncate(out, got ? vector.iov_len : 0);
 	return got;
 }
@@ -22,7 +23,8 @@ static void read_thread(const struct tracee *t, struct buf *records)
 {
 	SCOPED(buf) general = { 0 };
 	SCOPED(buf) extended = { 0 };
-	if (t->state == TRACEE_STOPPED && register_set_read(t->tid, NT_PRSTATUS, sizeof(struct registers), &general) &&
+	if (t->state == TRACEE_STOPPED &&
+	    register_set_read(t->tid, NT_PRSTATUS, sizeof(struct registers), &general) &&
 	    arch_of_register_size(general.len)) {
 		registers_add_extended(t->tid, arch_of_register_size(general.len), &extended);
 		buf_add_le(records, (uint32_t)t->tid, 4);
@@ -47,22 +49,28 @@ static pid_t inner_id(const struct process *p, pid_t tid)
 {
 	SCOPED(buf) status = { 0 };
 	if (!span_has(span_field(buf_span(&p->status), "NSpid:"), "\t") ||
-	    !io_read_file(p->dir, path_format("task/%d/status", tid).text, STATUS_MAX, &status, ERR_IGNORED))
+	    !io_read_file(p->dir, path_format("task/%d/status", tid).text, STATUS_MAX, &status,
+			  ERR_IGNORED))
 		return tid;
 	return (pid_t)status_last(buf_span(&status), "NSpid:");
 }
 
 bool registers_make_notes(struct span records, const struct process *p, const struct evidence *ev,
-			  struct span siginfo, struct buf *notes, const struct arch **arch, struct err *e)
+			  struct span siginfo, struct buf *notes, const struct arch **arch,
+			  struct err *e)
 {
 	const struct span status = buf_span(&p->status);
 	SCOPED(buf) name = { 0 };
 	json_get_bytes(ev->json, "process/comm", &name);
 	const struct core_process who = {
-		.pid = (pid_t)status_last(status, "NStgid:"), .parent = (pid_t)status_first(status, "PPid:"),
-		.group = (pid_t)status_last(status, "NSpgid:"), .session = (pid_t)status_last(status, "NSsid:"),
-		.uid = p->uids[ID_REAL], .gid = p->gids[ID_REAL],
-		.name = buf_span(&name), .arguments = evidence_file(ev, "proc/cmdline"),
+		.pid = (pid_t)status_last(status, "NStgid:"),
+		.parent = (pid_t)status_first(status, "PPid:"),
+		.group = (pid_t)status_last(status, "NSpgid:"),
+		.session = (pid_t)status_last(status, "NSsid:"),
+		.uid = p->uids[ID_REAL],
+		.gid = p->gids[ID_REAL],
+		.name = buf_span(&name),
+		.arguments = evidence_file(ev, "proc/cmdline"),
 	};
 	*arch = NULL;
 	for (struct cursor c = cursor_at(records, 0); c.rest.len > 0 && !c.overrun;) {
@@ -73,7 +81,8 @@ bool registers_make_notes(struct span records, const struct process *p, const st
 		*arch = is_first ? arch_of_register_size(general.len) : *arch;
 		if (!*arch || arch_of_register_size(general.len) != *arch)
 			continue;
-		note_format_thread(notes, *arch, &who, inner_id(p, tid), (int)span_le(siginfo, 0, 4), general);
+		note_format_thread(notes, *arch, &who, inner_id(p, tid),
+				   (int)span_le(siginfo, 0, 4), general);
 		if (is_first) {
 			note_format_process(notes, *arch, &who);
 			if (siginfo.len > 0)
@@ -82,5 +91,6 @@ bool registers_make_notes(struct span records, const struct process *p, const st
 		}
 		buf_add(notes, extended);
 	}
-	return (*arch || err_set(e, EAGAIN, "none of its threads could be stopped")) && buf_check(notes, e);
+	return (*arch || err_set(e, EAGAIN, "none of its threads could be stopped")) &&
+	       buf_check(notes, e);
 }

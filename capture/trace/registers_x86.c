@@ -11,7 +11,8 @@ static struct xsave_component components[XSAVE_COMPONENTS];
 static void ask_processor(void)
 {
 	for (unsigned i = 2, flags = 0, unused = 0; i < XSAVE_COMPONENTS; i++)
-		__get_cpuid_count(0xd, i, &components[i].size, &components[i].offset, &flags, &unused);
+		__get_cpuid_count(0xd, i, &components[i].size, &components[i].offset, &flags,
+				  &unused);
 }
 
 const struct xsave_component *xsave_layout(void)
@@ -29,7 +30,9 @@ void registers_prepare(void)
 /* AMD packs the components closer than Intel, and gdb before 14 knows only Intel's places. */
 static void add_xsave(struct buf *notes, struct span area)
 {
-	static const uint32_t intel[] = { [2] = 576, [3] = 960, [4] = 1024, [5] = 1088, [6] = 1152, [7] = 1664, [9] = 2688 };
+	static const uint32_t intel[] = {
+		[2] = 576, [3] = 960, [4] = 1024, [5] = 1088, [6] = 1152, [7] = 1664, [9] = 2688
+	};
 	const struct xsave_component *layout = xsave_layout();
 	const uint64_t enabled = span_le(area, XSAVE_SOFTWARE_AT, 8);
 	SCOPED(buf) moved = { 0 };

@@ -21,7 +21,8 @@ static bool has_ended(pid_t tid)
 {
 	SCOPED(buf) stat = { 0 };
 	struct err e;
-	if (!io_read_file(AT_FDCWD, path_format("/proc/%d/task/%d/stat", tid, tid).text, 4 * KIB, &stat, &e))
+	if (!io_read_file(AT_FDCWD, path_format("/proc/%d/task/%d/stat", tid, tid).text, 4 * KIB,
+			  &stat, &e))
 		return e.code == ENOENT || e.code == ESRCH;
 	return span_only(stat_word(buf_span(&stat), STAT_STATE), "ZX");
 }
@@ -32,7 +33,8 @@ void tracee_wait(struct tracee *t, uint64_t deadline)
 	t->state = TRACEE_RUNNING;
 	for (uint64_t pause = 10000;; pause = MIN(2 * pause, POLL_MAX)) {
 		siginfo_t info = { 0 };
-		const int failed = waitid(P_PID, (id_t)t->tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+		const int failed = waitid(P_PID, (id_t)t->tid, &info,
+					  WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
 		if (!failed && info.si_code == CLD_TRAPPED) {
 			*t = (struct tracee){ t->tid, TRACEE_STOPPED, info.si_status };
 			return;
@@ -64,11 +66,13 @@ static bool interrupt(struct stop *s, pid_t tid, struct err *e)
 		VEC_LAST(&s->threads)->state = TRACEE_STOPPED;
 		return true;
 	}
-	const bool refused = !s->borrowed && ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0 && errno == EPERM;
+	const bool refused =
+		!s->borrowed && ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0 && errno == EPERM;
 	if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
 		return true;
 	VEC_LAST(&s->threads)->state = TRACEE_GONE;
-	return !refused || has_ended(tid) || err_set(e, EPERM, "the kernel does not let us trace it");
+	return !refused || has_ended(tid) ||
+	       err_set(e, EPERM, "the kernel does not let us trace it");
 }
 
 bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct err *e)
@@ -79,7 +83,9 @@ bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct
 		known = s->threads.len;
 		bool fine = ids_list(p->dir, "task", THREADS_MAX, &tids, e);
 		VEC_EACH(tid, &tids)
-			if (fine && (known == 0 || !bsearch(&(struct tracee){ .tid = *tid }, s->threads.items, known, sizeof *s->threads.items, by_tid)))
+			if (fine && (known == 0 ||
+				     !bsearch(&(struct tracee){ .tid = *tid }, s->threads.items,
+					      known, sizeof *s->threads.items, by_tid)))
 				fine = interrupt(s, *tid, e);
 		VEC_EACH(t, &s->threads)
 			if (t->state == TRACEE_RUNNING)
@@ -97,12 +103,14 @@ static bool name_tracer(const struct process *p, struct err *e)
 	ignore_result(ids_list(p->dir, "task", THREADS_MAX, &tids, ERR_IGNORED));
 	VEC_EACH(tid, &tids) {
 		SCOPED(buf) text = { 0 };
-		ignore_result(io_read_file(p->dir, path_format("task/%d/status", *tid).text, STATUS_MAX, &text, ERR_IGNORED));
+		ignore_result(io_read_file(p->dir, path_format("task/%d/status", *tid).text,
+					   STATUS_MAX, &text, ERR_IGNORED));
 		const pid_t tracer = (pid_t)status_first(buf_span(&text), "TracerPid:");
 		if (tracer == 0 || tracer == getpid())
 			continue;
 		buf_truncate(&text, 0);
-		ignore_result(io_read_file(AT_FDCWD, path_format("/proc/%d/comm", tracer).text, KIB, &text, ERR_IGNORED));
+		ignore_result(io_read_file(AT_FDCWD, path_format("/proc/%d/comm", tracer).text, KIB,
+					   &text, ERR_IGNORED));
 		const struct span name = span_trim(buf_span(&text));
 		err_format(e, EBUSY, "it is being traced by %.*s (pid %d)", SPAN_ARG(name), tracer);
 		return true;
@@ -119,18 +127,34 @@ bool stop_explain_refusal(const struct process *p, struct err *e)
 		return false;
 	ignore_result(io_read_number(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope));
 	if (scope >= 3)
-		return err_set(e, EPERM, "Yama forbids all tracing until the next boot (kernel.yama.ptrace_scope is 3)");
+		return err_set(e, EPERM,
+			       "Yama forbids all tracing until the next boot "
+			       "(kernel.yama.ptrace_scope is 3)");
 	if (!is_capable && geteuid() == 0)
-		return err_set(e, EPERM, "we are root, but lack the capability CAP_SYS_PTRACE; in a container, add it with --cap-add SYS_PTRACE");
+		return err_set(e, EPERM,
+			       "we are root, but lack the capability CAP_SYS_PTRACE; in a "
+			       "container, add it with --cap-add SYS_PTRACE");
 	for (size_t i = 0; i <= ID_SAVED && !is_capable; i++) {
 		if (p->uids[i] != getuid())
-			return err_set(e, EPERM, "it runs with uid %u and we with uid %u; run inquest as root", p->uids[i], getuid());
+			return err_set(
+				e, EPERM,
+				"it runs with uid %u and we with uid %u; run inquest as root",
+				p->uids[i], getuid());
 		if (p->gids[i] != getgid())
-			return err_set(e, EPERM, "it has our uid, but gid %u and we gid %u; run inquest as root", p->gids[i], getgid());
+			return err_set(
+				e, EPERM,
+				"it has our uid, but gid %u and we gid %u; run inquest as root",
+				p->gids[i], getgid());
 	}
 	if (!is_capable && p->privileged)
-		return err_set(e, EPERM, "it is not dumpable or has capabilities, so tracing it takes the capability CAP_SYS_PTRACE; run inquest as root");
+		return err_set(e, EPERM,
+			       "it is not dumpable or has capabilities, so tracing it takes the "
+			       "capability CAP_SYS_PTRACE; run inquest as root");
 	if (!is_capable && scope > 0)
-		return err_set(e, EPERM, "Yama forbids it (kernel.yama.ptrace_scope is %u); run inquest as root, or start the program with 'inquest run'", (unsigned)scope);
-	return err_set(e, EPERM, "a security module, a seccomp filter or a user namespace forbids ptrace");
+		return err_set(e, EPERM,
+			       "Yama forbids it (kernel.yama.ptrace_scope is %u); run inquest as "
+			       "root, or start the program with 'inquest run'",
+			       (unsigned)scope);
+	return err_set(e, EPERM,
+		       "a security module, a seccomp filter or a user namespace forbids ptrace");
 }

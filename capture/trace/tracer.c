@@ -22,14 +22,16 @@ static void collect_the_dead(int signal)
 {
 	const int saved = errno;
 	siginfo_t info = { .si_signo = signal };
-	while (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && info.si_pid > 0 && info.si_code != CLD_TRAPPED)
+	while (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+	       info.si_pid > 0 && info.si_code != CLD_TRAPPED)
 		waitpid(TAKE(info.si_pid), NULL, __WALL | WNOHANG);
 	errno = saved;
 }
 
 static void set_up(void)
 {
-	const struct sigaction on_exit = { .sa_handler = collect_the_dead, .sa_flags = SA_NOCLDSTOP | SA_RESTART };
+	const struct sigaction on_exit = { .sa_handler = collect_the_dead,
+					   .sa_flags = SA_NOCLDSTOP | SA_RESTART };
 	sigset_t wanted;
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGALRM);
@@ -47,10 +49,12 @@ static void set_up(void)
 static void set_alarm(uint64_t ns)
 {
 	const struct timespec left = timespec_of(ns == UNLIMITED ? 0 : ns + 1000);
-	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { left.tv_sec, left.tv_nsec / 1000 } }, NULL);
+	setitimer(ITIMER_REAL,
+		  &(struct itimerval){ .it_value = { left.tv_sec, left.tv_nsec / 1000 } }, NULL);
 }
 
-static bool stop_target(const struct tracer_orders *o, struct stop *stop, struct tracer_report *report, struct err *e)
+static bool stop_target(const struct tracer_orders *o, struct stop *stop,
+			struct tracer_report *report, struct err *e)
 {
 	report->stopped_at = clock_now();
 	report->deadline = add_capped(report->stopped_at, o->max_pause_ns);
@@ -71,8 +75,11 @@ static bool guard_clone(int socket, const struct tracer_orders *o, struct err *e
 	const uint64_t deadline = deadline_in(o->max_clone_ns);
 	while (!deadline_poll(socket, POLLIN, deadline_in(GUARD_PERIOD))) {
 		if (!clone_is_affordable(o->clone))
-			return err_set(e, ENOMEM, "the clone was given up before it could push the process out of memory");
-		if (faccessat(o->target->dir, "cwd", F_OK, 0) != 0 && (errno == ENOENT || errno == ESRCH))
+			return err_set(e, ENOMEM,
+				       "the clone was given up before it could push the process "
+				       "out of memory");
+		if (faccessat(o->target->dir, "cwd", F_OK, 0) != 0 &&
+		    (errno == ENOENT || errno == ESRCH))
 			return err_set(e, ESRCH, "the process ended, so its clone was given up");
 		if (deadline_passed(deadline))
 			return err_set(e, ETIMEDOUT, "the clone was given up at max-hold");
@@ -85,10 +92,12 @@ static uint64_t dispose_of_clone(const struct tracer_orders *o)
 	enum { TRIES = 20 };
 	uint64_t held = 0;
 	clone_kill(o->clone);
-	for (int i = 0; i < TRIES && o->clone->child_pid > 0 && process_is_unchanged(o->target); i++) {
+	for (int i = 0; i < TRIES && o->clone->child_pid > 0 && process_is_unchanged(o->target);
+	     i++) {
 		struct stop stop = { 0 };
 		struct tracer_report report;
-		const bool reaped = stop_target(o, &stop, &report, ERR_IGNORED) && clone_reap(o->clone, &stop, report.deadline, ERR_IGNORED);
+		const bool reaped = stop_target(o, &stop, &report, ERR_IGNORED) &&
+				    clone_reap(o->clone, &stop, report.deadline, ERR_IGNORED);
 		held += resume_target(&stop, &report);
 		clock_sleep(reaped ? 0 : 10 * MILLISECOND);
 	}
@@ -134,7 +143,8 @@ static void trace(int socket, void *context)
 
 /* Our side. */
 
-static bool receive(const struct tracer *t, uint64_t deadline, void *into, size_t len, struct err *e)
+static bool receive(const struct tracer *t, uint64_t deadline, void *into, size_t len,
+		    struct err *e)
 {
 	SCOPED(buf) message = { 0 };
 	if (!message_receive(t->child.socket, len, deadline, &message, NULL, e))
@@ -150,7 +160,8 @@ bool tracer_start(struct tracer *t, struct tracer_orders orders, struct err *e)
 	const uint64_t deadline = add_capped(deadline_in(orders.max_pause_ns), ANSWER_TIME);
 	if (!child_start(&t->child, &task, e))
 		return false;
-	if (outcome_receive(t->child.socket, deadline, NULL, e) && receive(t, deadline, &t->report, sizeof t->report, e) &&
+	if (outcome_receive(t->child.socket, deadline, NULL, e) &&
+	    receive(t, deadline, &t->report, sizeof t->report, e) &&
 	    message_receive(t->child.socket, REGISTERS_BYTES_MAX, deadline, &t->registers, NULL, e))
 		return true;
 	tracer_release(t);
@@ -163,7 +174,8 @@ bool tracer_start(struct tracer *t, struct tracer_orders orders, struct err *e)
 
 bool tracer_holds(const struct tracer *t)
 {
-	return !t->has_resumed && !deadline_poll(t->child.socket, POLLIN, 0) && !deadline_passed(t->report.deadline);
+	return !t->has_resumed && !deadline_poll(t->child.socket, POLLIN, 0) &&
+	       !deadline_passed(t->report.deadline);
 }
 
 void tracer_resume(struct tracer *t)

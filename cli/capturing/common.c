@@ -16,10 +16,16 @@ bool settings_of_options(const struct invocation *in, struct section *out, struc
 	static const struct {
 		enum option_id option;
 		enum setting_id setting;
-	} pairs[] = { { OPT_READER, SET_FULL }, { OPT_TRIAGE_READER, SET_TRIAGE }, { OPT_CORE, SET_CORE }, { OPT_STAGING, SET_STAGING }, { OPT_MAX_PAUSE, SET_MAX_PAUSE } };
+	} pairs[] = { { OPT_READER, SET_FULL },
+		      { OPT_TRIAGE_READER, SET_TRIAGE },
+		      { OPT_CORE, SET_CORE },
+		      { OPT_STAGING, SET_STAGING },
+		      { OPT_MAX_PAUSE, SET_MAX_PAUSE } };
 
-	if (span_of(option_text(in, OPT_REASON)).len > REASON_MAX || span_of(option_text(in, OPT_INCIDENT)).len > INCIDENT_MAX)
-		return err_set(e, ERR_USAGE, "--reason takes at most %d bytes, and --incident %d", REASON_MAX, INCIDENT_MAX);
+	if (span_of(option_text(in, OPT_REASON)).len > REASON_MAX ||
+	    span_of(option_text(in, OPT_INCIDENT)).len > INCIDENT_MAX)
+		return err_set(e, ERR_USAGE, "--reason takes at most %d bytes, and --incident %d",
+			       REASON_MAX, INCIDENT_MAX);
 	ARRAY_EACH(pair, pairs)
 		VEC_EACH(text, &in->values[pair->option])
 			if (!section_set(out, pair->setting, *text, NULL, e))
@@ -38,14 +44,21 @@ static void report(void *context, const char *path, const json_t *evidence)
 	struct capturing *c = context;
 
 	JSON_EACH(gap, json_at(evidence, "gaps"))
-		if (json_text_is(gap, "what", "core") || json_text_is(gap, "what", "fork") || json_text_is(gap, "what", "binary"))
-			tell(path_format("%s: %s", json_text_or(gap, "what", ""), json_text_or(gap, "why", "")).text);
-	c->lacks_a_core = c->lacks_a_core || (c->requires_core && !json_text_is(evidence, "capture/core", "complete"));
+		if (json_text_is(gap, "what", "core") || json_text_is(gap, "what", "fork") ||
+		    json_text_is(gap, "what", "binary"))
+			tell(path_format("%s: %s", json_text_or(gap, "what", ""),
+					 json_text_or(gap, "why", ""))
+				     .text);
+	c->lacks_a_core = c->lacks_a_core ||
+			  (c->requires_core && !json_text_is(evidence, "capture/core", "complete"));
 	if (!c->leaves_stdout)
 		say_path(path);
 	else if (json_text_is(evidence, "kind", "crash"))
-		tell(path_format("%s (pid %lu) crashed with %s; its evidence is in %s", json_text_or(evidence, "process/comm", "?"),
-				 json_count_or(evidence, "process/pid", 0), json_text_or(evidence, "signal/name", "?"), path).text);
+		tell(path_format("%s (pid %lu) crashed with %s; its evidence is in %s",
+				 json_text_or(evidence, "process/comm", "?"),
+				 json_count_or(evidence, "process/pid", 0),
+				 json_text_or(evidence, "signal/name", "?"), path)
+			     .text);
 }
 
 bool capturing_begin(struct capturing *c, const struct invocation *in, struct err *e)
@@ -53,7 +66,16 @@ bool capturing_begin(struct capturing *c, const struct invocation *in, struct er
 	const char *output = option_text(in, OPT_OUTPUT);
 
 	secret_lock_all();
-	c->request = (struct request){ &in->home, &c->config, false, &c->flags, output, option_text(in, OPT_REASON), option_text(in, OPT_INCIDENT), notify, report, c };
+	c->request = (struct request){ &in->home,
+				       &c->config,
+				       false,
+				       &c->flags,
+				       output,
+				       option_text(in, OPT_REASON),
+				       option_text(in, OPT_INCIDENT),
+				       notify,
+				       report,
+				       c };
 	c->leaves_stdout = output && output_is_stdout(output);
 	c->requires_core = has_option(in, OPT_REQUIRE_CORE);
 	return settings_of_options(in, &c->flags, e) && config_load(&c->config, &in->home, e);
@@ -61,5 +83,7 @@ bool capturing_begin(struct capturing *c, const struct invocation *in, struct er
 
 bool capturing_end(const struct capturing *c, struct err *e)
 {
-	return !c->lacks_a_core || err_set(e, ENODATA, "the bundle is written, but its core is not complete, as --require-core asks");
+	return !c->lacks_a_core || err_set(e, ENODATA,
+					   "the bundle is written, but its core is not complete, "
+					   "as --require-core asks");
 }

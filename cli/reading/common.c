@@ -20,7 +20,8 @@ bool reading_begin(struct reading *r, struct invocation *in, const char *name, s
 			return err_about(e, "--debug-dir");
 	}
 	r->keys.ask_passphrase = ask_passphrase;
-	return reading_open(r, &in->home, name, &in->values[OPT_TRUST], &in->candidates, e) && keyring_load(&r->keys, &in->home, &in->values[OPT_IDENTITY], e);
+	return reading_open(r, &in->home, name, &in->values[OPT_TRUST], &in->candidates, e) &&
+	       keyring_load(&r->keys, &in->home, &in->values[OPT_IDENTITY], e);
 }
 
 static void describe_step(json_t *step, const json_t *document)
@@ -31,7 +32,8 @@ static void describe_step(json_t *step, const json_t *document)
 		json_put_from(step, *key, document);
 	json_t *parts = json_child(step, "parts");
 	for (enum part_id id = 0; id < PART_COUNT; id++)
-		json_put_from_as(parts, part_name(id), json_at(json_at(document, "parts"), part_name(id)), "readers");
+		json_put_from_as(parts, part_name(id),
+				 json_at(json_at(document, "parts"), part_name(id)), "readers");
 }
 
 json_t *reading_describe(const struct reading *r)
@@ -45,8 +47,10 @@ json_t *reading_describe(const struct reading *r)
 	json_put_bool(about, "trusted", r->is_trusted);
 	json_t *parts = json_child(about, "parts");
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
-		json_t *part = bundle_part_entry(&r->bundle, id) ? json_child(parts, part_name(id)) : NULL;
-		json_put_from_as(part, "size_bytes", json_at(json_at(label, "parts"), part_name(id)), "size");
+		json_t *part =
+			bundle_part_entry(&r->bundle, id) ? json_child(parts, part_name(id)) : NULL;
+		json_put_from_as(part, "size_bytes",
+				 json_at(json_at(label, "parts"), part_name(id)), "size");
 		json_put_from(part, "readers", bundle_part_entry(&r->bundle, id));
 	}
 	json_t *capture = json_append_object(json_list(about, "custody"));
@@ -72,7 +76,8 @@ bool reading_analyse(struct reading *r, const struct invocation *in, json_t **ou
 	struct symbol_sources sources = { .debug_dirs = &in->values[OPT_DEBUG_DIR] };
 	json_auto_t *evidence = NULL;
 
-	if (!reading_evidence(r, &evidence, e) || (!reading_part(r, PART_BINARIES, &sources.binaries, e) && e->code == ERR_DAMAGED))
+	if (!reading_evidence(r, &evidence, e) ||
+	    (!reading_part(r, PART_BINARIES, &sources.binaries, e) && e->code == ERR_DAMAGED))
 		return false;
 	if (!symbols_add(evidence, &sources, e))
 		return err_about(e, "%s: the binaries part", r->path.text);

@@ -17,15 +17,19 @@ static bool extract(struct reading *r, const char *parent, struct scratch *scrat
 	struct part *memory = NULL, *binaries = NULL;
 	uint64_t bytes = 0;
 
-	if (!reading_core(r, &memory, e) || (!reading_part(r, PART_BINARIES, &binaries, e) && e->code != ENOENT))
+	if (!reading_core(r, &memory, e) ||
+	    (!reading_part(r, PART_BINARIES, &binaries, e) && e->code != ENOENT))
 		return false;
 	if (!binaries)
 		tell(e->text);
-	if (!part_survey(memory, &bytes, e) || (binaries && !part_survey(binaries, &bytes, e)) || !scratch_open(scratch, parent, bytes, e) ||
-	    (binaries && !part_extract(binaries, scratch->dir, e)) || !part_extract(memory, scratch->dir, e))
+	if (!part_survey(memory, &bytes, e) || (binaries && !part_survey(binaries, &bytes, e)) ||
+	    !scratch_open(scratch, parent, bytes, e) ||
+	    (binaries && !part_extract(binaries, scratch->dir, e)) ||
+	    !part_extract(memory, scratch->dir, e))
 		return err_about(e, "%s", r->path.text);
 	/* It must be new, so that it is empty. */
-	return mkdirat(scratch->dir, DEBUGGER_START_FOLDER, 0700) == 0 || err_errno(e, "cannot make a folder for the debugger");
+	return mkdirat(scratch->dir, DEBUGGER_START_FOLDER, 0700) == 0 ||
+	       err_errno(e, "cannot make a folder for the debugger");
 }
 
 /* The debugger starts in another folder. */
@@ -36,7 +40,8 @@ static bool add_absolute(struct strings *paths, const char *path, struct err *e)
 	return strings_add(paths, span_of(realpath(path, real.text) ? real.text : path), e);
 }
 
-static bool make_command(const struct invocation *in, const char *program, const char *folder, const json_t *evidence, struct strings *argv, struct err *e)
+static bool make_command(const struct invocation *in, const char *program, const char *folder,
+			 const json_t *evidence, struct strings *argv, struct err *e)
 {
 	SCOPED(strings) debug_dirs = { 0 };
 	struct path here = { "" };
@@ -45,8 +50,13 @@ static bool make_command(const struct invocation *in, const char *program, const
 		if (!add_absolute(&debug_dirs, *dir, e))
 			return false;
 	const bool knows_here = getcwd(here.text, sizeof here.text);
-	const struct path path = knows_here && strchr(program, '/') && program[0] != '/' ? path_format("%s/%s", here.text, program) : path_format("%s", program);
-	if (!debugger_command(&(struct debugger_setup){ path.text, folder, knows_here ? here.text : "", evidence, &debug_dirs }, argv, e))
+	const struct path path = knows_here && strchr(program, '/') && program[0] != '/'
+					 ? path_format("%s/%s", here.text, program)
+					 : path_format("%s", program);
+	if (!debugger_command(&(struct debugger_setup){ path.text, folder,
+							knows_here ? here.text : "", evidence,
+							&debug_dirs },
+			      argv, e))
 		return false;
 	for (char *const *word = in->tail; *word; word++)
 		if (!strings_add(argv, span_of(*word), e))
@@ -54,7 +64,8 @@ static bool make_command(const struct invocation *in, const char *program, const
 	return VEC_PUSH(argv, e, NULL);
 }
 
-static bool start(char *const *argv, const char *folder, const sigset_t *mask, pid_t *pid, struct err *e)
+static bool start(char *const *argv, const char *folder, const sigset_t *mask, pid_t *pid,
+		  struct err *e)
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -68,11 +79,15 @@ static bool start(char *const *argv, const char *folder, const sigset_t *mask, p
 	posix_spawnattr_setsigmask(&attributes, mask);
 	posix_spawnattr_setsigdefault(&attributes, &defaults);
 	posix_spawn_file_actions_init(&actions);
-	int failure = posix_spawn_file_actions_addchdir_np(&actions, path_format("%s/" DEBUGGER_START_FOLDER, folder).text);
-	failure = failure ? failure : posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
+	int failure = posix_spawn_file_actions_addchdir_np(
+		&actions, path_format("%s/" DEBUGGER_START_FOLDER, folder).text);
+	failure = failure ? failure
+			  : posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
-	return failure == 0 || err_set(e, failure, "cannot run %s: %s; install it, or name another with --debugger", argv[0], strerror(failure));
+	return failure == 0 ||
+	       err_set(e, failure, "cannot run %s: %s; install it, or name another with --debugger",
+		       argv[0], strerror(failure));
 }
 
 /* Ctrl-C is the debugger's. If we are told to end, so is it. */
@@ -105,11 +120,16 @@ bool cmd_debug(struct invocation *in, struct err *e)
 	json_auto_t *evidence = NULL;
 	int status = 0;
 
-	if (!debugger_check(program, e) || !reading_begin(&r, in, operand(in, 0), e) || !extract(&r, option_text(in, OPT_SCRATCH), &scratch, e) ||
-	    (!reading_evidence(&r, &evidence, e) && e->code != ENOENT) || !make_command(in, program, scratch.path.text, evidence, &argv, e))
+	if (!debugger_check(program, e) || !reading_begin(&r, in, operand(in, 0), e) ||
+	    !extract(&r, option_text(in, OPT_SCRATCH), &scratch, e) ||
+	    (!reading_evidence(&r, &evidence, e) && e->code != ENOENT) ||
+	    !make_command(in, program, scratch.path.text, evidence, &argv, e))
 		return false;
-	if (json_text_is(r.bundle.label.json, "core", "stacks") || json_text_is(r.bundle.label.json, "core", "truncated"))
-		tell(json_text_is(r.bundle.label.json, "core", "stacks") ? "this core has the stacks, but no heap" : "this core is truncated: what it lacks may read as zeros");
+	if (json_text_is(r.bundle.label.json, "core", "stacks") ||
+	    json_text_is(r.bundle.label.json, "core", "truncated"))
+		tell(json_text_is(r.bundle.label.json, "core", "stacks")
+			     ? "this core has the stacks, but no heap"
+			     : "this core is truncated: what it lacks may read as zeros");
 	audit_record("debug", reading_id(&r), r.path.text, program);
 	keyring_release(&r.keys);
 	if (!run_debugger(argv.items, scratch.path.text, &status, e))

@@ -19,23 +19,28 @@ static struct path amount_words(const json_t *entry, double amount)
 
 static double change_of(const json_t *entry)
 {
-	const double change = json_number_value(json_at(entry, "after")) - json_number_value(json_at(entry, "before"));
+	const double change = json_number_value(json_at(entry, "after")) -
+			      json_number_value(json_at(entry, "before"));
 
 	return MAX(change, -change);
 }
 
 static void say_growth(const char *label, const json_t *entry)
 {
-	const double before = json_number_value(json_at(entry, "before")), after = json_number_value(json_at(entry, "after"));
+	const double before = json_number_value(json_at(entry, "before")),
+		     after = json_number_value(json_at(entry, "after"));
 	const double rate = json_number_value(json_at(entry, "per_s"));
 	const char sign = after > before ? '+' : '-';
 	SCOPED(buf) text = { 0 };
 
-	buf_printf(&text, "%s: %c%s", json_text_or(entry, "name", "?"), sign, amount_words(entry, change_of(entry)).text);
+	buf_printf(&text, "%s: %c%s", json_text_or(entry, "name", "?"), sign,
+		   amount_words(entry, change_of(entry)).text);
 	if (!json_text_is(entry, "group", "counter"))
-		buf_printf(&text, ", from %s to %s", amount_words(entry, before).text, amount_words(entry, after).text);
+		buf_printf(&text, ", from %s to %s", amount_words(entry, before).text,
+			   amount_words(entry, after).text);
 	if (json_at(entry, "per_s"))
-		buf_printf(&text, " (%c%s a second)", sign, amount_words(entry, MAX(rate, -rate)).text);
+		buf_printf(&text, " (%c%s a second)", sign,
+			   amount_words(entry, MAX(rate, -rate)).text);
 	say_row(label, "%s", buf_text(&text));
 }
 
@@ -47,10 +52,14 @@ static void say_group(const json_t *diff, const char *group, const char *label, 
 	JSON_EACH(entry, json_at(diff, "growth"))
 		if (json_text_is(entry, "group", group))
 			json_array_append(rest, entry);
-	for (size_t shown = 0; json_array_size(rest) > 0 && (shown < ROWS_SHOWN || !has_one_unit); shown++) {
+	for (size_t shown = 0; json_array_size(rest) > 0 && (shown < ROWS_SHOWN || !has_one_unit);
+	     shown++) {
 		size_t most = 0;
 		for (size_t i = 1; has_one_unit && i < json_array_size(rest); i++)
-			most = change_of(json_array_get(rest, i)) > change_of(json_array_get(rest, most)) ? i : most;
+			most = change_of(json_array_get(rest, i)) >
+					       change_of(json_array_get(rest, most))
+				       ? i
+				       : most;
 		say_growth(shown == 0 ? label : "", json_array_get(rest, most));
 		json_array_remove(rest, most);
 	}
@@ -60,7 +69,8 @@ static void say_group(const json_t *diff, const char *group, const char *label, 
 
 static void say_side(const char *label, const json_t *side)
 {
-	say_row(label, "%.8s  %.19sZ  %s (pid %lu) on %s", json_text_or(side, "id", "?"), json_text_or(side, "time", "?"), json_text_or(side, "program", "?"),
+	say_row(label, "%.8s  %.19sZ  %s (pid %lu) on %s", json_text_or(side, "id", "?"),
+		json_text_or(side, "time", "?"), json_text_or(side, "program", "?"),
 		json_count_or(side, "pid", 0), json_text_or(side, "hostname", "?"));
 }
 
@@ -71,7 +81,10 @@ static void say_diff(const json_t *diff)
 
 	say_side("Before", json_at(diff, "before"));
 	say_side("After", json_at(diff, "after"));
-	say_row("Process", json_is_true(json_at(diff, "same_process")) ? "the same instance, %s later" : "another instance, %s later, so there are no rates",
+	say_row("Process",
+		json_is_true(json_at(diff, "same_process"))
+			? "the same instance, %s later"
+			: "another instance, %s later, so there are no rates",
 		duration_phrase(json_count_or(diff, "elapsed_ns", 0)).text);
 	say_group(diff, "total", "Totals", false);
 	say_group(diff, "memory", "Memory", true);
@@ -81,12 +94,15 @@ static void say_diff(const json_t *diff)
 	for (size_t i = 0; i < MIN(json_array_size(unmoved), ROWS_SHOWN); i++) {
 		SCOPED(buf) who = { 0 };
 		thread_words(&who, json_array_get(unmoved, i));
-		say_row(i == 0 ? "Unmoved" : "", "thread %s, in %s", buf_text(&who), json_text_or(json_array_get(unmoved, i), "in", "?"));
+		say_row(i == 0 ? "Unmoved" : "", "thread %s, in %s", buf_text(&who),
+			json_text_or(json_array_get(unmoved, i), "in", "?"));
 	}
 	if (json_array_size(unmoved) > ROWS_SHOWN)
 		say_row("", "and %zu more in --json", json_array_size(unmoved) - ROWS_SHOWN);
 	for (size_t i = 0; i < json_array_size(binaries); i++)
-		say_row(i == 0 ? "Binaries" : "", "%s: %s", json_text_or(json_array_get(binaries, i), "change", "?"), json_text_or(json_array_get(binaries, i), "path", "?"));
+		say_row(i == 0 ? "Binaries" : "", "%s: %s",
+			json_text_or(json_array_get(binaries, i), "change", "?"),
+			json_text_or(json_array_get(binaries, i), "path", "?"));
 	if (json_array_size(binaries) == 0)
 		say_row("Binaries", "the same");
 }
@@ -98,7 +114,9 @@ bool cmd_diff(struct invocation *in, struct err *e)
 	json_auto_t *a = NULL;
 	json_auto_t *b = NULL;
 
-	if (!reading_begin(&first, in, operand(in, 0), e) || !reading_open(&second, &in->home, operand(in, 1), &in->values[OPT_TRUST], &in->candidates, e) ||
+	if (!reading_begin(&first, in, operand(in, 0), e) ||
+	    !reading_open(&second, &in->home, operand(in, 1), &in->values[OPT_TRUST],
+			  &in->candidates, e) ||
 	    !reading_evidence(&first, &a, e))
 		return false;
 	second.keys = TAKE(first.keys); /* they may have come from a pipe */

@@ -15,12 +15,16 @@ static bool write_core(struct reading *r, const char *path, struct err *e)
 	SCOPED(part_file) core = { 0 };
 	struct part *memory = NULL;
 
-	if (!reading_core(r, &memory, e) || !part_file_open(memory, "core", &core, e) || !output_open_direct(&out, path, e))
+	if (!reading_core(r, &memory, e) || !part_file_open(memory, "core", &core, e) ||
+	    !output_open_direct(&out, path, e))
 		return false;
 	if (out.is_stream && isatty(out.stream))
-		return err_set(e, ERR_USAGE, "a core is not for a terminal; redirect it, or name a file");
+		return err_set(e, ERR_USAGE,
+			       "a core is not for a terminal; redirect it, or name a file");
 	audit_record("open", reading_id(r), r->path.text, path_format("core to %s", path).text);
-	return (out.is_stream ? part_file_stream(&core, out.stream, e) : part_file_extract(&core, out.draft.fd, e)) && output_publish_unflushed(&out, e);
+	return (out.is_stream ? part_file_stream(&core, out.stream, e)
+			      : part_file_extract(&core, out.draft.fd, e)) &&
+	       output_publish_unflushed(&out, e);
 }
 
 /* Opens and checks each part that we may. It fails if there is none. */
@@ -35,7 +39,8 @@ static bool open_parts(struct reading *r, struct strings *refusals, struct err *
 			if (!part_survey(part, &bytes, e))
 				return err_about(e, "%s: the %s part", r->path.text, part_name(id));
 			has_any = true;
-		} else if ((e->code != ERR_NO_KEY && e->code != ENOENT) || !strings_add(refusals, span_of(e->text), e)) {
+		} else if ((e->code != ERR_NO_KEY && e->code != ENOENT) ||
+			   !strings_add(refusals, span_of(e->text), e)) {
 			return false;
 		}
 	}
@@ -47,9 +52,11 @@ static bool make_empty_folder(const char *path, int *dir, bool *was_made, struct
 	SCOPED(strings) names = { 0 };
 
 	*was_made = access(path, F_OK) != 0;
-	if (!io_make_folders(path, 0700, e) || !io_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, dir, e))
+	if (!io_make_folders(path, 0700, e) ||
+	    !io_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, dir, e))
 		return false;
-	return (io_list(*dir, ".", 1, &names, ERR_IGNORED) && names.len == 0) || err_set(e, EEXIST, "%s is not empty; name a new folder", path);
+	return (io_list(*dir, ".", 1, &names, ERR_IGNORED) && names.len == 0) ||
+	       err_set(e, EEXIST, "%s is not empty; name a new folder", path);
 }
 
 /* Half a core would pass for a whole one. */
@@ -74,8 +81,10 @@ static bool write_all(struct reading *r, const char *path, struct err *e)
 	if (!open_parts(r, &refusals, e) || !make_empty_folder(path, &dir, &was_made, e))
 		return false;
 	for (enum part_id id = 0; id < PART_COUNT; id++)
-		buf_printf(&detail, "%s%s", r->is_open[id] ? part_name(id) : "", r->is_open[id] ? " " : "");
-	audit_record("open", reading_id(r), r->path.text, path_format("%sto %s", buf_text(&detail), path).text);
+		buf_printf(&detail, "%s%s", r->is_open[id] ? part_name(id) : "",
+			   r->is_open[id] ? " " : "");
+	audit_record("open", reading_id(r), r->path.text,
+		     path_format("%sto %s", buf_text(&detail), path).text);
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (r->is_open[id] && !part_extract(&r->parts[id], dir, e)) {
 			undo(path, was_made);
@@ -92,6 +101,10 @@ bool cmd_open(struct invocation *in, struct err *e)
 	SCOPED(reading) r = { 0 };
 
 	if (is_core_only != has_option(in, OPT_OUTPUT) || is_core_only != (in->operands.len == 1))
-		return err_set(e, ERR_USAGE, "the form is 'inquest open BUNDLE DIR', or 'inquest open BUNDLE --core-only -o FILE'");
-	return reading_begin(&r, in, operand(in, 0), e) && (is_core_only ? write_core(&r, option_text(in, OPT_OUTPUT), e) : write_all(&r, operand(in, 1), e));
+		return err_set(e, ERR_USAGE,
+			       "the form is 'inquest open BUNDLE DIR', or 'inquest open BUNDLE "
+			       "--core-only -o FILE'");
+	return reading_begin(&r, in, operand(in, 0), e) &&
+	       (is_core_only ? write_core(&r, option_text(in, OPT_OUTPUT), e)
+			     : write_all(&r, operand(in, 1), e));
 }

@@ -18,10 +18,13 @@ bool cmd_report(struct invocation *in, struct err *e)
 
 	if (!path)
 		return err_set(e, ERR_USAGE, "say where the page goes, with -o FILE.html or -o -");
-	if (!reading_begin(&r, in, operand(in, 0), e) || !output_open_direct(&out, path, e) || !reading_analyse(&r, in, &evidence, e) ||
-	    (!part_read(&r.parts[PART_TRIAGE], "proc/maps", MAPS_MAX, &maps, e) && e->code != ENOENT))
+	if (!reading_begin(&r, in, operand(in, 0), e) || !output_open_direct(&out, path, e) ||
+	    !reading_analyse(&r, in, &evidence, e) ||
+	    (!part_read(&r.parts[PART_TRIAGE], "proc/maps", MAPS_MAX, &maps, e) &&
+	     e->code != ENOENT))
 		return false;
 	report_format(&page, evidence, buf_span(&maps));
 	audit_record("report", reading_id(&r), r.path.text, path);
-	return buf_check(&page, e) && io_write(output_fd(&out), buf_span(&page), e) && output_publish(&out, e);
+	return buf_check(&page, e) && io_write(output_fd(&out), buf_span(&page), e) &&
+	       output_publish(&out, e);
 }

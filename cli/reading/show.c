@@ -6,7 +6,9 @@
 /* A word that a shell reads back as it is. */
 static void add_quoted(struct buf *out, const char *before, const char *word)
 {
-	const bool is_plain = span_only(span_of(word), "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._+-");
+	const bool is_plain =
+		span_only(span_of(word),
+			  "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._+-");
 
 	buf_printf(out, "%s%s", before, is_plain ? "" : "'");
 	for (const char *at = word; *at; at++)
@@ -17,10 +19,13 @@ static void add_quoted(struct buf *out, const char *before, const char *word)
 static void say_next(const struct reading *r, const struct invocation *in, const json_t *evidence)
 {
 	const bool was_path = operand(in, 0) && strcmp(operand(in, 0), r->path.text) == 0;
-	const bool has_core = bundle_part_entry(&r->bundle, PART_MEMORY) && !json_text_is(evidence, "capture/core", "none");
+	const bool has_core = bundle_part_entry(&r->bundle, PART_MEMORY) &&
+			      !json_text_is(evidence, "capture/core", "none");
 	SCOPED(buf) words = { 0 };
 
-	add_quoted(&words, "", was_path ? r->path.text : path_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
+	add_quoted(&words, "",
+		   was_path ? r->path.text
+			    : path_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
 	if (has_option(in, OPT_STORE) && !was_path)
 		add_quoted(&words, " --store ", option_text(in, OPT_STORE));
 	VEC_EACH(identity, &in->values[OPT_IDENTITY])
@@ -33,19 +38,34 @@ static void say_next(const struct reading *r, const struct invocation *in, const
 /* Of a bundle that is a label alone, that is all the evidence there is. */
 static json_t *evidence_of_label(const struct reading *r)
 {
-	static const char *const copied[][3] = { { "", "format", "format" }, { "", "id", "id" }, { "", "kind", "kind" }, { "", "fingerprint", "fingerprint" },
-		{ "time", "wall", "time" }, { "host", "hostname", "hostname" }, { "process", "comm", "program" }, { "process", "exe", "exe" },
-		{ "process", "pid", "pid" }, { "process", "uid", "uid" }, { "process", "unit", "unit" }, { "signal", "name", "signal" },
-		{ "capture", "core", "core" }, { "capture", "degraded", "degraded" }, { "capture", "incident", "incident" } };
+	static const char *const copied[][3] = { { "", "format", "format" },
+						 { "", "id", "id" },
+						 { "", "kind", "kind" },
+						 { "", "fingerprint", "fingerprint" },
+						 { "time", "wall", "time" },
+						 { "host", "hostname", "hostname" },
+						 { "process", "comm", "program" },
+						 { "process", "exe", "exe" },
+						 { "process", "pid", "pid" },
+						 { "process", "uid", "uid" },
+						 { "process", "unit", "unit" },
+						 { "signal", "name", "signal" },
+						 { "capture", "core", "core" },
+						 { "capture", "degraded", "degraded" },
+						 { "capture", "incident", "incident" } };
 	const json_t *label = r->bundle.label.json;
 	json_t *evidence = json_object();
 
 	ARRAY_EACH(key, copied)
 		if (json_at(label, (*key)[2]))
-			json_put_from_as(*(*key)[0] ? json_child(evidence, (*key)[0]) : evidence, (*key)[1], label, (*key)[2]);
+			json_put_from_as(*(*key)[0] ? json_child(evidence, (*key)[0]) : evidence,
+					 (*key)[1], label, (*key)[2]);
 	json_t *gap = json_append_object(json_list(evidence, "gaps"));
 	json_put_text(gap, "what", "core");
-	json_put(gap, "why", json_sprintf("only the label was kept (%s); 'inquest doctor' on that host says more", json_text_or(label, "degraded", "?")));
+	json_put(gap, "why",
+		 json_sprintf(
+			 "only the label was kept (%s); 'inquest doctor' on that host says more",
+			 json_text_or(label, "degraded", "?")));
 	json_list(evidence, "findings");
 	json_put(evidence, "bundle", reading_describe(r));
 	return evidence;

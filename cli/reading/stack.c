@@ -36,7 +36,8 @@ bool cmd_stack(struct invocation *in, struct err *e)
 	for (size_t i = 0; i < json_array_size(groups); i++) {
 		if (i > 0)
 			say("%s", "");
-		say_group(json_array_get(groups, i), i == 0 ? json_text(evidence, "signal/name") : NULL);
+		say_group(json_array_get(groups, i),
+			  i == 0 ? json_text(evidence, "signal/name") : NULL);
 	}
 	if (json_array_size(groups) == 0)
 		tell("it has no threads; 'inquest show' says why");

@@ -12,7 +12,8 @@ struct query {
 	uint64_t newest;
 };
 
-static bool parse_moment(const struct invocation *in, enum option_id id, struct phrase *out, struct err *e)
+static bool parse_moment(const struct invocation *in, enum option_id id, struct phrase *out,
+			 struct err *e)
 {
 	uint64_t ns = 0;
 
@@ -26,10 +27,17 @@ static bool parse_moment(const struct invocation *in, enum option_id id, struct 
 
 static bool parse_query(const struct invocation *in, struct query *q, struct err *e)
 {
-	*q = (struct query){ operand(in, 0), option_text(in, OPT_INCIDENT), { "" }, { "~" }, has_option(in, OPT_LAST) ? 1 : UNLIMITED };
-	if (has_option(in, OPT_NEWEST) && !span_to_u64(span_of(option_text(in, OPT_NEWEST)), 10, &q->newest))
-		return err_set(e, ERR_USAGE, "-n takes a number, not '%s'", option_text(in, OPT_NEWEST));
-	return parse_moment(in, OPT_SINCE, &q->since, e) && parse_moment(in, OPT_UNTIL, &q->until, e);
+	*q = (struct query){ operand(in, 0),
+			     option_text(in, OPT_INCIDENT),
+			     { "" },
+			     { "~" },
+			     has_option(in, OPT_LAST) ? 1 : UNLIMITED };
+	if (has_option(in, OPT_NEWEST) &&
+	    !span_to_u64(span_of(option_text(in, OPT_NEWEST)), 10, &q->newest))
+		return err_set(e, ERR_USAGE, "-n takes a number, not '%s'",
+			       option_text(in, OPT_NEWEST));
+	return parse_moment(in, OPT_SINCE, &q->since, e) &&
+	       parse_moment(in, OPT_UNTIL, &q->until, e);
 }
 
 static bool has_bytes(const json_t *entry, const char *key, struct span wanted)
@@ -49,8 +57,10 @@ static bool is_named(const json_t *entry, const char *match)
 	if (span_to_u64(span_of(match), 10, &pid))
 		return json_count_or(entry, "pid", 0) == pid;
 	if (strchr(match, '/'))
-		return has_bytes(entry, "exe", span_of(match)) || (realpath(match, real.text) && has_bytes(entry, "exe", span_of(real.text)));
-	return has_bytes(entry, "program", span_slice(span_of(match), 0, COMM_LEN)) || strcmp(path_name(json_text_or(entry, "exe", "")), match) == 0 ||
+		return has_bytes(entry, "exe", span_of(match)) ||
+		       (realpath(match, real.text) && has_bytes(entry, "exe", span_of(real.text)));
+	return has_bytes(entry, "program", span_slice(span_of(match), 0, COMM_LEN)) ||
+	       strcmp(path_name(json_text_or(entry, "exe", "")), match) == 0 ||
 	       json_text_is(entry, "unit", match) || json_text_is(entry, "fingerprint", match);
 }
 
@@ -58,7 +68,8 @@ static bool matches(const struct query *q, const json_t *entry)
 {
 	const char *time = json_text_or(entry, "time", "");
 
-	return strcmp(time, q->since.text) >= 0 && strcmp(time, q->until.text) <= 0 && (!q->match || is_named(entry, q->match)) &&
+	return strcmp(time, q->since.text) >= 0 && strcmp(time, q->until.text) <= 0 &&
+	       (!q->match || is_named(entry, q->match)) &&
 	       (!q->incident || has_bytes(entry, "incident", span_of(q->incident)));
 }
 
@@ -69,7 +80,8 @@ static struct phrase local_time(const json_t *entry, const char *key)
 	uint64_t ns = 0;
 
 	if (moment_parse(span_of(json_text(entry, key)), 0, &ns, ERR_IGNORED))
-		strftime(when.text, sizeof when.text, "%F %T %Z", localtime_r(&(time_t){ (time_t)(ns / SECOND) }, &local));
+		strftime(when.text, sizeof when.text, "%F %T %Z",
+			 localtime_r(&(time_t){ (time_t)(ns / SECOND) }, &local));
 	return when;
 }
 
@@ -81,7 +93,8 @@ static void add_remark(struct buf *remarks, const char *remark)
 
 static void say_bundle(const json_t *entry)
 {
-	const bool has_memory = span_is(span_of(json_string_value(json_array_get(json_at(entry, "parts"), 0))), "memory");
+	const bool has_memory = span_is(
+		span_of(json_string_value(json_array_get(json_at(entry, "parts"), 0))), "memory");
 	const char *core = json_text_or(entry, "core", "-");
 	SCOPED(buf) remarks = { 0 };
 
@@ -90,24 +103,33 @@ static void say_bundle(const json_t *entry)
 	add_remark(&remarks, json_is_true(json_at(entry, "pinned")) ? "pinned" : NULL);
 	add_remark(&remarks, json_text(entry, "degraded"));
 	add_remark(&remarks, json_text(entry, "incident"));
-	say("%-23s  %-8.8s  %-8s  %7lu  %5lu  %-7s  %-9s  %9s  %s%s%s", local_time(entry, "time").text, json_text_or(entry, "id", "?"), json_text_or(entry, "kind", "-"),
-	    json_count_or(entry, "pid", 0), json_count_or(entry, "uid", 0), json_text_or(entry, "signal", "-"),
+	say("%-23s  %-8.8s  %-8s  %7lu  %5lu  %-7s  %-9s  %9s  %s%s%s",
+	    local_time(entry, "time").text, json_text_or(entry, "id", "?"),
+	    json_text_or(entry, "kind", "-"), json_count_or(entry, "pid", 0),
+	    json_count_or(entry, "uid", 0), json_text_or(entry, "signal", "-"),
 	    has_memory || strcmp(core, "none") == 0 || !json_at(entry, "parts") ? core : "removed",
-	    json_at(entry, "size_bytes") ? size_phrase(json_count_or(entry, "size_bytes", 0)).text : "-", json_text_or(entry, "program", "?"), buf_text(&remarks), remarks.len > 0 ? ")" : "");
+	    json_at(entry, "size_bytes") ? size_phrase(json_count_or(entry, "size_bytes", 0)).text
+					 : "-",
+	    json_text_or(entry, "program", "?"), buf_text(&remarks), remarks.len > 0 ? ")" : "");
 }
 
 static void say_group(const json_t *group)
 {
-	say("%7lu  %4lu  %-23s  %-23s  %-18s  %-8.8s  %-7s  %s", json_count_or(group, "count", 0), json_count_or(group, "bundles", 0), local_time(group, "first").text,
-	    local_time(group, "last").text, json_text_or(group, "fingerprint", "?"), json_text_or(group, "id", "-"), json_text_or(group, "signal", "-"), json_text_or(group, "program", "?"));
+	say("%7lu  %4lu  %-23s  %-23s  %-18s  %-8.8s  %-7s  %s", json_count_or(group, "count", 0),
+	    json_count_or(group, "bundles", 0), local_time(group, "first").text,
+	    local_time(group, "last").text, json_text_or(group, "fingerprint", "?"),
+	    json_text_or(group, "id", "-"), json_text_or(group, "signal", "-"),
+	    json_text_or(group, "program", "?"));
 }
 
 static void say_table(const json_t *rows, bool is_grouped)
 {
 	if (is_grouped)
-		say("%7s  %4s  %-23s  %-23s  %-18s  %-8s  %-7s  %s", "COUNT", "KEPT", "FIRST", "LAST", "FINGERPRINT", "BEST", "SIGNAL", "PROGRAM");
+		say("%7s  %4s  %-23s  %-23s  %-18s  %-8s  %-7s  %s", "COUNT", "KEPT", "FIRST",
+		    "LAST", "FINGERPRINT", "BEST", "SIGNAL", "PROGRAM");
 	else
-		say("%-23s  %-8s  %-8s  %7s  %5s  %-7s  %-9s  %9s  %s", "TIME", "ID", "KIND", "PID", "UID", "SIGNAL", "CORE", "SIZE", "PROGRAM");
+		say("%-23s  %-8s  %-8s  %7s  %5s  %-7s  %-9s  %9s  %s", "TIME", "ID", "KIND", "PID",
+		    "UID", "SIGNAL", "CORE", "SIZE", "PROGRAM");
 	JSON_EACH(row, rows)
 		(is_grouped ? say_group : say_bundle)(row);
 }
@@ -120,26 +142,35 @@ bool cmd_list(struct invocation *in, struct err *e)
 	json_auto_t *matching = json_array();
 	json_auto_t *shown = json_array();
 
-	if (!parse_query(in, &q, e) || !catalog_open(&catalog, &in->home, e) || !catalog_list(&catalog, &all, e))
+	if (!parse_query(in, &q, e) || !catalog_open(&catalog, &in->home, e) ||
+	    !catalog_list(&catalog, &all, e))
 		return false;
 	JSON_EACH(entry, all)
 		if (matches(&q, entry))
 			json_array_append(matching, entry);
 	/* The counts of deleted crashes have no times or names to filter by. */
-	const bool is_filtered = q.incident || has_option(in, OPT_SINCE) || has_option(in, OPT_UNTIL);
-	json_auto_t *rows = has_option(in, OPT_GROUP) ? catalog_group(&catalog, matching, !is_filtered) : json_incref(matching);
+	const bool is_filtered =
+		q.incident || has_option(in, OPT_SINCE) || has_option(in, OPT_UNTIL);
+	json_auto_t *rows = has_option(in, OPT_GROUP)
+				    ? catalog_group(&catalog, matching, !is_filtered)
+				    : json_incref(matching);
 	for (size_t i = json_array_size(rows); i-- > 0;)
 		if (q.match && json_count_or(json_array_get(rows, i), "bundles", 1) == 0)
 			json_array_remove(rows, i);
 
-	const size_t count = MIN(json_array_size(rows), q.newest), first = json_array_size(rows) - count;
+	const size_t count = MIN(json_array_size(rows), q.newest),
+		     first = json_array_size(rows) - count;
 	for (size_t i = 0; i < count; i++)
-		json_array_append(shown, json_array_get(rows, first + (has_option(in, OPT_REVERSE) ? count - 1 - i : i)));
+		json_array_append(shown, json_array_get(rows, first + (has_option(in, OPT_REVERSE)
+									       ? count - 1 - i
+									       : i)));
 	if (has_option(in, OPT_JSON))
 		say_json(shown);
 	else if (count > 0)
 		say_table(shown, has_option(in, OPT_GROUP));
 	else
-		tell(json_array_size(all) > 0 ? "no bundle matches" : path_format("there are no bundles in %s", in->home.store.text).text);
+		tell(json_array_size(all) > 0
+			     ? "no bundle matches"
+			     : path_format("there are no bundles in %s", in->home.store.text).text);
 	return true;
 }

@@ -7,7 +7,8 @@
 enum change { CHANGE_PIN, CHANGE_UNPIN, CHANGE_DELETE };
 
 /* A path will do, if it leads into the store. */
-static bool find(const struct catalog *catalog, const char *name, struct found *out, struct strings *candidates, struct err *e)
+static bool find(const struct catalog *catalog, const char *name, struct found *out,
+		 struct strings *candidates, struct err *e)
 {
 	struct file_id named, stored;
 
@@ -15,7 +16,9 @@ static bool find(const struct catalog *catalog, const char *name, struct found *
 		return catalog_find(catalog, name, out, candidates, e);
 	if (!io_identify(AT_FDCWD, name, &named, e))
 		return false;
-	return (catalog_find(catalog, path_name(name), out, candidates, e) && io_identify(out->store->dir, out->name.text, &stored, e) && file_id_equal(named, stored)) ||
+	return (catalog_find(catalog, path_name(name), out, candidates, e) &&
+		io_identify(out->store->dir, out->name.text, &stored, e) &&
+		file_id_equal(named, stored)) ||
 	       err_set(e, ENOENT, "%s is not in the store; name its store with --store", name);
 }
 
@@ -25,8 +28,11 @@ static bool apply(const struct found *found, enum change change, struct err *e)
 	SCOPED_FD int lock = 0;
 
 	if (change == CHANGE_DELETE)
-		return (store_lock(found->store, &lock, e) && store_remove(found->store, found->name.text, "rm", e)) || err_about(e, "%s", path.text);
-	return store_set_pinned(found->store, found->name.text, change == CHANGE_PIN, e) || err_about(e, "%s", path.text);
+		return (store_lock(found->store, &lock, e) &&
+			store_remove(found->store, found->name.text, "rm", e)) ||
+		       err_about(e, "%s", path.text);
+	return store_set_pinned(found->store, found->name.text, change == CHANGE_PIN, e) ||
+	       err_about(e, "%s", path.text);
 }
 
 static bool change_each(struct invocation *in, enum change change, struct err *e)

@@ -41,7 +41,8 @@ static struct span without_comment(struct span line)
 			return span_trim(span_slice(line, 0, i));
 		if (byte == quote)
 			quote = 0;
-		else if (!quote && (byte == '"' || byte == '\'') && (follows_space || before == '='))
+		else if (!quote && (byte == '"' || byte == '\'') &&
+			 (follows_space || before == '='))
 			quote = memchr(line.data + i + 1, byte, line.len - i - 1) ? byte : 0;
 	}
 	return span_trim(line);
@@ -50,7 +51,9 @@ static struct span without_comment(struct span line)
 static struct span unquoted(struct span text)
 {
 	text = span_trim(text);
-	const bool is_quoted = text.len >= 2 && (text.data[0] == '"' || text.data[0] == '\'') && memchr(text.data + 1, text.data[0], text.len - 1) == text.data + text.len - 1;
+	const bool is_quoted =
+		text.len >= 2 && (text.data[0] == '"' || text.data[0] == '\'') &&
+		memchr(text.data + 1, text.data[0], text.len - 1) == text.data + text.len - 1;
 	return is_quoted ? span_slice(text, 1, text.len - 2) : text;
 }
 
@@ -85,7 +88,10 @@ static bool check_section(const struct parser *p, struct err *e)
 		if (p->section->values[id].is_set)
 			break;
 		if (id == SET_CONTAINER)
-			return err_set(e, ERR_USAGE, "[rule %s] matches nothing; give it unit, exe, cgroup, uid or container", p->section->name);
+			return err_set(e, ERR_USAGE,
+				       "[rule %s] matches nothing; give it unit, exe, cgroup, uid "
+				       "or container",
+				       p->section->name);
 	}
 	return true;
 }
@@ -103,17 +109,21 @@ static bool begin_section(struct parser *p, struct span line, struct err *e)
 		p->in = strcmp(word.text, known->name) == 0 ? known : p->in;
 	}
 	if (!p->in)
-		return err_set(e, ERR_USAGE, "there is no section [%s]; did you mean [%s]?", word.text, nearest.best);
+		return err_set(e, ERR_USAGE, "there is no section [%s]; did you mean [%s]?",
+			       word.text, nearest.best);
 	if (p->in->is_named != (name.len > 0))
-		return err_set(e, ERR_USAGE, "write it as [%s%s]", p->in->name, p->in->is_named ? " NAME" : "");
+		return err_set(e, ERR_USAGE, "write it as [%s%s]", p->in->name,
+			       p->in->is_named ? " NAME" : "");
 	p->section = &p->config->main;
 	if (!p->in->is_named)
 		return true;
 	VEC_EACH(other, &p->config->named)
 		if (other->kind == p->in->kind && span_is(name, other->name))
-			return err_set(e, ERR_USAGE, "there is a [%s %s] already", p->in->name, other->name);
+			return err_set(e, ERR_USAGE, "there is a [%s %s] already", p->in->name,
+				       other->name);
 	if (p->config->named.len == CONFIG_NAMED_MAX)
-		return err_set(e, ERR_USAGE, "there are more than the limit of %d named sections", CONFIG_NAMED_MAX);
+		return err_set(e, ERR_USAGE, "there are more than the limit of %d named sections",
+			       CONFIG_NAMED_MAX);
 	if (!VEC_PUSH(&p->config->named, e, (struct section){ .kind = p->in->kind }))
 		return false;
 	p->section = VEC_LAST(&p->config->named);
@@ -141,13 +151,16 @@ static bool set_key(struct parser *p, struct span line, struct err *e)
 		if (strcmp(key.text, setting_of(id)->name) != 0)
 			continue;
 		if (!is_here)
-			return err_set(e, ERR_USAGE, "%s belongs under [%s]", key.text, home_of(id));
+			return err_set(e, ERR_USAGE, "%s belongs under [%s]", key.text,
+				       home_of(id));
 		SCOPED_FREE char *value = span_dup(unquoted(line));
 		if (!value)
 			return err_memory(e);
-		return section_set(p->section, id, value, p->folder.text, e) || err_about(e, "%s", key.text);
+		return section_set(p->section, id, value, p->folder.text, e) ||
+		       err_about(e, "%s", key.text);
 	}
-	return err_set(e, ERR_USAGE, "there is no key '%s'; did you mean '%s'?", key.text, nearest.best);
+	return err_set(e, ERR_USAGE, "there is no key '%s'; did you mean '%s'?", key.text,
+		       nearest.best);
 }
 
 static bool parse_lines(struct parser *p, struct span text, const char *path, struct err *e)
@@ -178,7 +191,8 @@ bool config_parse(struct config *c, struct span file, const char *path, struct e
 	SCOPED(buf) text = { 0 };
 	struct parser p = { .config = &fresh, .folder = path_folder(path) };
 	for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-		if (setting_of(id)->fallback && !section_set(&fresh.defaults, id, setting_of(id)->fallback, NULL, e))
+		if (setting_of(id)->fallback &&
+		    !section_set(&fresh.defaults, id, setting_of(id)->fallback, NULL, e))
 			return false;
 	text_normalize_file(&text, file);
 	if (!buf_check(&text, e) || !parse_lines(&p, buf_span(&text), path, e))
@@ -202,7 +216,8 @@ bool config_load(struct config *c, const struct home *h, struct err *e)
 	return config_parse(c, buf_span(&file), path.text, e);
 }
 
-static void format_section(struct buf *out, const struct section *s, const struct section_name *kind)
+static void format_section(struct buf *out, const struct section *s,
+			   const struct section_name *kind)
 {
 	buf_printf(out, "[%s", kind->name);
 	if (s->name)
@@ -214,7 +229,11 @@ static void format_section(struct buf *out, const struct section *s, const struc
 		VEC_EACH(key, &s->values[id].keys)
 			buf_printf(out, "%s = %s\n", setting_of(id)->name, key->text);
 		VEC_EACH(text, &s->values[id].texts)
-			buf_printf(out, !strchr(*text, '"') ? "%s = \"%s\"\n" : !strchr(*text, '\'') ? "%s = '%s'\n" : "%s = %s\n", setting_of(id)->name, *text);
+			buf_printf(out,
+				   !strchr(*text, '"')	  ? "%s = \"%s\"\n"
+				   : !strchr(*text, '\'') ? "%s = '%s'\n"
+							  : "%s = %s\n",
+				   setting_of(id)->name, *text);
 	}
 }
 
@@ -245,7 +264,8 @@ void config_replace_readers(struct buf *out, struct span file, const struct reci
 		struct span line = without_comment(whole);
 		const bool is_heading = span_skip(&line, "[") && span_chop(&line, "]");
 		in_readers = is_heading ? strcmp(keyword(line).text, "readers") == 0 : in_readers;
-		if (!in_readers || strcmp(keyword(cut_key(&line)).text, setting_of(SET_FULL)->name) != 0)
+		if (!in_readers ||
+		    strcmp(keyword(cut_key(&line)).text, setting_of(SET_FULL)->name) != 0)
 			buf_printf(out, "%.*s\n", SPAN_ARG(whole));
 		if (in_readers && !are_written)
 			add_readers(out, readers);

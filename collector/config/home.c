@@ -20,7 +20,9 @@ static bool user_folder(const char *xdg, const char *fallback, struct path *out,
 	const struct passwd *user = variable("HOME") ? NULL : getpwuid(geteuid());
 	const char *home = user ? user->pw_dir : variable("HOME");
 	if (!home)
-		return err_set(e, ERR_USAGE, "you have no home folder; set INQUEST_HOME to a folder for keys and bundles");
+		return err_set(e, ERR_USAGE,
+			       "you have no home folder; set INQUEST_HOME to a folder for keys and "
+			       "bundles");
 	*out = path_format("%s/%s/inquest", home, fallback);
 	return true;
 }
@@ -62,18 +64,24 @@ struct path home_file(const struct home *h, const char *name)
 static bool check_status(const struct stat *st, const char *path, bool is_parent, struct err *e)
 {
 	/* In a sticky folder, such as /tmp, nobody can replace another's file. */
-	const bool is_open = st->st_mode & (S_IWGRP | S_IWOTH) && !(is_parent && st->st_mode & S_ISVTX);
+	const bool is_open =
+		st->st_mode & (S_IWGRP | S_IWOTH) && !(is_parent && st->st_mode & S_ISVTX);
 	if (geteuid() != 0)
 		return true;
 	if (st->st_uid != 0 && st->st_uid != audit_sudo_uid())
-		return err_set(e, ERR_USAGE, "%s belongs to uid %u, so root will not trust it; chown it to root", path, st->st_uid);
-	return !is_open || err_set(e, ERR_USAGE, "others can write %s, so root will not trust it; chmod go-w it", path);
+		return err_set(e, ERR_USAGE,
+			       "%s belongs to uid %u, so root will not trust it; chown it to root",
+			       path, st->st_uid);
+	return !is_open ||
+	       err_set(e, ERR_USAGE,
+		       "others can write %s, so root will not trust it; chmod go-w it", path);
 }
 
 bool home_check_owner(int fd, const char *path, struct err *e)
 {
 	struct stat st;
-	return fstat(fd, &st) == 0 ? check_status(&st, path, false, e) : err_errno(e, "cannot examine %s", path);
+	return fstat(fd, &st) == 0 ? check_status(&st, path, false, e)
+				   : err_errno(e, "cannot examine %s", path);
 }
 
 static bool check_file(int fd, const char *path, struct err *e)

@@ -18,20 +18,24 @@ static bool pattern_matches(enum setting_id id, const char *pattern, const char 
 		return true;
 	if (id == SET_UNIT)
 		return fnmatch(path_format("%s.service", pattern).text, text, FNM_NOESCAPE) == 0;
-	return id == SET_CONTAINER && strlen(pattern) >= SHORT_ID_LEN && span_starts(span_of(text), pattern);
+	return id == SET_CONTAINER && strlen(pattern) >= SHORT_ID_LEN &&
+	       span_starts(span_of(text), pattern);
 }
 
 /* The pattern of a key that holds for the process, or NULL. */
-static const char *key_matches(const struct section *rule, enum setting_id id, const json_t *process)
+static const char *key_matches(const struct section *rule, enum setting_id id,
+			       const json_t *process)
 {
 	SCOPED(buf) text = { 0 };
 	if (id == SET_UID && json_at(process, "uid"))
 		buf_printf(&text, "%lu", json_count_or(process, "uid", 0));
 	else
-		json_get_bytes(process, id == SET_CONTAINER ? "container/id" : setting_of(id)->name, &text);
+		json_get_bytes(process, id == SET_CONTAINER ? "container/id" : setting_of(id)->name,
+			       &text);
 	VEC_EACH(pattern, &rule->values[id].texts)
 		if ((text.len > 0 && pattern_matches(id, *pattern, buf_text(&text))) ||
-		    (id == SET_CONTAINER && pattern_matches(id, *pattern, json_text(process, "container/pod"))))
+		    (id == SET_CONTAINER &&
+		     pattern_matches(id, *pattern, json_text(process, "container/pod"))))
 			return *pattern;
 	return NULL;
 }
@@ -51,7 +55,8 @@ void policy_explain(struct buf *out, const struct section *rule, const json_t *p
 		const char *pattern = key_matches(rule, id, process);
 		if (!rule->values[id].is_set)
 			continue;
-		buf_printf(out, "%sits %s %s %s", separator, setting_of(id)->name, pattern ? "matches" : "does not match",
+		buf_printf(out, "%sits %s %s %s", separator, setting_of(id)->name,
+			   pattern ? "matches" : "does not match",
 			   pattern ? pattern : rule->values[id].texts.items[0]);
 		separator = ", ";
 	}
@@ -61,14 +66,16 @@ const struct value *policy_get(const struct policy *p, enum setting_id id)
 {
 	if (p->flags && p->flags->values[id].is_set)
 		return &p->flags->values[id];
-	if (p->rule && p->rule->values[id].is_set && !(p->rule_withheld && setting_of(id)->type == TYPE_KEYS))
+	if (p->rule && p->rule->values[id].is_set &&
+	    !(p->rule_withheld && setting_of(id)->type == TYPE_KEYS))
 		return &p->rule->values[id];
 	return config_get(p->config, id);
 }
 
 bool policy_add_full(struct policy *p, const struct recipients *readers, struct err *e)
 {
-	return recipients_add_all(&p->full, readers, e) && recipients_add_all(&p->triage, readers, e);
+	return recipients_add_all(&p->full, readers, e) &&
+	       recipients_add_all(&p->triage, readers, e);
 }
 
 bool policy_choose(struct policy *p, const json_t *process, struct err *e)
@@ -78,8 +85,12 @@ bool policy_choose(struct policy *p, const json_t *process, struct err *e)
 	VEC_EACH(section, &p->config->named)
 		if (!p->rule && section->kind == IN_RULE && rule_matches(section, process))
 			p->rule = section;
-	p->rule_withheld = !json_is_true(json_at(process, "verified")) ? "its identity is not verified"
-			   : !json_is_false(json_at(process, "privileged")) ? "it is privileged (setuid, differing ids, or not dumpable)" : NULL;
-	return policy_add_full(p, &policy_get(p, SET_FULL)->keys, e) && policy_add_full(p, &policy_get(p, SET_ESCROW)->keys, e) &&
+	p->rule_withheld = !json_is_true(json_at(process, "verified"))
+				   ? "its identity is not verified"
+			   : !json_is_false(json_at(process, "privileged"))
+				   ? "it is privileged (setuid, differing ids, or not dumpable)"
+				   : NULL;
+	return policy_add_full(p, &policy_get(p, SET_FULL)->keys, e) &&
+	       policy_add_full(p, &policy_get(p, SET_ESCROW)->keys, e) &&
 	       recipients_add_all(&p->triage, &policy_get(p, SET_TRIAGE)->keys, e);
 }

@@ -56,7 +56,8 @@ void section_release(struct section *s)
 static bool add_keys(struct recipients *keys, const char *text, const char *folder, struct err *e)
 {
 	SCOPED(buf) file = { 0 };
-	const struct path path = folder && text[0] != '/' ? path_format("%s/%s", folder, text) : path_format("%s", text);
+	const struct path path = folder && text[0] != '/' ? path_format("%s/%s", folder, text)
+							  : path_format("%s", text);
 	struct stat st;
 	const bool exists = stat(path.text, &st) == 0;
 	if (recipient_is_literal(span_of(text)) && !exists)
@@ -66,7 +67,10 @@ static bool add_keys(struct recipients *keys, const char *text, const char *fold
 		return err_set(e, ERR_USAGE, "%s is not a regular file", path.text);
 	if (!home_read_guarded(path.text, KEY_FILE_MAX, &file, e)) {
 		if (e->code == ENOENT)
-			return err_set(e, ERR_USAGE, "%s is neither a public key (age1... or ssh-ed25519 ...) nor a file", path.text);
+			return err_set(e, ERR_USAGE,
+				       "%s is neither a public key (age1... or ssh-ed25519 ...) "
+				       "nor a file",
+				       path.text);
 		e->code = ERR_USAGE;
 		return false;
 	}
@@ -74,7 +78,8 @@ static bool add_keys(struct recipients *keys, const char *text, const char *fold
 }
 
 /* Gives the place of `text` among the words. */
-static bool choose(const char *text, const char *const *words, size_t count, uint64_t *out, struct err *e)
+static bool choose(const char *text, const char *const *words, size_t count, uint64_t *out,
+		   struct err *e)
 {
 	struct suggestion nearest = { .typed = text };
 	for (size_t i = 0; i < count; i++) {
@@ -84,7 +89,8 @@ static bool choose(const char *text, const char *const *words, size_t count, uin
 		}
 		suggestion_offer(&nearest, words[i]);
 	}
-	return err_set(e, ERR_USAGE, "'%s' is not one of its values; did you mean '%s'?", text, nearest.best);
+	return err_set(e, ERR_USAGE, "'%s' is not one of its values; did you mean '%s'?", text,
+		       nearest.best);
 }
 
 static bool parse_id(const char *text, enum value_type type, uint64_t *out, struct err *e)
@@ -94,26 +100,35 @@ static bool parse_id(const char *text, enum value_type type, uint64_t *out, stru
 	const struct group *group = type == TYPE_GROUP ? getgrnam(text) : NULL;
 	const struct passwd *user = type == TYPE_USERS ? getpwnam(text) : NULL;
 	if (!group && !user)
-		return err_set(e, ERR_USAGE, "there is no %s '%s'", type == TYPE_GROUP ? "group" : "user", text);
+		return err_set(e, ERR_USAGE, "there is no %s '%s'",
+			       type == TYPE_GROUP ? "group" : "user", text);
 	*out = group ? group->gr_gid : user->pw_uid;
 	return true;
 }
 
 static bool parse_number(enum value_type type, const char *text, struct amount *out, struct err *e)
 {
-	static const char *const levels[] = { [CORE_NONE] = "none", [CORE_STACKS] = "stacks", [CORE_FULL] = "full" };
-	static const char *const switches[] = { "no", "yes", "off", "on", "false", "true", "0", "1" };
+	static const char *const levels[] = {
+		[CORE_NONE] = "none", [CORE_STACKS] = "stacks", [CORE_FULL] = "full"
+	};
+	static const char *const switches[] = {
+		"no", "yes", "off", "on", "false", "true", "0", "1"
+	};
 	switch (type) {
 	case TYPE_AMOUNT:
 	case TYPE_SIZE:
 		return amount_parse(span_of(text), out, e) &&
-		       (type == TYPE_AMOUNT || !out->is_share || err_set(e, ERR_USAGE, "it takes a size such as 32G, not a percentage"));
+		       (type == TYPE_AMOUNT || !out->is_share ||
+			err_set(e, ERR_USAGE, "it takes a size such as 32G, not a percentage"));
 	case TYPE_DURATION:
 	case TYPE_LIMIT:
 		return duration_parse(span_of(text), &out->value, e) &&
-		       (type == TYPE_DURATION || out->value > 0 || err_set(e, ERR_USAGE, "nothing can be done in no time; for no limit, say max"));
+		       (type == TYPE_DURATION || out->value > 0 ||
+			err_set(e, ERR_USAGE,
+				"nothing can be done in no time; for no limit, say max"));
 	case TYPE_SWITCH:
-		return choose(text, switches, ARRAY_LEN(switches), &out->value, e) && (out->value %= 2, true);
+		return choose(text, switches, ARRAY_LEN(switches), &out->value, e) &&
+		       (out->value %= 2, true);
 	case TYPE_CORE:
 		return choose(text, levels, ARRAY_LEN(levels), &out->value, e);
 	case TYPE_GROUP:
@@ -124,7 +139,8 @@ static bool parse_number(enum value_type type, const char *text, struct amount *
 	}
 }
 
-bool section_set(struct section *s, enum setting_id id, const char *text, const char *folder, struct err *e)
+bool section_set(struct section *s, enum setting_id id, const char *text, const char *folder,
+		 struct err *e)
 {
 	struct value *v = &s->values[id];
 	const enum value_type type = settings[id].type;
@@ -142,5 +158,6 @@ bool section_set(struct section *s, enum setting_id id, const char *text, const 
 	if (!parse_number(type, text, &v->amount, e))
 		return false;
 	const bool is_id = type == TYPE_GROUP || type == TYPE_USERS;
-	return strings_add(&v->texts, span_of(is_id ? path_format("%lu", v->amount.value).text : text), e);
+	return strings_add(&v->texts,
+			   span_of(is_id ? path_format("%lu", v->amount.value).text : text), e);
 }

@@ -5,16 +5,44 @@
 #include "bundle/keys/recipient.h"
 
 enum setting_id {
-	SET_FULL, SET_TRIAGE, SET_ESCROW,
-	SET_MAX_USE, SET_KEEP_FREE, SET_KEEP, SET_KEEP_MEMORY, SET_GROUP,
-	SET_CORE, SET_STAGING, SET_MAX_CORE, SET_MAX_PAUSE, SET_MAX_HOLD, SET_IGNORE_CORE_LIMIT, SET_ATTACH,
-	SET_UNIT, SET_EXE, SET_CGROUP, SET_UID, SET_CONTAINER,
+	SET_FULL,
+	SET_TRIAGE,
+	SET_ESCROW,
+	SET_MAX_USE,
+	SET_KEEP_FREE,
+	SET_KEEP,
+	SET_KEEP_MEMORY,
+	SET_GROUP,
+	SET_CORE,
+	SET_STAGING,
+	SET_MAX_CORE,
+	SET_MAX_PAUSE,
+	SET_MAX_HOLD,
+	SET_IGNORE_CORE_LIMIT,
+	SET_ATTACH,
+	SET_UNIT,
+	SET_EXE,
+	SET_CGROUP,
+	SET_UID,
+	SET_CONTAINER,
 	SETTING_COUNT,
 };
 
 enum section_kind { IN_READERS = 1 << 0, IN_STORE = 1 << 1, IN_CAPTURE = 1 << 2, IN_RULE = 1 << 3 };
 
-enum value_type { TYPE_KEYS, TYPE_AMOUNT, TYPE_SIZE, TYPE_DURATION, TYPE_LIMIT, TYPE_SWITCH, TYPE_CORE, TYPE_GROUP, TYPE_USERS, TYPE_PATTERNS, TYPE_COMMANDS };
+enum value_type {
+	TYPE_KEYS,
+	TYPE_AMOUNT,
+	TYPE_SIZE,
+	TYPE_DURATION,
+	TYPE_LIMIT,
+	TYPE_SWITCH,
+	TYPE_CORE,
+	TYPE_GROUP,
+	TYPE_USERS,
+	TYPE_PATTERNS,
+	TYPE_COMMANDS
+};
 
 enum core_level { CORE_NONE, CORE_STACKS, CORE_FULL };
 
@@ -48,5 +76,5 @@ bool setting_is_list(enum setting_id id);
  * Sets a value, or adds to a list. A key file with a relative name is looked for in `folder`,
  * if that is not NULL. Bad text is ERR_USAGE.
  */
-MUST_USE bool section_set(struct section *s, enum setting_id id, const char *text, const char *folder,
-			  struct err *e);
+MUST_USE bool section_set(struct section *s, enum setting_id id, const char *text,
+			  const char *folder, struct err *e);

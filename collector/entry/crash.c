@@ -14,7 +14,9 @@
 #include "collector/store/state.h"
 
 /* To start and end helpers under other ids, read the files that we hold, and write the store. */
-#define CAPABILITIES_KEPT (1 << CAP_SETUID | 1 << CAP_SETGID | 1 << CAP_KILL | 1 << CAP_DAC_READ_SEARCH | 1 << CAP_CHOWN | 1 << CAP_IPC_LOCK)
+#define CAPABILITIES_KEPT                                                               \
+	(1 << CAP_SETUID | 1 << CAP_SETGID | 1 << CAP_KILL | 1 << CAP_DAC_READ_SEARCH | \
+	 1 << CAP_CHOWN | 1 << CAP_IPC_LOCK)
 
 struct crash {
 	const struct notice *notice;
@@ -36,7 +38,8 @@ static void log_bundle(void *context, const char *path, const json_t *evidence)
 {
 	const struct crash *c = context;
 
-	audit_to_kernel("pid %d (%s) crashed; its evidence is in %s", c->notice->pid, json_text_or(evidence, "process/comm", "?"), path);
+	audit_to_kernel("pid %d (%s) crashed; its evidence is in %s", c->notice->pid,
+			json_text_or(evidence, "process/comm", "?"), path);
 	c->stored(path);
 }
 
@@ -48,8 +51,12 @@ static bool load_config(struct crash *c, struct request *r, struct config *confi
 	if (config_load(config, r->home, &fault))
 		return true;
 	r->config_is_fallback = true;
-	c->has_no_config = !store_open(&store, r->home->store.text, ERR_IGNORED) || !state_load_config(&store, config, ERR_IGNORED);
-	log_line(c, path_format("%s; %s", fault.text, c->has_no_config ? "no earlier config is known" : "using the last good config").text);
+	c->has_no_config = !store_open(&store, r->home->store.text, ERR_IGNORED) ||
+			   !state_load_config(&store, config, ERR_IGNORED);
+	log_line(c, path_format("%s; %s", fault.text,
+				c->has_no_config ? "no earlier config is known"
+						 : "using the last good config")
+			    .text);
 	return !c->has_no_config || config_parse(config, (struct span){ 0 }, CONFIG_NAME, e);
 }
 
@@ -79,11 +86,13 @@ static bool pidfd_names(int pidfd, pid_t pid)
 {
 	SCOPED(buf) info = { 0 };
 
-	return io_read_file(AT_FDCWD, path_format("/proc/self/fdinfo/%d", pidfd).text, 4 * KIB, &info, ERR_IGNORED) &&
+	return io_read_file(AT_FDCWD, path_format("/proc/self/fdinfo/%d", pidfd).text, 4 * KIB,
+			    &info, ERR_IGNORED) &&
 	       status_first(buf_span(&info), "Pid:") == (uint64_t)pid;
 }
 
-/* A process can be killed in mid-dump, and its PID reused by an impostor. Returns NULL if it was not. */
+/* A process can be killed in mid-dump, and its PID reused by an impostor. Returns NULL if it was
+ * not. */
 static const char *find_doubt(const struct crash *c)
 {
 	const struct notice *n = c->notice;
@@ -98,9 +107,12 @@ static const char *find_doubt(const struct crash *c)
 		return "the ids in /proc are not those that the kernel gave";
 	/* The vector holds addresses that were chosen at random for this process alone. */
 	const struct span auxv = j->image.notes.auxv;
-	if (j->image.arch && !span_equal(auxv, span_slice(evidence_file(&j->evidence, "proc/auxv"), 0, auxv.len)))
+	if (j->image.arch &&
+	    !span_equal(auxv, span_slice(evidence_file(&j->evidence, "proc/auxv"), 0, auxv.len)))
 		return "the core is not of the process in /proc";
-	return j->image.arch || n->pidfd > 0 ? NULL : "there is neither a core nor a pidfd to check /proc against";
+	return j->image.arch || n->pidfd > 0
+		       ? NULL
+		       : "there is neither a core nor a pidfd to check /proc against";
 }
 
 static void identify_from_notice(const struct crash *c)
@@ -132,21 +144,25 @@ static void spot_repeat(struct job *j)
 	const struct image *i = &j->image;
 	const uint64_t pc = i->notes.threads.items[0].registers.slots[i->arch->pc_slot];
 	const struct module *m = modules_at(&i->modules, pc);
-	const uint64_t clue[] = { j->process.exe.device, j->process.exe.inode, (uint64_t)i->notes.signal.number, m ? pc - m->start : 0 };
+	const uint64_t clue[] = { j->process.exe.device, j->process.exe.inode,
+				  (uint64_t)i->notes.signal.number, m ? pc - m->start : 0 };
 
 	if (j->keeping > KEEP_STACKS || !repeats_suspect(&j->store, SPAN_OF_ARRAY(clue)))
 		return;
 	describe_stacks(j, 1);
 	j->was_judged = true;
 	if (repeats_judge(&j->store, j->fingerprint.site, j->wall_ns))
-		job_degrade(j, KEEP_TRIAGE, "repeat", "this crash keeps happening, so only its first few and one an hour are kept whole; 'inquest list --group' finds them");
+		job_degrade(j, KEEP_TRIAGE, "repeat",
+			    "this crash keeps happening, so only its first few and one an hour are "
+			    "kept whole; 'inquest list --group' finds them");
 }
 
 /* Whether /proc would give other bytes than the kernel does. */
 static bool needs_the_pipe(const struct image *i)
 {
 	VEC_EACH(m, &i->mappings)
-		if (mapping_dump_size(m, i->mappings.filter) > 0 && (m->flags & MAPPING_KEYED || live_memory_scan_is_partial(&i->memory, m)))
+		if (mapping_dump_size(m, i->mappings.filter) > 0 &&
+		    (m->flags & MAPPING_KEYED || live_memory_scan_is_partial(&i->memory, m)))
 			return true;
 	return false;
 }
@@ -192,9 +208,14 @@ static void take_memory(struct crash *c, bool is_verified, const struct err *hea
 		json_put_count(j->capture, "core_received_bytes", c->stream.received);
 		if (j->image.layout.size > 0)
 			json_put_count(j->capture, "core_expected_bytes", j->image.layout.size);
-		job_degrade(j, KEEP_STACKS, "no-core", c->stream.received == 0 ? "the kernel sent nothing" :
-			path_format("only %lu bytes of it came: %s", c->stream.received, head_fault->text).text);
-	} else if (j->keeps_memory && j->keeping <= KEEP_STACKS && !stream_seal(&c->stream, j, &e)) {
+		job_degrade(j, KEEP_STACKS, "no-core",
+			    c->stream.received == 0
+				    ? "the kernel sent nothing"
+				    : path_format("only %lu bytes of it came: %s",
+						  c->stream.received, head_fault->text)
+					      .text);
+	} else if (j->keeps_memory && j->keeping <= KEEP_STACKS &&
+		   !stream_seal(&c->stream, j, &e)) {
 		job_degrade_by(j, KEEP_STACKS, &e);
 	}
 }
@@ -219,9 +240,11 @@ static bool capture(struct crash *c, struct err *e)
 	if (!job_decide(j, !doubt, e))
 		return false;
 	if (c->has_no_config)
-		job_degrade(j, KEEP_LABEL, "bad-config", "the config is broken, and no earlier one is known");
+		job_degrade(j, KEEP_LABEL, "bad-config",
+			    "the config is broken, and no earlier one is known");
 	else if (j->request->config_is_fallback)
-		evidence_gap(&j->evidence, "config", "it is broken, so the last good one was used; run 'inquest doctor'");
+		evidence_gap(&j->evidence, "config",
+			     "it is broken, so the last good one was used; run 'inquest doctor'");
 
 	c->stream.deadline = dump_pipe_limit(&c->pipe, policy_number(&j->policy, SET_MAX_HOLD));
 	job_hold(j, (struct hold){ is_held, let_go, c, c->stream.deadline, SET_MAX_HOLD });
@@ -238,15 +261,18 @@ bool crash_handle(const struct notice *n, void (*stored)(const char *path), stru
 	struct home home;
 	SCOPED(config) config = { 0 };
 	struct crash c = { .notice = n, .stored = stored, .stream.fd = STDIN_FILENO };
-	struct request request = { &home, &config, .notify = log_line, .report = log_bundle, .context = &c };
+	struct request request = { &home, &config, .notify = log_line, .report = log_bundle,
+				   .context = &c };
 	SCOPED(job) job = { 0 };
 
 	c.job = &job;
 	dump_pipe_begin(&c.pipe);
-	bool fine = home_locate(&home, n->home, n->store, e) && load_config(&c, &request, &config, e) && job_begin(&job, "crash", &request, e);
+	bool fine = home_locate(&home, n->home, n->store, e) &&
+		    load_config(&c, &request, &config, e) && job_begin(&job, "crash", &request, e);
 	job.may_make_identity = false;
 	job.judges_repeats = true;
-	job.origin = (struct core_origin){ .has_owner = n->has_ids, .owner = { .uid = n->uid, .gid = n->gid } };
+	job.origin = (struct core_origin){ .has_owner = n->has_ids,
+					   .owner = { .uid = n->uid, .gid = n->gid } };
 	fine = fine && capture(&c, e);
 	job_let_go(&job);
 	dump_pipe_release(&c.pipe);

@@ -37,8 +37,9 @@ static void *watch(void *context)
 
 void dump_pipe_begin(struct dump_pipe *p)
 {
-	*p = (struct dump_pipe){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .is_begun = true,
-		.opened_at = clock_now(), .deadline = deadline_in(FIRST_LIMIT) };
+	*p = (struct dump_pipe){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+				 .is_begun = true, .opened_at = clock_now(),
+				 .deadline = deadline_in(FIRST_LIMIT) };
 	/* Without it, the deadline is still looked at between all steps. */
 	p->has_watchdog = pthread_create(&p->watchdog, NULL, watch, p) == 0;
 }

@@ -20,7 +20,8 @@ void forked_note_refusal(struct job *j, const struct err *why)
 
 static bool escapes_a_clone(const struct mappings *all, const struct mapping *m)
 {
-	return m->flags & (MAPPING_SHARED | MAPPING_NOT_INHERITED) && mapping_dump_size(m, all->filter) > 0;
+	return m->flags & (MAPPING_SHARED | MAPPING_NOT_INHERITED) &&
+	       mapping_dump_size(m, all->filter) > 0;
 }
 
 static bool any_escapes(const struct mappings *all)
@@ -31,23 +32,28 @@ static bool any_escapes(const struct mappings *all)
 	return false;
 }
 
-static bool copy_pages(void *context, uint64_t address, uint64_t len, enum read_method method, struct err *e)
+static bool copy_pages(void *context, uint64_t address, uint64_t len, enum read_method method,
+		       struct err *e)
 {
 	(void)method;
 	return excerpt_add(context, address, address + len, e) ||
-	       (e->code == EFBIG && err_set(e, ENOTSUP, "it has more than %s of memory that a clone would not freeze", size_phrase(COPIED_MAX).text));
+	       (e->code == EFBIG &&
+		err_set(e, ENOTSUP, "it has more than %s of memory that a clone would not freeze",
+			size_phrase(COPIED_MAX).text));
 }
 
 static bool copy_what_escapes(struct forked *f, struct err *e)
 {
 	struct image *i = &f->job->image;
 
-	f->copied = (struct excerpt){ .limit = COPIED_MAX, .source = live_memory_reader(&i->memory) };
+	f->copied =
+		(struct excerpt){ .limit = COPIED_MAX, .source = live_memory_reader(&i->memory) };
 	if (!mappings_read(&i->mappings, i->memory.dir, e))
 		return false;
 	VEC_EACH(m, &i->mappings)
 		if (escapes_a_clone(&i->mappings, m) &&
-		    !live_memory_scan(&i->memory, m, mapping_dump_size(m, i->mappings.filter), (struct page_visitor){ copy_pages, &f->copied }, e))
+		    !live_memory_scan(&i->memory, m, mapping_dump_size(m, i->mappings.filter),
+				      (struct page_visitor){ copy_pages, &f->copied }, e))
 			return false;
 	f->copied.source = (struct reader){ 0 };
 	return tracer_holds(f->tracer) || err_set(e, ETIMEDOUT, "time ran out");
@@ -63,7 +69,8 @@ static bool switch_to_clone(struct forked *f, bool has_copies, struct err *e)
 		*e = f->tracer->report.clone_failure;
 		return false;
 	}
-	if (!process_open(&f->clone, f->tracer->report.clone, e) || !live_memory_open(&memory, &f->clone, &i->mappings, e) ||
+	if (!process_open(&f->clone, f->tracer->report.clone, e) ||
+	    !live_memory_open(&memory, &f->clone, &i->mappings, e) ||
 	    (has_copies && !copy_what_escapes(f, e)))
 		return false;
 	live_memory_release(&i->memory);
@@ -101,7 +108,9 @@ bool forked_take(struct forked *f, struct job *j, struct tracer *t)
 	}
 	tracer_resume(t);
 	json_put_text(j->capture, "method", "fork");
-	job_hold(j, (struct hold){ is_kept, give_up, f, deadline_in(policy_number(&j->policy, SET_MAX_HOLD)), SET_MAX_HOLD });
+	job_hold(j, (struct hold){ is_kept, give_up, f,
+				   deadline_in(policy_number(&j->policy, SET_MAX_HOLD)),
+				   SET_MAX_HOLD });
 	if (!stopped_take_registers(j, buf_span(&t->registers), (struct span){ 0 }, &e)) {
 		unstopped_take(j, &e);
 		return true;
@@ -109,7 +118,9 @@ bool forked_take(struct forked *f, struct job *j, struct tracer *t)
 	if (!has_copies)
 		stopped_refresh_map(j);
 	if (!has_copies && any_escapes(&i->mappings))
-		evidence_gap(&j->evidence, "fork", "shared memory that was mapped just before the pause is not of the same instant as the rest");
+		evidence_gap(&j->evidence, "fork",
+			     "shared memory that was mapped just before the pause is not of the "
+			     "same instant as the rest");
 	job_take_stacks(j, live_memory_reader(&i->memory));
 	stopped_take_rest(j, has_copies ? &f->copied : NULL);
 	return true;

@@ -15,5 +15,6 @@ struct forked {
 void forked_release(struct forked *f);
 /* Tells the user, and the evidence, why the ordinary copy is used after all. */
 void forked_note_refusal(struct job *j, const struct err *why);
-/* Takes all there is. If it returns false it has taken nothing, and the process is still stopped. */
+/* Takes all there is. If it returns false it has taken nothing, and the process is still stopped.
+ */
 bool forked_take(struct forked *f, struct job *j, struct tracer *t);

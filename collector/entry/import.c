@@ -16,7 +16,9 @@ static bool find_extents(int fd, uint64_t size, struct extents *out, struct err 
 		const off_t data = lseek(fd, (off_t)at, SEEK_DATA);
 		if (data < 0 && errno == ENXIO)
 			break;
-		const off_t hole = data < 0 || out->len + 2 >= TAR_EXTENTS_MAX / 4 ? -1 : lseek(fd, data, SEEK_HOLE);
+		const off_t hole = data < 0 || out->len + 2 >= TAR_EXTENTS_MAX / 4
+					   ? -1
+					   : lseek(fd, data, SEEK_HOLE);
 		const uint64_t start = data < 0 ? at : MIN((uint64_t)data, size);
 		at = hole <= data ? size : MIN((uint64_t)hole, size);
 		if (at > start && !extents_add(out, start, at - start, e))
@@ -62,9 +64,15 @@ static bool import_file(struct job *j, int fd, uint64_t size, struct err *e)
 	if (size < i->layout.size)
 		job_note_truncation(j, size, "the file ends early");
 	j->keeps_memory = true;
-	if (!job_take_from_core(j, reader_of_fd(&fd), e) || !find_extents(fd, size, &file.extents, e) || !job_decide(j, false, e))
+	if (!job_take_from_core(j, reader_of_fd(&fd), e) ||
+	    !find_extents(fd, size, &file.extents, e) || !job_decide(j, false, e))
 		return false;
-	if (job_wants_core(j) && !seal_memory(j, &(struct core_content){ .source = { read_extents, &file, false }, .size = size, .extents = &file.extents }, &failure))
+	if (job_wants_core(j) &&
+	    !seal_memory(j,
+			 &(struct core_content){ .source = { read_extents, &file, false },
+						 .size = size,
+						 .extents = &file.extents },
+			 &failure))
 		job_degrade_by(j, KEEP_STACKS, &failure);
 	return true;
 }
@@ -99,7 +107,8 @@ static bool open_core(const char *path, int *fd, struct stat *st, struct err *e)
 	if (fstat(*fd, st) != 0)
 		return err_errno(e, "cannot examine %s", path);
 	if (S_ISDIR(st->st_mode) || isatty(*fd))
-		return err_set(e, ENOEXEC, "%s is a %s, not a core", path, isatty(*fd) ? "terminal" : "folder");
+		return err_set(e, ENOEXEC, "%s is a %s, not a core", path,
+			       isatty(*fd) ? "terminal" : "folder");
 	return true;
 }
 
@@ -120,21 +129,32 @@ bool import_core(const struct request *request, struct import_orders orders, str
 	uint8_t magic[UNPACK_MAGIC_SIZE];
 	size_t got = 0;
 
-	if (!check_origin(orders, e) || !open_core(orders.core, &fd, &st, e) || !io_read(fd, magic, sizeof magic, UNLIMITED, &got, e))
+	if (!check_origin(orders, e) || !open_core(orders.core, &fd, &st, e) ||
+	    !io_read(fd, magic, sizeof magic, UNLIMITED, &got, e))
 		return false;
 	const struct span start = SPAN(magic, got);
 	if (!unpack_knows(start) && !span_starts(start, ELFMAG))
-		return err_set(e, ENOEXEC, "%s is %s", orders.core, got == 0 ? "empty" : "not an ELF core, plain or compressed with zstd, lz4, xz, gzip or bzip2");
+		return err_set(e, ENOEXEC, "%s is %s", orders.core,
+			       got == 0 ? "empty"
+					: "not an ELF core, plain or compressed with zstd, lz4, "
+					  "xz, gzip or bzip2");
 	if (!job_begin(&j, "import", request, e))
 		return false;
-	/* Whoever owns the file could have written anything in it, such as that root was running. */
-	j.origin = (struct core_origin){ orders.sysroot, orders.exe, st.st_uid != 0, { .uid = st.st_uid, .gid = st.st_gid } };
+	/* Whoever owns the file could have written anything in it, such as that root was running.
+	 */
+	j.origin = (struct core_origin){
+		orders.sysroot, orders.exe, st.st_uid != 0, { .uid = st.st_uid, .gid = st.st_gid }
+	};
 
-	const bool is_file = S_ISREG(st.st_mode) && !unpack_knows(start) && lseek(fd, 0, SEEK_CUR) == (off_t)got;
+	const bool is_file =
+		S_ISREG(st.st_mode) && !unpack_knows(start) && lseek(fd, 0, SEEK_CUR) == (off_t)got;
 	json_put_text(j.capture, "method", "file");
 	if (S_ISREG(st.st_mode))
-		json_put_text(j.capture, "core_modified", moment_phrase((uint64_t)MAX(st.st_mtime, 0) * SECOND).text);
-	if (!(is_file ? import_file(&j, fd, (uint64_t)st.st_size, e) : import_stream(&j, fd, start, e)))
-		return e->code == ENOEXEC || e->code == ENODATA ? err_about(e, "%s", orders.core) : false;
+		json_put_text(j.capture, "core_modified",
+			      moment_phrase((uint64_t)MAX(st.st_mtime, 0) * SECOND).text);
+	if (!(is_file ? import_file(&j, fd, (uint64_t)st.st_size, e)
+		      : import_stream(&j, fd, start, e)))
+		return e->code == ENOEXEC || e->code == ENODATA ? err_about(e, "%s", orders.core)
+								: false;
 	return job_finish(&j, e);
 }

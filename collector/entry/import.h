@@ -9,4 +9,5 @@ struct import_orders {
 	const char *sysroot; /* where the core's paths begin; NULL for "/" */
 };
 
-MUST_USE bool import_core(const struct request *request, struct import_orders orders, struct err *e);
+MUST_USE bool import_core(const struct request *request, struct import_orders orders,
+			  struct err *e);

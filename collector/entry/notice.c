@@ -16,7 +16,8 @@ static const char *value_of(const struct strings *words, const char *key)
 	return NULL;
 }
 
-static bool number_of(const struct strings *words, const char *key, uint64_t max, uint64_t *out, struct err *e)
+static bool number_of(const struct strings *words, const char *key, uint64_t max, uint64_t *out,
+		      struct err *e)
 {
 	const char *text = value_of(words, key);
 
@@ -28,38 +29,57 @@ bool notice_parse(const struct strings *words, struct notice *out, struct err *e
 {
 	uint64_t pid = 0, tid = 0, uid = 0, gid = 0, signal = 0, mode = 0, pidfd = 0;
 
-	if (!number_of(words, "P", INT32_MAX, &pid, e) || !number_of(words, "I", INT32_MAX, &tid, e) ||
-	    !number_of(words, "u", UINT32_MAX, &uid, e) || !number_of(words, "g", UINT32_MAX, &gid, e) ||
+	if (!number_of(words, "P", INT32_MAX, &pid, e) ||
+	    !number_of(words, "I", INT32_MAX, &tid, e) ||
+	    !number_of(words, "u", UINT32_MAX, &uid, e) ||
+	    !number_of(words, "g", UINT32_MAX, &gid, e) ||
 	    !number_of(words, "s", NSIG - 1, &signal, e) || !number_of(words, "d", 2, &mode, e) ||
 	    !number_of(words, "F", INT32_MAX, &pidfd, e))
 		return false;
 	if (pid == 0)
-		return err_set(e, ERR_USAGE, "crash is for the kernel to run, with P=PID and more; see 'inquest install', or 'inquest import' for a core that you have");
+		return err_set(e, ERR_USAGE,
+			       "crash is for the kernel to run, with P=PID and more; see 'inquest "
+			       "install', or 'inquest import' for a core that you have");
 	*out = (struct notice){
-		.pid = (pid_t)pid, .tid = (pid_t)(tid ? tid : pid),
-		.has_ids = value_of(words, "u") && value_of(words, "g"), .uid = (uid_t)uid, .gid = (gid_t)gid,
-		.signal = (int)signal, .is_for_root_only = mode != 1, .pidfd = (int)pidfd,
-		.thread_name = value_of(words, "e"), .home = value_of(words, "home"), .store = value_of(words, "store"),
+		.pid = (pid_t)pid,
+		.tid = (pid_t)(tid ? tid : pid),
+		.has_ids = value_of(words, "u") && value_of(words, "g"),
+		.uid = (uid_t)uid,
+		.gid = (gid_t)gid,
+		.signal = (int)signal,
+		.is_for_root_only = mode != 1,
+		.pidfd = (int)pidfd,
+		.thread_name = value_of(words, "e"),
+		.home = value_of(words, "home"),
+		.store = value_of(words, "store"),
 	};
 	return true;
 }
 
 static bool check_word(const char *path, struct err *e)
 {
-	return !strpbrk(path, " \t\n\r\v\f%") ||
-	       err_set(e, ERR_USAGE, "the kernel would misread the path '%s'; use one without white space or '%%'", path);
+	return !strpbrk(path, " \t\n\r\v\f%") || err_set(e, ERR_USAGE,
+							 "the kernel would misread the path '%s'; "
+							 "use one without white space or '%%'",
+							 path);
 }
 
 bool pattern_format(const char *program, const struct home *h, struct path *out, struct err *e)
 {
-	const bool names_store = h->store_is_chosen && strcmp(h->store.text, home_file(h, "store").text) != 0;
+	const bool names_store =
+		h->store_is_chosen && strcmp(h->store.text, home_file(h, "store").text) != 0;
 
-	if (!check_word(program, e) || !check_word(h->config.text, e) || !check_word(h->store.text, e))
+	if (!check_word(program, e) || !check_word(h->config.text, e) ||
+	    !check_word(h->store.text, e))
 		return false;
-	const struct path pattern = path_format("|%s%s%s%s%s%s", program, SPECIFIERS, h->config_is_chosen ? " home=" : "",
-		h->config_is_chosen ? h->config.text : "", names_store ? " store=" : "", names_store ? h->store.text : "");
+	const struct path pattern = path_format(
+		"|%s%s%s%s%s%s", program, SPECIFIERS, h->config_is_chosen ? " home=" : "",
+		h->config_is_chosen ? h->config.text : "", names_store ? " store=" : "",
+		names_store ? h->store.text : "");
 	if (!*pattern.text || strlen(pattern.text) > PATTERN_MAX)
-		return err_set(e, ERR_USAGE, "the kernel keeps only %d bytes of '%s'; use shorter paths", PATTERN_MAX, pattern.text);
+		return err_set(e, ERR_USAGE,
+			       "the kernel keeps only %d bytes of '%s'; use shorter paths",
+			       PATTERN_MAX, pattern.text);
 	*out = pattern;
 	return true;
 }

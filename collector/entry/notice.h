@@ -22,7 +22,9 @@ struct notice {
 /* Reads KEY=VALUE words. Keys that it does not know, and empty values, are passed over. */
 MUST_USE bool notice_parse(const struct strings *words, struct notice *out, struct err *e);
 
-/* The pattern that has the kernel run `program` for this home. One that cannot work is ERR_USAGE. */
-MUST_USE bool pattern_format(const char *program, const struct home *h, struct path *out, struct err *e);
+/* The pattern that has the kernel run `program` for this home. One that cannot work is ERR_USAGE.
+ */
+MUST_USE bool pattern_format(const char *program, const struct home *h, struct path *out,
+			     struct err *e);
 /* If it is one of ours, splits it into the program and the words after "crash". */
 bool pattern_split(struct span pattern, struct path *program, struct strings *words);

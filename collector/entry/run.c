@@ -47,7 +47,8 @@ static bool capture(const struct request *request, struct dying *d, struct err *
 	SCOPED(buf) records = { 0 };
 	struct err failure;
 
-	if (!process_open(&j.process, d->signal.tid, e) || !stop_all(&stop, &j.process, deadline_in(STUCK_AFTER), e) ||
+	if (!process_open(&j.process, d->signal.tid, e) ||
+	    !stop_all(&stop, &j.process, deadline_in(STUCK_AFTER), e) ||
 	    !job_begin(&j, "crash", request, e))
 		return false;
 	registers_read_all(&stop, d->signal.tid, &records);
@@ -56,13 +57,18 @@ static bool capture(const struct request *request, struct dying *d, struct err *
 		return false;
 	d->process = &j.process;
 	json_put_text(j.capture, "method", "copy");
-	job_hold(&j, (struct hold){ is_there, deliver, d, add_capped(d->stopped_at, policy_number(&j.policy, SET_MAX_HOLD)), SET_MAX_HOLD });
+	job_hold(&j,
+		 (struct hold){ is_there, deliver, d,
+				add_capped(d->stopped_at, policy_number(&j.policy, SET_MAX_HOLD)),
+				SET_MAX_HOLD });
 	if (buf_check(&records, &failure) && job_open_memory(&j, &j.process, &failure) &&
-	    stopped_take_registers(&j, buf_span(&records), SPAN(&d->signal.info, sizeof d->signal.info), &failure)) {
+	    stopped_take_registers(&j, buf_span(&records),
+				   SPAN(&d->signal.info, sizeof d->signal.info), &failure)) {
 		job_take_stacks(&j, live_memory_reader(&j.image.memory));
 		stopped_take_rest(&j, NULL);
 	} else {
-		signal_describe_number(json_child(j.evidence.json, "signal"), d->signal.info.si_signo);
+		signal_describe_number(json_child(j.evidence.json, "signal"),
+				       d->signal.info.si_signo);
 		unstopped_take(&j, &failure);
 	}
 	return job_finish(&j, e);
@@ -81,24 +87,30 @@ static bool check_destination(const struct request *request, struct err *e)
 	return job_begin(&j, "crash", request, e);
 }
 
-bool run_command(const struct request *request, char *const *argv, int *status, size_t *lost, struct err *e)
+bool run_command(const struct request *request, char *const *argv, int *status, size_t *lost,
+		 struct err *e)
 {
 	struct follow follow = { .status = W_EXITCODE(EXIT_CANNOT_RUN, 0) };
 	struct rlimit files = { 0 };
 	struct fatal_signal fatal;
 
 	getrlimit(RLIMIT_NOFILE, &files);
-	const bool started = check_destination(request, e) && follow_start(&follow, argv, restore_file_limit, &files, e);
+	const bool started = check_destination(request, e) &&
+			     follow_start(&follow, argv, restore_file_limit, &files, e);
 	io_ignore_write_signals();
 	while (started && follow_until_fatal(&follow, &fatal)) {
 		struct dying d = { &follow, fatal, .stopped_at = clock_now() };
 		struct err failure;
 		if (!capture(request, &d, &failure)) {
 			++*lost;
-			request->notify(request->context, path_format("the crash of process %d is lost: %s", fatal.tid, failure.text).text);
+			request->notify(request->context,
+					path_format("the crash of process %d is lost: %s",
+						    fatal.tid, failure.text)
+						.text);
 		}
 		deliver(&d);
 	}
-	*status = WIFSIGNALED(follow.status) ? EXIT_BY_SIGNAL + WTERMSIG(follow.status) : WEXITSTATUS(follow.status);
+	*status = WIFSIGNALED(follow.status) ? EXIT_BY_SIGNAL + WTERMSIG(follow.status)
+					     : WEXITSTATUS(follow.status);
 	return started;
 }

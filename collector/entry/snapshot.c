@@ -60,7 +60,8 @@ static bool reopen_target(struct job *j, struct err *e)
 	if (!open_target(&now, j->process.pid, e) && e->code != ESRCH)
 		return false;
 	if (now.dir <= 0 || now.start_ticks != j->process.start_ticks)
-		return err_set(e, ESRCH, "process %d ended before it could be captured", j->process.pid);
+		return err_set(e, ESRCH, "process %d ended before it could be captured",
+			       j->process.pid);
 	process_release(&j->process);
 	j->process = TAKE(now);
 	return true;
@@ -78,7 +79,8 @@ static void sample_interval(struct snapshot *s)
 	survey_time(&s->before);
 	survey_counters(&s->before, p, &cgroup);
 	survey_threads(&s->before, p, THREADS_COUNTERS);
-	while (!deadline_passed(end) && !interrupt_pending() && faccessat(p->dir, "stat", F_OK, 0) == 0)
+	while (!deadline_passed(end) && !interrupt_pending() &&
+	       faccessat(p->dir, "stat", F_OK, 0) == 0)
 		clock_sleep(MIN(subtract_capped(end, clock_now()), WAKE_EVERY));
 }
 
@@ -114,12 +116,14 @@ static void prepare_copy(struct job *j, bool will_fork)
 		if (will_fork)
 			return;
 		if (!is_staged)
-			job_attach_logs(j); /* they come before the core, which is then written during the pause */
+			job_attach_logs(j); /* they come before the core, which is then written
+					       during the pause */
 		if (job_can_make_it(bytes, is_staged, policy_number(&j->policy, SET_MAX_PAUSE))) {
 			stage_prefault(&j->image.stage, expected);
 			return;
 		}
-		err_format(&e, ETIMEDOUT, "its %s could not be %s in time", size_phrase(bytes).text, is_staged ? "copied" : "compressed");
+		err_format(&e, ETIMEDOUT, "its %s could not be %s in time", size_phrase(bytes).text,
+			   is_staged ? "copied" : "compressed");
 	}
 	job_degrade_by(j, KEEP_STACKS, &e);
 }
@@ -128,8 +132,9 @@ static void prepare_copy(struct job *j, bool will_fork)
 static bool stop_target(struct snapshot *s, bool will_fork, struct err *e)
 {
 	struct job *j = &s->job;
-	const struct tracer_orders orders = { &j->process, policy_number(&j->policy, SET_MAX_PAUSE), will_fork ? &s->clone : NULL,
-		policy_number(&j->policy, SET_MAX_HOLD) };
+	const struct tracer_orders orders = { &j->process, policy_number(&j->policy, SET_MAX_PAUSE),
+					      will_fork ? &s->clone : NULL,
+					      policy_number(&j->policy, SET_MAX_HOLD) };
 	const uint64_t patience = deadline_in(MIN(orders.max_pause_ns, MINUTE));
 
 	for (int tries = 1; !tracer_start(&s->tracer, orders, e); tries++) {
@@ -137,7 +142,8 @@ static bool stop_target(struct snapshot *s, bool will_fork, struct err *e)
 			return false;
 		stop_explain_refusal(&j->process, e);
 		const bool is_ours = e->code == EBUSY && strstr(e->text, TRACER_NAME);
-		if (is_ours ? deadline_passed(patience) || interrupt_pending() : e->code == EBUSY || tries >= ATTEMPTS_MAX)
+		if (is_ours ? deadline_passed(patience) || interrupt_pending()
+			    : e->code == EBUSY || tries >= ATTEMPTS_MAX)
 			return false;
 		tries -= is_ours;
 		clock_sleep((5 + randombytes_uniform(20)) * MILLISECOND);
@@ -167,7 +173,10 @@ static void take_stopped(struct snapshot *s, bool will_fork)
 	struct err e;
 
 	if (report->stuck_threads > 0)
-		evidence_gap(&j->evidence, "threads", "%zu could not be stopped, being stuck in the kernel; the core lacks their registers", report->stuck_threads);
+		evidence_gap(&j->evidence, "threads",
+			     "%zu could not be stopped, being stuck in the kernel; the core lacks "
+			     "their registers",
+			     report->stuck_threads);
 	if (will_fork && forked_take(&s->forked, j, &s->tracer))
 		return;
 	job_hold(j, (struct hold){ is_stopped, resume, s, report->deadline, SET_MAX_PAUSE });
@@ -205,7 +214,8 @@ static bool attempt(struct snapshot *s, struct err *e)
 	if (!process_is_unchanged(&j->process)) {
 		tracer_release(&s->tracer);
 		s->tracer = (struct tracer){ 0 };
-		return err_set(e, ESTALE, "process %d kept changing its program or its ids", j->process.pid);
+		return err_set(e, ESTALE, "process %d kept changing its program or its ids",
+			       j->process.pid);
 	}
 	if (has_stopped) {
 		take_stopped(s, will_fork);
@@ -220,7 +230,8 @@ bool snapshot_take(const struct request *request, struct snapshot_orders orders,
 {
 	SCOPED(snapshot) s = { .orders = orders };
 
-	if (!open_target(&s.job.process, orders.pid, e) || !job_begin(&s.job, "snapshot", request, e))
+	if (!open_target(&s.job.process, orders.pid, e) ||
+	    !job_begin(&s.job, "snapshot", request, e))
 		return false;
 	sample_interval(&s);
 	for (int tries = 1; !attempt(&s, e); tries++)

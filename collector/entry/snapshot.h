@@ -10,4 +10,5 @@ struct snapshot_orders {
 };
 
 /* A process that is not there, or that we may not trace, is refused before anything is written. */
-MUST_USE bool snapshot_take(const struct request *request, struct snapshot_orders orders, struct err *e);
+MUST_USE bool snapshot_take(const struct request *request, struct snapshot_orders orders,
+			    struct err *e);

@@ -9,7 +9,8 @@ bool stopped_take_registers(struct job *j, struct span records, struct span sigi
 	const struct arch *arch = NULL;
 
 	buf_release(&j->image.notes.bytes);
-	return registers_make_notes(records, &j->process, &j->evidence, siginfo, &j->image.notes.bytes, &arch, e) &&
+	return registers_make_notes(records, &j->process, &j->evidence, siginfo,
+				    &j->image.notes.bytes, &arch, e) &&
 	       job_take_notes(j, arch, e);
 }
 
@@ -59,7 +60,8 @@ void unstopped_take(struct job *j, const struct err *why)
 	job_let_go(j);
 	i->has_missed_stacks = true;
 	if (why->code == EBUSY)
-		job_degrade(j, KEEP_STACKS, "traced", path_format("there is no core and no stack: %s", why->text).text);
+		job_degrade(j, KEEP_STACKS, "traced",
+			    path_format("there is no core and no stack: %s", why->text).text);
 	else
 		job_degrade_by(j, KEEP_STACKS, why);
 	if (i->memory.mem <= 0)

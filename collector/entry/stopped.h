@@ -4,7 +4,8 @@
 #include "collector/pipeline/job.h"
 
 /* Makes the notes of a core from `records`, as registers_read_all gives them. */
-MUST_USE bool stopped_take_registers(struct job *j, struct span records, struct span siginfo, struct err *e);
+MUST_USE bool stopped_take_registers(struct job *j, struct span records, struct span siginfo,
+				     struct err *e);
 /* The stacks. The map may be from before the stop; it is read again if they are not in it. */
 void stopped_take_stacks(struct job *j);
 /* The modules, then the core if it is wanted. The map is final. It lets the process go. */

@@ -22,7 +22,8 @@ static bool has_name(const struct process *p, const char *name)
 	SCOPED(buf) stat = { 0 };
 	SCOPED(buf) cmdline = { 0 };
 	struct path exe = { "" };
-	const struct span comm = stat_name(read_text(p, path_format("task/%d/stat", p->pid).text, &stat));
+	const struct span comm =
+		stat_name(read_text(p, path_format("task/%d/stat", p->pid).text, &stat));
 
 	ignore_result(io_read_link(p->dir, "exe", &exe, ERR_IGNORED));
 	struct span path = span_of(exe.text);
@@ -32,7 +33,8 @@ static bool has_name(const struct process *p, const char *name)
 		return span_is(path, real ? real : name);
 	}
 	struct span first = span_string(read_text(p, "cmdline", &cmdline));
-	return span_equal(comm, span_slice(span_of(name), 0, COMM_LEN)) || span_is(span_cut_last(&path, '/'), name) ||
+	return span_equal(comm, span_slice(span_of(name), 0, COMM_LEN)) ||
+	       span_is(span_cut_last(&path, '/'), name) ||
 	       span_is(span_cut_last(&first, '/'), name);
 }
 
@@ -44,9 +46,12 @@ static bool is_in_workload(const struct process *p, enum target_kind kind, const
 
 	workload_describe(workload, cgroup_main_path(read_text(p, "cgroup", &membership)));
 	if (kind == TARGET_CONTAINER)
-		return strlen(text) >= ID_PREFIX_MIN && span_starts(span_of(json_text(workload, "container/id")), text);
-	return json_text_is(workload, "unit", text) || json_text_is(workload, "unit", service.text) ||
-	       json_text_is(workload, "user_unit", text) || json_text_is(workload, "user_unit", service.text);
+		return strlen(text) >= ID_PREFIX_MIN &&
+		       span_starts(span_of(json_text(workload, "container/id")), text);
+	return json_text_is(workload, "unit", text) ||
+	       json_text_is(workload, "unit", service.text) ||
+	       json_text_is(workload, "user_unit", text) ||
+	       json_text_is(workload, "user_unit", service.text);
 }
 
 static struct path describe(const struct process *p)
@@ -73,15 +78,20 @@ static bool find_matches(enum target_kind kind, const char *text, json_t *matche
 		    !(kind == TARGET_NAME ? has_name(&p, text) : is_in_workload(&p, kind, text)))
 			continue;
 		json_t *match = json_child(matches, path_format("%d", *pid).text);
-		json_put_text(match, "parent", path_format("%lu", process_status(&p, "PPid:")).text);
+		json_put_text(match, "parent",
+			      path_format("%lu", process_status(&p, "PPid:")).text);
 		json_put_text(match, "text", describe(&p).text);
 	}
 	return true;
 }
 
-bool target_find(enum target_kind kind, const char *text, pid_t *out, struct strings *candidates, struct err *e)
+bool target_find(enum target_kind kind, const char *text, pid_t *out, struct strings *candidates,
+		 struct err *e)
 {
-	static const char *const relations[] = { [TARGET_NAME] = "is named", [TARGET_UNIT] = "is in the unit", [TARGET_CONTAINER] = "is in a container whose id begins with" };
+	static const char *const relations[] = { [TARGET_NAME] = "is named",
+						 [TARGET_UNIT] = "is in the unit",
+						 [TARGET_CONTAINER] =
+							 "is in a container whose id begins with" };
 	json_auto_t *matches = json_object();
 	const char *pid = NULL;
 	json_t *match = NULL;
@@ -96,11 +106,14 @@ bool target_find(enum target_kind kind, const char *text, pid_t *out, struct str
 	if (!find_matches(kind, text, matches, e))
 		return false;
 	json_object_foreach(matches, pid, match)
-		if ((kind == TARGET_NAME || !json_object_get(matches, json_text_or(match, "parent", ""))) &&
-		    span_to_u64(span_of(pid), 10, &found) && !strings_add(candidates, span_of(json_text(match, "text")), e))
+		if ((kind == TARGET_NAME ||
+		     !json_object_get(matches, json_text_or(match, "parent", ""))) &&
+		    span_to_u64(span_of(pid), 10, &found) &&
+		    !strings_add(candidates, span_of(json_text(match, "text")), e))
 			return false;
 	if (candidates->len > 1)
-		return err_set(e, ERR_USAGE, "more than one process %s %s; give the PID of one", relations[kind], text);
+		return err_set(e, ERR_USAGE, "more than one process %s %s; give the PID of one",
+			       relations[kind], text);
 	if (candidates->len == 0)
 		return err_set(e, ESRCH, "no process %s %s", relations[kind], text);
 	strings_release(candidates);

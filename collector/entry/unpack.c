@@ -21,7 +21,10 @@ struct input {
 
 bool unpack_knows(struct span magic)
 {
-	static const char *const starts[] = { "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18", "\xfd" "7zXZ", "\x1f\x8b", "BZh" };
+	static const char *const starts[] = { "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18",
+					      "\xfd"
+					      "7zXZ",
+					      "\x1f\x8b", "BZh" };
 
 	ARRAY_EACH(start, starts)
 		if (span_starts(magic, *start))
@@ -49,7 +52,8 @@ static bool open_archive(void *library, struct input *in, struct archive **out, 
 	FUNCTION(library, archive_read_support_filter_all)(archive);
 	FUNCTION(library, archive_read_support_format_raw)(archive);
 	*out = archive;
-	return (FUNCTION(library, archive_read_open)(archive, in, NULL, read_input, NULL) == ARCHIVE_OK &&
+	return (FUNCTION(library, archive_read_open)(archive, in, NULL, read_input, NULL) ==
+			ARCHIVE_OK &&
 		FUNCTION(library, archive_read_next_header)(archive, &entry) == ARCHIVE_OK) ||
 	       err_set(e, ENOEXEC, "cannot decompress it: it is damaged or cut short");
 }
@@ -63,10 +67,15 @@ static void serve(int socket, void *context)
 	la_int64_t offset = 0;
 	struct err e;
 
-	const bool is_open = (library || err_set(&e, ENOENT, "it is compressed, and reading that needs " LIBRARY "; install libarchive, or decompress it into a pipe")) &&
-			     sandbox_enter(&e) && open_archive(library, context, &archive, &e);
+	const bool is_open =
+		(library || err_set(&e, ENOENT,
+				    "it is compressed, and reading that needs " LIBRARY
+				    "; install libarchive, or decompress it into a pipe")) &&
+		sandbox_enter(&e) && open_archive(library, context, &archive, &e);
 	outcome_send(socket, is_open ? NULL : &e, 0);
-	while (is_open && FUNCTION(library, archive_read_data_block)(archive, &block, &len, &offset) == ARCHIVE_OK &&
+	while (is_open &&
+	       FUNCTION(library, archive_read_data_block)(archive, &block, &len, &offset) ==
+		       ARCHIVE_OK &&
 	       io_write(socket, SPAN(block, len), &e))
 		continue;
 }
@@ -75,5 +84,6 @@ bool unpack_start(struct child *c, struct span magic, int fd, struct err *e)
 {
 	struct input in = { .magic = magic, .fd = fd };
 
-	return child_start(c, &(struct child_task){ serve, &in, &fd, 1 }, e) && outcome_receive(c->socket, deadline_in(10 * MINUTE), NULL, e);
+	return child_start(c, &(struct child_task){ serve, &in, &fd, 1 }, e) &&
+	       outcome_receive(c->socket, deadline_in(10 * MINUTE), NULL, e);
 }

@@ -24,7 +24,9 @@ struct examination {
 	bool has_failed;
 };
 
-PRINTF(4, 5) static void conclude(struct examination *x, const char *check, enum verdict verdict, const char *format, ...)
+PRINTF(4, 5)
+static void conclude(struct examination *x, const char *check, enum verdict verdict,
+		     const char *format, ...)
 {
 	static const char *const names[] = { [FINE] = "ok", [WARN] = "warn", [FAIL] = "fail" };
 	json_t *entry = json_append_object(x->checks);
@@ -44,9 +46,11 @@ static void adopt_handlers_home(struct examination *x, struct strings *words)
 {
 	struct notice n;
 
-	if (!strings_add(words, span_of("P=1"), ERR_IGNORED) || !notice_parse(words, &n, ERR_IGNORED))
+	if (!strings_add(words, span_of("P=1"), ERR_IGNORED) ||
+	    !notice_parse(words, &n, ERR_IGNORED))
 		return;
-	x->home = (struct home){ path_format("%s", n.home ? n.home : SYSTEM_CONFIG), path_format(SYSTEM_STORE), true, true };
+	x->home = (struct home){ path_format("%s", n.home ? n.home : SYSTEM_CONFIG),
+				 path_format(SYSTEM_STORE), true, true };
 	if (n.store || n.home)
 		x->home.store = n.store ? path_format("%s", n.store) : home_file(&x->home, "store");
 }
@@ -63,7 +67,10 @@ static void check_handler(struct examination *x)
 		return;
 	}
 	if (!pattern_split(span_of(now.pattern.text), &program, &words)) {
-		conclude(x, "handler", FAIL, "core_pattern is '%s', so crashes do not reach inquest; run 'inquest install' as root", now.pattern.text);
+		conclude(x, "handler", FAIL,
+			 "core_pattern is '%s', so crashes do not reach inquest; run 'inquest "
+			 "install' as root",
+			 now.pattern.text);
 		return;
 	}
 	adopt_handlers_home(x, &words);
@@ -74,8 +81,11 @@ static void check_handler(struct examination *x)
 	if (now.pipe_limit >= PIPE_LIMIT_WANTED)
 		conclude(x, "pipe-limit", FINE, "%lu processes can crash at once", now.pipe_limit);
 	else
-		conclude(x, "pipe-limit", WARN, "core_pipe_limit is %lu, so %s; run 'inquest install' again", now.pipe_limit,
-			 now.pipe_limit == 0 ? "a small process may be gone before it is examined" : "a storm of crashes would lose some");
+		conclude(x, "pipe-limit", WARN,
+			 "core_pipe_limit is %lu, so %s; run 'inquest install' again",
+			 now.pipe_limit,
+			 now.pipe_limit == 0 ? "a small process may be gone before it is examined"
+					     : "a storm of crashes would lose some");
 }
 
 static bool sets_pattern(const char *path)
@@ -86,7 +96,8 @@ static bool sets_pattern(const char *path)
 	for (struct span rest = buf_span(&file); rest.len > 0;) {
 		struct span line = span_trim(span_cut(&rest, '\n'));
 		span_skip(&line, "-");
-		if (span_starts(line, "kernel.core_pattern") || span_starts(line, "kernel/core_pattern"))
+		if (span_starts(line, "kernel.core_pattern") ||
+		    span_starts(line, "kernel/core_pattern"))
 			return true;
 	}
 	return false;
@@ -94,13 +105,15 @@ static bool sets_pattern(const char *path)
 
 static struct path find_later_setting(void)
 {
-	static const char *const folders[] = { SYSCTL_FOLDER, "/run/sysctl.d", "/usr/local/lib/sysctl.d", "/usr/lib/sysctl.d" };
+	static const char *const folders[] = { SYSCTL_FOLDER, "/run/sysctl.d",
+					       "/usr/local/lib/sysctl.d", "/usr/lib/sysctl.d" };
 
 	ARRAY_EACH(folder, folders) {
 		SCOPED(strings) names = { 0 };
 		ignore_result(io_list(AT_FDCWD, *folder, 4096, &names, ERR_IGNORED));
 		VEC_EACH(name, &names)
-			if (strcmp(*name, SYSCTL_NAME) > 0 && span_ends(span_of(*name), ".conf") && sets_pattern(path_format("%s/%s", *folder, *name).text))
+			if (strcmp(*name, SYSCTL_NAME) > 0 && span_ends(span_of(*name), ".conf") &&
+			    sets_pattern(path_format("%s/%s", *folder, *name).text))
 				return path_format("%s/%s", *folder, *name);
 	}
 	return path_format("%s", sets_pattern("/etc/sysctl.conf") ? "/etc/sysctl.conf" : "");
@@ -111,11 +124,15 @@ static void check_boot(struct examination *x)
 	const struct path later = find_later_setting();
 
 	if (!sets_pattern(SYSCTL_FOLDER "/" SYSCTL_NAME))
-		conclude(x, "reboot", WARN, "nothing registers inquest at boot; 'inquest install' does");
+		conclude(x, "reboot", WARN,
+			 "nothing registers inquest at boot; 'inquest install' does");
 	else if (*later.text)
-		conclude(x, "reboot", WARN, "%s sets core_pattern too, and is read after our file; delete that line", later.text);
+		conclude(x, "reboot", WARN,
+			 "%s sets core_pattern too, and is read after our file; delete that line",
+			 later.text);
 	else if (access("/etc/systemd/system/multi-user.target.wants/apport.service", F_OK) == 0)
-		conclude(x, "reboot", WARN, "apport sets core_pattern when it starts; run 'systemctl disable apport'");
+		conclude(x, "reboot", WARN,
+			 "apport sets core_pattern when it starts; run 'systemctl disable apport'");
 	else
 		conclude(x, "reboot", FINE, SYSCTL_FOLDER "/" SYSCTL_NAME " keeps the setting");
 }
@@ -130,13 +147,23 @@ static void check_readers(struct examination *x)
 	const bool has_own = host_identity_public(&x->home, &own, &e);
 	ignore_result(policy_choose(&policy, NULL, ERR_IGNORED));
 	if (policy.triage.len == 0 && !has_own && e.code != EACCES)
-		conclude(x, "readers", FAIL, "no reader is named, so only labels would be kept; run 'inquest install -r KEY'");
-	else if (policy.triage.len == 0 || (has_own && recipients_have(&policy.triage, own.items[0].text)))
-		conclude(x, "readers", WARN, "%s opens this host's bundles, and lies on this host; name its public key with 'inquest install -r', and move it elsewhere", identity.text);
+		conclude(x, "readers", FAIL,
+			 "no reader is named, so only labels would be kept; run 'inquest install "
+			 "-r KEY'");
+	else if (policy.triage.len == 0 ||
+		 (has_own && recipients_have(&policy.triage, own.items[0].text)))
+		conclude(x, "readers", WARN,
+			 "%s opens this host's bundles, and lies on this host; name its public key "
+			 "with 'inquest install -r', and move it elsewhere",
+			 identity.text);
 	else if (policy.full.len == 0)
-		conclude(x, "readers", WARN, "only triage readers are named, so no core is kept; add a full one");
+		conclude(x, "readers", WARN,
+			 "only triage readers are named, so no core is kept; add a full one");
 	else
-		conclude(x, "readers", FINE, "%zu can read everything and %zu all but memory, unless a rule says otherwise", policy.full.len, policy.triage.len - policy.full.len);
+		conclude(x, "readers", FINE,
+			 "%zu can read everything and %zu all but memory, unless a rule says "
+			 "otherwise",
+			 policy.full.len, policy.triage.len - policy.full.len);
 }
 
 static void check_signer(struct examination *x)
@@ -159,21 +186,30 @@ static void check_store(struct examination *x)
 	SCOPED(inventory) bundles = { 0 };
 	struct err e;
 
-	if (!store_open(&store, x->home.store.text, &e) || !store_list(&store, &bundles, &e) || !draft_open(&trial, store.dir, 0600, &e)) {
+	if (!store_open(&store, x->home.store.text, &e) || !store_list(&store, &bundles, &e) ||
+	    !draft_open(&trial, store.dir, 0600, &e)) {
 		if (e.code == ENOENT)
-			conclude(x, "store", FINE, "%s will be made on first use", x->home.store.text);
+			conclude(x, "store", FINE, "%s will be made on first use",
+				 x->home.store.text);
 		else
-			conclude(x, "store", e.code == EACCES ? WARN : FAIL, "%s: %s", x->home.store.text, e.code == EACCES ? "only root can check it" : e.text);
+			conclude(x, "store", e.code == EACCES ? WARN : FAIL, "%s: %s",
+				 x->home.store.text,
+				 e.code == EACCES ? "only root can check it" : e.text);
 		return;
 	}
 	const struct store_space space = retention_space(&store, &x->config);
 	const uint64_t used = inventory_size(&bundles);
-	const uint64_t room = MIN(space.max_use, subtract_capped(add_capped(space.free, used), space.keep_free));
+	const uint64_t room =
+		MIN(space.max_use, subtract_capped(add_capped(space.free, used), space.keep_free));
 	if (room < MIB)
-		conclude(x, "store", FAIL, "%s has no room within max-use = %s and keep-free = %s, so only labels would be kept", store.path.text,
-			 size_phrase(space.max_use).text, size_phrase(space.keep_free).text);
+		conclude(x, "store", FAIL,
+			 "%s has no room within max-use = %s and keep-free = %s, so only labels "
+			 "would be kept",
+			 store.path.text, size_phrase(space.max_use).text,
+			 size_phrase(space.keep_free).text);
 	else
-		conclude(x, "store", room < STORE_LOW ? WARN : FINE, "%s holds %s, and can hold %s", store.path.text, size_phrase(used).text, size_phrase(room).text);
+		conclude(x, "store", room < STORE_LOW ? WARN : FINE, "%s holds %s, and can hold %s",
+			 store.path.text, size_phrase(used).text, size_phrase(room).text);
 }
 
 static void check_kernel(struct examination *x)
@@ -182,9 +218,12 @@ static void check_kernel(struct examination *x)
 	SCOPED(buf) pressure = { 0 };
 
 	if (io_read_number(AT_FDCWD, "/proc/sys/fs/suid_dumpable", &mode) && mode == 0)
-		conclude(x, "setuid", WARN, "a process that has changed its ids crashes unseen, as fs.suid_dumpable is 0; with 2, only the default readers get its bundle");
+		conclude(x, "setuid", WARN,
+			 "a process that has changed its ids crashes unseen, as fs.suid_dumpable "
+			 "is 0; with 2, only the default readers get its bundle");
 	if (!io_read_file(AT_FDCWD, "/proc/pressure/cpu", KIB, &pressure, ERR_IGNORED))
-		conclude(x, "pressure", WARN, "the kernel keeps no PSI, so bundles lack it; boot with psi=1");
+		conclude(x, "pressure", WARN,
+			 "the kernel keeps no PSI, so bundles lack it; boot with psi=1");
 }
 
 json_t *doctor_examine(const struct home *h, bool test)
@@ -196,7 +235,10 @@ json_t *doctor_examine(const struct home *h, bool test)
 	check_handler(&x);
 	check_boot(&x);
 	if (config_load(&x.config, &x.home, &e)) {
-		conclude(&x, "config", FINE, "%s is %s", home_file(&x.home, CONFIG_NAME).text, access(home_file(&x.home, CONFIG_NAME).text, F_OK) == 0 ? "valid" : "absent, so the defaults hold");
+		conclude(&x, "config", FINE, "%s is %s", home_file(&x.home, CONFIG_NAME).text,
+			 access(home_file(&x.home, CONFIG_NAME).text, F_OK) == 0
+				 ? "valid"
+				 : "absent, so the defaults hold");
 		check_readers(&x);
 		check_store(&x);
 	} else {
@@ -205,9 +247,11 @@ json_t *doctor_examine(const struct home *h, bool test)
 	check_signer(&x);
 	check_kernel(&x);
 	if (test && x.has_failed)
-		conclude(&x, "test", FAIL, "no child was crashed, since what fails above must be mended first");
+		conclude(&x, "test", FAIL,
+			 "no child was crashed, since what fails above must be mended first");
 	else if (test && drill_run(&x.home, &bundle, &e))
-		conclude(&x, "test", FINE, "a child crashed, and its bundle verifies: %s", bundle.text);
+		conclude(&x, "test", FINE, "a child crashed, and its bundle verifies: %s",
+			 bundle.text);
 	else if (test)
 		conclude(&x, "test", FAIL, "%s", e.text);
 	config_release(&x.config);
@@ -234,7 +278,8 @@ static void explain_rules(json_t *answer, const struct policy *policy, const jso
 
 bool doctor_explain(const struct home *h, pid_t pid, json_t **out, struct err *e)
 {
-	static const char *const shown[] = { "pid", "comm", "exe", "uid", "cgroup", "unit", "container", "privileged" };
+	static const char *const shown[] = { "pid",    "comm", "exe",	    "uid",
+					     "cgroup", "unit", "container", "privileged" };
 	SCOPED(config) config = { 0 };
 	SCOPED(process) p = { 0 };
 	SCOPED(evidence) ev = { 0 };
@@ -245,12 +290,14 @@ bool doctor_explain(const struct home *h, pid_t pid, json_t **out, struct err *e
 	if (!config_load(&config, h, e) || !process_open(&p, pid, e) || !evidence_begin(&ev, e))
 		return false;
 	if (p.word == 0)
-		return err_set(e, EPERM, "we may not examine process %d; run inquest as root", p.pid);
+		return err_set(e, EPERM, "we may not examine process %d; run inquest as root",
+			       p.pid);
 	survey_identity(&ev, &p);
 	json_t *process = json_at(ev.json, "process");
 	json_put_bool(process, "verified", true);
 	if (!policy_choose(&policy, process, e) ||
-	    (policy.triage.len == 0 && host_identity_public(h, &own, ERR_IGNORED) && !policy_add_full(&policy, &own, e)))
+	    (policy.triage.len == 0 && host_identity_public(h, &own, ERR_IGNORED) &&
+	     !policy_add_full(&policy, &own, e)))
 		return false;
 	ARRAY_EACH(key, shown)
 		json_put_from(json_child(answer, "process"), *key, process);

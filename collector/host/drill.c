@@ -31,7 +31,8 @@ static _Noreturn void crash(void)
 static bool check_bundle(const struct bundle *b, struct err *e)
 {
 	if (!bundle_part_entry(b, PART_TRIAGE))
-		return err_set(e, EIO, "only a label was kept (%s)", json_text_or(b->label.json, "degraded", "?"));
+		return err_set(e, EIO, "only a label was kept (%s)",
+			       json_text_or(b->label.json, "degraded", "?"));
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (bundle_part_entry(b, id) && !bundle_verify_part(b, id, e))
 			return false;
@@ -39,7 +40,8 @@ static bool check_bundle(const struct bundle *b, struct err *e)
 }
 
 /* A bundle that is not there yet is ENOENT. */
-static bool find_bundle(const struct home *h, pid_t pid, uint64_t since_ns, struct path *out, struct err *e)
+static bool find_bundle(const struct home *h, pid_t pid, uint64_t since_ns, struct path *out,
+			struct err *e)
 {
 	SCOPED(store) store = { 0 };
 	SCOPED(inventory) bundles = { 0 };
@@ -72,7 +74,9 @@ bool drill_run(const struct home *h, struct path *bundle, struct err *e)
 	if (pid < 0 || waitpid(pid, &status, 0) < 0)
 		return err_errno(e, "cannot start a child");
 	if (!WIFSIGNALED(status) || !WCOREDUMP(status))
-		return err_set(e, EIO, "a child crashed, but the kernel started no handler; 'dmesg' may say why");
+		return err_set(
+			e, EIO,
+			"a child crashed, but the kernel started no handler; 'dmesg' may say why");
 	while (!find_bundle(h, pid, since, bundle, e)) {
 		if (e->code != ENOENT || deadline_passed(deadline))
 			return false;

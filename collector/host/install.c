@@ -24,7 +24,8 @@ bool kernel_settings_read(struct kernel_settings *out, struct err *e)
 	struct span pattern = buf_span(&text);
 	span_chop(&pattern, "\n");
 	span_copy(pattern, out->pattern.text, sizeof out->pattern.text);
-	return io_read_number(AT_FDCWD, CORE_PIPE_LIMIT, &out->pipe_limit) || err_set(e, EIO, "cannot read " CORE_PIPE_LIMIT);
+	return io_read_number(AT_FDCWD, CORE_PIPE_LIMIT, &out->pipe_limit) ||
+	       err_set(e, EIO, "cannot read " CORE_PIPE_LIMIT);
 }
 
 static bool kernel_settings_write(const struct kernel_settings *wanted, struct err *e)
@@ -33,10 +34,15 @@ static bool kernel_settings_write(const struct kernel_settings *wanted, struct e
 
 	if (!io_write_setting(CORE_PIPE_LIMIT, path_format("%lu\n", wanted->pipe_limit).text, e) ||
 	    !io_write_setting(CORE_PATTERN, path_format("%s\n", wanted->pattern.text).text, e))
-		return e->code == EROFS ? err_advise(e, "the setting is the host's, so run this there and not in a container") : false;
+		return e->code == EROFS ? err_advise(e, "the setting is the host's, so run this "
+							"there and not in a container")
+					: false;
 	return kernel_settings_read(&now, e) &&
-	       ((strcmp(now.pattern.text, wanted->pattern.text) == 0 && now.pipe_limit == wanted->pipe_limit) ||
-		err_set(e, EIO, "the kernel has kept '%s' as its core_pattern, and not what we wrote", now.pattern.text));
+	       ((strcmp(now.pattern.text, wanted->pattern.text) == 0 &&
+		 now.pipe_limit == wanted->pipe_limit) ||
+		err_set(e, EIO,
+			"the kernel has kept '%s' as its core_pattern, and not what we wrote",
+			now.pattern.text));
 }
 
 static bool is_ours(const struct kernel_settings *s)
@@ -55,17 +61,24 @@ static struct kernel_settings read_replaced(void)
 
 	if (io_read_file(AT_FDCWD, SYSCTL_PATH, 64 * KIB, &file, ERR_IGNORED) &&
 	    span_to_u64(span_field(buf_span(&file), WAS_LIMIT), 10, &was.pipe_limit))
-		span_copy(span_field(buf_span(&file), WAS_PATTERN), was.pattern.text, sizeof was.pattern.text);
+		span_copy(span_field(buf_span(&file), WAS_PATTERN), was.pattern.text,
+			  sizeof was.pattern.text);
 	return was;
 }
 
-static bool save_for_boot(const struct kernel_settings *ours, const struct kernel_settings *was, struct err *e)
+static bool save_for_boot(const struct kernel_settings *ours, const struct kernel_settings *was,
+			  struct err *e)
 {
 	SCOPED(buf) file = { 0 };
 
-	buf_printf(&file, "# Written by 'inquest install'. 'inquest uninstall' puts these back:\n" WAS_PATTERN " %s\n" WAS_LIMIT " %lu\n"
-		   "kernel.core_pattern = %s\nkernel.core_pipe_limit = %lu\n", was->pattern.text, was->pipe_limit, ours->pattern.text, ours->pipe_limit);
-	return buf_check(&file, e) && io_make_folders(SYSCTL_FOLDER, 0755, e) && draft_save(SYSCTL_PATH, buf_span(&file), 0644, DRAFT_REPLACE, e);
+	buf_printf(
+		&file,
+		"# Written by 'inquest install'. 'inquest uninstall' puts these back:\n" WAS_PATTERN
+		" %s\n" WAS_LIMIT " %lu\n"
+		"kernel.core_pattern = %s\nkernel.core_pipe_limit = %lu\n",
+		was->pattern.text, was->pipe_limit, ours->pattern.text, ours->pipe_limit);
+	return buf_check(&file, e) && io_make_folders(SYSCTL_FOLDER, 0755, e) &&
+	       draft_save(SYSCTL_PATH, buf_span(&file), 0644, DRAFT_REPLACE, e);
 }
 
 bool install_check_program(const char *path, struct err *e)
@@ -74,9 +87,15 @@ bool install_check_program(const char *path, struct err *e)
 
 	if (access(path, X_OK) != 0)
 		return err_errno(e, "the kernel cannot run %s", path);
-	for (struct path at = path_format("%s", path); strlen(at.text) > 1; at = path_folder(at.text))
-		if (stat(at.text, &st) != 0 || st.st_uid != 0 || (st.st_mode & (S_IWGRP | S_IWOTH) && !(st.st_mode & S_ISVTX) && (st.st_mode & S_IWOTH || st.st_gid != 0)))
-			return err_set(e, ERR_USAGE, "others can change %s, and the kernel would run %s as root; 'make install' it first", at.text, path);
+	for (struct path at = path_format("%s", path); strlen(at.text) > 1;
+	     at = path_folder(at.text))
+		if (stat(at.text, &st) != 0 || st.st_uid != 0 ||
+		    (st.st_mode & (S_IWGRP | S_IWOTH) && !(st.st_mode & S_ISVTX) &&
+		     (st.st_mode & S_IWOTH || st.st_gid != 0)))
+			return err_set(e, ERR_USAGE,
+				       "others can change %s, and the kernel would run %s as root; "
+				       "'make install' it first",
+				       at.text, path);
 	return true;
 }
 
@@ -92,12 +111,14 @@ static bool write_readers(const struct home *h, const struct recipients *readers
 		return false;
 	stat(path.text, &st);
 	config_replace_readers(&after, buf_span(&before), readers);
-	return buf_check(&after, e) && config_parse(&trial, buf_span(&after), path.text, e) && home_create(h, e) &&
+	return buf_check(&after, e) && config_parse(&trial, buf_span(&after), path.text, e) &&
+	       home_create(h, e) &&
 	       draft_save(path.text, buf_span(&after), st.st_mode & 0777, DRAFT_REPLACE, e);
 }
 
 /* All that the handler will need, so that the first crash finds it there. */
-static bool prepare_home(const struct home *h, const struct recipients *readers, void (*tell)(const char *), struct err *e)
+static bool prepare_home(const struct home *h, const struct recipients *readers,
+			 void (*tell)(const char *), struct err *e)
 {
 	SCOPED(config) config = { 0 };
 	SCOPED(recipients) own = { 0 };
@@ -107,31 +128,46 @@ static bool prepare_home(const struct home *h, const struct recipients *readers,
 
 	if ((readers->len > 0 && !write_readers(h, readers, e)) || !config_load(&config, h, e))
 		return false;
-	const size_t named = config_get(&config, SET_FULL)->keys.len + config_get(&config, SET_TRIAGE)->keys.len + config_get(&config, SET_ESCROW)->keys.len;
-	if ((named == 0 && !host_identity_ensure(h, &own, &was_made, e)) || !host_signer(h, &signer, e) || !store_create(&store, h->store.text, &config, e))
+	const size_t named = config_get(&config, SET_FULL)->keys.len +
+			     config_get(&config, SET_TRIAGE)->keys.len +
+			     config_get(&config, SET_ESCROW)->keys.len;
+	if ((named == 0 && !host_identity_ensure(h, &own, &was_made, e)) ||
+	    !host_signer(h, &signer, e) || !store_create(&store, h->store.text, &config, e))
 		return false;
 	state_save_config(&store, &config);
 	if (readers->len > 0)
-		tell(path_format("wrote the default %s to %s", readers->len > 1 ? "readers" : "reader", home_file(h, CONFIG_NAME).text).text);
+		tell(path_format("wrote the default %s to %s",
+				 readers->len > 1 ? "readers" : "reader",
+				 home_file(h, CONFIG_NAME).text)
+			     .text);
 	if (named == 0)
-		tell(path_format("no reader is named, so bundles are encrypted to %s%s; keep that key off this host, and run 'inquest install -r %s'",
-				 home_file(h, IDENTITY_NAME).text, was_made ? ", which we made" : "", own.items[0].text).text);
+		tell(path_format("no reader is named, so bundles are encrypted to %s%s; keep that "
+				 "key off this host, and run 'inquest install -r %s'",
+				 home_file(h, IDENTITY_NAME).text,
+				 was_made ? ", which we made" : "", own.items[0].text)
+			     .text);
 	return true;
 }
 
 static bool check_root(const char *command, struct err *e)
 {
-	return geteuid() == 0 || err_set(e, EPERM, "only root may change the kernel's crash handler; run 'sudo inquest %s'", command);
+	return geteuid() == 0 ||
+	       err_set(e, EPERM,
+		       "only root may change the kernel's crash handler; run 'sudo inquest %s'",
+		       command);
 }
 
 static struct path absolute(const char *path)
 {
 	struct path here = { "" };
 
-	return path[0] == '/' || !getcwd(here.text, sizeof here.text) ? path_format("%s", path) : path_format("%s/%s", here.text, path);
+	return path[0] == '/' || !getcwd(here.text, sizeof here.text)
+		       ? path_format("%s", path)
+		       : path_format("%s/%s", here.text, path);
 }
 
-bool install_handler(const struct home *h, const struct recipients *readers, void (*tell)(const char *), struct err *e)
+bool install_handler(const struct home *h, const struct recipients *readers,
+		     void (*tell)(const char *), struct err *e)
 {
 	struct home fixed = *h;
 	struct kernel_settings before, ours;
@@ -139,8 +175,10 @@ bool install_handler(const struct home *h, const struct recipients *readers, voi
 
 	fixed.config = absolute(h->config.text);
 	fixed.store = absolute(h->store.text);
-	if (!check_root("install", e) || !io_read_link(AT_FDCWD, "/proc/self/exe", &program, e) || !install_check_program(program.text, e) ||
-	    !pattern_format(program.text, &fixed, &ours.pattern, e) || !kernel_settings_read(&before, e) || !prepare_home(&fixed, readers, tell, e))
+	if (!check_root("install", e) || !io_read_link(AT_FDCWD, "/proc/self/exe", &program, e) ||
+	    !install_check_program(program.text, e) ||
+	    !pattern_format(program.text, &fixed, &ours.pattern, e) ||
+	    !kernel_settings_read(&before, e) || !prepare_home(&fixed, readers, tell, e))
 		return false;
 	const struct kernel_settings was = is_ours(&before) ? read_replaced() : before;
 	ours.pipe_limit = MAX(before.pipe_limit, PIPE_LIMIT_WANTED);
@@ -154,7 +192,9 @@ bool install_handler(const struct home *h, const struct recipients *readers, voi
 		return false;
 	}
 	audit_record("install", NULL, program.text, ours.pattern.text);
-	tell(path_format("crashes now go to %s, in place of '%s'; 'inquest doctor --test' tries it", fixed.store.text, was.pattern.text).text);
+	tell(path_format("crashes now go to %s, in place of '%s'; 'inquest doctor --test' tries it",
+			 fixed.store.text, was.pattern.text)
+		     .text);
 	return true;
 }
 
@@ -163,13 +203,20 @@ bool uninstall_handler(void (*tell)(const char *), struct err *e)
 	const struct kernel_settings was = read_replaced();
 	struct kernel_settings now;
 
-	if (!check_root("uninstall", e) || !kernel_settings_read(&now, e) || (is_ours(&now) && !kernel_settings_write(&was, e)))
+	if (!check_root("uninstall", e) || !kernel_settings_read(&now, e) ||
+	    (is_ours(&now) && !kernel_settings_write(&was, e)))
 		return false;
 	if (unlink(SYSCTL_PATH) != 0 && errno != ENOENT)
 		return err_errno(e, "cannot delete " SYSCTL_PATH);
 	if (is_ours(&now))
 		audit_record("uninstall", NULL, NULL, was.pattern.text);
-	tell(is_ours(&now) ? path_format("core_pattern is '%s' again; bundles and keys stay where they are", was.pattern.text).text
-			   : path_format("inquest is not the handler, so core_pattern stays '%s'", now.pattern.text).text);
+	tell(is_ours(&now)
+		     ? path_format(
+			       "core_pattern is '%s' again; bundles and keys stay where they are",
+			       was.pattern.text)
+			       .text
+		     : path_format("inquest is not the handler, so core_pattern stays '%s'",
+				   now.pattern.text)
+			       .text);
 	return true;
 }

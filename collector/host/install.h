@@ -22,5 +22,6 @@ MUST_USE bool kernel_settings_read(struct kernel_settings *out, struct err *e);
 MUST_USE bool install_check_program(const char *path, struct err *e);
 
 /* These may be repeated. `tell` hears of each change. `readers` may be empty. */
-MUST_USE bool install_handler(const struct home *h, const struct recipients *readers, void (*tell)(const char *), struct err *e);
+MUST_USE bool install_handler(const struct home *h, const struct recipients *readers,
+			      void (*tell)(const char *), struct err *e);
 MUST_USE bool uninstall_handler(void (*tell)(const char *), struct err *e);

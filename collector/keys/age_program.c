@@ -23,7 +23,8 @@ static void *feed_age(void *context)
 	bool fine = io_write(f->pipe, buf_span(&f->part->header_text), &f->failure);
 	for (uint64_t at = 0; fine && at < payload->size; at += sizeof bytes) {
 		const size_t len = MIN(sizeof bytes, payload->size - at);
-		fine = payload_read_sealed(&view, at, bytes, len, &f->failure) && io_write(f->pipe, SPAN(bytes, len), &f->failure);
+		fine = payload_read_sealed(&view, at, bytes, len, &f->failure) &&
+		       io_write(f->pipe, SPAN(bytes, len), &f->failure);
 	}
 	fd_release(&f->pipe);
 	return NULL;
@@ -48,7 +49,10 @@ static bool start_age(const char *key_path, int *input, int *output, pid_t *pid,
 	posix_spawn_file_actions_adddup2(&actions, its_output, STDOUT_FILENO);
 	const int failure = posix_spawnp(pid, program, &actions, NULL, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
-	return failure == 0 || err_set(e, ERR_NO_KEY, "%s has a passphrase, and such an SSH key needs the age program: %s", key_path, strerror(failure));
+	return failure == 0 ||
+	       err_set(e, ERR_NO_KEY,
+		       "%s has a passphrase, and such an SSH key needs the age program: %s",
+		       key_path, strerror(failure));
 }
 
 static bool seal_again(int from, struct payload_writer *w, struct err *e)
@@ -57,12 +61,14 @@ static bool seal_again(int from, struct payload_writer *w, struct err *e)
 	uint8_t bytes[AGE_CHUNK_SIZE];
 	for (size_t got = sizeof bytes; got == sizeof bytes;)
 		if (!io_read(from, bytes, sizeof bytes, UNLIMITED, &got, e) ||
-		    !payload_append(w, SPAN(bytes, got), got < sizeof bytes, &batch, e) || !payload_write(w, &batch, e))
+		    !payload_append(w, SPAN(bytes, got), got < sizeof bytes, &batch, e) ||
+		    !payload_write(w, &batch, e))
 			return false;
 	return true;
 }
 
-static bool decrypt(const char *key_path, const struct sealed_part *sealed, struct payload_writer *w, struct err *e)
+static bool decrypt(const char *key_path, const struct sealed_part *sealed,
+		    struct payload_writer *w, struct err *e)
 {
 	struct feed feed = { .part = sealed };
 	SCOPED_FD int output = 0;
@@ -80,15 +86,18 @@ static bool decrypt(const char *key_path, const struct sealed_part *sealed, stru
 		waitpid(age, &status, 0);
 	if (feed.failure.code == ERR_DAMAGED)
 		*e = feed.failure;
-	return fine && feed.failure.code != ERR_DAMAGED && (status == 0 || err_set(e, ERR_NO_KEY, "age could not open it with %s", key_path));
+	return fine && feed.failure.code != ERR_DAMAGED &&
+	       (status == 0 || err_set(e, ERR_NO_KEY, "age could not open it with %s", key_path));
 }
 
-bool age_program_open_part(const char *key_path, const struct bundle *b, enum part_id id, struct part *out, struct err *e)
+bool age_program_open_part(const char *key_path, const struct bundle *b, enum part_id id,
+			   struct part *out, struct err *e)
 {
 	SCOPED(sealed_part) sealed = { 0 };
 	SCOPED(payload_writer) w = { 0 };
 	if (!bundle_sealed_part(b, id, &sealed, e) || !draft_spool(&out->spool, e) ||
-	    !payload_writer_begin(&w, (struct sink){ .fd = out->spool }, e) || !decrypt(key_path, &sealed, &w, e))
+	    !payload_writer_begin(&w, (struct sink){ .fd = out->spool }, e) ||
+	    !decrypt(key_path, &sealed, &w, e))
 		return false;
 	out->id = id;
 	out->key = TAKE(w.key);

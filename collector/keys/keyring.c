@@ -19,7 +19,8 @@ static bool load_file(struct keyring *k, const char *path, struct err *e)
 {
 	SCOPED(secret_text) text = { 0 };
 	struct locked_key locked = { 0 };
-	if (!secret_text_reserve(&text, 4 * KEY_TEXT_MAX, e) || !home_read_guarded(path, KEY_TEXT_MAX, &text.buf, e))
+	if (!secret_text_reserve(&text, 4 * KEY_TEXT_MAX, e) ||
+	    !home_read_guarded(path, KEY_TEXT_MAX, &text.buf, e))
 		return false;
 	const bool is_sealed = age_file_is(buf_span(&text.buf));
 	if (!is_sealed && identities_add_file(&k->open, buf_span(&text.buf), &locked.public, e))
@@ -35,7 +36,8 @@ static bool load_file(struct keyring *k, const char *path, struct err *e)
 	return (key->path || err_memory(e)) && buf_check(&key->sealed, e);
 }
 
-bool keyring_load(struct keyring *k, const struct home *h, const struct strings *files, struct err *e)
+bool keyring_load(struct keyring *k, const struct home *h, const struct strings *files,
+		  struct err *e)
 {
 	VEC_EACH(file, files)
 		if (!load_file(k, *file, e)) {
@@ -44,7 +46,8 @@ bool keyring_load(struct keyring *k, const struct home *h, const struct strings 
 		}
 	if (files->len > 0)
 		return true;
-	if (!h->config_is_chosen && geteuid() != 0 && access(SYSTEM_CONFIG "/" IDENTITY_NAME, R_OK) == 0)
+	if (!h->config_is_chosen && geteuid() != 0 &&
+	    access(SYSTEM_CONFIG "/" IDENTITY_NAME, R_OK) == 0)
 		ignore_result(load_file(k, SYSTEM_CONFIG "/" IDENTITY_NAME, ERR_IGNORED));
 	return load_file(k, home_file(h, IDENTITY_NAME).text, e) || e->code == ENOENT;
 }
@@ -55,18 +58,23 @@ static bool unseal(struct keyring *k, struct locked_key *key, struct err *e)
 	SCOPED(secret_text) text = { 0 };
 	SCOPED(buf) sealed = TAKE(key->sealed);
 	struct recipient unused;
-	if (!secret_text_reserve(&passphrase, PASSPHRASE_MAX, e) || !secret_text_reserve(&text, 4 * KEY_TEXT_MAX, e) ||
+	if (!secret_text_reserve(&passphrase, PASSPHRASE_MAX, e) ||
+	    !secret_text_reserve(&text, 4 * KEY_TEXT_MAX, e) ||
 	    !k->ask_passphrase(key->path, &passphrase.buf, e))
 		return false;
-	if (age_file_open(buf_span(&sealed), &(struct age_opener){ .passphrase = buf_span(&passphrase.buf) }, &text.buf, e))
-		return identities_add_file(&k->open, buf_span(&text.buf), &unused, e) || err_about(e, "%s", key->path);
+	if (age_file_open(buf_span(&sealed),
+			  &(struct age_opener){ .passphrase = buf_span(&passphrase.buf) },
+			  &text.buf, e))
+		return identities_add_file(&k->open, buf_span(&text.buf), &unused, e) ||
+		       err_about(e, "%s", key->path);
 	if (e->code == ERR_NO_KEY)
 		return err_set(e, ERR_NO_KEY, "that is not the passphrase of %s", key->path);
 	e->code = ERR_USAGE; /* it is the key that is damaged, not the bundle */
 	return err_about(e, "%s", key->path);
 }
 
-static bool unlock(void *context, const struct age_header *header, struct age_key *out, struct err *e)
+static bool unlock(void *context, const struct age_header *header, struct age_key *out,
+		   struct err *e)
 {
 	struct keyring *k = context;
 	const struct age_opener opener = { .identities = &k->open };
@@ -87,13 +95,19 @@ static bool name_readers(const struct keyring *k, const json_t *readers, struct 
 	enum { NAMED_MAX = 5 };
 	SCOPED(buf) names = { 0 };
 	for (size_t i = 0; i < MIN(json_array_size(readers), NAMED_MAX); i++)
-		buf_printf(&names, "%s%.96s", i > 0 ? ", " : "", json_is_string(json_array_get(readers, i)) ? json_string_value(json_array_get(readers, i)) : "?");
+		buf_printf(&names, "%s%.96s", i > 0 ? ", " : "",
+			   json_is_string(json_array_get(readers, i))
+				   ? json_string_value(json_array_get(readers, i))
+				   : "?");
 	if (json_array_size(readers) > NAMED_MAX)
-		buf_printf(&names, " and %zu more that 'inquest verify' lists", json_array_size(readers) - NAMED_MAX);
-	return err_advise(e, "it can be read by %s%s", buf_text(&names), k->open.len + k->locked.len == 0 ? "; name a private key with -i" : "");
+		buf_printf(&names, " and %zu more that 'inquest verify' lists",
+			   json_array_size(readers) - NAMED_MAX);
+	return err_advise(e, "it can be read by %s%s", buf_text(&names),
+			  k->open.len + k->locked.len == 0 ? "; name a private key with -i" : "");
 }
 
-bool keyring_open_part(struct keyring *k, const struct bundle *b, enum part_id id, struct part *out, struct err *e)
+bool keyring_open_part(struct keyring *k, const struct bundle *b, enum part_id id, struct part *out,
+		       struct err *e)
 {
 	if (bundle_open_part(b, id, keyring_unlocker(k), out, e))
 		return true;
@@ -102,7 +116,9 @@ bool keyring_open_part(struct keyring *k, const struct bundle *b, enum part_id i
 	const json_t *readers = json_at(bundle_part_entry(b, id), "readers");
 	VEC_EACH(key, &k->locked)
 		JSON_EACH(reader, readers)
-			if (*key->public.text && span_is(span_of(json_string_value(reader)), key->public.text))
-				return age_program_open_part(key->path, b, id, out, e) || err_about(e, "the %s part", part_name(id));
+			if (*key->public.text &&
+			    span_is(span_of(json_string_value(reader)), key->public.text))
+				return age_program_open_part(key->path, b, id, out, e) ||
+				       err_about(e, "the %s part", part_name(id));
 	return name_readers(k, readers, e);
 }

@@ -24,7 +24,8 @@ static bool make_variables(const struct job *j, struct strings *out, struct err 
 		json_get_bytes(label, key, &variable);
 		if (json_is_integer(value))
 			buf_printf(&variable, "%lu", json_count_or(label, key, 0));
-		if (!json_is_array(value) && !(buf_check(&variable, e) && strings_add(out, buf_span(&variable), e)))
+		if (!json_is_array(value) &&
+		    !(buf_check(&variable, e) && strings_add(out, buf_span(&variable), e)))
 			return false;
 	}
 	return true;
@@ -41,10 +42,15 @@ static void run_commands(struct job *j)
 	for (size_t i = 0; i < commands->len && variables.len > 0 && !interrupt_pending(); i++) {
 		SCOPED(buf) output = { 0 };
 		/* Its arguments may hold a credential, so triage hears only of its program. */
-		const struct path program = path_format("%.*s", (int)strcspn(commands->items[i], " \t"), commands->items[i]);
-		if (!command_run(commands->items[i], &variables, OUTPUT_MAX, MIN(deadline_in(PATIENCE), j->is_held ? j->hold.deadline : UNLIMITED), &output, &e))
+		const struct path program = path_format(
+			"%.*s", (int)strcspn(commands->items[i], " \t"), commands->items[i]);
+		if (!command_run(
+			    commands->items[i], &variables, OUTPUT_MAX,
+			    MIN(deadline_in(PATIENCE), j->is_held ? j->hold.deadline : UNLIMITED),
+			    &output, &e))
 			evidence_gap(&j->evidence, "attach", "%s: %s", program.text, e.text);
-		logs_add(&j->evidence, path_format("attach-%zu", i + 1).text, program.text, buf_span(&output));
+		logs_add(&j->evidence, path_format("attach-%zu", i + 1).text, program.text,
+			 buf_span(&output));
 	}
 }
 

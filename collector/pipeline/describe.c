@@ -20,15 +20,19 @@ static void describe_abort_message(struct job *j)
 	if (i->notes.signal.number != SIGABRT || !j->keeps_memory)
 		return;
 	VEC_EACH(m, &i->modules)
-		if (span_starts(span_of(path_name(m->path)), "libc.so") || span_starts(span_of(path_name(m->path)), "libc-2"))
+		if (span_starts(span_of(path_name(m->path)), "libc.so") ||
+		    span_starts(span_of(path_name(m->path)), "libc-2"))
 			libc = m;
-	/* glibc maps pages for it, and begins them with their size. A stray pointer leads to no such thing. */
+	/* glibc maps pages for it, and begins them with their size. A stray pointer leads to no
+	 * such thing. */
 	if (libc && module_open(&i->modules, libc, &i->excerpt, &j->evidence) &&
 	    object_find_symbol(deputy_reader(&libc->file), "__abort_msg", &offset, ERR_IGNORED) &&
-	    reader_le(memory, libc->start + offset, i->arch->word, &block) && block % PAGE_BYTES == 0 &&
-	    reader_le(memory, block, 4, &size) && size > 0 && size % PAGE_BYTES == 0 && size <= MIB &&
+	    reader_le(memory, libc->start + offset, i->arch->word, &block) &&
+	    block % PAGE_BYTES == 0 && reader_le(memory, block, 4, &size) && size > 0 &&
+	    size % PAGE_BYTES == 0 && size <= MIB &&
 	    (reader_add_string(memory, block + 4, MESSAGE_MAX, &text) || text.len > 0))
-		json_put_span(json_child(j->evidence.json, "signal"), "abort_message", span_trim(buf_span(&text)));
+		json_put_span(json_child(j->evidence.json, "signal"), "abort_message",
+			      span_trim(buf_span(&text)));
 }
 
 /* Its id is of the process's own namespace, which we can look into only if it is ours too. */
@@ -37,9 +41,12 @@ static void describe_sender(struct job *j)
 	const struct core_signal *s = &j->image.notes.signal;
 	SCOPED(buf) name = { 0 };
 
-	if (s->has_code && s->code <= 0 && s->sender > 0 && json_array_size(json_at(j->evidence.json, "process/ns_pids")) == 1 &&
-	    io_read_file(AT_FDCWD, path_format("/proc/%d/comm", s->sender).text, KIB, &name, ERR_IGNORED))
-		json_put_span(json_child(j->evidence.json, "signal"), "sender_name", span_trim(buf_span(&name)));
+	if (s->has_code && s->code <= 0 && s->sender > 0 &&
+	    json_array_size(json_at(j->evidence.json, "process/ns_pids")) == 1 &&
+	    io_read_file(AT_FDCWD, path_format("/proc/%d/comm", s->sender).text, KIB, &name,
+			 ERR_IGNORED))
+		json_put_span(json_child(j->evidence.json, "signal"), "sender_name",
+			      span_trim(buf_span(&name)));
 }
 
 void describe_signal_details(struct job *j)
@@ -61,8 +68,12 @@ void describe_program_of_core(struct job *j)
 	struct image *i = &j->image;
 	struct module *exe = i->modules.exe;
 	SCOPED(buf) name = { 0 };
-	if (exe && !*exe->path && reader_add_string(excerpt_reader(&i->excerpt), auxv_find(i->notes.auxv, i->arch->word, AT_EXECFN), PATH_MAX, &name) &&
-	    span_starts(span_of(path_name(buf_text(&name))), json_text_or(j->evidence.json, "process/comm", "/"))) {
+	if (exe && !*exe->path &&
+	    reader_add_string(excerpt_reader(&i->excerpt),
+			      auxv_find(i->notes.auxv, i->arch->word, AT_EXECFN), PATH_MAX,
+			      &name) &&
+	    span_starts(span_of(path_name(buf_text(&name))),
+			json_text_or(j->evidence.json, "process/comm", "/"))) {
 		free(exe->path);
 		exe->path = (char *)TAKE(name).data;
 	}
@@ -82,17 +93,29 @@ static void unwind(struct job *j, size_t count)
 {
 	struct image *i = &j->image;
 	struct excerpt copied = i->excerpt;
-	struct unwind_input input = { .arch = i->arch, .threads = i->notes.threads.items, .thread_count = MIN(count, i->notes.threads.len),
-				      .memory = excerpt_reader(&copied), .is_code = is_code, .context = &i->mappings };
+	struct unwind_input input = { .arch = i->arch,
+				      .threads = i->notes.threads.items,
+				      .thread_count = MIN(count, i->notes.threads.len),
+				      .memory = excerpt_reader(&copied),
+				      .is_code = is_code,
+				      .context = &i->mappings };
 	struct err e;
 	copied.source = (struct reader){ 0 };
 	VEC_EACH(m, &i->modules) {
-		struct unwind_module module = { m->start, m->end, { .bytes = span_slice(excerpt_at(&copied, m->start), 0, m->is_vdso ? m->end - m->start : 0) } };
+		struct unwind_module module = { m->start,
+						m->end,
+						{ .bytes = span_slice(
+							  excerpt_at(&copied, m->start), 0,
+							  m->is_vdso ? m->end - m->start : 0) } };
 		if (module_open(&i->modules, m, &i->excerpt, &j->evidence))
-			module.file = (struct elf_source){ .fd = m->file.fd, .size = m->file.id.size };
+			module.file =
+				(struct elf_source){ .fd = m->file.fd, .size = m->file.id.size };
 		ignore_result(VEC_PUSH(&input.modules, ERR_IGNORED, module));
 	}
-	if (!unwind_threads(&input, deadline_in(j->is_held || interrupt_pending() ? UNWIND_TIME_HURRIED : UNWIND_TIME), &i->stacks, &e))
+	if (!unwind_threads(&input,
+			    deadline_in(j->is_held || interrupt_pending() ? UNWIND_TIME_HURRIED
+									  : UNWIND_TIME),
+			    &i->stacks, &e))
 		evidence_gap(&j->evidence, "stacks", "some are not unwound: %s", e.text);
 	VEC_RELEASE(&input.modules);
 }
@@ -123,21 +146,32 @@ static json_t *index_threads(const json_t *threads)
 {
 	json_t *index = json_object();
 	JSON_EACH(thread, threads)
-		json_object_set(index, path_format("%lu", json_count_or(thread, "ns_tid", json_count_or(thread, "tid", 0))).text, thread);
+		json_object_set(index,
+				path_format("%lu", json_count_or(thread, "ns_tid",
+								 json_count_or(thread, "tid", 0)))
+					.text,
+				thread);
 	return index;
 }
 
-static void describe_wait(json_t *thread, struct image *i, const struct core_thread *t, const json_t *index)
+static void describe_wait(json_t *thread, struct image *i, const struct core_thread *t,
+			  const json_t *index)
 {
-	const struct lock_wait wait = lock_wait_of(i->arch, &t->registers, excerpt_reader(&i->excerpt));
+	const struct lock_wait wait =
+		lock_wait_of(i->arch, &t->registers, excerpt_reader(&i->excerpt));
 	const struct mapping *m = mappings_find(&i->mappings, wait.address);
 	if (!wait.kind || !m)
 		return;
 	json_t *entry = json_child(thread, "waits_for");
 	json_put_text(entry, "kind", wait.kind);
-	json_put(entry, "lock", json_bytes(span_of(path_format("%s+0x%lx", *m->path ? path_name(m->path) : "[anonymous]", wait.address - m->start).text)));
+	json_put(entry, "lock",
+		 json_bytes(span_of(path_format("%s+0x%lx",
+						*m->path ? path_name(m->path) : "[anonymous]",
+						wait.address - m->start)
+					    .text)));
 	/* The holder's id is read from memory, so it is told only if there is such a thread. */
-	json_put_from_as(entry, "holder_tid", json_object_get(index, path_format("%d", wait.holder).text), "tid");
+	json_put_from_as(entry, "holder_tid",
+			 json_object_get(index, path_format("%d", wait.holder).text), "tid");
 }
 
 /* Puts the threads in the order of the core, which has the one that crashed first. */
@@ -178,10 +212,13 @@ static void describe_signal(struct job *j)
 	const uint64_t *slots = i->notes.threads.items[0].registers.slots;
 	const struct handled_fault *fault = i->stacks.len > 0 ? &i->stacks.items[0].fault : NULL;
 	json_t *signal = json_child(j->evidence.json, "signal");
-	signal_describe(signal, &i->notes.signal, (struct fault_place){ &i->mappings, slots[i->arch->pc_slot], slots[i->arch->sp_slot] });
+	signal_describe(signal, &i->notes.signal,
+			(struct fault_place){ &i->mappings, slots[i->arch->pc_slot],
+					      slots[i->arch->sp_slot] });
 	json_put_from(signal, "tid", json_array_get(json_at(j->evidence.json, "threads"), 0));
 	if (fault && fault->signal > 0 && fault->signal < NSIG && i->notes.signal.code <= 0)
-		signal_describe_handled(json_child(signal, "original"), (int)fault->signal, fault->has_address ? &fault->address : NULL,
+		signal_describe_handled(json_child(signal, "original"), (int)fault->signal,
+					fault->has_address ? &fault->address : NULL,
 					(struct fault_place){ &i->mappings, fault->pc, fault->sp });
 }
 

@@ -44,18 +44,21 @@ static void raise_file_limit(void)
 	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
 		return;
 	const rlim_t wanted = 4 * (rlim_t)MODULES_MAX;
-	if (limit.rlim_cur < wanted && setrlimit(RLIMIT_NOFILE, &(struct rlimit){ wanted, MAX(wanted, limit.rlim_max) }) != 0)
+	if (limit.rlim_cur < wanted &&
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ wanted, MAX(wanted, limit.rlim_max) }) != 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
 static bool open_destination(struct job *j, struct err *e)
 {
 	const struct request *r = j->request;
-	j->quota = (struct quota){ .retention = { &j->store, r->config, r->home }, .claim = &j->claim };
+	j->quota = (struct quota){ .retention = { &j->store, r->config, r->home },
+				   .claim = &j->claim };
 	if (r->output)
 		return output_open(&j->output, r->output, e);
 	return store_create(&j->store, r->home->store.text, r->config, e) &&
-	       (draft_open(&j->output.draft, j->store.dir, 0600, e) || err_about(e, "the store %s", j->store.path.text));
+	       (draft_open(&j->output.draft, j->store.dir, 0600, e) ||
+		err_about(e, "the store %s", j->store.path.text));
 }
 
 bool job_forget_process(struct job *j, struct err *e)
@@ -122,11 +125,16 @@ static bool use_own_identity(struct job *j, struct err *e)
 	SCOPED(recipients) own = { 0 };
 	bool was_made = false;
 	if (!j->may_make_identity)
-		return !host_identity_public(r->home, &own, ERR_IGNORED) || policy_add_full(&j->policy, &own, e);
+		return !host_identity_public(r->home, &own, ERR_IGNORED) ||
+		       policy_add_full(&j->policy, &own, e);
 	if (!host_identity_ensure(r->home, &own, &was_made, e))
 		return false;
 	if (was_made)
-		r->notify(r->context, path_format("no reader is named, so we made the identity %s and encrypt to it; without that file no bundle opens", path.text).text);
+		r->notify(r->context,
+			  path_format("no reader is named, so we made the identity %s and encrypt "
+				      "to it; without that file no bundle opens",
+				      path.text)
+				  .text);
 	return policy_add_full(&j->policy, &own, e);
 }
 
@@ -159,12 +167,17 @@ bool job_decide(struct job *j, bool is_verified, struct err *e)
 	j->keeps_memory = true;
 	j->degraded = NULL;
 	if (p->triage.len == 0) {
-		job_degrade(j, KEEP_LABEL, "no-readers", "no reader is named; run 'inquest install'");
+		job_degrade(j, KEEP_LABEL, "no-readers",
+			    "no reader is named; run 'inquest install'");
 	} else if (p->full.len == 0) {
-		job_degrade(j, KEEP_STACKS, "no-full-reader", "no memory is kept, since only triage readers are named");
+		job_degrade(j, KEEP_STACKS, "no-full-reader",
+			    "no memory is kept, since only triage readers are named");
 		j->keeps_memory = false;
-	} else if (json_count_or(process, "limits/core_bytes/hard", 1) == 0 && !policy_number(p, SET_IGNORE_CORE_LIMIT)) {
-		job_degrade(j, KEEP_STACKS, "core-limit", "the process's hard RLIMIT_CORE is 0, which asks that none of its memory be kept; set ignore-core-limit = yes to overrule it");
+	} else if (json_count_or(process, "limits/core_bytes/hard", 1) == 0 &&
+		   !policy_number(p, SET_IGNORE_CORE_LIMIT)) {
+		job_degrade(j, KEEP_STACKS, "core-limit",
+			    "the process's hard RLIMIT_CORE is 0, which asks that none of its "
+			    "memory be kept; set ignore-core-limit = yes to overrule it");
 		j->keeps_memory = false;
 	}
 	claim_place(j);
@@ -198,15 +211,25 @@ void job_degrade(struct job *j, enum keeping keeping, const char *cause, const c
 
 void job_degrade_by(struct job *j, enum keeping keeping, const struct err *e)
 {
-	static const char *const left[] = { [KEEP_STACKS] = "only the stacks are kept", [KEEP_STACKS_ALONE] = "the binaries are left out",
-					    [KEEP_TRIAGE] = "no memory is kept", [KEEP_LABEL] = "only the label is kept" };
-	const char *limit = setting_of(j->hold.limit == SET_MAX_PAUSE ? SET_MAX_PAUSE : SET_MAX_HOLD)->name;
+	static const char *const left[] = { [KEEP_STACKS] = "only the stacks are kept",
+					    [KEEP_STACKS_ALONE] = "the binaries are left out",
+					    [KEEP_TRIAGE] = "no memory is kept",
+					    [KEEP_LABEL] = "only the label is kept" };
+	const char *limit =
+		setting_of(j->hold.limit == SET_MAX_PAUSE ? SET_MAX_PAUSE : SET_MAX_HOLD)->name;
 	const char *cause = "error";
 	struct path advice = { "" };
 	if (e->code == ETIMEDOUT) {
 		cause = limit;
-		advice = path_format("; %s is %s%s", limit, duration_phrase(policy_number(&j->policy, j->hold.limit == SET_MAX_PAUSE ? SET_MAX_PAUSE : SET_MAX_HOLD)).text,
-				     j->hold.limit == SET_MAX_PAUSE ? "; for more, use --fork or a longer --max-pause" : "");
+		advice = path_format(
+			"; %s is %s%s", limit,
+			duration_phrase(policy_number(&j->policy, j->hold.limit == SET_MAX_PAUSE
+									  ? SET_MAX_PAUSE
+									  : SET_MAX_HOLD))
+				.text,
+			j->hold.limit == SET_MAX_PAUSE
+				? "; for more, use --fork or a longer --max-pause"
+				: "");
 	} else if (e->code == EOVERFLOW) {
 		cause = "max-core";
 		advice = path_format("; max-core sets that limit");
@@ -217,16 +240,29 @@ void job_degrade_by(struct job *j, enum keeping keeping, const struct err *e)
 		advice = path_format(", so the capture was cut short");
 	}
 	const bool has_nothing = keeping == KEEP_STACKS && j->image.has_missed_stacks;
-	job_degrade(j, keeping, cause, path_format("%s: %s%s", has_nothing ? "there is no core" : left[keeping], e->text, advice.text).text);
+	job_degrade(j, keeping, cause,
+		    path_format("%s: %s%s", has_nothing ? "there is no core" : left[keeping],
+				e->text, advice.text)
+			    .text);
 }
 
 json_t *job_label(const struct job *j)
 {
 	static const char *const copied[][2] = {
-		{ "id", "id" }, { "kind", "kind" }, { "time", "time/wall" }, { "hostname", "host/hostname" },
-		{ "program", "process/comm" }, { "exe", "process/exe" }, { "pid", "process/pid" }, { "uid", "process/uid" },
-		{ "unit", "process/unit" }, { "container", "process/container/id" }, { "signal", "signal/name" },
-		{ "fingerprint", "fingerprint" }, { "incident", "capture/incident" }, { "core", "capture/core" },
+		{ "id", "id" },
+		{ "kind", "kind" },
+		{ "time", "time/wall" },
+		{ "hostname", "host/hostname" },
+		{ "program", "process/comm" },
+		{ "exe", "process/exe" },
+		{ "pid", "process/pid" },
+		{ "uid", "process/uid" },
+		{ "unit", "process/unit" },
+		{ "container", "process/container/id" },
+		{ "signal", "signal/name" },
+		{ "fingerprint", "fingerprint" },
+		{ "incident", "capture/incident" },
+		{ "core", "capture/core" },
 		{ "degraded", "capture/degraded" },
 	};
 	json_t *label = json_object();

@@ -56,7 +56,7 @@ struct image {
 	struct mappings mappings;
 	struct live_memory memory;
 	struct excerpt excerpt;
-	bool has_stacks; /* the excerpt is of one instant */
+	bool has_stacks;	/* the excerpt is of one instant */
 	bool has_missed_stacks; /* and never will be */
 	struct modules modules;
 	struct stacks stacks;
@@ -115,7 +115,8 @@ struct job {
 
 void job_release(struct job *j);
 
-MUST_USE bool job_begin(struct job *j, const char *kind, const struct request *request, struct err *e);
+MUST_USE bool job_begin(struct job *j, const char *kind, const struct request *request,
+			struct err *e);
 /* Forgets all that was learnt of the process. */
 MUST_USE bool job_forget(struct job *j, struct err *e);
 /* Likewise, but for what its core has told. */

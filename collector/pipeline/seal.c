@@ -19,7 +19,8 @@ static bool make_room(void *context, uint64_t size, struct err *e)
 	if (j->store.dir <= 0) {
 		const uint64_t growth = subtract_capped(size, j->quota.size);
 		j->quota.size += growth;
-		return growth == 0 || j->quota.purpose != FOR_BULK || output_check_room(j->output.draft.fd, growth, e);
+		return growth == 0 || j->quota.purpose != FOR_BULK ||
+		       output_check_room(j->output.draft.fd, growth, e);
 	}
 	/* The rest may well shrink better than the start did, so this errs towards trying. */
 	const uint64_t done = atomic_load(&j->core_done);
@@ -35,7 +36,8 @@ struct sink seal_sink(struct job *j)
 static bool add_attachments(struct job *j, struct err *e)
 {
 	VEC_EACH(file, &j->evidence.files)
-		if (file->part == j->writer.part.id && part_check_name(&j->writer.part, file->name, ERR_IGNORED) &&
+		if (file->part == j->writer.part.id &&
+		    part_check_name(&j->writer.part, file->name, ERR_IGNORED) &&
 		    !part_add_bytes(&j->writer.part, file->name, buf_span(&file->bytes), e))
 			return false;
 	return true;
@@ -56,17 +58,24 @@ static bool read_core(void *context, uint64_t offset, uint8_t *into, size_t *len
 	if (c->may_give_up && c->job->is_held && deadline_passed(c->job->hold.deadline))
 		return err_set(e, ETIMEDOUT, "time ran out");
 	atomic_fetch_add(&c->job->core_done, *len);
-	return source->read ? source->read(source->context, offset, into, len, e) : reader_read(plan_reader(c->content->plan), offset, into, *len, e);
+	return source->read ? source->read(source->context, offset, into, len, e)
+			    : reader_read(plan_reader(c->content->plan), offset, into, *len, e);
 }
 
 static bool add_core(struct job *j, const struct core_content *core, struct err *e)
 {
 	/* A stream ends by itself when it must, and what has come of it is then kept. */
 	struct core_copy copy = { j, core, j->keeping == KEEP_CORE && !core->source.sequential };
-	const struct tar_header header = { .name = "core", .type = TAR_FILE, .size = core->plan ? core->plan->layout->size : core->size,
-					   .extents = core->plan ? &core->plan->extents : core->extents };
+	const struct tar_header header = {
+		.name = "core",
+		.type = TAR_FILE,
+		.size = core->plan ? core->plan->layout->size : core->size,
+		.extents = core->plan ? &core->plan->extents : core->extents
+	};
 	j->core_total = header.extents ? extents_total(header.extents) : header.size;
-	const bool added = part_add(&j->writer.part, header, (struct source){ read_core, &copy, core->source.sequential }, e);
+	const bool added =
+		part_add(&j->writer.part, header,
+			 (struct source){ read_core, &copy, core->source.sequential }, e);
 	atomic_store(&j->core_done, 0);
 	if (!added || (j->is_held && core->plan && !job_check_hold(j, e)))
 		return false;
@@ -88,8 +97,10 @@ static bool write_memory(struct job *j, const struct core_content *core, struct 
 	VEC_EACH(m, &i->modules)
 		if (m->in_memory && core)
 			module_open(&i->modules, m, &i->excerpt, &j->evidence);
-	return bundle_begin_part(&j->writer, PART_MEMORY, &j->policy.full, e) && add_attachments(j, e) &&
-	       (!core || (modules_store(&i->modules, &j->writer.part, &j->evidence, e) && add_core(j, core, e))) &&
+	return bundle_begin_part(&j->writer, PART_MEMORY, &j->policy.full, e) &&
+	       add_attachments(j, e) &&
+	       (!core || (modules_store(&i->modules, &j->writer.part, &j->evidence, e) &&
+			  add_core(j, core, e))) &&
 	       bundle_end_part(&j->writer, e);
 }
 
@@ -97,7 +108,8 @@ static bool write_binaries(struct job *j, const struct core_content *unused, str
 {
 	(void)unused;
 	return bundle_begin_part(&j->writer, PART_BINARIES, &j->policy.triage, e) &&
-	       modules_store(&j->image.modules, &j->writer.part, &j->evidence, e) && bundle_end_part(&j->writer, e);
+	       modules_store(&j->image.modules, &j->writer.part, &j->evidence, e) &&
+	       bundle_end_part(&j->writer, e);
 }
 
 static bool drop_part(struct job *j, struct err *e)
@@ -113,14 +125,15 @@ bool seal_take_back(struct job *j, struct err *e)
 }
 
 /* Each module that cannot be read costs one more try, without it. */
-static bool write_part(struct job *j, bool (*write)(struct job *, const struct core_content *, struct err *),
+static bool write_part(struct job *j,
+		       bool (*write)(struct job *, const struct core_content *, struct err *),
 		       const struct core_content *core, struct err *e)
 {
 	for (size_t tries = 0;; tries++) {
 		if (write(j, core, e))
 			return true;
-		if (!drop_part(j, ERR_IGNORED) ||
-		    e->code != EAGAIN || tries > 3 * j->image.modules.len)
+		if (!drop_part(j, ERR_IGNORED) || e->code != EAGAIN ||
+		    tries > 3 * j->image.modules.len)
 			return false;
 	}
 }
@@ -140,16 +153,22 @@ static bool seal_stacks(struct job *j, struct err *e)
 	SCOPED(plan) plan = { .layout = &layout, .copied = &i->excerpt };
 	if (!i->has_stacks || j->core == CORE_NONE)
 		return seal_memory(j, NULL, e);
-	if (!stacks_make_core(&i->excerpt, &i->mappings, buf_span(&i->notes.bytes), &layout, &head, e))
+	if (!stacks_make_core(&i->excerpt, &i->mappings, buf_span(&i->notes.bytes), &layout, &head,
+			      e))
 		return false;
 	plan.head = buf_span(&head);
-	return plan_make(&plan, UNLIMITED, UNLIMITED, e) && seal_memory(j, &(struct core_content){ .plan = &plan }, e);
+	return plan_make(&plan, UNLIMITED, UNLIMITED, e) &&
+	       seal_memory(j, &(struct core_content){ .plan = &plan }, e);
 }
 
 static bool seal_staged(struct job *j, struct err *e)
 {
 	struct image *i = &j->image;
-	const bool sealed = seal_memory(j, &(struct core_content){ .plan = &i->plan, .source = source_of_span(&i->stage.filled) }, e);
+	const bool sealed =
+		seal_memory(j,
+			    &(struct core_content){ .plan = &i->plan,
+						    .source = source_of_span(&i->stage.filled) },
+			    e);
 	stage_release(&i->stage);
 	claim_staging(&j->claim, 0, 0);
 	return sealed;
@@ -157,7 +176,10 @@ static bool seal_staged(struct job *j, struct err *e)
 
 static void describe_capture(struct job *j)
 {
-	const char *core = !j->core_is_written ? "none" : j->keeping != KEEP_CORE ? "stacks" : j->core_is_truncated ? "truncated" : "complete";
+	const char *core = !j->core_is_written	     ? "none"
+			   : j->keeping != KEEP_CORE ? "stacks"
+			   : j->core_is_truncated    ? "truncated"
+						     : "complete";
 	if (!json_at(j->writer.parts, part_name(PART_MEMORY)))
 		json_object_del(j->evidence.json, "attachments");
 	json_put_text(j->capture, "core", core);
@@ -172,31 +194,42 @@ static void describe_capture(struct job *j)
 static bool seal_triage(struct job *j, struct err *e)
 {
 	SCOPED(buf) text = { 0 };
-	json_format(&text, j->evidence.json, json_array_size(json_at(j->evidence.json, "threads")) > 100 ? JSON_COMPACT : JSON_INDENT(1));
-	return buf_check(&text, e) && bundle_begin_part(&j->writer, PART_TRIAGE, &j->policy.triage, e) &&
-	       part_add_bytes(&j->writer.part, EVIDENCE_NAME, buf_span(&text), e) && add_attachments(j, e) && bundle_end_part(&j->writer, e);
+	json_format(&text, j->evidence.json,
+		    json_array_size(json_at(j->evidence.json, "threads")) > 100 ? JSON_COMPACT
+										: JSON_INDENT(1));
+	return buf_check(&text, e) &&
+	       bundle_begin_part(&j->writer, PART_TRIAGE, &j->policy.triage, e) &&
+	       part_add_bytes(&j->writer.part, EVIDENCE_NAME, buf_span(&text), e) &&
+	       add_attachments(j, e) && bundle_end_part(&j->writer, e);
 }
 
 static void open_binaries(struct job *j)
 {
 	struct image *i = &j->image;
 	VEC_EACH(m, &i->modules)
-		if (!m->in_memory && module_open(&i->modules, m, &i->excerpt, &j->evidence) && !interrupt_pending())
+		if (!m->in_memory && module_open(&i->modules, m, &i->excerpt, &j->evidence) &&
+		    !interrupt_pending())
 			module_find_debug_files(&i->modules, m, &j->evidence);
 }
 
 /* Writes what `keeping` says, going on from a memory part that is there already. */
 static bool seal_parts(struct job *j, const struct signer *signer, struct err *e)
 {
-	const bool wants_memory = j->keeps_memory && j->keeping <= KEEP_STACKS_ALONE && !j->core_is_written;
-	if (wants_memory && !(j->keeping == KEEP_CORE && j->image.stage.filled.len > 0 ? seal_staged(j, e) : seal_stacks(j, e)))
+	const bool wants_memory =
+		j->keeps_memory && j->keeping <= KEEP_STACKS_ALONE && !j->core_is_written;
+	if (wants_memory &&
+	    !(j->keeping == KEEP_CORE && j->image.stage.filled.len > 0 ? seal_staged(j, e)
+								       : seal_stacks(j, e)))
 		return false;
-	if (j->keeping <= KEEP_STACKS && j->image.modules.len > 0 && !write_part(j, write_binaries, NULL, e))
+	if (j->keeping <= KEEP_STACKS && j->image.modules.len > 0 &&
+	    !write_part(j, write_binaries, NULL, e))
 		return false;
 	describe_capture(j);
 	json_auto_t *label = job_label(j);
-	return restart(j, j->keeping == KEEP_LABEL ? FOR_LABEL : FOR_TRIAGE, j->writer.container.size, e) &&
-	       (j->keeping == KEEP_LABEL || seal_triage(j, e)) && bundle_finish(&j->writer, label, signer, e);
+	return restart(j, j->keeping == KEEP_LABEL ? FOR_LABEL : FOR_TRIAGE,
+		       j->writer.container.size, e) &&
+	       (j->keeping == KEEP_LABEL || seal_triage(j, e)) &&
+	       bundle_finish(&j->writer, label, signer, e);
 }
 
 static bool seal_what_fits(struct job *j, const struct signer *signer, struct err *e)
@@ -224,7 +257,8 @@ static bool publish(struct job *j, struct err *e)
 	json_get_bytes(j->evidence.json, "process/comm", &program);
 	const struct path name = store_name(j->wall_ns, buf_span(&program), j->id);
 	j->output.path = path_format("%s/%s", j->store.path.text, name.text);
-	return (store_adopt_file(&j->store, j->output.draft.fd, j->wall_ns, e) && draft_publish(&j->output.draft, name.text, DRAFT_NEW, e)) ||
+	return (store_adopt_file(&j->store, j->output.draft.fd, j->wall_ns, e) &&
+		draft_publish(&j->output.draft, name.text, DRAFT_NEW, e)) ||
 	       err_about(e, "%s", j->output.path.text);
 }
 
@@ -236,7 +270,8 @@ static void tidy_store(struct job *j)
 	claim_release(&j->claim);
 	if (!j->request->config_is_fallback)
 		state_save_config(&j->store, j->request->config);
-	if (!interrupt_pending() && store_lock(&j->store, &lock, ERR_IGNORED) && store_list(&j->store, &bundles, ERR_IGNORED))
+	if (!interrupt_pending() && store_lock(&j->store, &lock, ERR_IGNORED) &&
+	    store_list(&j->store, &bundles, ERR_IGNORED))
 		ignore_result(retention_expire(&j->quota.retention, &bundles, ERR_IGNORED));
 }
 
@@ -257,8 +292,11 @@ static bool get_signer(struct job *j, struct signer *signer, struct err *e)
 		return true;
 	if (j->may_make_identity)
 		return false;
-	j->request->notify(j->request->context, path_format("signing with a key made for this bundle alone: %s", e->text).text);
-	evidence_gap(&j->evidence, "signature", "it is by a key that was made for this bundle alone: %s", e->text);
+	j->request->notify(
+		j->request->context,
+		path_format("signing with a key made for this bundle alone: %s", e->text).text);
+	evidence_gap(&j->evidence, "signature",
+		     "it is by a key that was made for this bundle alone: %s", e->text);
 	return signer_generate(signer, e);
 }
 
@@ -281,7 +319,10 @@ bool job_finish(struct job *j, struct err *e)
 	if (!get_signer(j, &signer, e) || !seal_what_fits(j, &signer, e) || !publish(j, e))
 		return false;
 	audit_record("capture", j->id, j->output.path.text,
-		     path_format("%s of pid %lu, %s", j->kind, json_count_or(j->evidence.json, "process/pid", 0), json_text_or(j->evidence.json, "process/comm", "?")).text);
+		     path_format("%s of pid %lu, %s", j->kind,
+				 json_count_or(j->evidence.json, "process/pid", 0),
+				 json_text_or(j->evidence.json, "process/comm", "?"))
+			     .text);
 	j->request->report(j->request->context, j->output.path.text, j->evidence.json);
 	if (j->store.dir > 0)
 		tidy_store(j);

@@ -12,7 +12,8 @@
 static bool may_go_on(struct stream *s, bool is_idle)
 {
 	if (interrupt_pending() && (is_idle || s->received > s->head->len))
-		return err_set(&s->ended, EINTR, "we were told to end, so the capture was cut short");
+		return err_set(&s->ended, EINTR,
+			       "we were told to end, so the capture was cut short");
 	if (deadline_passed(s->deadline))
 		return err_set(&s->ended, ETIMEDOUT, "max-hold ran out");
 	return s->received < s->limit || err_set(&s->ended, EOVERFLOW, "it passed max-core");
@@ -24,12 +25,14 @@ static size_t pull(struct stream *s, uint8_t *into, size_t len)
 	size_t done = 0;
 
 	while (done < len && !s->is_over) {
-		const bool is_ready = deadline_poll(s->fd, POLLIN, MIN(deadline_in(WAKE_EVERY), s->deadline));
+		const bool is_ready =
+			deadline_poll(s->fd, POLLIN, MIN(deadline_in(WAKE_EVERY), s->deadline));
 		s->is_over = !may_go_on(s, !is_ready);
 		if (s->is_over || !is_ready)
 			continue;
 		const ssize_t n = read(s->fd, into + done, len - done);
-		s->is_over = n == 0 || (n < 0 && errno != EINTR && errno != EAGAIN && !err_errno(&s->ended, "cannot read it"));
+		s->is_over = n == 0 || (n < 0 && errno != EINTR && errno != EAGAIN &&
+					!err_errno(&s->ended, "cannot read it"));
 		done += (size_t)MAX(n, 0);
 		s->received += (size_t)MAX(n, 0);
 	}
@@ -76,7 +79,8 @@ bool stream_read_head(struct stream *s, struct job *j, struct err *e)
 		return true;
 	if (!reader_read(head, notes->offset + notes->stored - 1, &last, 1, e))
 		return err_set(e, e->code, "it ends within its notes");
-	return reader_add(head, notes->offset, notes->stored, &i->notes.bytes, e) && job_take_notes(j, i->layout.arch, e);
+	return reader_add(head, notes->offset, notes->stored, &i->notes.bytes, e) &&
+	       job_take_notes(j, i->layout.arch, e);
 }
 
 static bool read_body(void *context, uint64_t offset, uint8_t *into, size_t *len, struct err *e)
@@ -98,7 +102,8 @@ static bool take_from_part(struct job *j, struct err *e)
 {
 	SCOPED(part) part = { 0 };
 	SCOPED(part_file) core = { 0 };
-	return bundle_reread_part(&j->writer, &part, e) && part_file_open(&part, "core", &core, e) &&
+	return bundle_reread_part(&j->writer, &part, e) &&
+	       part_file_open(&part, "core", &core, e) &&
 	       job_take_from_core(j, part_file_reader(&core), e);
 }
 
@@ -108,13 +113,19 @@ bool stream_seal(struct stream *s, struct job *j, struct err *e)
 	struct err failure;
 	const uint64_t size = MIN(i->layout.size, STREAM_SIZE_MAX);
 	s->limit = j->is_held ? MIN(policy_number(&j->policy, SET_MAX_CORE), size) : size;
-	if (!seal_memory(j, &(struct core_content){ .source = { read_body, s, true }, .size = size }, e)) {
+	if (!seal_memory(j,
+			 &(struct core_content){ .source = { read_body, s, true }, .size = size },
+			 e)) {
 		i->has_missed_stacks = !i->has_stacks;
 		return false;
 	}
 	if (s->received < i->layout.size) {
-		job_note_truncation(j, s->received, s->ended.code ? s->ended.text : "the stream ended early");
-		j->degraded = s->ended.code == ETIMEDOUT ? "max-hold" : s->ended.code == EOVERFLOW ? "max-core" : s->ended.code == EINTR ? "interrupted" : j->degraded;
+		job_note_truncation(j, s->received,
+				    s->ended.code ? s->ended.text : "the stream ended early");
+		j->degraded = s->ended.code == ETIMEDOUT   ? "max-hold"
+			      : s->ended.code == EOVERFLOW ? "max-core"
+			      : s->ended.code == EINTR	   ? "interrupted"
+							   : j->degraded;
 	}
 	if (!i->has_stacks && !take_from_part(j, &failure))
 		evidence_gap(&j->evidence, "stacks", "%s", failure.text);

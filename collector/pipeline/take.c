@@ -16,7 +16,8 @@ bool job_open_memory(struct job *j, const struct process *p, struct err *e)
 {
 	struct image *i = &j->image;
 	live_memory_release(&i->memory);
-	return live_memory_open(&i->memory, p, &i->mappings, e) && mappings_read(&i->mappings, p->dir, e);
+	return live_memory_open(&i->memory, p, &i->mappings, e) &&
+	       mappings_read(&i->mappings, p->dir, e);
 }
 
 bool job_take_notes(struct job *j, const struct arch *arch, struct err *e)
@@ -25,7 +26,8 @@ bool job_take_notes(struct job *j, const struct arch *arch, struct err *e)
 	struct buf bytes = TAKE(notes->bytes);
 	core_notes_release(notes);
 	notes->bytes = bytes;
-	j->image.arch = buf_check(&notes->bytes, e) && core_notes_parse(notes, arch, e) ? arch : NULL;
+	j->image.arch =
+		buf_check(&notes->bytes, e) && core_notes_parse(notes, arch, e) ? arch : NULL;
 	return j->image.arch != NULL;
 }
 
@@ -54,7 +56,8 @@ void job_take_modules(struct job *j)
 	const size_t word = i->arch ? i->arch->word : MAX(j->process.word, 4);
 	struct err e;
 	stacks_copy_headers(&i->excerpt, &i->mappings);
-	if (!modules_find(&i->modules, &i->mappings, auxv_find(auxv, word, AT_ENTRY), &i->excerpt, &j->evidence, &e))
+	if (!modules_find(&i->modules, &i->mappings, auxv_find(auxv, word, AT_ENTRY), &i->excerpt,
+			  &j->evidence, &e))
 		evidence_gap(&j->evidence, "modules", "%s", e.text);
 	if (i->memory.mem > 0)
 		modules_pin(&i->modules, &j->process, i->memory.dir, &i->mappings);
@@ -70,7 +73,9 @@ bool job_reserve_stage(struct job *j, uint64_t bytes)
 	cgroup_open_own(&own);
 	/* Whatever is asked for, we leave room for our buffers and for everyone else. */
 	const uint64_t available = cgroup_memory_available(&own);
-	const uint64_t budget = MIN(amount_of(policy_get(&j->policy, SET_STAGING)->amount, available), subtract_capped(available / 4 * 3, 32 * MIB));
+	const uint64_t budget =
+		MIN(amount_of(policy_get(&j->policy, SET_STAGING)->amount, available),
+		    subtract_capped(available / 4 * 3, 32 * MIB));
 	if (claim_staging(&j->claim, bytes, budget) && stage_reserve(stage, bytes, ERR_IGNORED))
 		return true;
 	claim_staging(&j->claim, 0, 0);
@@ -79,7 +84,8 @@ bool job_reserve_stage(struct job *j, uint64_t bytes)
 
 bool job_can_make_it(uint64_t bytes, bool is_staged, uint64_t ns)
 {
-	const uint64_t per_ms = (is_staged ? COPY_PER_SECOND : COMPRESS_PER_SECOND) * parallel_width() / 1000;
+	const uint64_t per_ms =
+		(is_staged ? COPY_PER_SECOND : COMPRESS_PER_SECOND) * parallel_width() / 1000;
 	return bytes / per_ms <= ns / MILLISECOND;
 }
 
@@ -88,7 +94,9 @@ bool job_add_file_note(struct job *j, struct err *e)
 	struct image *i = &j->image;
 	SCOPED(core_files) files = { 0 };
 	VEC_EACH(m, &i->mappings)
-		if (m->path[0] == '/' && !VEC_PUSH(&files, e, (struct core_file){ m->start, m->end, m->offset, span_of(m->path) }))
+		if (m->path[0] == '/' &&
+		    !VEC_PUSH(&files, e,
+			      (struct core_file){ m->start, m->end, m->offset, span_of(m->path) }))
 			return false;
 	note_format_files(&i->notes.bytes, i->arch, &files);
 	return job_take_notes(j, i->arch, e);
@@ -99,11 +107,17 @@ bool job_make_layout(struct job *j, struct err *e)
 	struct image *i = &j->image;
 	i->layout.arch = i->arch;
 	VEC_EACH(m, &i->mappings) {
-		struct segment s = { .flags = m->access, .address = m->start, .size = mapping_size(m), .stored = mapping_dump_size(m, i->mappings.filter) };
-		if (mapping_dumps_header_only(m, i->mappings.filter) && excerpt_at(&i->excerpt, m->start).len == 0)
+		struct segment s = { .flags = m->access,
+				     .address = m->start,
+				     .size = mapping_size(m),
+				     .stored = mapping_dump_size(m, i->mappings.filter) };
+		if (mapping_dumps_header_only(m, i->mappings.filter) &&
+		    excerpt_at(&i->excerpt, m->start).len == 0)
 			s.stored = 0; /* it is not an ELF file */
 		if (s.stored > 0 && live_memory_scan_is_partial(&i->memory, m))
-			evidence_gap(&j->evidence, "shared memory", "%s: only the pages that the process had mapped in are kept", m->path);
+			evidence_gap(&j->evidence, "shared memory",
+				     "%s: only the pages that the process had mapped in are kept",
+				     m->path);
 		if (!VEC_PUSH(&i->layout.loads, e, s))
 			return false;
 	}
@@ -117,14 +131,19 @@ bool job_check_hold(const struct job *j, struct err *e)
 
 bool job_explain_lapse(const struct job *j, struct err *e)
 {
-	return deadline_passed(j->hold.deadline) ? err_set(e, ETIMEDOUT, "time ran out") : err_set(e, ESRCH, "the process went away while it was being copied");
+	return deadline_passed(j->hold.deadline)
+		       ? err_set(e, ETIMEDOUT, "time ran out")
+		       : err_set(e, ESRCH, "the process went away while it was being copied");
 }
 
 bool job_take_core(struct job *j, const struct excerpt *copied, struct err *e)
 {
 	struct image *i = &j->image;
 	plan_release(&i->plan);
-	i->plan = (struct plan){ .layout = &i->layout, .head = buf_span(&i->head), .memory = &i->memory, .copied = copied };
+	i->plan = (struct plan){ .layout = &i->layout,
+				 .head = buf_span(&i->head),
+				 .memory = &i->memory,
+				 .copied = copied };
 	if (!plan_make(&i->plan, policy_number(&j->policy, SET_MAX_CORE), j->hold.deadline, e))
 		return false;
 	const uint64_t size = plan_stored_size(&i->plan);
@@ -132,10 +151,12 @@ bool job_take_core(struct job *j, const struct excerpt *copied, struct err *e)
 	json_put_bool(j->capture, "staged", is_staged);
 	json_put_count(j->capture, "page_bytes", i->plan.page_bytes);
 	if (!job_can_make_it(size, is_staged, subtract_capped(j->hold.deadline, clock_now())))
-		return err_set(e, ETIMEDOUT, "its %s could not be %s in time", size_phrase(size).text, is_staged ? "copied" : "compressed");
+		return err_set(e, ETIMEDOUT, "its %s could not be %s in time",
+			       size_phrase(size).text, is_staged ? "copied" : "compressed");
 	if (!is_staged)
 		return seal_memory(j, &(struct core_content){ .plan = &i->plan }, e);
-	if (!stage_fill(&i->stage, plan_reader(&i->plan), size, j->hold.deadline, e) || !job_check_hold(j, e)) {
+	if (!stage_fill(&i->stage, plan_reader(&i->plan), size, j->hold.deadline, e) ||
+	    !job_check_hold(j, e)) {
 		stage_release(&i->stage);
 		return false;
 	}
@@ -166,7 +187,8 @@ static void note_missing(struct job *j, uint64_t size)
 void job_note_truncation(struct job *j, uint64_t size, const char *why)
 {
 	j->core_is_truncated = true;
-	evidence_gap(&j->evidence, "core", "it is truncated, at %lu of %lu bytes: %s", size, j->image.layout.size, why);
+	evidence_gap(&j->evidence, "core", "it is truncated, at %lu of %lu bytes: %s", size,
+		     j->image.layout.size, why);
 	note_missing(j, size);
 }
 
@@ -199,17 +221,22 @@ static void locate_modules(struct job *j)
 	const struct core_process *p = &j->image.notes.process;
 	const struct core_origin *origin = &j->origin;
 
-	all->deputy.ids = origin->has_owner ? origin->owner : (struct credentials){ .uid = p->uid, .gid = p->gid };
-	ignore_result(io_open(AT_FDCWD, origin->sysroot ? origin->sysroot : "/", O_PATH | O_DIRECTORY, &all->root, ERR_IGNORED));
+	all->deputy.ids = origin->has_owner ? origin->owner
+					    : (struct credentials){ .uid = p->uid, .gid = p->gid };
+	ignore_result(io_open(AT_FDCWD, origin->sysroot ? origin->sysroot : "/",
+			      O_PATH | O_DIRECTORY, &all->root, ERR_IGNORED));
 	if (origin->exe && all->exe)
-		ignore_result(io_open(AT_FDCWD, origin->exe, O_PATH, &all->exe->handle, ERR_IGNORED));
+		ignore_result(
+			io_open(AT_FDCWD, origin->exe, O_PATH, &all->exe->handle, ERR_IGNORED));
 }
 
 bool job_take_from_core(struct job *j, struct reader file, struct err *e)
 {
 	struct image *i = &j->image;
 	struct core_memory core = { &i->layout, file };
-	if (!i->arch && (!reader_add(file, i->layout.notes.offset, i->layout.notes.stored, &i->notes.bytes, e) || !job_take_notes(j, i->layout.arch, e)))
+	if (!i->arch && (!reader_add(file, i->layout.notes.offset, i->layout.notes.stored,
+				     &i->notes.bytes, e) ||
+			 !job_take_notes(j, i->layout.arch, e)))
 		return err_about(e, "its notes");
 	job_identify_from_notes(j);
 	/* What was taken from a process that then went away may be incomplete. */

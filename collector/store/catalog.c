@@ -17,7 +17,8 @@ bool catalog_open(struct catalog *c, const struct home *h, struct err *e)
 		c->count++;
 	else if (e->code != ENOENT)
 		return false;
-	if (!h->store_is_chosen && geteuid() != 0 && store_open(&c->stores[c->count], SYSTEM_STORE, ERR_IGNORED))
+	if (!h->store_is_chosen && geteuid() != 0 &&
+	    store_open(&c->stores[c->count], SYSTEM_STORE, ERR_IGNORED))
 		c->count++;
 	return true;
 }
@@ -33,13 +34,16 @@ static bool has_prefix(const struct store *s, const struct stored *stored, const
 	SCOPED(bundle) b = { 0 };
 	if (strcmp(stored->name, prefix) == 0)
 		return true;
-	if (*stored->short_id && strncasecmp(stored->short_id, prefix, MIN(strlen(prefix), BUNDLE_SHORT_ID_LEN)) != 0)
+	if (*stored->short_id &&
+	    strncasecmp(stored->short_id, prefix, MIN(strlen(prefix), BUNDLE_SHORT_ID_LEN)) != 0)
 		return false;
 	return (*stored->short_id && strlen(prefix) <= BUNDLE_SHORT_ID_LEN) ||
-	       (open_bundle(s, stored->name, &b, ERR_IGNORED) && strncasecmp(json_text(b.label.json, "id"), prefix, strlen(prefix)) == 0);
+	       (open_bundle(s, stored->name, &b, ERR_IGNORED) &&
+		strncasecmp(json_text(b.label.json, "id"), prefix, strlen(prefix)) == 0);
 }
 
-bool catalog_find(const struct catalog *c, const char *prefix, struct found *out, struct strings *candidates, struct err *e)
+bool catalog_find(const struct catalog *c, const char *prefix, struct found *out,
+		  struct strings *candidates, struct err *e)
 {
 	uint64_t newest = 0;
 	out->store = NULL;
@@ -48,21 +52,32 @@ bool catalog_find(const struct catalog *c, const char *prefix, struct found *out
 		if (!store_list(s, &bundles, e))
 			return false;
 		VEC_EACH(b, &bundles) {
-			if (prefix ? !*prefix || !has_prefix(s, b, prefix) : b != VEC_LAST(&bundles) || b->time_ns < newest)
+			if (prefix ? !*prefix || !has_prefix(s, b, prefix)
+				   : b != VEC_LAST(&bundles) || b->time_ns < newest)
 				continue;
 			newest = b->time_ns;
 			*out = (struct found){ s, path_format("%s", b->name) };
-			if (prefix && !strings_add(candidates, span_of(path_format("%s/%s", s->path.text, b->name).text), e))
+			if (prefix &&
+			    !strings_add(candidates,
+					 span_of(path_format("%s/%s", s->path.text, b->name).text),
+					 e))
 				return false;
 		}
 	}
 	if (candidates->len > 1)
-		return err_set(e, ERR_USAGE, "%zu bundles have an id that begins with %s; give more of it", candidates->len, prefix);
+		return err_set(e, ERR_USAGE,
+			       "%zu bundles have an id that begins with %s; give more of it",
+			       candidates->len, prefix);
 	strings_release(candidates);
 	if (out->store)
 		return true;
-	return prefix ? err_set(e, ENOENT, "%s is neither a file nor the id of a bundle in the store; 'inquest list' shows those", prefix)
-		      : err_set(e, ENOENT, "the store has no bundles; name a file, or another store with --store");
+	return prefix ? err_set(e, ENOENT,
+				"%s is neither a file nor the id of a bundle in the store; "
+				"'inquest list' shows those",
+				prefix)
+		      : err_set(e, ENOENT,
+				"the store has no bundles; name a file, or another store with "
+				"--store");
 }
 
 static json_t *describe(const struct store *s, const struct stored *stored)
@@ -109,14 +124,18 @@ static bool list_store(const struct store *s, json_t *all, struct err *e)
 {
 	struct listing l = { .store = s };
 	json_auto_t *active = ledger_read(s, NULL);
-	const bool fine = store_list(s, &l.bundles, e) && ((l.entries = calloc(l.bundles.len + 1, sizeof(json_t *))) || err_memory(e)) &&
-			  parallel_run(l.bundles.len, describe_all, &l, e);
+	const bool fine =
+		store_list(s, &l.bundles, e) &&
+		((l.entries = calloc(l.bundles.len + 1, sizeof(json_t *))) || err_memory(e)) &&
+		parallel_run(l.bundles.len, describe_all, &l, e);
 	for (size_t i = 0; fine && i < l.bundles.len; i++)
 		json_array_append_new(all, l.entries[i]);
 	JSON_EACH(record, active) {
 		bool is_published = false;
 		VEC_EACH(b, &l.bundles)
-			is_published = is_published || (*b->short_id && span_starts(span_of(json_text(record, "id")), b->short_id));
+			is_published = is_published ||
+				       (*b->short_id &&
+					span_starts(span_of(json_text(record, "id")), b->short_id));
 		json_put_bool(record, "in_progress", true);
 		if (!is_published && json_text(record, "id"))
 			json_array_append(all, record);
@@ -165,7 +184,9 @@ json_t *catalog_group(const struct catalog *c, const json_t *entries, bool count
 		json_auto_t *counts = state_read_all(&c->stores[i], STATE_CRASHES);
 		json_object_foreach(counts, fingerprint, record) {
 			json_t *group = group_for(groups, fingerprint, record);
-			json_put_count(group, "count", json_count_or(group, "count", 0) + json_count_or(record, "count", 0));
+			json_put_count(group, "count",
+				       json_count_or(group, "count", 0) +
+					       json_count_or(record, "count", 0));
 			widen(group, record, "first", "last");
 		}
 	}

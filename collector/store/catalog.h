@@ -3,7 +3,8 @@
 
 #include "collector/store/store.h"
 
-/* The user's own, and the system's unless a store was chosen. Those that do not exist are left out. */
+/* The user's own, and the system's unless a store was chosen. Those that do not exist are left out.
+ */
 struct catalog {
 	struct store stores[2];
 	size_t count;

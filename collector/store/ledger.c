@@ -18,16 +18,20 @@ void claim_release(struct claim *c)
 /* It is held briefly, never while the store's own lock is waited for. */
 static bool lock_ledger(int folder, int *lock, struct err *e)
 {
-	return io_open(folder, ".", O_RDONLY | O_DIRECTORY, lock, e) && io_lock(*lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e);
+	return io_open(folder, ".", O_RDONLY | O_DIRECTORY, lock, e) &&
+	       io_lock(*lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e);
 }
 
-bool claim_open(struct claim *c, const struct store *s, const char *id, json_t *about, struct err *e)
+bool claim_open(struct claim *c, const struct store *s, const char *id, json_t *about,
+		struct err *e)
 {
 	SCOPED_FD int lock = 0;
 	span_copy(span_of(id), c->id, sizeof c->id);
 	c->json = json_incref(about);
-	return state_open_folder(s, STATE_ACTIVE, &c->folder, e) && lock_ledger(c->folder, &lock, e) &&
-	       io_open(c->folder, id, O_RDWR | O_CREAT | O_EXCL, &c->fd, e) && io_lock(c->fd, LOCK_EX, 0, e) && state_write(c->fd, c->json, e);
+	return state_open_folder(s, STATE_ACTIVE, &c->folder, e) &&
+	       lock_ledger(c->folder, &lock, e) &&
+	       io_open(c->folder, id, O_RDWR | O_CREAT | O_EXCL, &c->fd, e) &&
+	       io_lock(c->fd, LOCK_EX, 0, e) && state_write(c->fd, c->json, e);
 }
 
 static json_t *read_locked(int folder, const char *own_id)
@@ -37,7 +41,8 @@ static json_t *read_locked(int folder, const char *own_id)
 	ignore_result(io_list(folder, ".", STORE_ENTRIES_MAX, &names, ERR_IGNORED));
 	VEC_EACH(name, &names) {
 		SCOPED_FD int fd = 0;
-		if (strcmp(*name, own_id) == 0 || !io_open(folder, *name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &fd, ERR_IGNORED))
+		if (strcmp(*name, own_id) == 0 ||
+		    !io_open(folder, *name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &fd, ERR_IGNORED))
 			continue;
 		if (flock(fd, LOCK_SH | LOCK_NB) == 0)
 			unlinkat(folder, *name, 0);
@@ -51,7 +56,8 @@ json_t *ledger_read(const struct store *s, const struct claim *c)
 {
 	SCOPED_FD int folder = 0;
 	SCOPED_FD int lock = 0;
-	if (!state_open_folder(s, STATE_ACTIVE, &folder, ERR_IGNORED) || !lock_ledger(folder, &lock, ERR_IGNORED))
+	if (!state_open_folder(s, STATE_ACTIVE, &folder, ERR_IGNORED) ||
+	    !lock_ledger(folder, &lock, ERR_IGNORED))
 		return NULL;
 	return read_locked(folder, c ? c->id : "");
 }

@@ -19,10 +19,12 @@ struct claimed {
 void claim_release(struct claim *c);
 
 /* `about` is what `list` shows meanwhile. */
-MUST_USE bool claim_open(struct claim *c, const struct store *s, const char *id, json_t *about, struct err *e);
+MUST_USE bool claim_open(struct claim *c, const struct store *s, const char *id, json_t *about,
+			 struct err *e);
 /* Call it under the store's lock. */
 void claim_disk(struct claim *c, uint64_t bytes, uint64_t written_bytes);
-/* Claims memory if all captures together then have at most `budget`. Without a claim, we are alone. */
+/* Claims memory if all captures together then have at most `budget`. Without a claim, we are alone.
+ */
 bool claim_staging(struct claim *c, uint64_t bytes, uint64_t budget);
 
 /* The live records but our own, if `c` is not NULL. Those of the dead are deleted. */

@@ -23,15 +23,22 @@ struct reckoning {
 /* How far each limit would be passed if the file grew to `size`. */
 static uint64_t over_use(const struct quota *q, const struct reckoning *r, uint64_t size)
 {
-	const uint64_t spare = q->purpose == FOR_BULK ? MIN((r->others.count + 4) * TRIAGE_SIZE, r->space.max_use / 4) : 0;
-	return subtract_capped(add_capped(r->used + r->others.disk_bytes + spare, size), r->space.max_use);
+	const uint64_t spare = q->purpose == FOR_BULK ? MIN((r->others.count + 4) * TRIAGE_SIZE,
+							    r->space.max_use / 4)
+						      : 0;
+	return subtract_capped(add_capped(r->used + r->others.disk_bytes + spare, size),
+			       r->space.max_use);
 }
 
 static uint64_t under_floor(const struct quota *q, const struct reckoning *r, uint64_t size)
 {
 	const uint64_t labels = (r->others.count + 4) * LABEL_SIZE;
-	const uint64_t bulk = (r->others.count + 4) * TRIAGE_SIZE + MIN(subtract_capped(r->space.total, r->space.keep_free) / 64, REWRITE_MAX);
-	const uint64_t spare = q->purpose == FOR_BULK ? bulk : q->purpose == FOR_TRIAGE ? labels : 0;
+	const uint64_t bulk =
+		(r->others.count + 4) * TRIAGE_SIZE +
+		MIN(subtract_capped(r->space.total, r->space.keep_free) / 64, REWRITE_MAX);
+	const uint64_t spare = q->purpose == FOR_BULK	  ? bulk
+			       : q->purpose == FOR_TRIAGE ? labels
+							  : 0;
 	const uint64_t needed = add_capped(r->space.keep_free, spare + r->others.unwritten_bytes);
 	return subtract_capped(add_capped(needed, subtract_capped(size, q->size)), r->space.free);
 }
@@ -52,24 +59,38 @@ static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct
 	json_auto_t *others = ledger_read(retention->store, q->claim);
 	if (!store_list(retention->store, &bundles, e))
 		return false;
-	struct reckoning r = { retention_space(retention->store, retention->config), ledger_sum(others), inventory_size(&bundles) };
-	const uint64_t step = q->purpose == FOR_LABEL ? LABEL_SIZE / 2 : MIN(MAX(size / 4, STEP_MIN), MIN(STEP_MAX, r.space.max_use / 64 + STEP_MIN));
+	struct reckoning r = { retention_space(retention->store, retention->config),
+			       ledger_sum(others), inventory_size(&bundles) };
+	const uint64_t step = q->purpose == FOR_LABEL
+				      ? LABEL_SIZE / 2
+				      : MIN(MAX(size / 4, STEP_MIN),
+					    MIN(STEP_MAX, r.space.max_use / 64 + STEP_MIN));
 	const bool is_floor = under_floor(q, &r, expected_size) > over_use(q, &r, expected_size);
 	if (shortage(q, &r, size) > 0) {
 		/* A label is always written, but it takes the place of an older one if it can. */
 		const bool is_label = q->purpose == FOR_LABEL;
-		const uint64_t freed = retention_evict(retention, &bundles, (struct eviction){
-			.wanted_bytes = is_label ? size + step - q->size : shortage(q, &r, size + step),
-			.futile_below = is_label ? 0 : shortage(q, &r, MAX(size, expected_size)),
-			.strength = is_label ? SPARE_ALL_BUT_REPEATS : q->purpose == FOR_TRIAGE ? SPARE_NOTHING : SPARE_EACH_PROGRAM,
-			.program = q->program, .why = is_floor ? "keep-free" : "max-use" });
+		const uint64_t freed = retention_evict(
+			retention, &bundles,
+			(struct eviction){
+				.wanted_bytes = is_label ? size + step - q->size
+							 : shortage(q, &r, size + step),
+				.futile_below =
+					is_label ? 0 : shortage(q, &r, MAX(size, expected_size)),
+				.strength = is_label		       ? SPARE_ALL_BUT_REPEATS
+					    : q->purpose == FOR_TRIAGE ? SPARE_NOTHING
+								       : SPARE_EACH_PROGRAM,
+				.program = q->program,
+				.why = is_floor ? "keep-free" : "max-use" });
 		r.used -= MIN(freed, r.used);
 		r.space = retention_space(retention->store, retention->config);
 	}
 	if (shortage(q, &r, size) > 0 && q->purpose != FOR_LABEL)
-		return err_set(e, ENOSPC, "the store has no room for it within %s = %s", is_floor ? "keep-free" : "max-use",
+		return err_set(e, ENOSPC, "the store has no room for it within %s = %s",
+			       is_floor ? "keep-free" : "max-use",
 			       size_phrase(is_floor ? r.space.keep_free : r.space.max_use).text);
-	q->granted = size + (q->purpose == FOR_LABEL ? step : subtract_capped(step, shortage(q, &r, size + step)));
+	q->granted = size + (q->purpose == FOR_LABEL
+				     ? step
+				     : subtract_capped(step, shortage(q, &r, size + step)));
 	claim_disk(q->claim, q->granted, q->size);
 	return true;
 }
@@ -80,7 +101,8 @@ bool quota_grow(struct quota *q, uint64_t size, uint64_t expected_size, struct e
 		return true;
 	/* Others, who claim nothing, write to this file system too. */
 	const struct store_space space = retention_space(q->retention.store, q->retention.config);
-	const bool is_above_floor = q->purpose == FOR_LABEL || space.free >= add_capped(space.keep_free, size - q->size);
+	const bool is_above_floor = q->purpose == FOR_LABEL ||
+				    space.free >= add_capped(space.keep_free, size - q->size);
 	if ((size > q->granted || !is_above_floor) && !grant(q, size, expected_size, e))
 		return false;
 	q->size = size;

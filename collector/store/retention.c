@@ -18,9 +18,11 @@ struct store_space retention_space(const struct store *s, const struct config *c
 	const struct value *floor = config_get(c, SET_KEEP_FREE);
 	const struct amount max_use = config_get(c, SET_MAX_USE)->amount;
 	if (fstatvfs(s->dir, &fs) != 0 || fs.f_blocks == 0)
-		return (struct store_space){ max_use.is_share ? UNLIMITED : max_use.value, 0, UNLIMITED, UNLIMITED };
+		return (struct store_space){ max_use.is_share ? UNLIMITED : max_use.value, 0,
+					     UNLIMITED, UNLIMITED };
 	const uint64_t total = (uint64_t)fs.f_blocks * fs.f_frsize;
-	struct store_space space = { amount_of(max_use, total), amount_of(floor->amount, total), (uint64_t)fs.f_bavail * fs.f_frsize, total };
+	struct store_space space = { amount_of(max_use, total), amount_of(floor->amount, total),
+				     (uint64_t)fs.f_bavail * fs.f_frsize, total };
 	/* The default would leave no room at all on a small disk. */
 	if (floor == &c->defaults.values[SET_KEEP_FREE])
 		space.keep_free = MIN(space.keep_free, total / SMALL_DISK_SHARE);
@@ -58,38 +60,51 @@ static bool inspect(const struct store *s, struct candidate *c)
 	return true;
 }
 
-static bool rewrite_without_memory(const struct retention *r, struct stored *stored, const char *why, struct err *e)
+static bool rewrite_without_memory(const struct retention *r, struct stored *stored,
+				   const char *why, struct err *e)
 {
 	SCOPED_FD int fd = 0;
 	SCOPED(bundle) b = { 0 };
 	SCOPED(signer) signer = { 0 };
 	SCOPED(draft) draft = { 0 };
 	struct file_id written;
-	const struct handover h = { .type = "expire", .who = "the store's retention", .reason = why,
-				    .fates = { [PART_BINARIES] = PART_KEPT, [PART_TRIAGE] = PART_KEPT } };
+	const struct handover h = {
+		.type = "expire",
+		.who = "the store's retention",
+		.reason = why,
+		.fates = { [PART_BINARIES] = PART_KEPT, [PART_TRIAGE] = PART_KEPT }
+	};
 	if (!store_seize(r->store, stored->name, &fd, e) || !bundle_open(&b, &fd, e))
 		return false;
 	/* For a moment both files exist, and that must not be what breaks the floor. */
 	const struct store_space space = retention_space(r->store, r->config);
-	if (space.free < handover_size(&b, &h) + (space.free >= space.keep_free ? space.keep_free : 0))
+	if (space.free <
+	    handover_size(&b, &h) + (space.free >= space.keep_free ? space.keep_free : 0))
 		return err_set(e, ENOSPC, "there is no room to write it anew");
 	if (!host_signer(r->home, &signer, e) || !draft_open(&draft, r->store->dir, 0600, e) ||
-	    !handover_write(&b, &h, &signer, (struct sink){ .fd = draft.fd }, e) || !io_identify(draft.fd, "", &written, e) ||
-	    !store_adopt_file(r->store, draft.fd, stored->time_ns, e) || !draft_publish(&draft, stored->name, DRAFT_REPLACE, e))
+	    !handover_write(&b, &h, &signer, (struct sink){ .fd = draft.fd }, e) ||
+	    !io_identify(draft.fd, "", &written, e) ||
+	    !store_adopt_file(r->store, draft.fd, stored->time_ns, e) ||
+	    !draft_publish(&draft, stored->name, DRAFT_REPLACE, e))
 		return false;
 	stored->size = written.size;
-	audit_record("expire", json_text(b.label.json, "id"), path_format("%s/%s", r->store->path.text, stored->name).text, why);
+	audit_record("expire", json_text(b.label.json, "id"),
+		     path_format("%s/%s", r->store->path.text, stored->name).text, why);
 	return true;
 }
 
 /* Leaves the bundle's size at what it has become. */
-static bool remove_some(const struct retention *r, struct candidate *c, enum removal_kind kind, const char *why, struct err *e)
+static bool remove_some(const struct retention *r, struct candidate *c, enum removal_kind kind,
+			const char *why, struct err *e)
 {
 	struct stored *b = c->bundle;
 	const uint64_t before = b->size;
-	if (!r->is_dry_run && !(kind == REMOVE_MEMORY ? rewrite_without_memory(r, b, why, e) : store_remove(r->store, b->name, why, e)))
+	if (!r->is_dry_run && !(kind == REMOVE_MEMORY ? rewrite_without_memory(r, b, why, e)
+						      : store_remove(r->store, b->name, why, e)))
 		return err_about(e, "%s", b->name);
-	b->size = kind == REMOVE_BUNDLE ? 0 : b->size - (r->is_dry_run ? MIN(c->memory_bytes, b->size) : 0);
+	b->size = kind == REMOVE_BUNDLE
+			  ? 0
+			  : b->size - (r->is_dry_run ? MIN(c->memory_bytes, b->size) : 0);
 	c->memory_bytes = 0;
 	if (r->report)
 		r->report(r->context, b, kind, subtract_capped(before, b->size), why);
@@ -118,7 +133,8 @@ static void candidates_release(struct candidates *list)
 	VEC_RELEASE(list);
 }
 
-static void gather(const struct retention *r, struct inventory *bundles, const char *newcomer, struct candidates *out)
+static void gather(const struct retention *r, struct inventory *bundles, const char *newcomer,
+		   struct candidates *out)
 {
 	json_auto_t *counts = json_object();
 	if (newcomer)
@@ -140,19 +156,22 @@ static int by_cheapness(const void *a, const void *b)
 	const struct candidate *x = a, *y = b;
 	if (x->noise != y->noise)
 		return compare_u64(y->noise, x->noise);
-	return x->is_slim != y->is_slim ? x->is_slim - y->is_slim : compare_u64(x->bundle->time_ns, y->bundle->time_ns);
+	return x->is_slim != y->is_slim ? x->is_slim - y->is_slim
+					: compare_u64(x->bundle->time_ns, y->bundle->time_ns);
 }
 
 /* Takes from whichever program has the most left. */
 static int by_rank(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
-	return x->rank != y->rank ? compare_u64(y->rank, x->rank) : compare_u64(x->bundle->time_ns, y->bundle->time_ns);
+	return x->rank != y->rank ? compare_u64(y->rank, x->rank)
+				  : compare_u64(x->bundle->time_ns, y->bundle->time_ns);
 }
 
 static bool may_go_whole(const struct candidate *c, struct eviction need)
 {
-	return need.strength == SPARE_NOTHING || (need.strength == SPARE_EACH_PROGRAM && c->rank > 0);
+	return need.strength == SPARE_NOTHING ||
+	       (need.strength == SPARE_EACH_PROGRAM && c->rank > 0);
 }
 
 uint64_t retention_evict(const struct retention *r, struct inventory *bundles, struct eviction need)
@@ -172,9 +191,11 @@ uint64_t retention_evict(const struct retention *r, struct inventory *bundles, s
 			if (freed >= need.wanted_bytes || before == 0)
 				continue;
 			if (is_last_resort ? may_go_whole(c, need) : is_repeat)
-				ignore_result(remove_some(r, c, REMOVE_BUNDLE, need.why, ERR_IGNORED));
+				ignore_result(
+					remove_some(r, c, REMOVE_BUNDLE, need.why, ERR_IGNORED));
 			else if (c->memory_bytes > 0 && need.strength != SPARE_ALL_BUT_REPEATS)
-				ignore_result(remove_some(r, c, REMOVE_MEMORY, need.why, ERR_IGNORED));
+				ignore_result(
+					remove_some(r, c, REMOVE_MEMORY, need.why, ERR_IGNORED));
 			freed += subtract_capped(before, c->bundle->size);
 		}
 	}
@@ -189,7 +210,8 @@ static void clear_leftovers(const struct store *s, const struct config *c)
 	ignore_result(io_list(s->dir, ".", STORE_ENTRIES_MAX, &names, ERR_IGNORED));
 	VEC_EACH(name, &names) {
 		SCOPED_FD int fd = 0;
-		if (span_starts(span_of(*name), DRAFT_PREFIX) && store_seize(s, *name, &fd, ERR_IGNORED))
+		if (span_starts(span_of(*name), DRAFT_PREFIX) &&
+		    store_seize(s, *name, &fd, ERR_IGNORED))
 			unlinkat(s->dir, *name, 0);
 	}
 	json_decref(ledger_read(s, NULL));
@@ -211,9 +233,12 @@ bool retention_expire(const struct retention *r, struct inventory *bundles, stru
 		if (age <= MIN(keep, keep_memory) || !inspect(r->store, &c))
 			continue;
 		if (age > keep)
-			fine = remove_some(r, &c, REMOVE_BUNDLE, "keep", fine ? e : ERR_IGNORED) && fine;
+			fine = remove_some(r, &c, REMOVE_BUNDLE, "keep", fine ? e : ERR_IGNORED) &&
+			       fine;
 		else if (c.memory_bytes > 0)
-			fine = remove_some(r, &c, REMOVE_MEMORY, "keep-memory", fine ? e : ERR_IGNORED) && fine;
+			fine = remove_some(r, &c, REMOVE_MEMORY, "keep-memory",
+					   fine ? e : ERR_IGNORED) &&
+			       fine;
 	}
 	forget_removed(bundles);
 	return fine;
@@ -229,9 +254,13 @@ bool retention_prune(const struct retention *r, struct err *e)
 	const bool fine = retention_expire(r, &bundles, e);
 	const uint64_t used = inventory_size(&bundles);
 	const uint64_t over = subtract_capped(used, space.max_use);
-	const uint64_t under = subtract_capped(space.keep_free, add_capped(space.free, subtract_capped(before, used)));
+	const uint64_t under = subtract_capped(
+		space.keep_free, add_capped(space.free, subtract_capped(before, used)));
 	if (over > 0 || under > 0)
-		retention_evict(r, &bundles, (struct eviction){ .wanted_bytes = MAX(over, under), .strength = SPARE_NOTHING,
-								.why = over >= under ? "max-use" : "keep-free" });
+		retention_evict(
+			r, &bundles,
+			(struct eviction){ .wanted_bytes = MAX(over, under),
+					   .strength = SPARE_NOTHING,
+					   .why = over >= under ? "max-use" : "keep-free" });
 	return fine;
 }

@@ -11,7 +11,8 @@ struct retention {
 	const struct config *config;
 	const struct home *home; /* has the key that signs for an expiry */
 	bool is_dry_run;
-	void (*report)(void *context, const struct stored *bundle, enum removal_kind kind, uint64_t bytes, const char *why);
+	void (*report)(void *context, const struct stored *bundle, enum removal_kind kind,
+		       uint64_t bytes, const char *why);
 	void *context;
 };
 
@@ -39,7 +40,8 @@ struct eviction {
 };
 
 /* Returns how much was freed. It shortens `bundles`, or their sizes, to match. */
-uint64_t retention_evict(const struct retention *r, struct inventory *bundles, struct eviction need);
+uint64_t retention_evict(const struct retention *r, struct inventory *bundles,
+			 struct eviction need);
 
 /* Enforces `keep` and `keep-memory`, and clears what dead captures have left. */
 MUST_USE bool retention_expire(const struct retention *r, struct inventory *bundles, struct err *e);

@@ -21,7 +21,10 @@ json_t *state_read(int fd)
 {
 	uint8_t text[RECORD_SIZE];
 	json_t *record = NULL;
-	return reader_read(reader_of_fd(&fd), 0, text, sizeof text, ERR_IGNORED) && json_parse(SPAN_OF_ARRAY(text), &record, ERR_IGNORED) ? record : json_object();
+	return reader_read(reader_of_fd(&fd), 0, text, sizeof text, ERR_IGNORED) &&
+			       json_parse(SPAN_OF_ARRAY(text), &record, ERR_IGNORED)
+		       ? record
+		       : json_object();
 }
 
 bool state_write(int fd, const json_t *record, struct err *e)
@@ -40,10 +43,12 @@ void state_record_release(struct state_record *r)
 	json_decref(TAKE(r->json));
 }
 
-bool state_record_open(struct state_record *r, const struct store *s, const char *folder, const char *name, struct err *e)
+bool state_record_open(struct state_record *r, const struct store *s, const char *folder,
+		       const char *name, struct err *e)
 {
 	SCOPED_FD int dir = 0;
-	if (!state_open_folder(s, folder, &dir, e) || !io_open(dir, name, O_RDWR | O_CREAT | O_NOFOLLOW, &r->fd, e) ||
+	if (!state_open_folder(s, folder, &dir, e) ||
+	    !io_open(dir, name, O_RDWR | O_CREAT | O_NOFOLLOW, &r->fd, e) ||
 	    !io_lock(r->fd, LOCK_EX, deadline_in(10 * SECOND), e))
 		return false;
 	r->json = state_read(r->fd);
@@ -52,7 +57,8 @@ bool state_record_open(struct state_record *r, const struct store *s, const char
 
 static void list_folder(const struct store *s, const char *folder, int *dir, struct strings *names)
 {
-	if (s->state > 0 && io_open(s->state, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, dir, ERR_IGNORED))
+	if (s->state > 0 &&
+	    io_open(s->state, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, dir, ERR_IGNORED))
 		ignore_result(io_list(*dir, ".", STORE_ENTRIES_MAX, names, ERR_IGNORED));
 }
 
@@ -61,7 +67,10 @@ json_t *state_read_one(const struct store *s, const char *folder, const char *na
 	SCOPED_FD int fd = 0;
 
 	return s->state > 0 && !strchr(name, '/') &&
-	       io_open(s->state, path_format("%s/%s", folder, name).text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &fd, ERR_IGNORED) ? state_read(fd) : NULL;
+			       io_open(s->state, path_format("%s/%s", folder, name).text,
+				       O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &fd, ERR_IGNORED)
+		       ? state_read(fd)
+		       : NULL;
 }
 
 json_t *state_read_all(const struct store *s, const char *folder)
@@ -84,7 +93,8 @@ void state_expire(const struct store *s, const char *folder, uint64_t age_ns)
 	list_folder(s, folder, &dir, &names);
 	VEC_EACH(name, &names) {
 		struct stat st;
-		if (fstatat(dir, *name, &st, AT_SYMLINK_NOFOLLOW) == 0 && (uint64_t)st.st_mtime < oldest_s)
+		if (fstatat(dir, *name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    (uint64_t)st.st_mtime < oldest_s)
 			unlinkat(dir, *name, 0);
 	}
 }
@@ -92,7 +102,8 @@ void state_expire(const struct store *s, const char *folder, uint64_t age_ns)
 static bool read_saved(const struct store *s, struct buf *out, struct err *e)
 {
 	SCOPED_FD int fd = 0;
-	return io_open(s->state, SAVED_CONFIG, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &fd, e) && io_read_rest(fd, SAVED_CONFIG_MAX, UNLIMITED, out, e);
+	return io_open(s->state, SAVED_CONFIG, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &fd, e) &&
+	       io_read_rest(fd, SAVED_CONFIG_MAX, UNLIMITED, out, e);
 }
 
 void state_save_config(const struct store *s, const struct config *c)
@@ -100,8 +111,10 @@ void state_save_config(const struct store *s, const struct config *c)
 	SCOPED(buf) saved = { 0 };
 	SCOPED(buf) text = { 0 };
 	config_format(&text, c);
-	if (!text.failed && !(read_saved(s, &saved, ERR_IGNORED) && span_equal(buf_span(&saved), buf_span(&text))))
-		ignore_result(draft_save_at(s->state, SAVED_CONFIG, buf_span(&text), 0600, DRAFT_REPLACE, ERR_IGNORED));
+	if (!text.failed &&
+	    !(read_saved(s, &saved, ERR_IGNORED) && span_equal(buf_span(&saved), buf_span(&text))))
+		ignore_result(draft_save_at(s->state, SAVED_CONFIG, buf_span(&text), 0600,
+					    DRAFT_REPLACE, ERR_IGNORED));
 }
 
 bool state_load_config(const struct store *s, struct config *c, struct err *e)

@@ -20,14 +20,19 @@ bool store_open(struct store *s, const char *path, struct err *e)
 {
 	struct stat st;
 	s->path = path_format("%s", path);
-	if (!io_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | (geteuid() == 0 ? O_NOFOLLOW : 0), &s->dir, e)) {
+	if (!io_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | (geteuid() == 0 ? O_NOFOLLOW : 0),
+		     &s->dir, e)) {
 		if (geteuid() == 0 && lstat(path, &st) == 0 && S_ISLNK(st.st_mode))
-			return err_set(e, ERR_USAGE, "the store %s is a symbolic link, which root will not follow; name the real folder, or bind-mount it", path);
+			return err_set(e, ERR_USAGE,
+				       "the store %s is a symbolic link, which root will not "
+				       "follow; name the real folder, or bind-mount it",
+				       path);
 		return false;
 	}
 	if (!home_check_owner(s->dir, path, e))
 		return false;
-	return !io_open(s->dir, "state", O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &s->state, ERR_IGNORED) ||
+	return !io_open(s->dir, "state", O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &s->state,
+			ERR_IGNORED) ||
 	       home_check_owner(s->state, path_format("%s/state", path).text, e);
 }
 
@@ -39,7 +44,8 @@ static bool set_permissions(const struct store *s, struct err *e)
 	if (fstat(s->dir, &st) != 0)
 		return err_errno(e, "cannot examine %s", s->path.text);
 	const mode_t mode = s->has_group ? 0750 : 0700;
-	if (st.st_uid != geteuid() || ((st.st_mode & 0777) == mode && (!s->has_group || st.st_gid == s->group)))
+	if (st.st_uid != geteuid() ||
+	    ((st.st_mode & 0777) == mode && (!s->has_group || st.st_gid == s->group)))
 		return true;
 	/* A folder that somebody chose may have other uses; the bundles in it are closed anyway. */
 	if (!s->has_group && strcmp(s->path.text, SYSTEM_STORE) != 0 && (st.st_mode & 0777) != 0750)
@@ -60,7 +66,8 @@ bool store_create(struct store *s, const char *path, const struct config *c, str
 {
 	s->has_group = config_get(c, SET_GROUP)->is_set;
 	s->group = (gid_t)config_get(c, SET_GROUP)->amount.value;
-	return io_make_folders(path, 0700, e) && store_open(s, path, e) && set_permissions(s, e) && store_make_state(s, e);
+	return io_make_folders(path, 0700, e) && store_open(s, path, e) && set_permissions(s, e) &&
+	       store_make_state(s, e);
 }
 
 bool store_make_state(struct store *s, struct err *e)
@@ -70,14 +77,16 @@ bool store_make_state(struct store *s, struct err *e)
 		return true;
 	if (mkdirat(s->dir, "state", 0700) != 0 && errno != EEXIST)
 		return err_errno(e, "cannot write to the store %s", path);
-	return io_open(s->dir, "state", O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &s->state, e) || err_about(e, "the store %s", path);
+	return io_open(s->dir, "state", O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &s->state, e) ||
+	       err_about(e, "the store %s", path);
 }
 
 bool store_adopt_file(const struct store *s, int fd, uint64_t time_ns, struct err *e)
 {
 	const struct timespec times[] = { timespec_of(time_ns), timespec_of(time_ns) };
 	futimens(fd, times);
-	return ((!s->has_group || fchown(fd, (uid_t)-1, s->group) == 0) && fchmod(fd, s->has_group ? 0640 : 0600) == 0) ||
+	return ((!s->has_group || fchown(fd, (uid_t)-1, s->group) == 0) &&
+		fchmod(fd, s->has_group ? 0640 : 0600) == 0) ||
 	       !s->has_group || err_errno(e, "cannot give the bundle to group %u", s->group);
 }
 
@@ -85,7 +94,8 @@ bool store_lock(const struct store *s, int *lock, struct err *e)
 {
 	if (s->state <= 0)
 		return err_set(e, EACCES, "we may not change the store %s", s->path.text);
-	return io_open(s->state, ".", O_RDONLY | O_DIRECTORY, lock, e) && io_lock(*lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e);
+	return io_open(s->state, ".", O_RDONLY | O_DIRECTORY, lock, e) &&
+	       io_lock(*lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e);
 }
 
 void inventory_release(struct inventory *list)
@@ -113,7 +123,8 @@ struct path store_name(uint64_t time_ns, struct span program, const char *id)
 	return path_format("%s-%s-%.*s" BUNDLE_SUFFIX, when, name, BUNDLE_SHORT_ID_LEN, id);
 }
 
-/* A copy may have lost its time, so the inode's counts only within the second that the name gives. */
+/* A copy may have lost its time, so the inode's counts only within the second that the name gives.
+ */
 static void read_name(const char *name, struct stored *b)
 {
 	struct tm utc = { 0 };
@@ -132,7 +143,8 @@ static void read_name(const char *name, struct stored *b)
 static int by_time(const void *a, const void *b)
 {
 	const struct stored *x = a, *y = b;
-	return x->time_ns != y->time_ns ? compare_u64(x->time_ns, y->time_ns) : strcmp(x->name, y->name);
+	return x->time_ns != y->time_ns ? compare_u64(x->time_ns, y->time_ns)
+					: strcmp(x->name, y->name);
 }
 
 bool store_list(const struct store *s, struct inventory *out, struct err *e)
@@ -142,10 +154,13 @@ bool store_list(const struct store *s, struct inventory *out, struct err *e)
 		return err_about(e, "the store %s", s->path.text);
 	VEC_EACH(name, &names) {
 		struct stat st;
-		if (!span_ends(span_of(*name), BUNDLE_SUFFIX) || fstatat(s->dir, *name, &st, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(st.st_mode))
+		if (!span_ends(span_of(*name), BUNDLE_SUFFIX) ||
+		    fstatat(s->dir, *name, &st, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(st.st_mode))
 			continue;
-		struct stored bundle = { .name = *name, .size = (uint64_t)st.st_size,
-					 .time_ns = (uint64_t)st.st_mtim.tv_sec * SECOND + (uint64_t)st.st_mtim.tv_nsec };
+		struct stored bundle = { .name = *name,
+					 .size = (uint64_t)st.st_size,
+					 .time_ns = (uint64_t)st.st_mtim.tv_sec * SECOND +
+						    (uint64_t)st.st_mtim.tv_nsec };
 		read_name(*name, &bundle);
 		if (!VEC_PUSH(out, e, bundle))
 			return false;
@@ -162,7 +177,8 @@ bool store_open_file(const struct store *s, const char *name, int *fd, struct er
 
 bool store_is_pinned(const struct store *s, const char *name)
 {
-	return s->state > 0 && faccessat(s->state, path_format(STATE_PINS "/%s", name).text, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	return s->state > 0 && faccessat(s->state, path_format(STATE_PINS "/%s", name).text, F_OK,
+					 AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 bool store_set_pinned(const struct store *s, const char *name, bool pinned, struct err *e)
@@ -171,13 +187,16 @@ bool store_set_pinned(const struct store *s, const char *name, bool pinned, stru
 	SCOPED_FD int bundle = 0;
 	SCOPED_FD int pins = 0;
 	SCOPED_FD int pin = 0;
-	if (!store_lock(s, &lock, e) || !store_open_file(s, name, &bundle, e) || !state_open_folder(s, STATE_PINS, &pins, e))
+	if (!store_lock(s, &lock, e) || !store_open_file(s, name, &bundle, e) ||
+	    !state_open_folder(s, STATE_PINS, &pins, e))
 		return false;
-	if (pinned ? !io_open(pins, name, O_WRONLY | O_CREAT | O_NOFOLLOW, &pin, e) : unlinkat(pins, name, 0) != 0 && errno != ENOENT)
+	if (pinned ? !io_open(pins, name, O_WRONLY | O_CREAT | O_NOFOLLOW, &pin, e)
+		   : unlinkat(pins, name, 0) != 0 && errno != ENOENT)
 		return pinned ? false : err_errno(e, "cannot unpin it");
 	struct stored named = { 0 };
 	read_name(name, &named);
-	audit_record(pinned ? "pin" : "unpin", named.short_id, path_format("%s/%s", s->path.text, name).text, NULL);
+	audit_record(pinned ? "pin" : "unpin", named.short_id,
+		     path_format("%s/%s", s->path.text, name).text, NULL);
 	return fsync(pins) == 0 || err_errno(e, "cannot flush the pin to disk");
 }
 
@@ -186,7 +205,8 @@ bool store_seize(const struct store *s, const char *name, int *fd, struct err *e
 	if (store_is_pinned(s, name))
 		return err_set(e, EBUSY, "it is pinned; 'inquest unpin' it first");
 	return store_open_file(s, name, fd, e) &&
-	       (flock(*fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK || err_set(e, EBUSY, "it is open in another inquest command"));
+	       (flock(*fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+		err_set(e, EBUSY, "it is open in another inquest command"));
 }
 
 bool store_remove(const struct store *s, const char *name, const char *why, struct err *e)

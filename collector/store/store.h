@@ -21,7 +21,8 @@ void store_release(struct store *s);
 /* To read. One that does not exist is ENOENT. */
 MUST_USE bool store_open(struct store *s, const char *path, struct err *e);
 /* To change. It is made if need be, and given the permissions that the config asks for. */
-MUST_USE bool store_create(struct store *s, const char *path, const struct config *c, struct err *e);
+MUST_USE bool store_create(struct store *s, const char *path, const struct config *c,
+			   struct err *e);
 /* The part of that which an open store needs, to be changed. */
 MUST_USE bool store_make_state(struct store *s, struct err *e);
 /* Gives a new bundle its permissions, and its label's time as its own. */

@@ -27,26 +27,30 @@ static bool fails(const char *this_kind, int code)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
-#define WRAP(type, name, parameters, arguments, kind_name, code, failure) \
-	type __real_##name parameters; \
-	type __wrap_##name parameters; \
-	type __wrap_##name parameters \
-	{ \
+#define WRAP(type, name, parameters, arguments, kind_name, code, failure)          \
+	type __real_##name parameters;                                             \
+	type __wrap_##name parameters;                                             \
+	type __wrap_##name parameters                                              \
+	{                                                                          \
 		return fails(kind_name, code) ? failure : __real_##name arguments; \
 	}
 
 WRAP(ssize_t, write, (int fd, const void *bytes, size_t len), (fd, bytes, len), "write", ENOSPC, -1)
-WRAP(ssize_t, pwrite, (int fd, const void *bytes, size_t len, off_t at), (fd, bytes, len, at), "write", ENOSPC, -1)
+WRAP(ssize_t, pwrite, (int fd, const void *bytes, size_t len, off_t at), (fd, bytes, len, at),
+     "write", ENOSPC, -1)
 WRAP(int, fsync, (int fd), (fd), "fsync", EIO, -1)
 WRAP(void *, malloc, (size_t size), (size), "alloc", ENOMEM, NULL)
 WRAP(void *, calloc, (size_t count, size_t size), (count, size), "alloc", ENOMEM, NULL)
 WRAP(void *, realloc, (void *old, size_t size), (old, size), "alloc", ENOMEM, NULL)
-WRAP(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size), "alloc", ENOMEM, NULL)
+WRAP(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size), "alloc",
+     ENOMEM, NULL)
 WRAP(char *, strdup, (const char *text), (text), "alloc", ENOMEM, NULL)
 WRAP(void *, sodium_malloc, (size_t size), (size), "alloc", ENOMEM, NULL)
 WRAP(void *, ZSTD_createCCtx, (void), (), "alloc", ENOMEM, NULL)
 WRAP(void *, ZSTD_createDCtx, (void), (), "alloc", ENOMEM, NULL)
-WRAP(int, pthread_create, (pthread_t * thread, const pthread_attr_t *how, void *(*run)(void *), void *context), (thread, how, run, context), "thread", EAGAIN, EAGAIN)
+WRAP(int, pthread_create,
+     (pthread_t * thread, const pthread_attr_t *how, void *(*run)(void *), void *context),
+     (thread, how, run, context), "thread", EAGAIN, EAGAIN)
 WRAP(pid_t, fork, (void), (), "thread", EAGAIN, -1)
 
 static void *json_allocate(size_t size)

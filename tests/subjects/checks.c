@@ -60,20 +60,27 @@ static void *keep_ledger(void *unused)
 
 #ifdef __x86_64__
 /* Holds a value in scratch registers, vector registers and the red zone, and sees that it stays. */
-#define HOLD_CODE(load_vector, read_vector) \
-	"mov %[v], %%r8; mov %[v], %%r9; mov %[v], %%r10; mov %[v], %%r11; mov %[v], %%rsi; mov %[v], %%rdi; mov %[v], %%rdx\n" \
-	"sub $256, %%rsp; mov %[v], -8(%%rsp); mov %[v], -128(%%rsp); movq %[v], %%xmm7;" load_vector "\n" \
-	"1: loop 1b\n" read_vector "; movq %%xmm7, %%rcx; xor %[v], %%rcx\n" \
-	".irp place, %%r8, %%r9, %%r10, %%r11, %%rsi, %%rdi, %%rdx, -8(%%rsp), -128(%%rsp)\n" \
-	"mov \\place, %%rax; xor %[v], %%rax; or %%rax, %%rcx\n" \
-	".endr\n" \
+#define HOLD_CODE(load_vector, read_vector)                                                       \
+	"mov %[v], %%r8; mov %[v], %%r9; mov %[v], %%r10; mov %[v], %%r11; mov %[v], %%rsi; mov " \
+	"%[v], %%rdi; mov %[v], %%rdx\n"                                                          \
+	"sub $256, %%rsp; mov %[v], -8(%%rsp); mov %[v], -128(%%rsp); movq %[v], "                \
+	"%%xmm7;" load_vector "\n"                                                                \
+	"1: loop 1b\n" read_vector "; movq %%xmm7, %%rcx; xor %[v], %%rcx\n"                      \
+	".irp place, %%r8, %%r9, %%r10, %%r11, %%rsi, %%rdi, %%rdx, -8(%%rsp), -128(%%rsp)\n"     \
+	"mov \\place, %%rax; xor %[v], %%rax; or %%rax, %%rcx\n"                                  \
+	".endr\n"                                                                                 \
 	"add $256, %%rsp"
-#define HOLD_OPERANDS "+c"(turns) : [v] "b"(value) : "rax", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm7", "memory", "cc"
+#define HOLD_OPERANDS        \
+	"+c"(turns)          \
+	    : [v] "b"(value) \
+	    : "rax", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm7", "memory", "cc"
 
 static bool hold_registers(uint64_t value, uint64_t turns)
 {
 	if (__builtin_cpu_supports("avx2"))
-		__asm__ volatile(HOLD_CODE("vpbroadcastq %%xmm7, %%ymm7", "vextracti128 $1, %%ymm7, %%xmm7") : HOLD_OPERANDS);
+		__asm__ volatile(
+			HOLD_CODE("vpbroadcastq %%xmm7, %%ymm7", "vextracti128 $1, %%ymm7, %%xmm7")
+			: HOLD_OPERANDS);
 	else
 		__asm__ volatile(HOLD_CODE("", "nop") : HOLD_OPERANDS);
 	return turns == 0;
@@ -98,7 +105,8 @@ static void check_signal_state(const void *altstack)
 
 	sigprocmask(SIG_BLOCK, NULL, &mask);
 	sigaltstack(NULL, &now);
-	require(sigismember(&mask, SIGURG) && !sigismember(&mask, SIGTERM) && now.ss_sp == altstack, "the signal mask or stack has changed");
+	require(sigismember(&mask, SIGURG) && !sigismember(&mask, SIGTERM) && now.ss_sp == altstack,
+		"the signal mask or stack has changed");
 }
 
 static void *set_signal_state(void)
@@ -132,7 +140,8 @@ static void *check_reads(void *unused)
 	const void *altstack = set_signal_state();
 
 	for (uint64_t expected = 0, got = 0;; expected++) {
-		require(read(pipe_ends[0], &got, sizeof got) == sizeof got && got == expected, "a read went wrong");
+		require(read(pipe_ends[0], &got, sizeof got) == sizeof got && got == expected,
+			"a read went wrong");
 		check_signal_state(altstack);
 		beat(BEAT_PIPE);
 	}
@@ -144,7 +153,8 @@ static void *check_sleeps(void *unused)
 	for (uint64_t count = 0;; count++) {
 		const uint64_t start = now_us();
 		require(usleep(2000) == 0 && now_us() - start >= 2000, "a sleep was cut short");
-		require(write(pipe_ends[1], &count, sizeof count) == sizeof count, "a write went wrong");
+		require(write(pipe_ends[1], &count, sizeof count) == sizeof count,
+			"a write went wrong");
 		beat(BEAT_SLEEP);
 	}
 	return unused;
@@ -172,7 +182,8 @@ static void *check_signals(void *unused)
 	return unused;
 }
 
-static void *(*const checkers[])(void *) = { check_registers, check_reads, check_sleeps, check_signals };
+static void *(*const checkers[])(void *) = { check_registers, check_reads, check_sleeps,
+					     check_signals };
 
 /* `value` says which of them is started first, and so is the first that could be borrowed. */
 static void start_checks(const char *value)
@@ -193,9 +204,11 @@ static void *answer(void *unused)
 {
 	for (char line[64]; fgets(line, sizeof line, stdin);) {
 		for (size_t kind = 0; kind < BEAT_KINDS; kind++)
-			for (const unsigned long before = beats[kind]; is_running[kind] && beats[kind] < before + 2;)
+			for (const unsigned long before = beats[kind];
+			     is_running[kind] && beats[kind] < before + 2;)
 				usleep(200);
-		printf("gap_us=%lu sigchld=%lu\n", atomic_exchange(&longest_gap_us, 0), (unsigned long)children_heard);
+		printf("gap_us=%lu sigchld=%lu\n", atomic_exchange(&longest_gap_us, 0),
+		       (unsigned long)children_heard);
 	}
 	exit(0);
 	return unused;
@@ -217,7 +230,8 @@ static void start_ticking(const char *value)
 
 static void start_ledger(const char *value)
 {
-	ledger = map_memory(LEDGER_PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_POPULATE | (*value ? MAP_SHARED : MAP_PRIVATE), -1);
+	ledger = map_memory(LEDGER_PAGES * PAGE, PROT_READ | PROT_WRITE,
+			    MAP_POPULATE | (*value ? MAP_SHARED : MAP_PRIVATE), -1);
 	start_thread(keep_ledger, NULL);
 	usleep(20000);
 }
@@ -230,5 +244,6 @@ static void start_holding(const char *value)
 }
 
 const struct step check_steps[] = {
-	{ "checks", start_checks }, { "tick", start_ticking }, { "ledger", start_ledger }, { "hold-registers", start_holding }, { "serve", serve }, { NULL, NULL },
+	{ "checks", start_checks },	     { "tick", start_ticking }, { "ledger", start_ledger },
+	{ "hold-registers", start_holding }, { "serve", serve },	{ NULL, NULL },
 };

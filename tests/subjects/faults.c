@@ -111,10 +111,13 @@ static void raise_again(int signal_number)
 static void handle_by_raising(const char *value)
 {
 	static char stack[64 * 1024];
-	const struct sigaction action = { .sa_handler = raise_again, .sa_flags = SA_NODEFER | SA_ONSTACK };
+	const struct sigaction action = { .sa_handler = raise_again,
+					  .sa_flags = SA_NODEFER | SA_ONSTACK };
 
 	if (strcmp(value, "altstack") == 0)
-		require(sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof stack }, NULL) == 0, "sigaltstack");
+		require(sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof stack }, NULL) ==
+				0,
+			"sigaltstack");
 	sigaction(SIGSEGV, &action, NULL);
 }
 
@@ -127,14 +130,26 @@ static void recover(int signal_number)
 
 static void fault_and_recover(const char *value)
 {
-	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = recover, .sa_flags = (int)SA_RESETHAND }, NULL);
+	sigaction(SIGSEGV,
+		  &(struct sigaction){ .sa_handler = recover, .sa_flags = (int)SA_RESETHAND },
+		  NULL);
 	if (sigsetjmp(recovery, 1) == 0)
 		follow_null(value);
 	puts("recovered");
 }
 
 const struct step fault_steps[] = {
-	{ "null", follow_null }, { "null-call", call_null }, { "abort", give_up }, { "assert", fail_assertion },
-	{ "double-free", free_twice }, { "divide", divide }, { "recurse", recurse }, { "smash", smash }, { "wild", follow_text },
-	{ "read-only", write_read_only }, { "reraise", handle_by_raising }, { "recover", fault_and_recover }, { NULL, NULL },
+	{ "null", follow_null },
+	{ "null-call", call_null },
+	{ "abort", give_up },
+	{ "assert", fail_assertion },
+	{ "double-free", free_twice },
+	{ "divide", divide },
+	{ "recurse", recurse },
+	{ "smash", smash },
+	{ "wild", follow_text },
+	{ "read-only", write_read_only },
+	{ "reraise", handle_by_raising },
+	{ "recover", fault_and_recover },
+	{ NULL, NULL },
 };

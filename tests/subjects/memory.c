@@ -41,7 +41,9 @@ static void fill_heap(const char *value)
 		struct record *r = malloc(sizeof *r);
 		uint64_t random = next_random();
 		require(r != NULL, "malloc");
-		*r = (struct record){ records, i, (uint32_t)(random % 50000), (uint32_t)(random >> 60), { 0 } };
+		*r = (struct record){
+			records, i, (uint32_t)(random % 50000), (uint32_t)(random >> 60), { 0 }
+		};
 		char *at = stpcpy(r->name, kinds[random >> 20 & 3]);
 		for (random >>= 24; at < r->name + 14; random >>= 4)
 			*at++ = "0123456789abcdef"[random & 15];
@@ -124,7 +126,8 @@ static void keep_shared(const char *path)
 /* That many mappings, which cannot merge. */
 static void make_mappings(const char *value)
 {
-	char *memory = map_memory(number(value) * PAGE, READ_WRITE, MAP_PRIVATE | MAP_NORESERVE, -1);
+	char *memory =
+		map_memory(number(value) * PAGE, READ_WRITE, MAP_PRIVATE | MAP_NORESERVE, -1);
 
 	for (size_t i = 1; i < number(value); i += 2)
 		require(mprotect(memory + i * PAGE, PAGE, PROT_NONE) == 0, "mprotect");
@@ -142,7 +145,9 @@ static char *marked(int flags, int fd)
 
 static int sized(int fd, size_t pages)
 {
-	require(fd >= 0 && ftruncate(fd, (off_t)(pages * PAGE)) == 0 && pwrite(fd, "file", 4, (off_t)(3 * PAGE)) == 4, "a file to map");
+	require(fd >= 0 && ftruncate(fd, (off_t)(pages * PAGE)) == 0 &&
+			pwrite(fd, "file", 4, (off_t)(3 * PAGE)) == 4,
+		"a file to map");
 	return fd;
 }
 
@@ -152,7 +157,8 @@ static void map_variety(const char *value)
 	char path[256];
 
 	snprintf(path, sizeof path, "%s/mapped-file", value);
-	const int file = sized(open(path, O_RDWR | O_CREAT, 0600), 12); /* the mappings reach past its end */
+	const int file =
+		sized(open(path, O_RDWR | O_CREAT, 0600), 12); /* the mappings reach past its end */
 	marked(MAP_PRIVATE, -1);
 	marked(MAP_SHARED, -1);
 	marked(MAP_PRIVATE, file);
@@ -182,7 +188,18 @@ static void leak(const char *value)
 }
 
 const struct step memory_steps[] = {
-	{ "heap", fill_heap }, { "noise", fill_noise }, { "zeros", touch_zeros }, { "reserve", reserve }, { "reserve-shared", reserve_shared },
-	{ "secret", keep_secret }, { "undumped", keep_undumped }, { "unforked", keep_unforked }, { "wiped", keep_wiped }, { "shared", keep_shared },
-	{ "mappings", make_mappings }, { "variety", map_variety }, { "leak", leak }, { NULL, NULL },
+	{ "heap", fill_heap },
+	{ "noise", fill_noise },
+	{ "zeros", touch_zeros },
+	{ "reserve", reserve },
+	{ "reserve-shared", reserve_shared },
+	{ "secret", keep_secret },
+	{ "undumped", keep_undumped },
+	{ "unforked", keep_unforked },
+	{ "wiped", keep_wiped },
+	{ "shared", keep_shared },
+	{ "mappings", make_mappings },
+	{ "variety", map_variety },
+	{ "leak", leak },
+	{ NULL, NULL },
 };

@@ -74,7 +74,8 @@ static void become_user(const char *value)
 {
 	const uid_t id = (uid_t)number(value);
 
-	require(setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0, "setresuid");
+	require(setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0,
+		"setresuid");
 }
 
 /* Makes descriptor 2 a mere handle of a file, which needs no permission on it. */
@@ -91,11 +92,14 @@ static void open_files(const char *value)
 
 static void listen_on_loopback(const char *value)
 {
-	const struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	const struct sockaddr_in address = { .sin_family = AF_INET,
+					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	const int fd = socket(AF_INET, SOCK_STREAM, 0);
 
 	(void)value;
-	require(bind(fd, (const struct sockaddr *)&address, sizeof address) == 0 && listen(fd, 1) == 0, "listen");
+	require(bind(fd, (const struct sockaddr *)&address, sizeof address) == 0 &&
+			listen(fd, 1) == 0,
+		"listen");
 }
 
 /* Stands in for the system's logger, and prints what it is sent. */
@@ -119,13 +123,18 @@ static void forbid_call(const char *value)
 		uint16_t code;
 		uint8_t if_true, if_false;
 		uint32_t k;
-	} code[] = { { LOAD, 0, 0, 0 }, { IF_EQUAL, 0, 1, (uint32_t)number(value) }, { RETURN, 0, 0, 0x80000000 }, { RETURN, 0, 0, 0x7fff0000 } };
+	} code[] = { { LOAD, 0, 0, 0 },
+		     { IF_EQUAL, 0, 1, (uint32_t)number(value) },
+		     { RETURN, 0, 0, 0x80000000 },
+		     { RETURN, 0, 0, 0x7fff0000 } };
 	const struct {
 		unsigned short len;
 		const struct instruction *code;
 	} program = { 4, code };
 
-	require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, MODE_FILTER, &program) == 0, "seccomp");
+	require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+			prctl(PR_SET_SECCOMP, MODE_FILTER, &program) == 0,
+		"seccomp");
 }
 
 /* A child takes the steps that are left. We say how it ended. */
@@ -138,7 +147,8 @@ static void start_child(const char *value)
 	if (child == 0)
 		return;
 	require(waitpid(child, &status, 0) == child, "waitpid");
-	printf("child %s %d\n", WIFSIGNALED(status) ? "signal" : "exit", WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+	printf("child %s %d\n", WIFSIGNALED(status) ? "signal" : "exit",
+	       WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 	exit(0);
 }
 
@@ -150,7 +160,8 @@ static double now_ms(void)
 	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-/* A child takes the steps up to "wait". We crash it, and print the milliseconds until it is reaped. */
+/* A child takes the steps up to "wait". We crash it, and print the milliseconds until it is reaped.
+ */
 static void time_crash(const char *ready_path)
 {
 	unlink(ready_path);
@@ -189,9 +200,24 @@ static void run_shell(const char *command)
 }
 
 const struct step process_steps[] = {
-	{ "ready", announce }, { "await", await_file }, { "exit", exit_with }, { "say", print_error }, { "name", set_name },
-	{ "core-limit", set_core_limit }, { "filter", set_filter }, { "dumpable", set_dumpable }, { "reaper", become_reaper },
-	{ "user", become_user }, { "stderr-handle", point_stderr }, { "fds", open_files }, { "listen", listen_on_loopback },
-	{ "logger", serve_log }, { "forbid", forbid_call }, { "child", start_child }, { "time-crash", time_crash },
-	{ "exec-loop", exec_for_ever }, { "sh", run_shell }, { NULL, NULL },
+	{ "ready", announce },
+	{ "await", await_file },
+	{ "exit", exit_with },
+	{ "say", print_error },
+	{ "name", set_name },
+	{ "core-limit", set_core_limit },
+	{ "filter", set_filter },
+	{ "dumpable", set_dumpable },
+	{ "reaper", become_reaper },
+	{ "user", become_user },
+	{ "stderr-handle", point_stderr },
+	{ "fds", open_files },
+	{ "listen", listen_on_loopback },
+	{ "logger", serve_log },
+	{ "forbid", forbid_call },
+	{ "child", start_child },
+	{ "time-crash", time_crash },
+	{ "exec-loop", exec_for_ever },
+	{ "sh", run_shell },
+	{ NULL, NULL },
 };

@@ -20,7 +20,8 @@ struct step {
 	void (*take)(const char *value);
 };
 
-extern const struct step fault_steps[], memory_steps[], thread_steps[], process_steps[], check_steps[];
+extern const struct step fault_steps[], memory_steps[], thread_steps[], process_steps[],
+	check_steps[];
 
 /* Takes the steps that are left, and exits. */
 void take_steps(void);

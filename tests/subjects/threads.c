@@ -66,7 +66,8 @@ NOINLINE static void enter_plugin(const char *path)
 #else
 	void *library = dlopen(path, RTLD_NOW);
 	require(library != NULL, path);
-	void (*plugin_call)(void (*)(void)) = (void (*)(void (*)(void)))dlsym(library, "plugin_call");
+	void (*plugin_call)(void (*)(void)) =
+		(void (*)(void (*)(void)))dlsym(library, "plugin_call");
 	plugin_call(take_steps);
 	dlclose(library);
 #endif
@@ -165,7 +166,15 @@ static void start_stuck(const char *value)
 }
 
 const struct step thread_steps[] = {
-	{ "wait", wait_for_ever }, { "threads", start_idle }, { "thread", hand_over }, { "leader-exits", hand_over_and_exit },
-	{ "plugin", enter_plugin }, { "memfd-plugin", enter_memfd_plugin }, { "spin", start_spinning }, { "locks", contend },
-	{ "churn", start_churn }, { "stuck", start_stuck }, { NULL, NULL },
+	{ "wait", wait_for_ever },
+	{ "threads", start_idle },
+	{ "thread", hand_over },
+	{ "leader-exits", hand_over_and_exit },
+	{ "plugin", enter_plugin },
+	{ "memfd-plugin", enter_memfd_plugin },
+	{ "spin", start_spinning },
+	{ "locks", contend },
+	{ "churn", start_churn },
+	{ "stuck", start_stuck },
+	{ NULL, NULL },
 };

@@ -40,12 +40,18 @@ static bool check_vector(const char *name, struct span file)
 	if (span_field(fields, "compressed:").len > 0)
 		inflate_all(&inflated, body);
 
-	const bool opened = age_file_open(inflated.data ? buf_span(&inflated) : body, &(struct age_opener){ &keys, span_field(fields, "passphrase:") }, &plain, &e);
+	const bool opened = age_file_open(
+		inflated.data ? buf_span(&inflated) : body,
+		&(struct age_opener){ &keys, span_field(fields, "passphrase:") }, &plain, &e);
 	crypto_hash_sha256(digest, (const uint8_t *)buf_text(&plain), plain.len);
 	text_hex(&hex, SPAN_OF_ARRAY(digest));
-	if (opened != span_is(expected, "success") || (!opened && e.code != (span_is(expected, "no match") ? ERR_NO_KEY : ERR_DAMAGED)))
-		fail_msg("%s: expected %.*s, got %s", name, SPAN_ARG(expected), opened ? "success" : e.text);
-	if (span_field(fields, "payload:").len > 0 ? !span_is(span_field(fields, "payload:"), buf_text(&hex)) : plain.len > 0)
+	if (opened != span_is(expected, "success") ||
+	    (!opened && e.code != (span_is(expected, "no match") ? ERR_NO_KEY : ERR_DAMAGED)))
+		fail_msg("%s: expected %.*s, got %s", name, SPAN_ARG(expected),
+			 opened ? "success" : e.text);
+	if (span_field(fields, "payload:").len > 0
+		    ? !span_is(span_field(fields, "payload:"), buf_text(&hex))
+		    : plain.len > 0)
 		fail_msg("%s: the plaintext that was given out is not the expected one", name);
 	return true;
 }
@@ -65,7 +71,8 @@ static void every_age_vector_gives_its_expected_result(void **state)
 	assert_works(io_list(AT_FDCWD, folder, 4096, &names, &e));
 	VEC_EACH(name, &names) {
 		SCOPED(buf) file = { 0 };
-		assert_works(io_read_file(AT_FDCWD, path_format("%s/%s", folder, *name).text, VECTOR_MAX, &file, &e));
+		assert_works(io_read_file(AT_FDCWD, path_format("%s/%s", folder, *name).text,
+					  VECTOR_MAX, &file, &e));
 		count += check_vector(*name, buf_span(&file));
 	}
 	print_message("# %zu vectors\n", count);

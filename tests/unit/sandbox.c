@@ -27,8 +27,13 @@ static void try_everything(int channel, void *context)
 	struct stat st;
 	uint8_t byte = 0;
 	const struct attempts worked = {
-		.file = open("/dev/null", O_RDONLY) >= 0, .status = stat("/", &st) == 0, .socket = socket(AF_UNIX, SOCK_STREAM, 0) >= 0,
-		.signal = kill(bait->parent, 0) == 0, .old_fd = pread(bait->fd, &byte, 1, 0) == 1, .key = bait->key[0] != 0, .process = fork() >= 0,
+		.file = open("/dev/null", O_RDONLY) >= 0,
+		.status = stat("/", &st) == 0,
+		.socket = socket(AF_UNIX, SOCK_STREAM, 0) >= 0,
+		.signal = kill(bait->parent, 0) == 0,
+		.old_fd = pread(bait->fd, &byte, 1, 0) == 1,
+		.key = bait->key[0] != 0,
+		.process = fork() >= 0,
 	};
 
 	ignore_result(message_send(channel, SPAN(&worked, sizeof worked), 0, ERR_IGNORED));
@@ -47,9 +52,12 @@ static void the_sandboxed_child_has_no_file_socket_key_or_privilege(void **state
 	struct err e;
 
 	key[0] = 1;
-	assert_works(confined_start(&child, &(struct child_task){ .run = try_everything, .context = &bait }, &e) &&
+	assert_works(confined_start(&child,
+				    &(struct child_task){ .run = try_everything, .context = &bait },
+				    &e) &&
 		     message_receive(child.socket, KIB, deadline_in(MINUTE), &answer, NULL, &e) &&
-		     io_read_file(AT_FDCWD, path_format("/proc/%d/status", child.pid).text, MIB, &status, &e));
+		     io_read_file(AT_FDCWD, path_format("/proc/%d/status", child.pid).text, MIB,
+				  &status, &e));
 	secret_free(key);
 	assert_int_equal(answer.len, sizeof(struct attempts));
 	assert_true(span_is_zero(buf_span(&answer)));
@@ -82,9 +90,13 @@ static void an_unwinder_that_dies_or_hangs_costs_only_the_frames(void **state)
 
 	threads[1].registers.slots[arch_native()->pc_slot] = 0x1234;
 	ARRAY_EACH(fault, faults) {
-		const struct unwind_input input = { arch_native(), threads, 2, .memory = reader_of_span(&nothing), .is_code = *fault };
+		const struct unwind_input input = { arch_native(), threads, 2,
+						    .memory = reader_of_span(&nothing),
+						    .is_code = *fault };
 		SCOPED(stacks) stacks = { 0 };
-		assert_false(unwind_threads(&input, deadline_in(*fault == die ? MINUTE : 100 * MILLISECOND), &stacks, &e));
+		assert_false(unwind_threads(&input,
+					    deadline_in(*fault == die ? MINUTE : 100 * MILLISECOND),
+					    &stacks, &e));
 		assert_int_equal(e.code, *fault == die ? EPIPE : ETIMEDOUT);
 		assert_int_equal(stacks.len, 2);
 		assert_int_equal(stacks.items[1].frames.items[0].pc, 0x1234);

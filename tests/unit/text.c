@@ -9,7 +9,8 @@
 static void any_bytes_survive_json_and_are_inert_when_printed(void **state)
 {
 	(void)state;
-	static const uint8_t alphabet[] = { 0, 'a', '"', 0x1b, 0x7f, 0x80, 0x9b, 0xa0, 0xbc, 0xbf, 0xc2, 0xe2, 0xed, 0xee, 0xf0, 0xff };
+	static const uint8_t alphabet[] = { 0,	  'a',	'"',  0x1b, 0x7f, 0x80, 0x9b, 0xa0,
+					    0xbc, 0xbf, 0xc2, 0xe2, 0xed, 0xee, 0xf0, 0xff };
 	uint64_t seed = 1;
 	struct err e;
 
@@ -39,8 +40,12 @@ static void sizes_are_read_as_people_type_them(void **state)
 	static const struct {
 		const char *text;
 		uint64_t bytes;
-	} good[] = { { "0", 0 }, { "512", 512 }, { "2G", 2 * GIB }, { "2 GiB", 2 * GIB }, { "2gb", 2 * GIB }, { "1.5M", 3 * MIB / 2 }, { "10%", 100 }, { "12.5 %", 125 }, { "max", UNLIMITED } };
-	static const char *const bad[] = { "", "G", "-1", "1..5G", "2 G B", "101%", "99999999999T", "1e9", "2 days" };
+	} good[] = { { "0", 0 },	   { "512", 512 },     { "2G", 2 * GIB },
+		     { "2 GiB", 2 * GIB }, { "2gb", 2 * GIB }, { "1.5M", 3 * MIB / 2 },
+		     { "10%", 100 },	   { "12.5 %", 125 },  { "max", UNLIMITED } };
+	static const char *const bad[] = { "",	    "G",    "-1",	    "1..5G",
+					   "2 G B", "101%", "99999999999T", "1e9",
+					   "2 days" };
 	struct amount amount;
 	struct err e;
 
@@ -59,8 +64,16 @@ static void durations_are_read_as_people_type_them(void **state)
 	static const struct {
 		const char *text;
 		uint64_t ns;
-	} good[] = { { "0", 0 }, { "90s", 90 * SECOND }, { "1h30m", 90 * MINUTE }, { "1h 30min", 90 * MINUTE }, { "0.5s", SECOND / 2 }, { "250ms", SECOND / 4 }, { "2 days", 2 * DAY }, { "2w", 14 * DAY } };
-	static const char *const bad[] = { "", "90", "s", "1h30", "-1s", "1 fortnight", "99999999999d" };
+	} good[] = { { "0", 0 },
+		     { "90s", 90 * SECOND },
+		     { "1h30m", 90 * MINUTE },
+		     { "1h 30min", 90 * MINUTE },
+		     { "0.5s", SECOND / 2 },
+		     { "250ms", SECOND / 4 },
+		     { "2 days", 2 * DAY },
+		     { "2w", 14 * DAY } };
+	static const char *const bad[] = { "",	  "90",		 "s",		"1h30",
+					   "-1s", "1 fortnight", "99999999999d" };
 	uint64_t ns = 0;
 	struct err e;
 
@@ -80,7 +93,8 @@ static void a_moment_reads_back_as_it_was_written(void **state)
 	struct err e;
 
 	for (int round = 0; round < 1000; round++) {
-		const uint64_t ns = random_below(&seed, UINT32_MAX) * SECOND + random_below(&seed, SECOND);
+		const uint64_t ns =
+			random_below(&seed, UINT32_MAX) * SECOND + random_below(&seed, SECOND);
 		assert_works(moment_parse(span_of(moment_phrase(ns).text), 0, &back, &e));
 		assert_int_equal(back, ns);
 	}
@@ -91,7 +105,8 @@ static void a_moment_reads_back_as_it_was_written(void **state)
 static void only_plain_relative_paths_are_confined(void **state)
 {
 	(void)state;
-	static const char *const escaping[] = { "", "/a", "..", "../a", "a/..", "a/../../b", "a//b", "./a", "a/" };
+	static const char *const escaping[] = { "",	     "/a",   "..",  "../a", "a/..",
+						"a/../../b", "a//b", "./a", "a/" };
 
 	ARRAY_EACH(path, escaping)
 		assert_false(path_is_confined(span_of(*path)));
@@ -101,7 +116,8 @@ static void only_plain_relative_paths_are_confined(void **state)
 static void the_saved_config_means_what_the_real_one_did(void **state)
 {
 	(void)state;
-	const char *file = "[store]\nkeep = 1h ; a comment\n[capture]\nattach = sh -c 'echo \"a ; b\"'\nattach = \"dmesg -T\"\n"
+	const char *file = "[store]\nkeep = 1h ; a comment\n[capture]\nattach = sh -c 'echo \"a ; "
+			   "b\"'\nattach = \"dmesg -T\"\n"
 			   "[rule it's ours]\nunit = \"a #b*\"\nuid = 0\ncore = none\n";
 	SCOPED(config) first = { 0 };
 	SCOPED(config) second = { 0 };
@@ -124,9 +140,12 @@ static void the_saved_config_means_what_the_real_one_did(void **state)
 int test_text(void)
 {
 	const struct CMUnitTest text[] = {
-		cmocka_unit_test(any_bytes_survive_json_and_are_inert_when_printed), cmocka_unit_test(sizes_are_read_as_people_type_them),
-		cmocka_unit_test(durations_are_read_as_people_type_them), cmocka_unit_test(a_moment_reads_back_as_it_was_written),
-		cmocka_unit_test(only_plain_relative_paths_are_confined), cmocka_unit_test(the_saved_config_means_what_the_real_one_did),
+		cmocka_unit_test(any_bytes_survive_json_and_are_inert_when_printed),
+		cmocka_unit_test(sizes_are_read_as_people_type_them),
+		cmocka_unit_test(durations_are_read_as_people_type_them),
+		cmocka_unit_test(a_moment_reads_back_as_it_was_written),
+		cmocka_unit_test(only_plain_relative_paths_are_confined),
+		cmocka_unit_test(the_saved_config_means_what_the_real_one_did),
 	};
 
 	return cmocka_run_group_tests(text, NULL, NULL);

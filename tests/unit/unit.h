@@ -17,9 +17,9 @@ int test_survey(void);
 int test_text(void);
 
 /* Fails the test with the error's text. The call must use the `e` of the caller. */
-#define assert_works(call) \
-	do { \
-		if (!(call)) \
+#define assert_works(call)                                 \
+	do {                                               \
+		if (!(call))                               \
 			fail_msg("%s: %s", #call, e.text); \
 	} while (0)
 

@@ -1,0 +1,139 @@
+"""The benchmarks that need no guest."""
+import json
+import os
+import socket
+import statistics
+import subprocess
+import threading
+import time
+
+from measure import (in_megabytes, in_seconds, longest_gap, medians, row, running, seconds, shell,
+                     size, subject)
+
+SNAPSHOT = "inquest snapshot --for 0 --require-core -o out"
+
+
+def compare_pauses(work, pid, gap, modes):
+    held = {mode: [] for mode in modes}
+
+    def pause_of(command, mode=None):
+        shell("rm -rf out*; sync")
+        gap()
+        shell(command)
+        longest = gap()
+        if mode is not None:
+            held[mode].append(json.loads(shell("inquest show --json out"))["capture"]["held_ms"])
+        return longest
+
+    theirs, *ours = medians(lambda: pause_of(f"gcore -o out {pid}"),
+                            *(lambda m=mode: pause_of(f"{SNAPSHOT} {m} {pid}", m) for mode in modes))
+    for mode, figure in zip(modes, ours):
+        row(f"Pause, {work}" + (f", `{mode}`" if mode else "") +
+            f" (`held_ms`: {in_seconds(statistics.median(held[mode]) / 1000)})",
+            "gcore", theirs, figure)
+
+
+def pause():
+    with subject("heap=1024", "tick") as target:
+        compare_pauses("1 GiB heap", target.pid, lambda: longest_gap(target), ["", "--fork"])
+
+
+def threads():
+    with subject("threads=1000", "tick") as target:
+        compare_pauses("1,000 threads", target.pid, lambda: longest_gap(target), [""])
+
+
+def reserved():
+    with subject("reserve=8192") as target:
+        theirs = seconds(f"gcore -o out {target.pid}")
+        their_size = size(f"out.{target.pid}")
+    with subject("reserve=8192") as target:
+        ours, = medians(lambda: seconds(f"{SNAPSHOT} {target.pid}"))
+    row("Whole snapshot, 8 GiB reserved", "gcore", theirs, ours)
+    row("Its size", "gcore", their_size, size("out"), in_megabytes)
+
+
+def compare_sealing(work, pid):
+    shell(f"{SNAPSHOT} {pid}; inquest open out --core-only -o core")
+    key = shell("age-keygen -y home/identity")
+    pipeline = f"zstd -1 -T0 <core | age -r {key}"
+    row(f"`import`, {work}", "`zstd -1 -T0 \\| age`, `sync`",
+        *medians(lambda: seconds(f"{pipeline} >out; sync out"),
+                 lambda: seconds("inquest import -o out core")))
+    shell(f"mv out bundle; {pipeline} >theirs")
+    ours = json.loads(shell("tar -xOf bundle label.json"))["parts"]["memory"]["size"]
+    row("Its memory part", "the same", size("theirs"), ours, in_megabytes)
+    row("`open` of it", "`age -d \\| zstd -d`",
+        *medians(lambda: seconds("age -d -i home/identity theirs | zstd -d -o out"),
+                 lambda: seconds("inquest open bundle out")))
+
+
+def seal():
+    with subject("heap=1024") as target:
+        compare_sealing("1 GiB heap", target.pid)
+
+
+class Pinger(threading.Thread):
+    """Stands in for a ticking thread: the longest wait for an answer is the pause."""
+
+    def __init__(self):
+        super().__init__(daemon=True)
+        self.longest = 0
+        self.start()
+
+    def run(self):
+        with socket.socket(socket.AF_UNIX) as server:
+            server.connect("redis")
+            try:
+                while True:
+                    start = time.perf_counter()
+                    server.sendall(b"PING\r\n")
+                    server.recv(16)
+                    self.longest = max(self.longest, time.perf_counter() - start)
+                    time.sleep(0.0005)
+            except OSError:
+                pass
+
+    def gap(self):
+        time.sleep(0.01)
+        longest, self.longest = self.longest, 0
+        return longest
+
+
+def redis():
+    with running("redis-server", "--port", "0", "--unixsocket", "redis", "--save", "",
+                 "--enable-debug-command", "yes") as server:
+        shell("until redis-cli -s redis ping; do sleep 0.1; done; "
+              "redis-cli -s redis debug populate 11000000")
+        compare_pauses("redis-server, 11 million keys", server.pid, Pinger().gap, ["", "--fork"])
+        compare_sealing("that redis-server", server.pid)
+
+
+def stream(gibibytes):
+    with subject(f"heap={gibibytes * 1024}") as target:
+        start = time.perf_counter()
+        capture = subprocess.Popen(f"{SNAPSHOT} --staging 0 --max-pause max {target.pid}".split(),
+                                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(capture.pid, 0)
+        assert status == 0
+    os.unlink("out")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def scale():
+    small, large = stream(1), stream(10)
+    row("Snapshot of 10 GiB, `--staging 0`", "of 1 GiB", small[0], large[0])
+    row("Our peak RSS in it", "of 1 GiB", small[1], large[1], in_megabytes)
+    for name, step in ("small", "noise=1"), ("large", "noise=10240"):
+        with subject(step) as target:
+            shell(f"{SNAPSHOT} --staging 0 --max-pause max {target.pid}; mv out {name}")
+    row("`show` of a 10 GiB bundle", "of a small one",
+        *medians(lambda: seconds("inquest show small"), lambda: seconds("inquest show large")))
+
+
+def listing():
+    with subject() as target:
+        bundle = shell(f"inquest snapshot --for 0 {target.pid}")
+    for n in range(9999):
+        os.link(bundle, f"home/store/20260101T000000Z-subject-{n:08x}.inquest")
+    row("`list` of 10,000 bundles", None, None, *medians(lambda: seconds("inquest list")))

@@ -1,0 +1,135 @@
+/* What comes from a bundle, a key file or the config. */
+#include "analysis/diff.h"
+#include "analysis/findings/findings.h"
+#include "analysis/report/report.h"
+#include "analysis/stack/fingerprint.h"
+#include "analysis/stack/symbols.h"
+#include "base/data/units.h"
+#include "bundle/age/stanza.h"
+#include "bundle/label.h"
+#include "bundle/part/extract.h"
+#include "collector/config/config.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <sys/mman.h>
+
+static void fuzz_age_header(struct span input)
+{
+	static struct identities keys;
+	SCOPED(age_header) header = { 0 };
+	SCOPED(age_key) key = { 0 };
+
+	if (keys.len == 0 && !identities_generate(&keys, ERR_IGNORED))
+		abort();
+	if (age_header_parse(input, &header, ERR_IGNORED))
+		ignore_result(age_unwrap(&header, &(struct age_opener){ .identities = &keys }, &key,
+					 ERR_IGNORED));
+}
+
+/* The plaintext of a part, which is sealed here so that the parser gets past the hashes. */
+static void fuzz_part(struct span input)
+{
+	SCOPED_FD int fd = memfd_create("part", 0);
+	SCOPED(payload_writer) w = { 0 };
+	SCOPED(payload_batch) batch = { 0 };
+	SCOPED(part) part = { .id = PART_TRIAGE };
+	uint64_t bytes = 0;
+
+	if (!payload_writer_begin(&w, (struct sink){ .fd = fd }, ERR_IGNORED) ||
+	    !payload_append(&w, input, true, &batch, ERR_IGNORED) ||
+	    !payload_write(&w, &batch, ERR_IGNORED))
+		abort();
+	part.key = TAKE(w.key);
+	part.hash_lines = TAKE(w.hash_lines);
+	if (!part_open(&part, reader_of_fd(&fd), 0, w.size, ERR_IGNORED) ||
+	    !part_survey(&part, &bytes, ERR_IGNORED))
+		return;
+	VEC_EACH(item, &part.items) {
+		SCOPED(buf) content = { 0 };
+		ignore_result(part_read(&part, item->name, MIB, &content, ERR_IGNORED));
+	}
+}
+
+static void fuzz_seek_table(struct span input)
+{
+	SCOPED(seek_table) table = { 0 };
+
+	ignore_result(seek_table_parse(reader_of_span(&input), input.len, &table, ERR_IGNORED));
+}
+
+/* The outer tar, and the label and records in it, whether or not their signatures hold. */
+static void fuzz_label(struct span input)
+{
+	SCOPED(container) c = { 0 };
+	SCOPED(document) signed_label = { 0 };
+	SCOPED(document) label = { 0 };
+	SCOPED(document) record = { 0 };
+
+	if (!container_open(&c, reader_of_span(&input), input.len, ERR_IGNORED))
+		return;
+	ignore_result(document_read(&c, LABEL_NAME, &signed_label, ERR_IGNORED));
+	if (container_read(&c, LABEL_NAME, MIB, &label.text, ERR_IGNORED) &&
+	    json_parse(buf_span(&label.text), &label.json, ERR_IGNORED) &&
+	    label_check(label.json, ERR_IGNORED) &&
+	    container_read(&c, "custody/1.json", MIB, &record.text, ERR_IGNORED) &&
+	    json_parse(buf_span(&record.text), &record.json, ERR_IGNORED))
+		ignore_result(custody_check(record.json, 1, &label, ERR_IGNORED));
+}
+
+static void fuzz_evidence(struct span input)
+{
+	static json_t *earlier;
+	const struct strings no_folders = { 0 };
+	json_auto_t *evidence = NULL;
+	SCOPED(buf) page = { 0 };
+
+	if (!json_parse(input, &evidence, ERR_IGNORED))
+		return;
+	fingerprint_of(evidence);
+	ignore_result(symbols_add(evidence, &(struct symbol_sources){ .debug_dirs = &no_folders },
+				  ERR_IGNORED));
+	findings_add(evidence);
+	report_format(&page, evidence, input);
+	if (span_has(buf_span(&page), "<script") || span_has(buf_span(&page), "\x1b"))
+		abort();
+	json_decref(diff_evidence(evidence, earlier));
+	json_decref(earlier);
+	earlier = json_incref(evidence);
+}
+
+static void fuzz_keys(struct span input)
+{
+	SCOPED(recipients) readers = { 0 };
+	SCOPED(identities) keys = { 0 };
+	SCOPED(signer) signer = { 0 };
+	SCOPED(strings) trusted = { 0 };
+	struct recipient locked;
+
+	ignore_result(recipients_add_file(&readers, input, ERR_IGNORED));
+	ignore_result(identities_add_file(&keys, input, &locked, ERR_IGNORED));
+	ignore_result(signer_parse(&signer, input, ERR_IGNORED));
+	ignore_result(minisign_add_public_keys(&trusted, input, ERR_IGNORED));
+}
+
+static void fuzz_config(struct span input)
+{
+	const struct recipients none = { 0 };
+	SCOPED(config) config = { 0 };
+	SCOPED(buf) text = { 0 };
+	uint64_t ns = 0;
+
+	ignore_result(moment_parse(input, DAY, &ns, ERR_IGNORED));
+	/* It must not be led to the files of this machine. */
+	if (span_has(input, "/") ||
+	    !config_parse(&config, input, "/nonexistent/inquest.conf", ERR_IGNORED))
+		return;
+	config_format(&text, &config);
+	config_replace_readers(&text, input, &none);
+}
+
+const struct fuzzer bundle_fuzzers[] = {
+	{ "age-header", fuzz_age_header }, { "part", fuzz_part },
+	{ "seek-table", fuzz_seek_table }, { "label", fuzz_label },
+	{ "evidence", fuzz_evidence },	   { "keys", fuzz_keys },
+	{ "config", fuzz_config },	   { NULL, NULL },
+};

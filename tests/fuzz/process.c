@@ -1,0 +1,102 @@
+/* What comes from a process: its core, its memory, its files and its text in /proc. */
+#include "bundle/elf/link_map.h"
+#include "capture/cgroup.h"
+#include "capture/memory/stacks.h"
+#include "capture/modules/jit.h"
+#include "capture/survey/control.h"
+#include "capture/survey/locks.h"
+#include "capture/survey/signal.h"
+#include "capture/survey/sockets.h"
+#include "capture/survey/survey.h"
+#include "capture/trace/filter.h"
+#include "tests/fuzz/fuzz.h"
+
+static void fuzz_core(struct span input)
+{
+	const struct reader file = reader_of_span(&input);
+	SCOPED(core_layout) layout = { 0 };
+	SCOPED(core_layout) smaller = { 0 };
+	SCOPED(core_notes) notes = { 0 };
+	SCOPED(mappings) mappings = { 0 };
+	SCOPED(modules) modules = { 0 };
+	SCOPED(evidence) ev = { .json = json_object() };
+	SCOPED(buf) head = { 0 };
+	struct core_memory memory = { &layout, file };
+	SCOPED(excerpt) excerpt = { .source = core_memory_reader(&memory) };
+
+	if (!core_read_layout(file, &layout, ERR_IGNORED) || layout.notes.stored > input.len ||
+	    !reader_add(file, layout.notes.offset, layout.notes.stored, &notes.bytes,
+			ERR_IGNORED) ||
+	    !core_notes_parse(&notes, layout.arch, ERR_IGNORED) ||
+	    !mappings_of_core(&mappings, &layout, &notes, excerpt.source, ERR_IGNORED))
+		return;
+	stacks_copy(&excerpt, &mappings, layout.arch, &notes);
+	stacks_copy_data(&excerpt, &mappings);
+	stacks_copy_headers(&excerpt, &mappings);
+	ignore_result(modules_find(&modules, &mappings,
+				   auxv_find(notes.auxv, layout.arch->word, AT_ENTRY), &excerpt,
+				   &ev, ERR_IGNORED));
+	modules_describe(&modules, &ev);
+	signal_describe(ev.json, &notes.signal, (struct fault_place){ .mappings = &mappings });
+	lock_wait_of(layout.arch, &notes.threads.items[0].registers, excerpt_reader(&excerpt));
+	smaller.arch = layout.arch;
+	ignore_result(stacks_make_core(&excerpt, &mappings, buf_span(&notes.bytes), &smaller, &head,
+				       ERR_IGNORED));
+}
+
+static bool visit_link(void *context, uint64_t dynamic, const char *name)
+{
+	(void)context, (void)dynamic;
+	return strlen(name) < PATH_MAX;
+}
+
+/* The input is the whole of memory, from address 0. */
+static void fuzz_link_map(struct span input)
+{
+	link_map_walk(reader_of_span(&input), 0, (struct link_visitor){ visit_link, NULL });
+}
+
+static void fuzz_object(struct span input)
+{
+	struct build_id id;
+	struct debug_links links;
+	uint64_t offset = 0;
+
+	ignore_result(object_build_id(reader_of_span(&input), &id, ERR_IGNORED));
+	ignore_result(object_debug_links(reader_of_span(&input), &links, ERR_IGNORED));
+	ignore_result(
+		object_find_symbol(reader_of_span(&input), "plugin_call", &offset, ERR_IGNORED));
+}
+
+static void fuzz_proc_text(struct span input)
+{
+	static const char *const files[] = { "proc/status", "proc/limits", "proc/cmdline",
+					     "proc/environ", "proc/cgroup" };
+	SCOPED(evidence) ev = { .json = json_object() };
+	SCOPED(mappings) mappings = { 0 };
+	SCOPED(cgroup) cgroup = { 0 };
+	json_auto_t *sockets = json_pack("{s:[{}]}", "1");
+	struct jit_frame frame = { 0x1000, ev.json };
+
+	ARRAY_EACH(name, files)
+		evidence_attach(&ev, PART_TRIAGE, *name, input);
+	survey_describe(&ev);
+	if (mappings_parse(&mappings, input, ERR_IGNORED))
+		mappings_describe(&mappings, &ev);
+	mappings_estimate(&mappings);
+	cgroup_locate(&cgroup, input, input);
+	json_decref(control_parse("cpu.max", input));
+	sockets_describe(sockets, "tcp", input);
+	sockets_describe(sockets, "unix", input);
+	stat_number(input, STAT_PROCESSOR);
+	jit_apply_map(&(struct jit_frames){ &frame, 1, 1 }, input);
+	filter_allows(input, &(struct seccomp_data){ 0 });
+}
+
+const struct fuzzer process_fuzzers[] = {
+	{ "core", fuzz_core },
+	{ "link-map", fuzz_link_map },
+	{ "object", fuzz_object },
+	{ "proc-text", fuzz_proc_text },
+	{ NULL, NULL },
+};
