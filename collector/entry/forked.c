@@ -110,7 +110,7 @@ bool forked_take(struct forked *f, struct job *j, struct tracer *t)
 	json_put_text(j->capture, "method", "fork");
 	job_hold(j, (struct hold){ is_kept, give_up, f,
 				   deadline_in(policy_number(&j->policy, SET_MAX_HOLD)),
-				   SET_MAX_HOLD });
+				   SET_MAX_HOLD, "its clone had to be given up" });
 	if (!stopped_take_registers(j, buf_span(&t->registers), (struct span){ 0 }, &e)) {
 		unstopped_take(j, &e);
 		return true;

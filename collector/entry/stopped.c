@@ -48,6 +48,8 @@ void stopped_take_rest(struct job *j, const struct excerpt *copied)
 		j->image.has_missed_stacks = true;
 		job_degrade_by(j, KEEP_STACKS, &e);
 	} else if (job_wants_core(j) && !(job_make_layout(j, &e) && job_take_core(j, copied, &e))) {
+		if (e.code == ESRCH)
+			job_explain_lapse(j, &e);
 		job_degrade_by(j, KEEP_STACKS, &e);
 	}
 	job_let_go(j);

@@ -133,7 +133,7 @@ bool job_explain_lapse(const struct job *j, struct err *e)
 {
 	return deadline_passed(j->hold.deadline)
 		       ? err_set(e, ETIMEDOUT, "time ran out")
-		       : err_set(e, ESRCH, "the process went away while it was being copied");
+		       : err_set(e, ESRCH, "%s", j->hold.lapse ? j->hold.lapse : "the process went away while it was being copied");
 }
 
 bool job_take_core(struct job *j, const struct excerpt *copied, struct err *e)
