@@ -54,8 +54,9 @@ void logs_attach_kernel(struct evidence *ev)
 	const uint64_t age = subtract_capped(json_count_or(ev->json, "time/boottime_ns", 0),
 					     json_count_or(ev->json, "process/start_ticks", 0) *
 						     (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
-	const uint64_t started =
-		subtract_capped(json_count_or(ev->json, "time/monotonic_ns", 0), age + SECOND);
+	const uint64_t now = json_count_or(ev->json, "time/monotonic_ns", 0);
+	/* The log has a clock of its own, which starts a little later than ours, and drifts. */
+	const uint64_t started = subtract_capped(now, age + 10 * SECOND + now / 1000);
 	json_auto_t *names = index_names(ev->json);
 	SCOPED_FD int kmsg = 0;
 	SCOPED(buf) lines = { 0 };
@@ -83,7 +84,7 @@ void logs_attach_kernel(struct evidence *ev)
 		if (suits_triage(text) &&
 		    json_array_size(json_at(ev->json, "kernel_log")) < LINES_KEPT) {
 			json_t *entry = json_append_object(json_list(ev->json, "kernel_log"));
-			json_put_count(entry, "monotonic_ns", us * 1000);
+			json_put_count(entry, "log_time_us", us);
 			json_put_span(entry, "text", text);
 		}
 	}

@@ -40,7 +40,7 @@ setup_file() {
 }
 
 @test "a container's PID 1, its files deleted, debugs on another machine" {
-  scene container
+  scene container subject
   in_gdb 'thread apply all bt'
   says 'add_to_total .* at .*faults.c:[0-9]+' 'plugin_inner .* at .*plugin.c:[0-9]+' \
     'idle_worker .* at .*threads.c:[0-9]+' 'main .* at .*subject.c:[0-9]+'
@@ -60,7 +60,7 @@ setup_file() {
 
 @test "its secrets are in no file on the host, nor in triage" {
   recorded secrets 1
-  scene container
+  scene container subject
   plaintext_of triage >triage.tar
   plaintext_of memory >memory.tar
   for secret in the-heap-secret-5c1f the-environment-secret-9e2a; do

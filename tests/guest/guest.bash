@@ -18,14 +18,14 @@ boot() {
   [ "$code" = 0 ] || [ "$code" = 77 ]
 }
 
-# Makes the scene's folder the store, and sets `bundle` to its newest.
+# Makes the scene's folder the store, and sets `bundle` to its newest, of those that match $2.
 scene() {
   [ -d "$OUT" ] || skip "$(cat "$BATS_FILE_TMPDIR/log")"
   mkdir -p "$INQUEST_HOME"
   rm -rf "$INQUEST_HOME/store"
   cp "$KEYS/owner" "$INQUEST_HOME/identity"
   cp -r "$OUT/$1" "$INQUEST_HOME/store"
-  bundle=$(inquest list -1 --json | jq -r '.[0].path')
+  bundle=$(inquest list -1 --json "${@:2}" | jq -r '.[0].path')
 }
 
 # Sets `output` to what the script recorded under that name; it must have ended with that status.

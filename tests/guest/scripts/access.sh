@@ -41,7 +41,7 @@ kill -SEGV $logger
 kill -CONT $logger
 wait $logger
 keep logger
-record kernel-log dmesg
+record kernel-log sh -c 'dmesg | grep inquest'
 
 as_user() { subject-static user=1002 "sh=export INQUEST_HOME=/tmp/home; $1"; }
 start user=1002 dumpable=1

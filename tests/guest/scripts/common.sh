@@ -43,7 +43,7 @@ start() {
 
 stop() {
   kill -9 "$pid"
-  wait "$pid" 2>/dev/null
+  wait "$pid" 2>/dev/null || true
 }
 
 # Makes a cgroup. Each further argument is FILE=VALUE.

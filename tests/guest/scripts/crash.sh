@@ -124,4 +124,4 @@ await is_idle
 configure 'max-sue = 1G'
 subject-static abort
 keep broken-config
-record kernel-log dmesg
+record kernel-log sh -c 'dmesg | grep inquest'
