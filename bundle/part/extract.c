@@ -12,6 +12,14 @@ struct extraction {
 	int fd;
 };
 
+/* Writes to one file take turns, so its pages are got beforehand, which threads can do at once. */
+static bool write_run(int fd, uint64_t offset, struct span bytes, struct err *e)
+{
+	if (bytes.len >= 16 * HOLE_SIZE)
+		readahead(fd, (off_t)offset, bytes.len);
+	return io_write_at(fd, offset, bytes, e);
+}
+
 static bool write_with_holes(int fd, uint64_t offset, struct span bytes, struct err *e)
 {
 	size_t start = 0;
@@ -21,11 +29,11 @@ static bool write_with_holes(int fd, uint64_t offset, struct span bytes, struct 
 		len = page.len;
 		if (!span_is_zero(page))
 			continue;
-		if (!io_write_at(fd, offset + start, span_slice(bytes, start, at - start), e))
+		if (!write_run(fd, offset + start, span_slice(bytes, start, at - start), e))
 			return false;
 		start = at + len;
 	}
-	return io_write_at(fd, offset + start, span_from(bytes, start), e);
+	return write_run(fd, offset + start, span_from(bytes, start), e);
 }
 
 static bool extract_shares(struct tasks *tasks, void *context, struct err *e)
@@ -114,7 +122,7 @@ static bool open_parent(int root, const char *name, int *out, struct err *e)
 
 static bool create_file(const struct part_file *f, int dir, const char *name, struct err *e)
 {
-	SCOPED_FD int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+	SCOPED_FD int fd = openat(dir, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
 				  f->entry.executable ? 0700 : 0600);
 	if (fd < 0)
 		return err_errno(e, "cannot create it");

@@ -4,7 +4,8 @@
 
 /* Larger frames compress no better at this level, and cost memory in every thread. */
 #define FRAME_SIZE MIB
-enum { COMPRESSION_LEVEL = 1 };
+/* A hash table that fits the first-level cache is a tenth faster, and no worse on heaps. */
+enum { COMPRESSION_LEVEL = 1, HASH_LOG = 12 };
 
 static bool read_span(void *context, uint64_t offset, uint8_t *into, size_t *len, struct err *e)
 {
@@ -39,14 +40,15 @@ uint64_t frames_position(const struct frame_writer *w)
 
 static bool pack(struct frame_tools *t, struct err *e)
 {
-	if (!t->zstd)
-		t->zstd = ZSTD_createCCtx();
+	if (!t->zstd && (t->zstd = ZSTD_createCCtx())) {
+		ZSTD_CCtx_setParameter(t->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+		ZSTD_CCtx_setParameter(t->zstd, ZSTD_c_hashLog, HASH_LOG);
+	}
 	buf_truncate(&t->packed, 0);
 	if (!t->zstd || t->plain.failed ||
 	    !buf_extend(&t->packed, ZSTD_compressBound(t->plain.len)))
 		return err_memory(e);
-	const size_t len = ZSTD_compressCCtx(t->zstd, t->packed.data, t->packed.len, t->plain.data,
-					     t->plain.len, COMPRESSION_LEVEL);
+	const size_t len = ZSTD_compress2(t->zstd, t->packed.data, t->packed.len, t->plain.data, t->plain.len);
 	if (ZSTD_isError(len))
 		return err_set(e, ENOMEM, "cannot compress: %s", ZSTD_getErrorName(len));
 	buf_truncate(&t->packed, len);

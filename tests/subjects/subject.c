@@ -26,8 +26,11 @@ size_t number(const char *value)
 void start_thread(void *(*run)(void *), void *argument)
 {
 	pthread_t thread;
+	pthread_attr_t small;
 
-	require(pthread_create(&thread, NULL, run, argument) == 0, "pthread_create");
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 64 * PAGE);
+	require(pthread_create(&thread, &small, run, argument) == 0, "pthread_create");
 	pthread_detach(thread);
 }
 
