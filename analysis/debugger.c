@@ -1,6 +1,11 @@
 #include "analysis/debugger.h"
 
+#include <ctype.h>
+#include <fcntl.h>
+
 #include "base/sys/io.h"
+#include "bundle/elf/core.h"
+#include "bundle/elf/notes.h"
 
 /* Its real name is the process's text, which must not reach a debugger's command language. */
 #define PROGRAM_LINK "program"
@@ -15,6 +20,32 @@ bool debugger_check(const char *program, struct err *e)
 	return is_lldb(program) || span_has(span_of(path_name(program)), "gdb") ||
 	       err_set(e, ERR_USAGE, "'%s' is not a debugger that we can set up; use gdb or lldb",
 		       program);
+}
+
+bool debugger_tame_core(int folder, struct err *e)
+{
+	SCOPED_FD int fd = 0;
+	SCOPED(core_layout) layout = { 0 };
+	SCOPED(core_notes) notes = { 0 };
+	const struct span *const texts[] = { &notes.process.name, &notes.process.arguments };
+
+	if (!io_open(folder, "core", O_RDWR | O_NOFOLLOW, &fd, e))
+		return false;
+	/* A debugger may still make something of a core that we cannot. */
+	if (!core_read_layout(reader_of_fd(&fd), &layout, ERR_IGNORED) ||
+	    !reader_add(reader_of_fd(&fd), layout.notes.offset, layout.notes.stored, &notes.bytes,
+			ERR_IGNORED) ||
+	    !core_notes_parse(&notes, layout.arch, ERR_IGNORED))
+		return true;
+	ARRAY_EACH(text, texts)
+		for (size_t i = 0; i < (*text)->len; i++)
+			if (!isprint((*text)->data[i]) &&
+			    !io_write_at(fd,
+					 layout.notes.offset +
+						 (size_t)((*text)->data - notes.bytes.data) + i,
+					 span_of("?"), e))
+				return false;
+	return true;
 }
 
 static bool is_plain(const char *path)

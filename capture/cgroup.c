@@ -110,14 +110,6 @@ bool cgroup_open(struct cgroup *g, int dir, struct err *e)
 	return true;
 }
 
-void cgroup_open_own(struct cgroup *g)
-{
-	SCOPED_FD int self = 0;
-
-	if (io_open(AT_FDCWD, "/proc/self", O_PATH | O_DIRECTORY, &self, ERR_IGNORED))
-		ignore_result(cgroup_open(g, self, ERR_IGNORED));
-}
-
 static bool read_number(const struct cgroup_limit *l, const char *name, uint64_t *out)
 {
 	return io_read_number(AT_FDCWD, path_format("%s/%s", l->folder.text, name).text, out) &&
@@ -209,4 +201,14 @@ uint64_t cgroup_memory_available(const struct cgroup *g)
 	const uint64_t host = status_first(buf_span(&info), "MemAvailable:") * KIB;
 	const struct cgroup_limit limit = cgroup_memory_limit(g);
 	return limit.is_set ? MIN(host, subtract_capped(limit.max, limit.used)) : host;
+}
+
+uint64_t memory_available(void)
+{
+	SCOPED(cgroup) own = { 0 };
+	SCOPED_FD int self = 0;
+
+	if (io_open(AT_FDCWD, "/proc/self", O_PATH | O_DIRECTORY, &self, ERR_IGNORED))
+		ignore_result(cgroup_open(&own, self, ERR_IGNORED));
+	return cgroup_memory_available(&own);
 }

@@ -30,9 +30,6 @@ void cgroup_release(struct cgroup *g);
 void cgroup_locate(struct cgroup *g, struct span membership, struct span mounts);
 /* Reads both. `dir` is the process's folder in /proc. */
 MUST_USE bool cgroup_open(struct cgroup *g, int dir, struct err *e);
-/* Our own, as far as they can be read. */
-void cgroup_open_own(struct cgroup *g);
-
 /* The path that best names the workload: the unified one, unless only v1 tells anything. */
 struct span cgroup_main_path(struct span membership);
 
@@ -52,3 +49,5 @@ struct cgroup_limit cgroup_cpu_limit(const struct cgroup *g);
 
 /* How much more the group can use before it, or the host, runs out. */
 uint64_t cgroup_memory_available(const struct cgroup *g);
+/* Likewise, for our own. */
+uint64_t memory_available(void);

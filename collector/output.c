@@ -3,6 +3,7 @@
 #include <sys/statvfs.h>
 
 #include "base/data/units.h"
+#include "collector/audit.h"
 
 #define FLOOR_MAX (16 * MIB)
 enum { FLOOR_SHARE = 20 };
@@ -26,7 +27,18 @@ static bool open_stream(struct output *o, const char *path, struct err *e)
 		o->stream = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 		return o->stream > 0 || err_errno(e, "cannot write to standard output");
 	}
-	return io_open(AT_FDCWD, path, O_WRONLY, &o->stream, e);
+	SCOPED_FD int handle = 0;
+	struct stat st;
+	if (!io_open(AT_FDCWD, path, O_PATH, &handle, e))
+		return false;
+	/* Anyone can put a pipe where they expect our output, in a folder such as /tmp. */
+	if (fstat(handle, &st) != 0 || S_ISREG(st.st_mode) ||
+	    (st.st_uid != 0 && st.st_uid != geteuid() && st.st_uid != audit_sudo_uid()))
+		return err_set(e, EPERM, "%s is another user's pipe or device; choose another name",
+			       path);
+	return io_open(AT_FDCWD, path_format("/proc/self/fd/%d", handle).text, O_WRONLY, &o->stream,
+		       e) ||
+	       err_about(e, "%s", path);
 }
 
 bool output_open_direct(struct output *o, const char *path, struct err *e)

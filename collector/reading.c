@@ -8,6 +8,7 @@
 #include "base/sys/clock.h"
 #include "base/sys/draft.h"
 #include "bundle/evidence.h"
+#include "capture/cgroup.h"
 #include "collector/keys/host_keys.h"
 #include "collector/store/catalog.h"
 
@@ -141,6 +142,8 @@ bool reading_evidence(struct reading *r, json_t **out, struct err *e)
 	if (!reading_part(r, PART_TRIAGE, &triage, e))
 		return false;
 	if (part_read(triage, EVIDENCE_NAME, EVIDENCE_MAX, &text, e) &&
+	    (json_cost(buf_span(&text)) < memory_available() / 2 ||
+	     err_set(e, ENOMEM, "reading it would take more memory than is to spare")) &&
 	    json_parse(buf_span(&text), out, e))
 		return true;
 	e->code = e->code == ENOENT ? ERR_DAMAGED : e->code;

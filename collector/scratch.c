@@ -27,14 +27,12 @@ void scratch_release(struct scratch *s)
 
 static bool fits_in_memory(const char *folder, uint64_t bytes)
 {
-	SCOPED(cgroup) own = { 0 };
 	struct statfs fs;
 
-	cgroup_open_own(&own);
 	return folder && access(folder, W_OK) == 0 && statfs(folder, &fs) == 0 &&
 	       fs.f_type == TMPFS_MAGIC &&
 	       (fs.f_blocks == 0 || fs.f_bavail * (uint64_t)fs.f_bsize > bytes) &&
-	       cgroup_memory_available(&own) / 4 * 3 > bytes;
+	       memory_available() / 4 * 3 > bytes;
 }
 
 static bool choose_parent(const char *chosen, uint64_t bytes, struct path *out, struct err *e)

@@ -52,16 +52,35 @@ static bool choose_parts(struct reading *r, struct share_orders o, struct handov
 	return has_any;
 }
 
-static bool gather_readers(const struct bundle *b, const struct config *c, struct share_orders o,
-			   struct recipients *full, struct recipients *triage, struct err *e)
+/* Anyone can sign a label anew, with a key of their own as its escrow. */
+static bool add_escrow(const struct reading *r, const struct signer *own, struct recipients *full,
+		       struct err *e)
 {
-	if (!recipients_add_all(full, o.full, e) ||
-	    !recipients_add_all(full, &config_get(c, SET_ESCROW)->keys, e))
-		return false;
-	JSON_EACH(key, json_at(b->label.json, "escrow"))
-		if (!recipients_add_line(full, span_of(json_string_value(key)), e))
+	const json_t *label = r->bundle.label.json;
+	const bool is_believed = r->is_trusted || json_text_is(label, "signer", own->public_key);
+
+	JSON_EACH(entry, json_at(label, "escrow")) {
+		const char *key = json_is_string(entry) ? json_string_value(entry) : "";
+		if (!is_believed && !recipients_have(full, key))
+			return err_set(e, ERR_USAGE,
+				       "its label names the escrow key %.96s, which must go on "
+				       "reading it, but its signer is not checked; give --trust "
+				       "the host's signing.pub, or name that key with -r",
+				       key);
+		if (!recipients_add_line(full, span_of(key), e))
 			return err_about(e, "the escrow key in its label");
-	return recipients_add_all(triage, full, e) && recipients_add_all(triage, o.triage, e);
+	}
+	return true;
+}
+
+static bool gather_readers(const struct reading *r, const struct signer *own,
+			   const struct config *c, struct share_orders o, struct recipients *full,
+			   struct recipients *triage, struct err *e)
+{
+	return recipients_add_all(full, o.full, e) &&
+	       recipients_add_all(full, &config_get(c, SET_ESCROW)->keys, e) &&
+	       add_escrow(r, own, full, e) && recipients_add_all(triage, full, e) &&
+	       recipients_add_all(triage, o.triage, e);
 }
 
 bool share_bundle(struct reading *r, const struct home *h, const struct config *c,
@@ -77,11 +96,10 @@ bool share_bundle(struct reading *r, const struct home *h, const struct config *
 				     .readers = { &full, &triage, &triage },
 				     .keys = keyring_unlocker(&r->keys) };
 
-	if (!choose_parts(r, orders, &handover, e) ||
-	    !gather_readers(&r->bundle, c, orders, &full, &triage, e) ||
+	if (!choose_parts(r, orders, &handover, e) || !host_signer(h, &signer, e) ||
+	    !gather_readers(r, &signer, c, orders, &full, &triage, e) ||
 	    !output_open(&out, orders.output, e) ||
 	    !output_check_room(out.draft.fd, handover_size(&r->bundle, &handover), e) ||
-	    !host_signer(h, &signer, e) ||
 	    !handover_write(&r->bundle, &handover, &signer, (struct sink){ .fd = out.draft.fd },
 			    e) ||
 	    !output_publish(&out, e))

@@ -91,7 +91,7 @@ command are let go.
 
 Seal a core that exists already, byte for byte. It may be compressed with zstd,
 lz4, xz, gzip or bzip2. A local binary is taken only if it matches the core, and
-if the owner of the core may read it.
+if the core's owner may read it; for a core from a pipe, if anyone may.
 
 *--exe* _FILE_
 	The executable, if it is not where the core says.

@@ -7,8 +7,6 @@
 #include "base/data/units.h"
 #include "bundle/part/extract.h"
 
-/* Larger files are left to a debugger: they are decoded into memory. */
-#define FILE_MAX (4 * GIB)
 enum { MODULES_READ_MAX = 256 };
 
 static void line_files_release(struct line_files *f)
@@ -18,14 +16,15 @@ static void line_files_release(struct line_files *f)
 	fd_release(&f->shared_debug.fd);
 }
 
-static bool fetch(struct part *part, const json_t *module, const char *key, struct elf_source *out,
-		  struct err *e)
+static bool fetch(const struct symbol_sources *sources, const json_t *module, const char *key,
+		  struct elf_source *out, struct err *e)
 {
+	struct part *part = sources->binaries;
 	SCOPED(buf) name = { 0 };
 	SCOPED(part_file) file = { 0 };
 	json_get_bytes(module, key, &name);
 	if (!part || !part_find(part, buf_text(&name)) ||
-	    part_find(part, buf_text(&name))->size > FILE_MAX)
+	    part_find(part, buf_text(&name))->size > sources->file_max_bytes)
 		return true;
 	SCOPED_FD int fd = memfd_create("binary", MFD_CLOEXEC);
 	if (fd < 0)
@@ -40,9 +39,9 @@ static bool gather_files(const json_t *module, const struct symbol_sources *sour
 			 struct line_files *f, struct err *e)
 {
 	struct debug_links links = { 0 };
-	if (!fetch(sources->binaries, module, "file", &f->binary, e) ||
-	    !fetch(sources->binaries, module, "debug_file", &f->debug, e) ||
-	    !fetch(sources->binaries, module, "shared_debug_file", &f->shared_debug, e))
+	if (!fetch(sources, module, "file", &f->binary, e) ||
+	    !fetch(sources, module, "debug_file", &f->debug, e) ||
+	    !fetch(sources, module, "shared_debug_file", &f->shared_debug, e))
 		return false;
 	if (f->binary.fd > 0)
 		ignore_result(object_debug_links(reader_of_fd(&f->binary.fd), &links, ERR_IGNORED));

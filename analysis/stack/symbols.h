@@ -7,6 +7,8 @@
 struct symbol_sources {
 	struct part *binaries; /* NULL if we do not have them */
 	const struct strings *debug_dirs;
+	uint64_t file_max_bytes; /* larger ones are left to a debugger: they are decoded into memory
+				  */
 };
 
 /*

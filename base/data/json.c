@@ -181,6 +181,18 @@ bool json_sort(json_t *array, const char *key)
 	return true;
 }
 
+uint64_t json_cost(struct span text)
+{
+	enum { CONTAINER_BYTES = 256, VALUE_BYTES = 96 };
+	uint64_t cost = text.len;
+
+	for (size_t i = 0; i < text.len; i++)
+		cost += text.data[i] == '{' || text.data[i] == '[' ? CONTAINER_BYTES
+			: text.data[i] == ','			   ? VALUE_BYTES
+								   : 0;
+	return cost;
+}
+
 bool json_parse(struct span text, json_t **out, struct err *e)
 {
 	json_error_t error;

@@ -57,6 +57,8 @@ void json_get_bytes(const json_t *object, const char *path, struct buf *out);
 /* Orders an array of objects by the text under `key`, keeping the order of equals. */
 MUST_USE bool json_sort(json_t *array, const char *key);
 
+/* About how much memory the document would take once it is read. */
+uint64_t json_cost(struct span text);
 /* Reads an object. What is not one, or has a key twice, is ERR_DAMAGED. */
 MUST_USE bool json_parse(struct span text, json_t **out, struct err *e);
 /* Adds the document and a newline. `flags` are jansson's. */

@@ -10,8 +10,6 @@
 
 #include "base/sys/io.h"
 
-enum { NOBODY = 65534 };
-
 /* What a sandboxed child may allocate: room for the debug information of a very large program. */
 #define SANDBOX_MEMORY (4 * GIB)
 

@@ -5,6 +5,8 @@
 
 #include "base/err.h"
 
+enum { NOBODY = 65534 };
+
 struct credentials {
 	uid_t uid;
 	gid_t gid;

@@ -22,6 +22,7 @@ struct signal_frame {
 
 struct arch {
 	const char *name;
+	const char *platform; /* what AT_PLATFORM points to */
 	uint16_t machine;
 	size_t word;	 /* the size of a pointer */
 	size_t id_width; /* of a user id in NT_PRPSINFO */

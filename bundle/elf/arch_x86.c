@@ -152,6 +152,7 @@ static const char *syscall_name_64(uint64_t number)
 
 static const struct arch arches[] = {
 	{ .name = "x86_64",
+	  .platform = "x86_64",
 	  .machine = EM_X86_64,
 	  .word = 8,
 	  .id_width = 4,
@@ -166,6 +167,7 @@ static const struct arch arches[] = {
 	  .read_signal_frame = read_signal_frame_64,
 	  .syscall_name = syscall_name_64 },
 	{ .name = "i386",
+	  .platform = "i686",
 	  .machine = EM_386,
 	  .word = 4,
 	  .id_width = 2,

@@ -94,7 +94,8 @@ bool part_survey(struct part *p, uint64_t *bytes, struct err *e)
 		if (entry.type != TAR_FILE && entry.type != TAR_FOLDER && !target)
 			return err_set(e, ERR_DAMAGED, "%s is a symbolic link, device or pipe",
 				       item->name);
-		*bytes += round_up(extents_total(&entry.extents), HOLE_SIZE);
+		VEC_EACH(x, &entry.extents)
+			*bytes += round_up(x->offset % HOLE_SIZE + x->len, HOLE_SIZE);
 	}
 	return true;
 }

@@ -48,7 +48,8 @@ static bool pack(struct frame_tools *t, struct err *e)
 	if (!t->zstd || t->plain.failed ||
 	    !buf_extend(&t->packed, ZSTD_compressBound(t->plain.len)))
 		return err_memory(e);
-	const size_t len = ZSTD_compress2(t->zstd, t->packed.data, t->packed.len, t->plain.data, t->plain.len);
+	const size_t len =
+		ZSTD_compress2(t->zstd, t->packed.data, t->packed.len, t->plain.data, t->plain.len);
 	if (ZSTD_isError(len))
 		return err_set(e, ENOMEM, "cannot compress: %s", ZSTD_getErrorName(len));
 	buf_truncate(&t->packed, len);

@@ -2,12 +2,15 @@
 
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "base/sys/clock.h"
 
 #define PATIENCE (15 * SECOND)
+#define PATIENCE_IN_ALL (5 * MINUTE)
+#define COPIES_MAX (512 * MIB)
 enum { TIMEOUTS_MAX = 2 };
 
 enum errand { ERRAND_OPEN, ERRAND_REOPEN, ERRAND_READ };
@@ -57,25 +60,50 @@ static bool open_regular(int handle, int *out, struct err *e)
 				      : io_reopen_regular(handle, out, e);
 }
 
-static void answer(int socket, const struct buf *message, int fd, struct buf *bytes)
+/* Even closing a FUSE file waits for its server, past SIGKILL. So our parent gets a copy. */
+static bool replace_if_served(int *fd, uint64_t size, uint64_t *copied_bytes, struct err *e)
+{
+	struct statfs fs;
+
+	if (fstatfs(*fd, &fs) == 0 && fs.f_type != FUSE_SUPER_MAGIC)
+		return true;
+	SCOPED_FD int served = TAKE(*fd);
+	if (size > COPIES_MAX - *copied_bytes)
+		return err_set(e, EFBIG, "it is on FUSE, from which we take at most %s",
+			       size_phrase(COPIES_MAX).text);
+	*copied_bytes += size;
+	*fd = memfd_create("copy", MFD_CLOEXEC);
+	return (*fd > 0 || err_errno(e, "cannot copy it")) && io_copy(served, 0, size, *fd, e);
+}
+
+/* `bytes` receives what was read, or the file_id of what was opened. */
+static void answer(int socket, const struct buf *message, int fd, struct buf *bytes,
+		   uint64_t *copied_bytes)
 {
 	struct request r = { 0 };
 	struct err e = { 0 };
+	struct file_id id = { 0 };
 	SCOPED_FD int found = 0;
 	SCOPED_FD int opened = 0;
+	bool done = false;
+
 	memcpy(&r, message->data, MIN(sizeof r, message->len));
 	buf_truncate(bytes, 0);
-	bool done = false;
-	if (r.errand == ERRAND_READ)
+	if (r.errand == ERRAND_READ) {
 		done = reader_add(reader_of_fd(&fd), r.offset, r.len, bytes, &e);
-	else if (r.errand == ERRAND_REOPEN)
-		done = open_regular(fd, &opened, &e);
-	else
-		done = find(fd, buf_text(message) + sizeof r, (enum last_link)r.last_link, &found,
-			    &e) &&
-		       open_regular(found, &opened, &e);
-	outcome_send(socket, done ? NULL : &e, opened);
-	ignore_result(io_write(socket, buf_span(bytes), ERR_IGNORED));
+	} else {
+		done = (r.errand == ERRAND_REOPEN ||
+			find(fd, buf_text(message) + sizeof r, (enum last_link)r.last_link, &found,
+			     &e)) &&
+		       open_regular(r.errand == ERRAND_REOPEN ? fd : found, &opened, &e) &&
+		       io_identify(opened, "", &id, &e) &&
+		       replace_if_served(&opened, id.size, copied_bytes, &e);
+		buf_add(bytes, SPAN(&id, sizeof id));
+		done = done && buf_check(bytes, &e);
+	}
+	outcome_send(socket, done ? NULL : &e, done ? opened : 0);
+	if (done)
+		ignore_result(io_write(socket, buf_span(bytes), ERR_IGNORED));
 }
 
 static void serve(int socket, void *context)
@@ -84,6 +112,7 @@ static void serve(int socket, void *context)
 	SCOPED(buf) message = { 0 };
 	SCOPED(buf) bytes = { 0 };
 	struct err e;
+	uint64_t copied_bytes = 0;
 	const bool ready = privilege_become(&d->ids, &e);
 	outcome_send(socket, ready ? NULL : &e, 0);
 	while (ready) {
@@ -91,13 +120,13 @@ static void serve(int socket, void *context)
 		if (!message_receive(socket, sizeof(struct request) + PATH_MAX, UNLIMITED, &message,
 				     &fd, &e))
 			return;
-		answer(socket, &message, fd, &bytes);
+		answer(socket, &message, fd, &bytes, &copied_bytes);
 	}
 }
 
 static bool ensure_started(struct deputy *d, struct err *e)
 {
-	if (d->timeouts >= TIMEOUTS_MAX)
+	if (d->timeouts >= TIMEOUTS_MAX || d->waited_ns > PATIENCE_IN_ALL)
 		return err_set(e, ETIMEDOUT, "its file system does not answer");
 	if (d->child.pid > 0)
 		return true;
@@ -109,7 +138,7 @@ static bool ensure_started(struct deputy *d, struct err *e)
 }
 
 static bool ask(struct deputy *d, struct request request, const char *path, int fd, int *opened,
-		uint8_t *into, struct err *e)
+		void *into, struct err *e)
 {
 	SCOPED(buf) message = { 0 };
 	size_t got = 0;
@@ -117,11 +146,14 @@ static bool ask(struct deputy *d, struct request request, const char *path, int 
 	buf_add(&message, span_slice(span_of(path), 0, PATH_MAX));
 	if (!buf_check(&message, e) || !ensure_started(d, e))
 		return false;
-	const uint64_t deadline = deadline_in(PATIENCE);
-	if (message_send(d->child.socket, buf_span(&message), fd, e) &&
-	    outcome_receive(d->child.socket, deadline, opened, e) &&
-	    io_read(d->child.socket, into, request.len, deadline, &got, e) &&
-	    (got == request.len || err_set(e, EPIPE, "a helper process ended early")))
+	const uint64_t asked_at = clock_now(), deadline = asked_at + PATIENCE;
+	const bool is_answered =
+		message_send(d->child.socket, buf_span(&message), fd, e) &&
+		outcome_receive(d->child.socket, deadline, opened, e) &&
+		io_read(d->child.socket, into, request.len, deadline, &got, e) &&
+		(got == request.len || err_set(e, EPIPE, "a helper process ended early"));
+	d->waited_ns += clock_now() - asked_at;
+	if (is_answered)
 		return true;
 	if (e->code == ETIMEDOUT || e->code == EPIPE || e->code == ENOMEM) {
 		d->timeouts += e->code == ETIMEDOUT;
@@ -134,8 +166,6 @@ static bool adopt(struct deputy_file *f, struct deputy_file *out, struct err *e)
 {
 	if (f->fd <= 0)
 		return err_set(e, EMFILE, "we have too many files open");
-	if (!io_identify(f->fd, "", &f->id, e))
-		return false;
 	*out = TAKE(*f);
 	return true;
 }
@@ -144,22 +174,25 @@ bool deputy_open(struct deputy *d, int root, const char *path, enum last_link la
 		 struct deputy_file *out, struct err *e)
 {
 	SCOPED(deputy_file) f = { .deputy = d };
-	return ask(d, (struct request){ .errand = ERRAND_OPEN, .last_link = last }, path, root,
-		   &f.fd, NULL, e) &&
+	return ask(d,
+		   (struct request){ .errand = ERRAND_OPEN, .last_link = last, .len = sizeof f.id },
+		   path, root, &f.fd, &f.id, e) &&
 	       adopt(&f, out, e);
 }
 
 bool deputy_reopen(struct deputy *d, int handle, struct deputy_file *out, struct err *e)
 {
 	SCOPED(deputy_file) f = { .deputy = d };
-	return ask(d, (struct request){ .errand = ERRAND_REOPEN }, NULL, handle, &f.fd, NULL, e) &&
+	return ask(d, (struct request){ .errand = ERRAND_REOPEN, .len = sizeof f.id }, NULL, handle,
+		   &f.fd, &f.id, e) &&
 	       adopt(&f, out, e);
 }
 
 bool deputy_entrust(struct deputy *d, int handle, struct deputy_file *out, struct err *e)
 {
 	SCOPED(deputy_file) f = { .deputy = d };
-	return open_regular(handle, &f.fd, e) && adopt(&f, out, e);
+	return open_regular(handle, &f.fd, e) && io_identify(f.fd, "", &f.id, e) &&
+	       adopt(&f, out, e);
 }
 
 static bool read_through(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e)

@@ -14,6 +14,7 @@ struct deputy {
 	struct credentials ids; /* its groups are borrowed */
 	struct child child;	/* started when first needed */
 	unsigned timeouts;
+	uint64_t waited_ns;
 };
 
 /* A regular file that is open for reading. */

@@ -149,16 +149,18 @@ void modules_pin(struct modules *all, const struct process *p, int dir,
 bool module_alias_is_plausible(const struct module *m, const char *alias)
 {
 	const struct span name = span_of(path_name(alias));
-	return span_has(name, ".so") || span_is(name, path_name(m->path)) ||
+	return (strchr(alias, '/') && span_has(name, ".so")) || span_is(name, path_name(m->path)) ||
 	       (span_starts(span_of(alias), "/proc/") && span_only(name, "0123456789"));
 }
 
+/* An overwrite starts at the front, so of a name that is not absolute we tell only the end. */
 static void describe_aliases(const struct module *m, json_t *entry)
 {
 	VEC_EACH(alias, &m->aliases)
 		if (module_alias_is_plausible(m, *alias))
-			json_array_append_new(json_list(entry, "aliases"),
-					      json_bytes(span_of(*alias)));
+			json_array_append_new(
+				json_list(entry, "aliases"),
+				json_bytes(span_of(**alias == '/' ? *alias : path_name(*alias))));
 }
 
 void modules_describe(const struct modules *all, struct evidence *ev)

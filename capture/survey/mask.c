@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#define MASK "***"
 #define NAME_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
 #define ARGUMENT_MAX (4 * KIB)
 

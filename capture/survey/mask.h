@@ -3,6 +3,8 @@
 
 #include "base/data/json.h"
 
+#define MASK "***"
+
 /* An array of the first `limit` NUL-separated arguments, with what looks secret as "***". */
 json_t *mask_arguments(struct span cmdline, size_t limit);
 

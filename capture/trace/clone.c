@@ -11,6 +11,8 @@
 /* More than a process can copy between two looks at its memory use. */
 #define MARGIN_MIN (32 * MIB)
 #define MARGIN_MAX (512 * MIB)
+/* Its inode number is fixed. */
+#define HOST_PID_NAMESPACE UINT64_C(0xeffffffc)
 
 /* The clone shares the table of open files, so it keeps no socket open or lock held. */
 static const struct call fork_call = { SYS_clone, { CLONE_FILES } };
@@ -156,10 +158,12 @@ static bool can_orphan(const struct clone *c, struct injection *in, uint64_t dea
 	long result = -1;
 	pid_t none = 0;
 	uint64_t is_reaper = 1;
+	struct file_id space;
 	ask.arguments[1] = in->scratch;
 	return c->original->pid != 1 &&
-	       !span_has(span_field(buf_span(&c->original->status), "NSpid:"), "\t") &&
-	       injection_may_call(in, go_between_call) && injection_may_call(in, ask) &&
+	       io_identify(c->original->dir, "ns/pid", &space, ERR_IGNORED) &&
+	       space.inode == HOST_PID_NAMESPACE && injection_may_call(in, go_between_call) &&
+	       injection_may_call(in, ask) &&
 	       injection_call(in, ask, in->resume, deadline, &result, &none, ERR_IGNORED) &&
 	       result == 0 &&
 	       reader_le(reader_of_fd(&in->mem), in->scratch, sizeof(int), &is_reaper) &&
@@ -167,13 +171,14 @@ static bool can_orphan(const struct clone *c, struct injection *in, uint64_t dea
 }
 
 /* Ties the clone's life to ours; only then is it safe to take our frames off its stack. */
-static bool adopt(const struct clone *c, const struct injection *in, uint64_t deadline,
-		  struct err *e)
+static bool adopt(struct clone *c, const struct injection *in, uint64_t deadline, struct err *e)
 {
 	struct tracee t = { .tid = c->pid };
 	SCOPED_FD int mem = 0;
 	tracee_wait(&t, deadline);
-	if (ptrace(PTRACE_SETOPTIONS, c->pid, NULL, pointer_of(PTRACE_O_EXITKILL)) != 0)
+	c->pidfd = (int)syscall(SYS_pidfd_open, c->pid, 0);
+	if (c->pidfd < 0 ||
+	    ptrace(PTRACE_SETOPTIONS, c->pid, NULL, pointer_of(PTRACE_O_EXITKILL)) != 0)
 		return err_errno(e, "cannot take hold of the clone");
 	ignore_result(io_write_setting(path_format("/proc/%d/oom_score_adj", c->pid).text, "1000",
 				       ERR_IGNORED));
@@ -201,8 +206,11 @@ bool clone_make(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 void clone_kill(struct clone *c)
 {
 	pid_t none = 0;
-	if (c->pid > 0 && kill(c->pid, SIGKILL) == 0)
+	/* Without a pidfd it is only just made, and still ours. */
+	if (c->pid > 0 && (c->pidfd > 0 ? syscall(SYS_pidfd_send_signal, c->pidfd, SIGKILL, NULL, 0)
+					: kill(c->pid, SIGKILL)) == 0)
 		see_out(c->pid, deadline_in(MINUTE), &none);
+	fd_release(&c->pidfd);
 	c->pid = 0;
 }
 

@@ -12,6 +12,7 @@ struct clone {
 	struct gadgets gadgets;
 
 	pid_t pid;	 /* once it exists */
+	int pidfd;	 /* readable when it has ended, after which its PID may be another's */
 	pid_t child_pid; /* if it is the original's own child: the id by which that knows it */
 };
 

@@ -74,6 +74,8 @@ static bool guard_clone(int socket, const struct tracer_orders *o, struct err *e
 {
 	const uint64_t deadline = deadline_in(o->max_clone_ns);
 	while (!deadline_poll(socket, POLLIN, deadline_in(GUARD_PERIOD))) {
+		if (deadline_poll(o->clone->pidfd, POLLIN, 0))
+			return err_set(e, ESRCH, "something killed the clone");
 		if (!clone_is_affordable(o->clone))
 			return err_set(e, ENOMEM,
 				       "the clone was given up before it could push the process "

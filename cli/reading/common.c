@@ -4,6 +4,7 @@
 
 #include "analysis/findings/findings.h"
 #include "analysis/stack/symbols.h"
+#include "capture/cgroup.h"
 #include "cli/terminal.h"
 #include "collector/store/state.h"
 
@@ -73,7 +74,8 @@ static void add_crash_count(json_t *about, const struct reading *r)
 
 bool reading_analyse(struct reading *r, const struct invocation *in, json_t **out, struct err *e)
 {
-	struct symbol_sources sources = { .debug_dirs = &in->values[OPT_DEBUG_DIR] };
+	struct symbol_sources sources = { .debug_dirs = &in->values[OPT_DEBUG_DIR],
+					  .file_max_bytes = MIN(memory_available() / 6, 4 * GIB) };
 	json_auto_t *evidence = NULL;
 
 	if (!reading_evidence(r, &evidence, e) ||

@@ -51,22 +51,27 @@ static bool make_empty_folder(const char *path, int *dir, bool *was_made, struct
 {
 	SCOPED(strings) names = { 0 };
 
+	struct stat st;
+
 	*was_made = access(path, F_OK) != 0;
 	if (!io_make_folders(path, 0700, e) ||
 	    !io_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, dir, e))
 		return false;
+	if (fstat(*dir, &st) != 0 || st.st_uid != geteuid() ||
+	    (st.st_mode & S_IWOTH && !(st.st_mode & S_ISVTX)))
+		return err_set(e, EPERM, "others can change %s; name a new folder", path);
 	return (io_list(*dir, ".", 1, &names, ERR_IGNORED) && names.len == 0) ||
 	       err_set(e, EEXIST, "%s is not empty; name a new folder", path);
 }
 
 /* Half a core would pass for a whole one. */
-static void undo(const char *path, bool was_made)
+static void undo(int dir, const char *path, bool was_made)
 {
 	SCOPED(strings) names = { 0 };
 
-	ignore_result(io_list(AT_FDCWD, path, SIZE_MAX, &names, ERR_IGNORED));
+	ignore_result(io_list(dir, ".", SIZE_MAX, &names, ERR_IGNORED));
 	VEC_EACH(name, &names)
-		io_remove_tree(path_format("%s/%s", path, *name).text);
+		io_remove_tree(path_format("/proc/self/fd/%d/%s", dir, *name).text);
 	if (was_made)
 		rmdir(path);
 }
@@ -87,7 +92,7 @@ static bool write_all(struct reading *r, const char *path, struct err *e)
 		     path_format("%sto %s", buf_text(&detail), path).text);
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (r->is_open[id] && !part_extract(&r->parts[id], dir, e)) {
-			undo(path, was_made);
+			undo(dir, path, was_made);
 			return err_about(e, "%s: the %s part", r->path.text, part_name(id));
 		}
 	VEC_EACH(refusal, &refusals)

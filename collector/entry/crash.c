@@ -220,6 +220,27 @@ static void take_memory(struct crash *c, bool is_verified, const struct err *hea
 	}
 }
 
+/* What /proc said is not to be believed, but if it asked that less be kept, we heed that. */
+static bool forget_process(struct crash *c, const char *doubt, struct err *e)
+{
+	struct job *j = c->job;
+	const enum core_level core = j->core;
+	const bool kept_memory = j->keeps_memory;
+
+	if (!job_forget_process(j, e))
+		return false;
+	evidence_gap(&j->evidence, "process", "only the core tells of it, since %s", doubt);
+	identify_from_notice(c);
+	if (!job_decide(j, false, e))
+		return false;
+	if (core < j->core || kept_memory < j->keeps_memory)
+		job_degrade(j, KEEP_STACKS, "core-limit",
+			    "the process, or its rule, asked that less of its memory be kept");
+	j->core = MIN(j->core, core);
+	j->keeps_memory = j->keeps_memory && kept_memory;
+	return true;
+}
+
 static bool capture(struct crash *c, struct err *e)
 {
 	const struct notice *n = c->notice;
@@ -232,12 +253,8 @@ static bool capture(struct crash *c, struct err *e)
 	c->stream.deadline = dump_pipe_limit(&c->pipe, policy_number(&j->policy, SET_MAX_HOLD));
 	const bool has_head = stream_read_head(&c->stream, j, &head_fault);
 	const char *doubt = find_doubt(c);
-	if (doubt && !job_forget_process(j, e))
-		return false;
-	if (doubt)
-		evidence_gap(&j->evidence, "process", "only the core tells of it, since %s", doubt);
 	identify_from_notice(c);
-	if (!job_decide(j, !doubt, e))
+	if (!job_decide(j, !doubt, e) || (doubt && !forget_process(c, doubt, e)))
 		return false;
 	if (c->has_no_config)
 		job_degrade(j, KEEP_LABEL, "bad-config",
@@ -271,8 +288,8 @@ bool crash_handle(const struct notice *n, void (*stored)(const char *path), stru
 		    load_config(&c, &request, &config, e) && job_begin(&job, "crash", &request, e);
 	job.may_make_identity = false;
 	job.judges_repeats = true;
-	job.origin = (struct core_origin){ .has_owner = n->has_ids,
-					   .owner = { .uid = n->uid, .gid = n->gid } };
+	/* A core's paths may be a container's, and must not lead to the host's private files. */
+	job.origin = (struct core_origin){ .has_owner = true, .owner = { NOBODY, NOBODY } };
 	fine = fine && capture(&c, e);
 	job_let_go(&job);
 	dump_pipe_release(&c.pipe);

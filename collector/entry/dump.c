@@ -1,14 +1,17 @@
 #include "collector/entry/dump.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/data/units.h"
 #include "base/sys/clock.h"
 #include "base/sys/io.h"
+#include "collector/audit.h"
 
 /* Until the config has been read. */
 #define FIRST_LIMIT (2 * MINUTE)
+#define GRACE (10 * MINUTE)
 
 static void close_locked(struct dump_pipe *p)
 {
@@ -18,7 +21,6 @@ static void close_locked(struct dump_pipe *p)
 	SCOPED_FD int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	dup2(nothing > 0 ? nothing : STDOUT_FILENO, STDIN_FILENO);
 	p->closed_at = clock_now();
-	pthread_cond_signal(&p->changed);
 }
 
 static void *watch(void *context)
@@ -31,6 +33,13 @@ static void *watch(void *context)
 		pthread_cond_clockwait(&p->changed, &p->lock, CLOCK_MONOTONIC, &until);
 	}
 	close_locked(p);
+	const struct timespec last = timespec_of(deadline_in(GRACE));
+	while (!p->is_given_back)
+		if (pthread_cond_clockwait(&p->changed, &p->lock, CLOCK_MONOTONIC, &last) ==
+		    ETIMEDOUT) {
+			audit_to_kernel("a crash is lost: its handler is stuck on a file system");
+			raise(SIGKILL);
+		}
 	pthread_mutex_unlock(&p->lock);
 	return NULL;
 }
@@ -67,6 +76,8 @@ uint64_t dump_pipe_close(struct dump_pipe *p)
 {
 	pthread_mutex_lock(&p->lock);
 	close_locked(p);
+	p->is_given_back = true;
+	pthread_cond_signal(&p->changed);
 	pthread_mutex_unlock(&p->lock);
 	if (TAKE(p->has_watchdog))
 		pthread_join(p->watchdog, NULL);

@@ -5,12 +5,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A thread closes it at the deadline, even if we are stuck on a dead disk by then. */
+/*
+ * A thread closes it at the deadline, even if we are stuck on a dead disk by then. If we are still
+ * stuck minutes later, as on a page of the process's that a file server owes, it ends us.
+ */
 struct dump_pipe {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	pthread_t watchdog;
-	bool is_begun, has_watchdog;
+	bool is_begun, has_watchdog, is_given_back;
 	uint64_t opened_at, deadline, closed_at;
 };
 

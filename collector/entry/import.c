@@ -140,11 +140,13 @@ bool import_core(const struct request *request, struct import_orders orders, str
 					  "xz, gzip or bzip2");
 	if (!job_begin(&j, "import", request, e))
 		return false;
-	/* Whoever owns the file could have written anything in it, such as that root was running.
-	 */
+	/* Its owner, or whoever fed the pipe, could have written that root was running. */
 	j.origin = (struct core_origin){
 		orders.sysroot, orders.exe, st.st_uid != 0, { .uid = st.st_uid, .gid = st.st_gid }
 	};
+
+	if (!S_ISREG(st.st_mode) && !orders.sysroot)
+		j.origin = (struct core_origin){ NULL, orders.exe, true, { NOBODY, NOBODY } };
 
 	const bool is_file =
 		S_ISREG(st.st_mode) && !unpack_knows(start) && lseek(fd, 0, SEEK_CUR) == (off_t)got;

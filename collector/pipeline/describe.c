@@ -55,6 +55,26 @@ void describe_signal_details(struct job *j)
 	describe_sender(j);
 }
 
+/* An overflow on its way up the stack must pass the platform's name, which lies just beneath them.
+ */
+void describe_check_arguments(struct job *j)
+{
+	struct image *i = &j->image;
+	json_t *process = json_at(j->evidence.json, "process");
+	char name[16] = { 0 };
+	const uint64_t at = i->arch ? auxv_find(i->notes.auxv, i->arch->word, AT_PLATFORM) : 0;
+
+	if (at == 0 ||
+	    !reader_read(i->excerpt.source, at, name, strlen(i->arch->platform), ERR_IGNORED) ||
+	    strcmp(name, i->arch->platform) == 0)
+		return;
+	json_object_del(process, "argv");
+	json_object_del(process, "env");
+	evidence_gap(&j->evidence, "arguments",
+		     "the top of the stack was overwritten, so they may now be other data; the "
+		     "memory part has them");
+}
+
 void describe_waits(struct job *j)
 {
 	struct image *i = &j->image;

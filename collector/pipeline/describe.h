@@ -9,6 +9,8 @@
 void describe_signal_details(struct job *j);
 /* Copies the locks that threads wait for. */
 void describe_waits(struct job *j);
+/* Drops `process.argv` and `process.env` if other data has been written over them. */
+void describe_check_arguments(struct job *j);
 /* `process.exe`, and the path of the main module, where only a core tells. */
 void describe_program_of_core(struct job *j);
 

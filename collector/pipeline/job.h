@@ -47,7 +47,7 @@ struct hold {
 	void *context;
 	uint64_t deadline;
 	enum setting_id limit; /* the setting that gave the deadline */
-	const char *lapse; /* how else it can end, if not by the end of the process */
+	const char *lapse;     /* how else it can end, if not by the end of the process */
 };
 
 /* The process as its core shows it. */

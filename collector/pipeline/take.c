@@ -55,6 +55,7 @@ void job_take_modules(struct job *j)
 	const struct span auxv = i->arch ? i->notes.auxv : evidence_file(&j->evidence, "proc/auxv");
 	const size_t word = i->arch ? i->arch->word : MAX(j->process.word, 4);
 	struct err e;
+	describe_check_arguments(j);
 	stacks_copy_headers(&i->excerpt, &i->mappings);
 	if (!modules_find(&i->modules, &i->mappings, auxv_find(auxv, word, AT_ENTRY), &i->excerpt,
 			  &j->evidence, &e))
@@ -66,13 +67,11 @@ void job_take_modules(struct job *j)
 bool job_reserve_stage(struct job *j, uint64_t bytes)
 {
 	struct stage *stage = &j->image.stage;
-	SCOPED(cgroup) own = { 0 };
 	if (bytes <= stage->capacity)
 		return true;
 	stage_release(stage);
-	cgroup_open_own(&own);
 	/* Whatever is asked for, we leave room for our buffers and for everyone else. */
-	const uint64_t available = cgroup_memory_available(&own);
+	const uint64_t available = memory_available();
 	const uint64_t budget =
 		MIN(amount_of(policy_get(&j->policy, SET_STAGING)->amount, available),
 		    subtract_capped(available / 4 * 3, 32 * MIB));
@@ -133,7 +132,9 @@ bool job_explain_lapse(const struct job *j, struct err *e)
 {
 	return deadline_passed(j->hold.deadline)
 		       ? err_set(e, ETIMEDOUT, "time ran out")
-		       : err_set(e, ESRCH, "%s", j->hold.lapse ? j->hold.lapse : "the process went away while it was being copied");
+		       : err_set(e, ESRCH, "%s",
+				 j->hold.lapse ? j->hold.lapse
+					       : "the process went away while it was being copied");
 }
 
 bool job_take_core(struct job *j, const struct excerpt *copied, struct err *e)
@@ -211,7 +212,13 @@ void job_identify_from_notes(struct job *j)
 		buf_add(&arguments, span_word(&rest));
 		buf_add_byte(&arguments, 0);
 	}
-	json_put(known, "argv", mask_arguments(buf_span(&arguments), SIZE_MAX));
+	json_t *masked = mask_arguments(buf_span(&arguments), SIZE_MAX);
+	/* It has also lost where each argument ends, so a secret may go on in the next word. */
+	for (size_t i = 0; i < json_array_size(masked); i++)
+		while (span_has(span_of(json_string_value(json_array_get(masked, i))), MASK) &&
+		       json_array_remove(masked, i + 1) == 0)
+			continue;
+	json_put(known, "argv", masked);
 	json_object_update_missing(json_child(j->evidence.json, "process"), known);
 }
 

@@ -42,7 +42,7 @@ triage_lacks() {
 
 @test "a stack smashed with a secret, or a pointer made of one, leaves none of it in triage" {
   new_secret
-  for step in smash wild; do
+  for step in smash overrun wild; do
     crash subject "$step=$secret_file"
     twice=$secret$secret
     for at in $(seq 0 19); do
@@ -94,7 +94,9 @@ triage_lacks() {
   label | holds '.core == "stacks"'
   run -3 inquest show -i owner.key "$bundle"
   inquest show -i team.key "$bundle"
-  INQUEST_HOME=elsewhere inquest share -i team.key -r other.pub -o copy "$bundle"
+  INQUEST_HOME=elsewhere run -2 inquest share -i team.key -r other.pub -o copy "$bundle"
+  says 'names the escrow key .*signer is not checked'
+  INQUEST_HOME=elsewhere inquest share --trust home/signing.pub -i team.key -r other.pub -o copy "$bundle"
   inquest open -i escrow.key copy --core-only -o core
   snap -r other.pub "$pid"
   inquest show -i escrow.key "$bundle"
@@ -262,6 +264,18 @@ PYTHON
   ln -s home/store link
   run -2 inquest snapshot --for 0 --store link "$pid"
   says 'symbolic link'
+}
+
+@test "plaintext goes to no pipe or folder of another user's" {
+  needs_root
+  with_user
+  crash subject null
+  "${as_user[@]}" mkfifo user/pipe
+  "${as_user[@]}" mkdir user/folder
+  run -1 inquest open "$bundle" --core-only -o user/pipe
+  says "another user's pipe"
+  run -1 inquest open "$bundle" user/folder
+  says 'others can change'
 }
 
 @test "a configured group may list and copy bundles, and no more" {

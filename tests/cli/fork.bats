@@ -52,6 +52,20 @@ PYTHON
   done
 }
 
+@test "in a container, the clone does not fall to its PID 1" {
+  needs_root
+  unshare -fp --mount-proc true || skip 'it needs a PID namespace'
+  run -0 unshare -fp --mount-proc python3 -c '
+import os, subprocess
+target = subprocess.Popen(["subject", "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+os.write(target.stdin.fileno(), b"\n")
+target.stdout.readline()
+subprocess.run(["inquest", "snapshot", "--for=0", "--fork", str(target.pid)], check=True)
+print("children", open("/proc/1/task/1/children").read().split() == [str(target.pid)])'
+  says 'children True'
+  inquest show --json | holds '.capture.method == "fork"'
+}
+
 @test "where a clone would not be safe, the ordinary copy is used and says why" {
   start forbid=56 # clone
   run -0 inquest snapshot --for 0 --fork -o b "$pid"

@@ -61,6 +61,23 @@ is_the_core() {
   done
 }
 
+@test "a secret of several words in a core's arguments is masked whole" {
+  crash subject null -- --password 'correct horse battery'
+  inquest open "$bundle" --core-only -o core
+  bundle=$(inquest import core)
+  shows '.process.argv[-2:] == ["--password", "***"]'
+}
+
+@test "a core from a pipe gets only the binaries that anyone may read" {
+  needs_root
+  install -m 700 "$BIN/subject" private
+  PROGRAM=./private make_core
+  bundle=$(inquest import <(cat core))
+  has_gap binary 'private: .*Permission denied'
+  bundle=$(inquest import --exe private <(cat core))
+  shows '.modules[0].stored'
+}
+
 @test "a short core is kept as truncated, with both sizes" {
   make_core heap=4
   size=$(stat -c %s core)

@@ -294,6 +294,7 @@ snapshot_servers() {
   [[ $(cd home/store && echo ./*.inquest) =~ ^[A-Za-z0-9./_+-]+$ ]]
   in_gdb bt
   says follow_null
+  never_says $'\e'
 }
 
 @test "32-bit, static, stripped and musl programs give a usable core" {

@@ -84,6 +84,17 @@ NOINLINE static void smash(const char *path)
 		frame[i] = text[i % strlen(text)];
 }
 
+/* Copies the file's text up the stack, until there is no more of that. */
+NOINLINE static void overrun(const char *path)
+{
+	static char text[256];
+
+	read_text(path, text, sizeof text);
+	volatile char *at = __builtin_frame_address(0);
+	for (const char *from = text;; from = from[1] ? from + 1 : text)
+		*at++ = *from;
+}
+
 /* Follows a pointer that is made of the file's text. */
 NOINLINE static void follow_text(const char *path)
 {
@@ -147,6 +158,7 @@ const struct step fault_steps[] = {
 	{ "divide", divide },
 	{ "recurse", recurse },
 	{ "smash", smash },
+	{ "overrun", overrun },
 	{ "wild", follow_text },
 	{ "read-only", write_read_only },
 	{ "reraise", handle_by_raising },
