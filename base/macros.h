@@ -10,7 +10,7 @@
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 
-#define ARRAY_LEN(array) (sizeof(array) / sizeof *(array))
+#define ARRAY_LEN(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 #define ARRAY_EACH(item, array) \
 	for (__typeof__ (&*(array))(item) = (array); (item) < (array) + ARRAY_LEN(array); (item)++)
 

@@ -112,7 +112,8 @@ bool bech32_decode(struct span text, const char *prefix, uint8_t key[BECH32_KEY_
 		     strncasecmp((const char *)text.data, prefix, start - 1) == 0;
 
 	for (size_t i = 0; valid && i < sizeof symbols; i++) {
-		const char *found = memchr(bech32_alphabet, tolower(text.data[start + i]), 32);
+		const int symbol = tolower(text.data[start + i]);
+		const char *found = symbol ? strchr(bech32_alphabet, symbol) : NULL;
 		valid = found != NULL;
 		symbols[i] = found ? (uint8_t)(found - bech32_alphabet) : 0;
 	}

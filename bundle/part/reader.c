@@ -108,11 +108,17 @@ static bool add_item(struct part *p, struct span line, struct err *e)
 	return true;
 }
 
+/* A table has at least one frame, and the last is the index's. */
+static uint64_t index_offset(const struct part *p)
+{
+	return p->table.items[p->table.len - 1].plain_offset;
+}
+
 static bool read_index(struct part *p, struct err *e)
 {
 	SCOPED(tar_entry) entry = { 0 };
 	struct span text = { 0 };
-	if (!parse_at(p, VEC_LAST(&p->table)->plain_offset, &entry, e))
+	if (!parse_at(p, index_offset(p), &entry, e))
 		return false;
 	if (!span_is(buf_span(&entry.name), path_format("%s" INDEX_SUFFIX, part_name(p->id)).text))
 		return err_set(e, ERR_DAMAGED, "its last frame is not its index");
@@ -151,8 +157,7 @@ bool part_stat(struct part *p, const struct part_item *item, struct tar_entry *o
 	if (entry.type == TAR_FOLDER)
 		span_chop(&name, "/");
 	/* Entries lie back to back: none can hide between two, and none can be extracted twice. */
-	const uint64_t next =
-		item == VEC_LAST(&p->items) ? VEC_LAST(&p->table)->plain_offset : item[1].offset;
+	const uint64_t next = item == VEC_LAST(&p->items) ? index_offset(p) : item[1].offset;
 	if (!span_is(name, item->name) || entry.size != item->size || entry.next_offset != next ||
 	    p->items.items[0].offset != 0)
 		return err_set(e, ERR_DAMAGED, "its index does not match its entry %s", item->name);

@@ -3,8 +3,8 @@
 #define SYSROOT "sysroot"
 
 struct copying {
-	struct deputy_file *file;
 	struct hasher hasher;
+	struct deputy_file *file;
 	struct err failure;
 };
 

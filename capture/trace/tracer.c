@@ -135,7 +135,7 @@ static void trace(int socket, void *context)
 	}
 	uint64_t held = resume_target(&stop, &report);
 	tell(socket, SPAN(&held, sizeof held));
-	if (report.clone == 0)
+	if (!o->clone || report.clone == 0)
 		return;
 	fine = guard_clone(socket, o, &e);
 	held = dispose_of_clone(o);

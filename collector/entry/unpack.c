@@ -21,9 +21,7 @@ struct input {
 
 bool unpack_knows(struct span magic)
 {
-	static const char *const starts[] = { "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18",
-					      "\xfd"
-					      "7zXZ",
+	static const char *const starts[] = { "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18", "\3757zXZ",
 					      "\x1f\x8b", "BZh" };
 
 	ARRAY_EACH(start, starts)

@@ -249,7 +249,7 @@ void describe_stacks(struct job *j, size_t count)
 		unwind(j, count);
 		describe_threads(j);
 	}
-	if (i->arch && i->notes.signal.number != 0)
+	if (i->arch && i->notes.threads.items && i->notes.signal.number != 0)
 		describe_signal(j);
 	modules_describe(&i->modules, &j->evidence);
 	if (!json_at(j->evidence.json, "signal"))

@@ -210,7 +210,7 @@ static void clear_leftovers(const struct store *s, const struct config *c)
 	ignore_result(io_list(s->dir, ".", STORE_ENTRIES_MAX, &names, ERR_IGNORED));
 	VEC_EACH(name, &names) {
 		SCOPED_FD int fd = 0;
-		if (span_starts(span_of(*name), DRAFT_PREFIX) &&
+		if (strncmp(*name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0 &&
 		    store_seize(s, *name, &fd, ERR_IGNORED))
 			unlinkat(s->dir, *name, 0);
 	}

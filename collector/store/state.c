@@ -66,7 +66,7 @@ json_t *state_read_one(const struct store *s, const char *folder, const char *na
 {
 	SCOPED_FD int fd = 0;
 
-	return s->state > 0 && !strchr(name, '/') &&
+	return s->state > 0 && !span_has(span_of(name), "/") &&
 			       io_open(s->state, path_format("%s/%s", folder, name).text,
 				       O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &fd, ERR_IGNORED)
 		       ? state_read(fd)

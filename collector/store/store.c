@@ -154,8 +154,8 @@ bool store_list(const struct store *s, struct inventory *out, struct err *e)
 		return err_about(e, "the store %s", s->path.text);
 	VEC_EACH(name, &names) {
 		struct stat st;
-		if (!span_ends(span_of(*name), BUNDLE_SUFFIX) ||
-		    fstatat(s->dir, *name, &st, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(st.st_mode))
+		if (fstatat(s->dir, *name, &st, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(st.st_mode) ||
+		    !span_ends(span_of(*name), BUNDLE_SUFFIX))
 			continue;
 		struct stored bundle = { .name = *name,
 					 .size = (uint64_t)st.st_size,

@@ -31,9 +31,9 @@ redis='(until redis-cli -s /tmp/redis debug populate 1300000; do sleep 1; done; 
   exec redis-server --port 0 --unixsocket /tmp/redis --save "" --enable-debug-command yes --crash-log-enabled no >/dev/null'
 for _ in 1 2 3; do
   for handler in peer ours; do
-    measure heap $handler heap=128 ready=/tmp/ready wait
-    measure reserved $handler reserve=1024 ready=/tmp/ready wait
-    measure redis $handler "sh=$redis"
+    measure heap "$handler" heap=128 ready=/tmp/ready wait
+    measure reserved "$handler" reserve=1024 ready=/tmp/ready wait
+    measure redis "$handler" "sh=$redis"
   done
   measure vast ours reserve=1048576 ready=/tmp/ready wait
 done

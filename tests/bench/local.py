@@ -25,8 +25,8 @@ def compare_pauses(work, pid, gap, modes):
             held[mode].append(json.loads(shell("inquest show --json out"))["capture"]["held_ms"])
         return longest
 
-    theirs, *ours = medians(lambda: pause_of(f"gcore -o out {pid}"),
-                            *(lambda m=mode: pause_of(f"{SNAPSHOT} {m} {pid}", m) for mode in modes))
+    snapshots = [lambda m=mode: pause_of(f"{SNAPSHOT} {m} {pid}", m) for mode in modes]
+    theirs, *ours = medians(lambda: pause_of(f"gcore -o out {pid}"), *snapshots)
     for mode, figure in zip(modes, ours):
         row(f"Pause, {work}" + (f", `{mode}`" if mode else "") +
             f" (`held_ms`: {in_seconds(statistics.median(held[mode]) / 1000)})",

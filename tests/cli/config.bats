@@ -84,7 +84,7 @@ CASES
       grep -qE -- "(^| )$option\b" <<<"$page" || { echo "$option"; false; }
     done
   done
-  for setting in $(sed -nE 's/^; ([a-z-]+) +=.*/\1/p' "$TESTS/../etc/inquest.conf"); do
+  sed -nE 's/^; ([a-z-]+) +=.*/\1/p' "$TESTS/../etc/inquest.conf" | while read -r setting; do
     grep -qF "*$setting*" "$TESTS/../docs/inquest.conf.5.scd"
   done
 }

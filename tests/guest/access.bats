@@ -57,6 +57,12 @@ opens_for() {
   says "inquest.*pid $(label | jq .pid) .* crashed"
 }
 
+@test "a user's FUSE file cannot hang root" {
+  recorded fuse 0
+  scene fuse
+  shows '.capture.core == "complete"' 'all(.gaps[]; .what != "perf map")'
+}
+
 @test "a ptrace that Yama denies says so, and leaves nothing behind; run still works" {
   recorded yama 1
   says 'Yama forbids it .*ptrace_scope is 1'

@@ -196,7 +196,7 @@ static void exec_for_ever(const char *value)
 static void run_shell(const char *command)
 {
 	execl("/bin/sh", "sh", "-c", command, (char *)NULL);
-	require(false, "/bin/sh");
+	fail("/bin/sh");
 }
 
 const struct step process_steps[] = {

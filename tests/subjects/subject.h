@@ -21,12 +21,13 @@ struct step {
 };
 
 extern const struct step fault_steps[], memory_steps[], thread_steps[], process_steps[],
-	check_steps[];
+	check_steps[], fuse_steps[];
 
 /* Takes the steps that are left, and exits. */
 void take_steps(void);
-/* Exits with status 99 unless it holds. */
-void require(bool holds, const char *what);
+/* Exits with status 99. */
+_Noreturn void fail(const char *what);
+#define require(holds, what) ((holds) ? (void)0 : fail(what))
 size_t number(const char *value);
 void start_thread(void *(*run)(void *), void *argument);
 /* Reads a short file into `into`, as a string. */

@@ -62,7 +62,7 @@ static void hand_over_and_exit(const char *value)
 NOINLINE static void enter_plugin(const char *path)
 {
 #ifdef WITHOUT_DLOPEN
-	require(false, path);
+	fail(path);
 #else
 	void *library = dlopen(path, RTLD_NOW);
 	require(library != NULL, path);

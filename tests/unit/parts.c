@@ -130,7 +130,7 @@ static void a_core_of_any_number_of_segments_reads_back_from_its_head(void **sta
 		assert_works(core_read_layout(reader_of_span(&bytes), &read, &e));
 		assert_int_equal(read.loads.len, *count);
 		assert_int_equal(read.size, made.size);
-		assert_int_equal(read.loads.items[0].offset, VEC_LAST(&made.loads)->offset);
+		assert_int_equal(read.loads.items[0].offset, made.loads.items[*count - 1].offset);
 		assert_true(span_equal(buf_span(&read.trailer), buf_span(&made.trailer)));
 	}
 }

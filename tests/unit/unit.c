@@ -4,6 +4,13 @@
 
 #include "base/sys/io.h"
 
+void fail_at(const char *file, int line, const char *text)
+{
+	print_error("%s\n", text);
+	_fail(file, line);
+	abort();
+}
+
 uint64_t random_below(uint64_t *seed, uint64_t limit)
 {
 	*seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);

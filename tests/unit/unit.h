@@ -16,11 +16,13 @@ int test_sandbox(void);
 int test_survey(void);
 int test_text(void);
 
+_Noreturn void fail_at(const char *file, int line, const char *text);
+
 /* Fails the test with the error's text. The call must use the `e` of the caller. */
-#define assert_works(call)                                 \
-	do {                                               \
-		if (!(call))                               \
-			fail_msg("%s: %s", #call, e.text); \
+#define assert_works(call)                                   \
+	do {                                                 \
+		if (!(call))                                 \
+			fail_at(__FILE__, __LINE__, e.text); \
 	} while (0)
 
 /* The same numbers on every run. */

@@ -1,4 +1,4 @@
-# shellcheck shell=sh source=tests/guest/scripts/common.sh
+# shellcheck shell=dash source=tests/guest/scripts/common.sh
 . /common.sh
 configure '[readers]' 'triage = /keys/oncall' 'escrow = /keys/escrow' \
   '[rule alpha]' 'unit = alpha*.service' 'full = /keys/alpha' \
@@ -42,6 +42,12 @@ kill -CONT $logger
 wait $logger
 keep logger
 record kernel-log sh -c 'dmesg | grep inquest'
+
+# A user's file server, which would keep root waiting for ever if root closed a file of its.
+unshare -m subject-static fuse=1002 user=1002 dumpable=1 ready=/out/served wait &
+await test -e /out/served
+record fuse timeout -s KILL 60 inquest snapshot --for 0 $!
+keep fuse
 
 as_user() { subject-static user=1002 "sh=export INQUEST_HOME=/tmp/home; $1"; }
 start user=1002 dumpable=1

@@ -1,4 +1,4 @@
-# shellcheck shell=sh source=tests/guest/scripts/common.sh
+# shellcheck shell=dash source=tests/guest/scripts/common.sh
 . /common.sh
 PATTERN=/proc/sys/kernel/core_pattern
 LIMIT=/proc/sys/kernel/core_pipe_limit
@@ -77,6 +77,7 @@ cgroup tight memory.max=24M
 record tight-events cat $CGROUPS/tight/memory.events
 keep reserved
 
+# shellcheck disable=SC3045
 (ulimit -Sc 0; subject-static null)
 keep soft-limit
 subject-static core-limit=0 null

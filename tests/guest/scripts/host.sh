@@ -1,4 +1,4 @@
-# shellcheck shell=sh source=tests/guest/scripts/common.sh
+# shellcheck shell=dash source=tests/guest/scripts/common.sh
 . /common.sh
 configure
 inquest install
