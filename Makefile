@@ -10,7 +10,7 @@ hardening := -fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protec
              $(shell $(CC) -ftrivial-auto-var-init=zero -E -xc /dev/null >/dev/null 2>&1 && \
                      echo -ftrivial-auto-var-init=zero)
 language   = -std=gnu11 -D_GNU_SOURCE -pthread -I. $(shell $(PKG_CONFIG) --cflags $(packages))
-libraries  = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages)) -liberty -ldl
+libraries  = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages)) -liberty -ldl -lm
 link       = $(CC) -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack $(CFLAGS) $(LDFLAGS)
 
 sources := $(sort $(wildcard $(foreach layer,base bundle capture analysis collector cli,\
@@ -42,6 +42,8 @@ install: $(BUILD)/inquest $(pages)
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(BUILD)/inquest.1
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man5 $(BUILD)/inquest.conf.5
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/inquest etc/inquest.conf
+	sed 's|/usr/local|$(PREFIX)|' etc/inquest-watch.service >$(BUILD)/inquest-watch.service
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system $(BUILD)/inquest-watch.service
 
 deps:
 	@etc/install-packages $(if $(filter-out deps demo all install,$(MAKECMDGOALS)),all,\

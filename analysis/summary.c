@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analysis/series.h"
 #include "analysis/stack/fingerprint.h"
 #include "analysis/stack/words.h"
 #include "base/data/units.h"
@@ -14,7 +15,8 @@ enum {
 	CALLERS_SHOWN = 3,
 	BUSY_SHOWN = 3,
 	GAPS_SHOWN = 4,
-	LINES_SHOWN = 3
+	LINES_SHOWN = 3,
+	SPARK_WIDTH = 20
 };
 
 struct summary {
@@ -124,6 +126,49 @@ static void add_occasion(struct summary *s)
 			   json_text_or(signal, "name", "?"));
 	s->label = "Signal";
 	row_of(s, &text);
+}
+
+static void add_trigger(struct summary *s)
+{
+	const json_t *trigger = json_at(s->evidence, "capture/trigger");
+	SCOPED(buf) text = { 0 };
+
+	if (!trigger)
+		return;
+	buf_printf(&text, "%s, on %s", json_text_or(trigger, "condition", "?"),
+		   json_text_or(trigger, "target", "?"));
+	for (enum metric m = 0; m < METRIC_COUNT; m++)
+		if (json_text_is(trigger, "metric", metric_of(m)->key))
+			buf_printf(&text, "; it was %s",
+				   metric_phrase(m, json_number_value(json_at(trigger, "value")))
+					   .text);
+	if (json_array_size(json_at(trigger, "others")) > 0)
+		buf_printf(&text, "; chosen among %zu processes",
+			   json_array_size(json_at(trigger, "others")) + 1);
+	s->label = "Trigger";
+	row_of(s, &text);
+}
+
+static void add_history(struct summary *s)
+{
+	s->label = "History";
+	for (enum metric m = 0; m < METRIC_COUNT; m++) {
+		SCOPED(series) series = { 0 };
+		SCOPED(buf) line = { 0 };
+		if (!series_read(s->evidence, m, &series) || series.max == 0)
+			continue;
+		if (*s->label)
+			row(s, "of %s, for the %s before",
+			    json_text_or(s->evidence, "history/target", "?"),
+			    duration_phrase(
+				    (uint64_t)(MAX(-series.items[0].seconds, 0) * (double)SECOND))
+				    .text);
+		series_sparkline(&line, &series, SPARK_WIDTH);
+		row(s, "%-12s %s%*s n %zu, min %s, mean %s, max %s, sd %s", metric_of(m)->title,
+		    buf_text(&line), (int)subtract_capped(SPARK_WIDTH, series.len), "", series.len,
+		    metric_phrase(m, series.min).text, metric_phrase(m, series.mean).text,
+		    metric_phrase(m, series.max).text, metric_phrase(m, series.deviation).text);
+	}
 }
 
 static void add_findings(struct summary *s)
@@ -310,7 +355,7 @@ static void add_proof(struct summary *s)
 				   (uint64_t)(MIN(MAX(json_number_value(held), 0), 1e12) * 1e6))
 				   .text);
 	buf_add_text(&text, json_is_false(json_at(s->process, "verified"))
-				    ? ", identity from the core alone"
+				    ? ", identity not verified"
 				    : "");
 	buf_add_text(&text, json_is_true(json_at(bundle, "trusted")) ? ", signer trusted"
 								     : ", signer not checked");
@@ -325,8 +370,8 @@ static void add_proof(struct summary *s)
 json_t *summary_rows(const json_t *evidence)
 {
 	static void (*const sections[])(struct summary *) = {
-		add_heading, add_program, add_occasion,	  add_findings, add_threads,
-		add_time,    add_limits,  add_last_words, add_gaps,	add_proof
+		add_heading, add_program, add_occasion, add_trigger,	add_findings, add_threads,
+		add_time,    add_limits,  add_history,	add_last_words, add_gaps,     add_proof
 	};
 	struct summary s = { evidence, json_at(evidence, "process"), json_array(), "" };
 

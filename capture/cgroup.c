@@ -99,15 +99,38 @@ void cgroup_locate(struct cgroup *g, struct span membership, struct span mounts)
 	}
 }
 
+static bool locate_here(struct cgroup *g, const struct buf *membership, struct err *e)
+{
+	SCOPED(buf) mounts = { 0 };
+
+	if (!buf_check(membership, e) ||
+	    !io_read_file(AT_FDCWD, "/proc/self/mountinfo", MOUNTS_MAX, &mounts, e))
+		return false;
+	cgroup_locate(g, buf_span(membership), buf_span(&mounts));
+	return true;
+}
+
 bool cgroup_open(struct cgroup *g, int dir, struct err *e)
 {
 	SCOPED(buf) membership = { 0 };
-	SCOPED(buf) mounts = { 0 };
-	if (!io_read_file(dir, "cgroup", MIB, &membership, e) ||
-	    !io_read_file(AT_FDCWD, "/proc/self/mountinfo", MOUNTS_MAX, &mounts, e))
-		return false;
-	cgroup_locate(g, buf_span(&membership), buf_span(&mounts));
-	return true;
+
+	return io_read_file(dir, "cgroup", MIB, &membership, e) && locate_here(g, &membership, e);
+}
+
+bool cgroup_open_path(struct cgroup *g, const char *path, struct err *e)
+{
+	SCOPED(buf) membership = { 0 };
+
+	ARRAY_EACH(name, controller_names)
+		buf_printf(&membership, "0:%s:%s\n", *name, path);
+	return locate_here(g, &membership, e);
+}
+
+struct path cgroup_folder(const struct cgroup *g, enum controller c)
+{
+	const struct cgroup_place *place = &g->places[g->places[c].mount ? c : CGROUP_UNIFIED];
+
+	return place->mount ? path_format("%s%s", place->mount, place->path) : (struct path){ "" };
 }
 
 static bool read_number(const struct cgroup_limit *l, const char *name, uint64_t *out)

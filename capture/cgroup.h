@@ -30,6 +30,11 @@ void cgroup_release(struct cgroup *g);
 void cgroup_locate(struct cgroup *g, struct span membership, struct span mounts);
 /* Reads both. `dir` is the process's folder in /proc. */
 MUST_USE bool cgroup_open(struct cgroup *g, int dir, struct err *e);
+/* For the group that has this path in each hierarchy, whether or not it exists. */
+MUST_USE bool cgroup_open_path(struct cgroup *g, const char *path, struct err *e);
+/* Where the group has a controller's files, in v1 or else in v2. Empty if nowhere. */
+struct path cgroup_folder(const struct cgroup *g, enum controller c);
+
 /* The path that best names the workload: the unified one, unless only v1 tells anything. */
 struct span cgroup_main_path(struct span membership);
 

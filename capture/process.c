@@ -1,5 +1,8 @@
 #include "capture/process.h"
 
+#include <unistd.h>
+
+#include "base/data/units.h"
 #include "bundle/elf/notes.h"
 
 enum { KERNEL_THREAD = 0x00200000 };
@@ -61,6 +64,12 @@ static uint64_t number_or_zero(struct span text)
 uint64_t stat_number(struct span stat, enum stat_field field)
 {
 	return number_or_zero(stat_word(stat, field));
+}
+
+uint64_t stat_cpu_ns(struct span stat)
+{
+	return (stat_number(stat, STAT_USER_TICKS) + stat_number(stat, STAT_SYSTEM_TICKS)) *
+	       (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 uint64_t status_first(struct span status, const char *key)

@@ -7,7 +7,7 @@
 #define STATUS_MAX (1 * MIB)
 
 enum { ID_REAL, ID_EFFECTIVE, ID_SAVED, ID_FILES, ID_KINDS };
-enum { THREADS_MAX = 1 << 17 };
+enum { THREADS_MAX = 1 << 17, PROCESSES_MAX = 1 << 22 };
 
 /* The fields of a stat file, numbered as in proc(5). */
 enum stat_field {
@@ -18,7 +18,9 @@ enum stat_field {
 	STAT_MAJOR_FAULTS = 12,
 	STAT_USER_TICKS = 14,
 	STAT_SYSTEM_TICKS = 15,
+	STAT_THREADS = 20,
 	STAT_START_TICKS = 22,
+	STAT_RESIDENT_PAGES = 24,
 	STAT_SP = 29,
 	STAT_PC = 30,
 	STAT_PROCESSOR = 39,
@@ -62,6 +64,7 @@ MUST_USE bool ids_list(int dir, const char *path, size_t limit, struct ids *out,
 struct span stat_name(struct span stat);
 struct span stat_word(struct span stat, enum stat_field field);
 uint64_t stat_number(struct span stat, enum stat_field field);
+uint64_t stat_cpu_ns(struct span stat);
 /* The first number of a field, and the last, which is the id in the innermost namespace; or 0. */
 uint64_t status_first(struct span status, const char *key);
 uint64_t status_last(struct span status, const char *key);

@@ -6,14 +6,19 @@
 #define CAPTURING                                                                 \
 	(OPTION(OUTPUT) | OPTION(READER) | OPTION(TRIAGE_READER) | OPTION(CORE) | \
 	 OPTION(STAGING) | OPTION(REQUIRE_CORE) | OPTION(REASON) | OPTION(INCIDENT))
+#define SNAPSHOTS                                                                    \
+	(CAPTURING | OPTION(UNIT) | OPTION(CONTAINER) | OPTION(FOR) | OPTION(FORK) | \
+	 OPTION(MAX_PAUSE))
 #define READING (OPTION(IDENTITY) | OPTION(TRUST))
 #define ANY SIZE_MAX
 
 static const struct command commands[] = {
 	{ "snapshot", "PID|NAME", "Capture a running process, which lives on", cmd_snapshot,
-	  CAPTURING | OPTION(UNIT) | OPTION(CONTAINER) | OPTION(FOR) | OPTION(FORK) |
-		  OPTION(MAX_PAUSE),
-	  0, 1, TAIL_NONE },
+	  SNAPSHOTS, 0, 1, TAIL_NONE },
+	{ "watch", "", "Record history, and capture when a condition holds", cmd_watch,
+	  SNAPSHOTS | OPTION(CGROUP) | OPTION(PID) | OPTION(NAME) | OPTION(WHEN) | OPTION(COUNT) |
+		  OPTION(COOLDOWN) | OPTION(MAX_PER_HOUR),
+	  0, 0, TAIL_NONE },
 	{ "run", "-- COMMAND...", "Run a command, and capture it if it crashes", cmd_run, CAPTURING,
 	  0, 0, TAIL_AT_OPERAND },
 	{ "import", "CORE|-", "Seal a core that exists already", cmd_import,

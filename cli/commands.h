@@ -40,3 +40,4 @@ MUST_USE bool cmd_stack(struct invocation *in, struct err *e);
 MUST_USE bool cmd_uninstall(struct invocation *in, struct err *e);
 MUST_USE bool cmd_unpin(struct invocation *in, struct err *e);
 MUST_USE bool cmd_verify(struct invocation *in, struct err *e);
+MUST_USE bool cmd_watch(struct invocation *in, struct err *e);

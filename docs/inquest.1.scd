@@ -72,6 +72,24 @@ lists them. The stop makes the calls that *signal*(7) lists, such as
 	the clone. Where that is not safe, the ordinary copy is used, and the
 	reason is printed.
 
+## watch
+
+Keep a history of each target's counters, which every bundle of it then has, and
+take a snapshot when a condition holds. With no target named, run the config's
+[watch] sections; SIGHUP reloads them. It takes the options of *snapshot*.
+
+*--cgroup* _PATH_, *--name* _NAME_, *--unit* _UNIT_, *--container* _ID_
+	What to watch, now and when it appears. _PATH_ may be a pattern.
+
+*--pid* _PID_
+	Watch that process, until it ends.
+
+*--when* _CONDITION_, *--cooldown* _DURATION_, *--max-per-hour* _N_
+	As in *inquest.conf*(5).
+
+*--count* _N_
+	End after that many captures, and exit 1 if one failed.
+
 ## run -- COMMAND...
 
 Run a command, and capture it or any of its descendants when a signal is about

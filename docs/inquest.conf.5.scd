@@ -79,6 +79,45 @@ authorized_keys. A relative name is beside the config. Repeat a line for more.
 	values: INQUEST_PID, INQUEST_UNIT, INQUEST_PROGRAM and so on. Some of
 	those are the process's own text, so quote them in a script.
 
+*on-capture*
+	A command to run, likewise, after a bundle is stored. It also gets
+	INQUEST_BUNDLE, the path, and INQUEST_LABEL, as JSON. It has 30 s. Its
+	failure is logged, and loses nothing.
+
+*metrics-file*
+	A file to keep in Prometheus's text format, for node_exporter:
+	inquest_captures_total, inquest_drops_total, inquest_degraded_total,
+	inquest_hold_seconds_total, and inquest_store_bundles, inquest_store_bytes
+	and inquest_store_max_bytes.
+
+# [recorder]
+
+*sample-every* = 1s, *history* = 10m
+	How often *inquest watch* samples each target, and for how long it keeps
+	that. A ring keeps the size that it was made with.
+
+# [watch NAME]
+
+*cgroup*, *unit*, *container*, *name*, *pid*
+	What to watch. Each adds targets. *cgroup* may be a pattern.
+
+*when*
+	_METRIC_ > _VALUE_ [for _DURATION_], or with <; *oom-kill*; or *every*
+	_DURATION_. Any of several fires the watch: repeat the line, or put "or"
+	between them. The metrics are cpu, cpu.throttled, cpu.pressure,
+	memory.pressure and io.pressure, in percent; memory, as a size or a
+	percentage of the limit; fds and threads; and blocked, as a duration.
+
+*cooldown* = 5m
+	Before the same condition may fire again on the same target.
+
+*max-per-hour* = 12
+	The most captures that this watch makes.
+
+*for* = 1s, *fork* = no
+	As the options of *snapshot*. A watch may also set *core*, *staging*,
+	*max-core*, *max-pause* and *on-capture*.
+
 # [rule NAME]
 
 A process gets the first rule whose match keys all hold. The rule replaces only

@@ -15,3 +15,4 @@ void findings_of_signal(json_t *evidence);
 void findings_of_locks(json_t *evidence);
 void findings_of_cpu(json_t *evidence);
 void findings_of_limits(json_t *evidence);
+void findings_of_history(json_t *evidence);

@@ -55,12 +55,33 @@ static void find_memory_limit(json_t *evidence)
 				   limit);
 }
 
+static void find_oom_victim(json_t *evidence)
+{
+	const json_t *limit = json_at(evidence, "cgroup/limits/memory");
+	json_t *figures =
+		finding_add(evidence, "oom-kill",
+			    "the history shows whether its memory climbed or jumped; the kernel's "
+			    "whole report is in the memory part",
+			    "the kernel killed %s for want of memory%s%s",
+			    json_text_or(evidence, "process/comm", "a process"),
+			    limit ? "; its cgroup's limit is " : "",
+			    limit ? size_phrase(json_count_or(limit, "max_bytes", 0)).text : "");
+
+	json_put_from_as(figures, "kills", evidence, "capture/trigger/oom_kills");
+	json_put_from_as(figures, "pid", evidence, "process/pid");
+	json_put_from(figures, "max_bytes", limit);
+}
+
 static void find_oom_kills(json_t *evidence)
 {
 	const uint64_t kills = json_count_or(
 		evidence, "interval/cgroup/memory.events/oom_kill",
 		json_count_or(evidence, "interval/cgroup/memory.oom_control/oom_kill", 0));
 
+	if (json_at(evidence, "capture/trigger/oom_kills")) {
+		find_oom_victim(evidence);
+		return;
+	}
 	if (kills == 0)
 		return;
 	json_t *figures = finding_add(

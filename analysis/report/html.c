@@ -32,6 +32,8 @@ static const char style[] =
 	"card);outline:1px solid var(--line)}\n"
 	".bar,.key{print-color-adjust:exact;-webkit-print-color-adjust:exact}.key{display:inline-"
 	"block;width:.7rem;height:.7rem;margin-right:.3rem}\n"
+	".plot{display:block;width:100%;height:2rem;background:var(--card)}polyline{fill:none;"
+	"stroke:var(--c0);stroke-width:1.5;vector-effect:non-scaling-stroke}\n"
 	".c0{background:var(--c0)}.c1{background:var(--c1)}.c2{background:var(--c2)}\n";
 
 static void add_escaped(struct buf *page, const char *text)

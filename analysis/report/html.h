@@ -7,6 +7,8 @@
 void html_begin(struct buf *page, const char *title);
 void html_end(struct buf *page);
 
+#define HTML_NUMBER "td class=\"n\""
+
 /* `tag` is ours, and may have attributes. All that is formatted is escaped. */
 PRINTF(3, 4) void html_element(struct buf *page, const char *tag, const char *format, ...);
 /* A heading, and the start of a table with these columns: names with '|' between, '>' before a

@@ -1,5 +1,6 @@
 #include "analysis/report/report.h"
 
+#include "analysis/report/history.h"
 #include "analysis/report/html.h"
 #include "analysis/stack/words.h"
 #include "analysis/summary.h"
@@ -10,7 +11,6 @@ enum { STACKS_MAX = 200, THREADS_CHARTED = 24, MAPPINGS_CHARTED = 12, MAP_LINES_
 
 #define ROW "\n<tr>"
 #define TABLE_END "</table>"
-#define NUMBER "td class=\"n\""
 #define CODE "td class=\"code\""
 #define KEY(n) "<i class=\"key c" #n "\"></i>"
 
@@ -29,7 +29,7 @@ static void add_findings(struct buf *page, const json_t *evidence)
 /* The rows that have no section of their own. */
 static void add_facts(struct buf *page, const json_t *rows)
 {
-	static const char *const kept[] = { "Program", "Command", "Reason", "Signal",
+	static const char *const kept[] = { "Program", "Command", "Reason", "Signal", "Trigger",
 					    "Usage",   "Kernel",  "Said",   "Proof" };
 	bool is_kept = false;
 
@@ -119,7 +119,7 @@ static void add_thread_time(struct buf *page, const json_t *evidence)
 		html_element(page, "td", "%s", buf_text(&who));
 		html_bar(page, shares, ARRAY_LEN(shares));
 		ARRAY_EACH(share, shares)
-			html_element(page, NUMBER, "%lu%%", *share);
+			html_element(page, HTML_NUMBER, "%lu%%", *share);
 		html_element(page, "td", "%s", json_text_or(sample, "asleep_in", ""));
 	}
 	buf_add_text(page, TABLE_END);
@@ -136,9 +136,10 @@ static void add_gauge(struct buf *page, const char *name, uint64_t used, uint64_
 	buf_add_text(page, ROW);
 	html_element(page, "td", "%s", name);
 	html_bar(page, (const uint64_t[]){ percent_of(used, max) }, 1);
-	html_element(page, NUMBER, "%s",
+	html_element(page, HTML_NUMBER, "%s",
 		     phrase ? phrase(used).text : path_format("%lu", used).text);
-	html_element(page, NUMBER, "%s", phrase ? phrase(max).text : path_format("%lu", max).text);
+	html_element(page, HTML_NUMBER, "%s",
+		     phrase ? phrase(max).text : path_format("%lu", max).text);
 }
 
 static void add_limits(struct buf *page, const json_t *evidence)
@@ -187,17 +188,17 @@ static void add_pressure(struct buf *page, const json_t *evidence)
 				     strcmp(scope, "system") == 0 ? "the host" : "its cgroup");
 			html_bar(page, (const uint64_t[]){ (uint64_t)MIN(MAX(recent, 0), 100) }, 1);
 			ARRAY_EACH(average, averages)
-				html_element(page, NUMBER, "%.1f%%",
+				html_element(page, HTML_NUMBER, "%.1f%%",
 					     json_number_value(json_at(figures, *average)));
 			if (json_get_count(evidence,
 					   path_format("interval/pressure/%s/%s/some/total_us",
 						       scope, resource)
 						   .text,
 					   &stalled_us))
-				html_element(page, NUMBER, "%lu%%",
+				html_element(page, HTML_NUMBER, "%lu%%",
 					     percent_of(stalled_us * 1000, duration));
 			else
-				html_element(page, NUMBER, "not sampled");
+				html_element(page, HTML_NUMBER, "not sampled");
 		}
 	buf_add_text(page, TABLE_END);
 }
@@ -226,9 +227,9 @@ static void add_memory(struct buf *page, const json_t *evidence, struct span map
 			 (const uint64_t[]){
 				 percent_of(json_count_or(entry, "resident_bytes", 0), total) },
 			 1);
-		html_element(page, NUMBER, "%s",
+		html_element(page, HTML_NUMBER, "%s",
 			     size_phrase(json_count_or(entry, "resident_bytes", 0)).text);
-		html_element(page, NUMBER, "%s",
+		html_element(page, HTML_NUMBER, "%s",
 			     size_phrase(json_count_or(entry, "virtual_bytes", 0)).text);
 	}
 	buf_add_text(page, TABLE_END "<details><summary>Every mapping</summary>");
@@ -288,6 +289,7 @@ void report_format(struct buf *page, const json_t *evidence, struct span maps)
 				 .text);
 	add_findings(page, evidence);
 	add_facts(page, rows);
+	report_add_history(page, evidence);
 	add_thread_time(page, evidence);
 	add_stacks(page, evidence);
 	add_limits(page, evidence);

@@ -59,11 +59,6 @@ static json_t *read_control(struct evidence *ev, const char *folder, const char 
 	return control_parse(name, buf_span(&text));
 }
 
-static struct path folder_of(const struct cgroup_place *place)
-{
-	return path_format("%s%s", place->mount, place->path);
-}
-
 static json_t *describe_limit(json_t *cgroup, const char *name, const struct cgroup_limit *limit)
 {
 	if (!limit->is_set)
@@ -114,8 +109,9 @@ static void survey_cgroup(struct evidence *ev, const struct cgroup *g)
 		if (!place->mount)
 			continue;
 		const bool is_second = has_v1 && file->controller == CGROUP_UNIFIED;
-		json_auto_t *value = read_control(ev, folder_of(place).text, file->name,
-						  is_second ? "cgroup/unified" : "cgroup");
+		json_auto_t *value =
+			read_control(ev, cgroup_folder(g, file->controller).text, file->name,
+				     is_second ? "cgroup/unified" : "cgroup");
 		/* A hybrid host has a cpu.stat in both hierarchies, with different keys. */
 		if (json_object_update(json_object_get(cgroup, file->name), value) != 0)
 			json_object_set(cgroup, file->name, value);
@@ -123,14 +119,14 @@ static void survey_cgroup(struct evidence *ev, const struct cgroup *g)
 	survey_limits(ev, cgroup, g);
 }
 
-static void survey_pressure(struct evidence *ev, const struct cgroup_place *unified)
+static void survey_pressure(struct evidence *ev, const struct cgroup *g)
 {
 	json_t *pressure = json_child(ev->json, "pressure");
 	ARRAY_EACH(resource, resources) {
 		json_t *system = read_control(ev, "/proc/pressure", *resource, "host/pressure");
 		json_t *own =
-			unified->mount
-				? read_control(ev, folder_of(unified).text,
+			g->places[CGROUP_UNIFIED].mount
+				? read_control(ev, cgroup_folder(g, CGROUP_UNIFIED).text,
 					       path_format("%s.pressure", *resource).text, "cgroup")
 				: NULL;
 		if (system)
@@ -180,7 +176,8 @@ static void survey_process_counters(struct evidence *ev, const struct process *p
 void survey_counters(struct evidence *ev, const struct process *p, const struct cgroup *g)
 {
 	survey_cgroup(ev, g);
-	survey_pressure(ev, &g->places[CGROUP_UNIFIED]);
+	survey_pressure(ev, g);
 	survey_host_time(ev);
-	survey_process_counters(ev, p);
+	if (p)
+		survey_process_counters(ev, p);
 }

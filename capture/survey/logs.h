@@ -1,4 +1,4 @@
-/* What a process last said, and what the kernel said of it. It may hold anything, so it is for the
+/* What a process last said. It may hold anything, so it is for the
  * memory part. */
 #pragma once
 
@@ -21,6 +21,3 @@ void logs_pin(struct logs *l, const struct process *p);
 void logs_attach(struct logs *l, struct evidence *ev);
 /* Adds a file to the memory part, and lists it in `attachments`. `source` says what it is. */
 void logs_add(struct evidence *ev, const char *name, const char *source, struct span bytes);
-
-/* The kernel's lines about the process; those without registers are also put in `kernel_log`. */
-void logs_attach_kernel(struct evidence *ev);

@@ -23,7 +23,7 @@ enum thread_detail {
 
 /* `threads`, without their frames. */
 void survey_threads(struct evidence *ev, const struct process *p, enum thread_detail detail);
-/* `cgroup` and `pressure`, and the counters of the host and of the whole process. */
+/* `cgroup` and `pressure`, and the counters of the host and of `p`, which may be NULL. */
 void survey_counters(struct evidence *ev, const struct process *p, const struct cgroup *g);
 /* `time`, for this moment. Returns the wall clock. */
 uint64_t survey_time(struct evidence *ev);

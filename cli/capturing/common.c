@@ -20,7 +20,17 @@ bool settings_of_options(const struct invocation *in, struct section *out, struc
 		      { OPT_TRIAGE_READER, SET_TRIAGE },
 		      { OPT_CORE, SET_CORE },
 		      { OPT_STAGING, SET_STAGING },
-		      { OPT_MAX_PAUSE, SET_MAX_PAUSE } };
+		      { OPT_MAX_PAUSE, SET_MAX_PAUSE },
+		      { OPT_FOR, SET_FOR },
+		      { OPT_FORK, SET_FORK },
+		      { OPT_CGROUP, SET_CGROUP },
+		      { OPT_PID, SET_PID },
+		      { OPT_NAME, SET_NAME },
+		      { OPT_UNIT, SET_UNIT },
+		      { OPT_CONTAINER, SET_CONTAINER },
+		      { OPT_WHEN, SET_WHEN },
+		      { OPT_COOLDOWN, SET_COOLDOWN },
+		      { OPT_MAX_PER_HOUR, SET_MAX_PER_HOUR } };
 
 	if (span_of(option_text(in, OPT_REASON)).len > REASON_MAX ||
 	    span_of(option_text(in, OPT_INCIDENT)).len > INCIDENT_MAX)
@@ -28,7 +38,8 @@ bool settings_of_options(const struct invocation *in, struct section *out, struc
 			       REASON_MAX, INCIDENT_MAX);
 	ARRAY_EACH(pair, pairs)
 		VEC_EACH(text, &in->values[pair->option])
-			if (!section_set(out, pair->setting, *text, NULL, e))
+			if (!section_set(out, pair->setting,
+					 option_of(pair->option)->value ? *text : "yes", NULL, e))
 				return err_about(e, "%s", option_name(pair->option));
 	return true;
 }

@@ -14,19 +14,16 @@ bool cmd_snapshot(struct invocation *in, struct err *e)
 		kind == TARGET_NAME
 			? operand(in, 0)
 			: option_text(in, kind == TARGET_UNIT ? OPT_UNIT : OPT_CONTAINER);
-	struct snapshot_orders orders = { .interval_ns = SECOND,
-					  .wants_fork = has_option(in, OPT_FORK) };
 	SCOPED(capturing) c = { 0 };
 
 	if (in->operands.len + has_option(in, OPT_UNIT) + has_option(in, OPT_CONTAINER) != 1 ||
 	    !*target)
 		return err_set(e, ERR_USAGE,
 			       "name one process: by its PID, its name, --unit or --container");
-	if (has_option(in, OPT_FOR) &&
-	    !duration_parse(span_of(option_text(in, OPT_FOR)), &orders.interval_ns, e))
-		return err_about(e, "--for");
-	if (!capturing_begin(&c, in, e) ||
-	    !target_find(kind, target, &orders.pid, &in->candidates, e))
+	if (!capturing_begin(&c, in, e))
+		return false;
+	struct snapshot_orders orders = snapshot_orders_of(&c.flags, &c.config);
+	if (!target_find(kind, target, &orders.pid, &in->candidates, e))
 		return false;
 	interrupt_defer();
 	return snapshot_take(&c.request, orders, e) && capturing_end(&c, e);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/series.h"
 #include "analysis/stack/symbols.h"
 #include "capture/cgroup.h"
 #include "cli/terminal.h"
@@ -83,6 +84,7 @@ bool reading_analyse(struct reading *r, const struct invocation *in, json_t **ou
 		return false;
 	if (!symbols_add(evidence, &sources, e))
 		return err_about(e, "%s: the binaries part", r->path.text);
+	series_summarise(evidence);
 	findings_add(evidence);
 	json_put(evidence, "bundle", reading_describe(r));
 	add_crash_count(json_at(evidence, "bundle"), r);

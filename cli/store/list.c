@@ -101,6 +101,7 @@ static void say_bundle(const json_t *entry)
 	add_remark(&remarks, json_at(entry, "in_progress") ? "in progress" : NULL);
 	add_remark(&remarks, json_at(entry, "damaged") ? "damaged" : NULL);
 	add_remark(&remarks, json_is_true(json_at(entry, "pinned")) ? "pinned" : NULL);
+	add_remark(&remarks, json_text(entry, "trigger"));
 	add_remark(&remarks, json_text(entry, "degraded"));
 	add_remark(&remarks, json_text(entry, "incident"));
 	say("%-23s  %-8.8s  %-8s  %7lu  %5lu  %-7s  %-9s  %9s  %s%s%s",

@@ -9,10 +9,9 @@ static const struct section_name {
 	enum section_kind kind;
 	bool is_named;
 } section_names[] = {
-	{ "readers", IN_READERS, false },
-	{ "store", IN_STORE, false },
-	{ "capture", IN_CAPTURE, false },
-	{ "rule", IN_RULE, true },
+	{ "readers", IN_READERS, false }, { "store", IN_STORE, false },
+	{ "capture", IN_CAPTURE, false }, { "recorder", IN_RECORDER, false },
+	{ "rule", IN_RULE, true },	  { "watch", IN_WATCH, true },
 };
 
 void config_release(struct config *c)
@@ -27,6 +26,12 @@ void config_release(struct config *c)
 const struct value *config_get(const struct config *c, enum setting_id id)
 {
 	return c->main.values[id].is_set ? &c->main.values[id] : &c->defaults.values[id];
+}
+
+const struct value *config_get_for(const struct config *c, const struct section *s,
+				   enum setting_id id)
+{
+	return s && s->values[id].is_set ? &s->values[id] : config_get(c, id);
 }
 
 /* A comment begins at a ';' or '#' that follows white space, outside quotes. */
@@ -84,16 +89,15 @@ struct parser {
 /* A rule that matches nothing in particular would match everything. */
 static bool check_section(const struct parser *p, struct err *e)
 {
-	for (enum setting_id id = SET_UNIT; p->in && p->in->kind == IN_RULE; id++) {
+	if (!p->in || !p->in->is_named)
+		return true;
+	for (enum setting_id id = SET_UNIT; id <= SET_PID; id++)
 		if (p->section->values[id].is_set)
-			break;
-		if (id == SET_CONTAINER)
-			return err_set(e, ERR_USAGE,
-				       "[rule %s] matches nothing; give it unit, exe, cgroup, uid "
-				       "or container",
-				       p->section->name);
-	}
-	return true;
+			return true;
+	return err_set(e, ERR_USAGE, "[%s %s] matches nothing; give it %s", p->in->name,
+		       p->section->name,
+		       p->in->kind == IN_RULE ? "unit, exe, cgroup, uid or container"
+					      : "cgroup, unit, container, name or pid");
 }
 
 static bool begin_section(struct parser *p, struct span line, struct err *e)

@@ -10,7 +10,7 @@ enum { CONFIG_NAMED_MAX = 1024 };
 
 struct config {
 	struct section defaults;
-	struct section main; /* [readers], [store] and [capture] */
+	struct section main; /* the sections that have no name */
 	VEC(struct section) named;
 };
 
@@ -23,6 +23,10 @@ MUST_USE bool config_parse(struct config *c, struct span file, const char *path,
 
 /* The value that is set, or its default. */
 const struct value *config_get(const struct config *c, enum setting_id id);
+
+/* Likewise, unless `s`, which may be NULL, sets it. */
+const struct value *config_get_for(const struct config *c, const struct section *s,
+				   enum setting_id id);
 
 /* A config that means the same, and needs no other file and no user database. */
 void config_format(struct buf *out, const struct config *c);

@@ -6,6 +6,7 @@
 
 #include "base/data/text.h"
 #include "base/sys/command.h"
+#include "collector/config/condition.h"
 #include "collector/config/home.h"
 
 #define KEY_FILE_MAX (1 * MIB)
@@ -19,18 +20,30 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_KEEP] = { "keep", IN_STORE, TYPE_DURATION, "90d" },
 	[SET_KEEP_MEMORY] = { "keep-memory", IN_STORE, TYPE_DURATION, "14d" },
 	[SET_GROUP] = { "group", IN_STORE, TYPE_GROUP, NULL },
-	[SET_CORE] = { "core", IN_CAPTURE | IN_RULE, TYPE_CORE, "full" },
-	[SET_STAGING] = { "staging", IN_CAPTURE | IN_RULE, TYPE_AMOUNT, "25%" },
-	[SET_MAX_CORE] = { "max-core", IN_CAPTURE | IN_RULE, TYPE_SIZE, "32G" },
-	[SET_MAX_PAUSE] = { "max-pause", IN_CAPTURE | IN_RULE, TYPE_LIMIT, "5s" },
+	[SET_CORE] = { "core", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_CORE, "full" },
+	[SET_STAGING] = { "staging", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_AMOUNT, "25%" },
+	[SET_MAX_CORE] = { "max-core", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_SIZE, "32G" },
+	[SET_MAX_PAUSE] = { "max-pause", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_LIMIT, "5s" },
 	[SET_MAX_HOLD] = { "max-hold", IN_CAPTURE | IN_RULE, TYPE_LIMIT, "2m" },
 	[SET_IGNORE_CORE_LIMIT] = { "ignore-core-limit", IN_CAPTURE | IN_RULE, TYPE_SWITCH, "no" },
 	[SET_ATTACH] = { "attach", IN_CAPTURE | IN_RULE, TYPE_COMMANDS, NULL },
-	[SET_UNIT] = { "unit", IN_RULE, TYPE_PATTERNS, NULL },
+	[SET_ON_CAPTURE] = { "on-capture", IN_STORE | IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_COMMAND,
+			     NULL },
+	[SET_METRICS_FILE] = { "metrics-file", IN_STORE | IN_CAPTURE, TYPE_PATH, NULL },
+	[SET_SAMPLE_EVERY] = { "sample-every", IN_RECORDER, TYPE_LIMIT, "1s" },
+	[SET_HISTORY] = { "history", IN_RECORDER, TYPE_LIMIT, "10m" },
+	[SET_WHEN] = { "when", IN_WATCH, TYPE_CONDITIONS, NULL },
+	[SET_COOLDOWN] = { "cooldown", IN_WATCH, TYPE_DURATION, "5m" },
+	[SET_MAX_PER_HOUR] = { "max-per-hour", IN_WATCH, TYPE_COUNT, "12" },
+	[SET_FOR] = { "for", IN_WATCH, TYPE_DURATION, "1s" },
+	[SET_FORK] = { "fork", IN_WATCH, TYPE_SWITCH, "no" },
+	[SET_NAME] = { "name", IN_WATCH, TYPE_PATTERNS, NULL },
+	[SET_PID] = { "pid", IN_WATCH, TYPE_COUNT, NULL },
+	[SET_UNIT] = { "unit", IN_RULE | IN_WATCH, TYPE_PATTERNS, NULL },
 	[SET_EXE] = { "exe", IN_RULE, TYPE_PATTERNS, NULL },
-	[SET_CGROUP] = { "cgroup", IN_RULE, TYPE_PATTERNS, NULL },
+	[SET_CGROUP] = { "cgroup", IN_RULE | IN_WATCH, TYPE_PATTERNS, NULL },
 	[SET_UID] = { "uid", IN_RULE, TYPE_USERS, NULL },
-	[SET_CONTAINER] = { "container", IN_RULE, TYPE_PATTERNS, NULL },
+	[SET_CONTAINER] = { "container", IN_RULE | IN_WATCH, TYPE_PATTERNS, NULL },
 };
 
 const struct setting *setting_of(enum setting_id id)
@@ -106,7 +119,7 @@ static bool parse_id(const char *text, enum value_type type, uint64_t *out, stru
 	return true;
 }
 
-static bool parse_number(enum value_type type, const char *text, struct amount *out, struct err *e)
+static bool parse_value(enum value_type type, const char *text, struct amount *out, struct err *e)
 {
 	static const char *const levels[] = {
 		[CORE_NONE] = "none", [CORE_STACKS] = "stacks", [CORE_FULL] = "full"
@@ -131,6 +144,22 @@ static bool parse_number(enum value_type type, const char *text, struct amount *
 		       (out->value %= 2, true);
 	case TYPE_CORE:
 		return choose(text, levels, ARRAY_LEN(levels), &out->value, e);
+	case TYPE_COUNT:
+		return (span_to_u64(span_of(text), 10, &out->value) && out->value > 0 &&
+			out->value <= INT32_MAX) ||
+		       err_set(e, ERR_USAGE, "'%s' is not a number above 0", text);
+	case TYPE_PATH:
+		return text[0] == '/' ||
+		       err_set(e, ERR_USAGE, "it takes a path that begins with /");
+	case TYPE_COMMAND:
+	case TYPE_COMMANDS: {
+		SCOPED(strings) words = { 0 };
+		return command_split(text, &words, e);
+	}
+	case TYPE_CONDITIONS: {
+		SCOPED(conditions) conditions = { 0 };
+		return conditions_parse(&conditions, text, e);
+	}
 	case TYPE_GROUP:
 	case TYPE_USERS:
 		return parse_id(text, type, &out->value, e);
@@ -149,13 +178,10 @@ bool section_set(struct section *s, enum setting_id id, const char *text, const 
 	v->is_set = true;
 	if (type == TYPE_KEYS)
 		return add_keys(&v->keys, text, folder, e);
-	SCOPED(strings) words = { 0 };
-	if (type == TYPE_COMMANDS && !command_split(text, &words, e))
-		return false;
 	if (!setting_is_list(id))
 		strings_release(&v->texts);
 	v->amount = (struct amount){ 0 };
-	if (!parse_number(type, text, &v->amount, e))
+	if (!parse_value(type, text, &v->amount, e))
 		return false;
 	const bool is_id = type == TYPE_GROUP || type == TYPE_USERS;
 	return strings_add(&v->texts,

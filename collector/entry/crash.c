@@ -10,12 +10,13 @@
 #include "collector/pipeline/describe.h"
 #include "collector/pipeline/stream.h"
 #include "collector/pipeline/take.h"
+#include "collector/store/metrics.h"
 #include "collector/store/repeats.h"
 #include "collector/store/state.h"
 
 /* To start and end helpers under other ids, read the files that we hold, and write the store. */
-#define CAPABILITIES_KEPT                                                               \
-	(1 << CAP_SETUID | 1 << CAP_SETGID | 1 << CAP_KILL | 1 << CAP_DAC_READ_SEARCH | \
+#define CAPABILITIES_KEPT                                                            \
+	(1 << CAP_SETUID | 1 << CAP_SETGID | 1 << CAP_KILL | 1 << CAP_DAC_OVERRIDE | \
 	 1 << CAP_CHOWN | 1 << CAP_IPC_LOCK)
 
 struct crash {
@@ -293,7 +294,9 @@ bool crash_handle(const struct notice *n, void (*stored)(const char *path), stru
 	fine = fine && capture(&c, e);
 	job_let_go(&job);
 	dump_pipe_release(&c.pipe);
-	if (!fine)
+	if (!fine) {
 		log_line(&c, path_format("the crash is lost: %s", e->text).text);
+		ignore_result(metrics_note_drop(&home, &config, DROP_FAILED, ERR_IGNORED));
+	}
 	return fine;
 }

@@ -8,7 +8,7 @@
 #include "capture/trace/tracer.h"
 #include "collector/entry/forked.h"
 #include "collector/entry/stopped.h"
-#include "collector/pipeline/attach.h"
+#include "collector/pipeline/commands.h"
 #include "collector/pipeline/take.h"
 
 enum { ATTEMPTS_MAX = 5 };
@@ -226,12 +226,20 @@ static bool attempt(struct snapshot *s, struct err *e)
 	return true;
 }
 
+struct snapshot_orders snapshot_orders_of(const struct section *flags, const struct config *c)
+{
+	return (struct snapshot_orders){ .interval_ns =
+						 config_get_for(c, flags, SET_FOR)->amount.value,
+					 .wants_fork =
+						 config_get_for(c, flags, SET_FORK)->amount.value };
+}
+
 bool snapshot_take(const struct request *request, struct snapshot_orders orders, struct err *e)
 {
 	SCOPED(snapshot) s = { .orders = orders };
 
 	if (!open_target(&s.job.process, orders.pid, e) ||
-	    !job_begin(&s.job, "snapshot", request, e))
+	    !job_begin(&s.job, request->trigger ? "trigger" : "snapshot", request, e))
 		return false;
 	sample_interval(&s);
 	for (int tries = 1; !attempt(&s, e); tries++)

@@ -9,6 +9,9 @@ struct snapshot_orders {
 	bool wants_fork;
 };
 
+/* As the settings say, but for the PID. */
+struct snapshot_orders snapshot_orders_of(const struct section *flags, const struct config *c);
+
 /* A process that is not there, or that we may not trace, is refused before anything is written. */
 MUST_USE bool snapshot_take(const struct request *request, struct snapshot_orders orders,
 			    struct err *e);

@@ -9,7 +9,7 @@
 #include "capture/survey/mask.h"
 #include "capture/survey/workload.h"
 
-enum { PROCESSES_MAX = 1 << 22, COMM_LEN = 15, ID_PREFIX_MIN = 4 };
+enum { COMM_LEN = 15, ID_PREFIX_MIN = 4 };
 
 static struct span read_text(const struct process *p, const char *name, struct buf *into)
 {
@@ -54,6 +54,11 @@ static bool is_in_workload(const struct process *p, enum target_kind kind, const
 	       json_text_is(workload, "user_unit", service.text);
 }
 
+bool target_matches(const struct process *p, enum target_kind kind, const char *text)
+{
+	return kind == TARGET_NAME ? has_name(p, text) : is_in_workload(p, kind, text);
+}
+
 static struct path describe(const struct process *p)
 {
 	SCOPED(buf) cmdline = { 0 };
@@ -75,7 +80,7 @@ static bool find_matches(enum target_kind kind, const char *text, json_t *matche
 	VEC_EACH(pid, &pids) {
 		SCOPED(process) p = { 0 };
 		if (*pid == getpid() || !process_open(&p, *pid, ERR_IGNORED) ||
-		    !(kind == TARGET_NAME ? has_name(&p, text) : is_in_workload(&p, kind, text)))
+		    !target_matches(&p, kind, text))
 			continue;
 		json_t *match = json_child(matches, path_format("%d", *pid).text);
 		json_put_text(match, "parent",

@@ -1,11 +1,11 @@
 /* Finding the process that somebody means. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/data/vec.h"
+#include "capture/process.h"
 
 enum target_kind { TARGET_NAME, TARGET_UNIT, TARGET_CONTAINER };
+
+bool target_matches(const struct process *p, enum target_kind kind, const char *text);
 
 /*
  * A name is a PID, or that of a program or its path. Of a unit or container it finds the process

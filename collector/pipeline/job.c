@@ -6,6 +6,7 @@
 #include "collector/audit.h"
 #include "collector/keys/host_keys.h"
 #include "collector/pipeline/seal.h"
+#include "collector/store/recorder.h"
 
 static void image_release(struct image *i)
 {
@@ -77,6 +78,7 @@ bool job_forget_process(struct job *j, struct err *e)
 	j->capture = json_child(json, "capture");
 	json_put_text(j->capture, "reason", j->request->reason);
 	json_put_text(j->capture, "incident", j->request->incident);
+	json_put(j->capture, "trigger", json_incref(j->request->trigger));
 	json_put_count(j->capture, "uid", getuid());
 	json_put_count(j->capture, "login_uid", audit_login_uid());
 	return json_text(json, "time/wall") || err_memory(e);
@@ -116,6 +118,7 @@ void job_survey(struct job *j, enum thread_detail detail)
 	survey_identity(ev, &j->process);
 	survey_fds(ev, &j->process);
 	logs_pin(&j->logs, &j->process);
+	recorder_attach(j->request->home, ev->json);
 }
 
 static bool use_own_identity(struct job *j, struct err *e)
@@ -264,6 +267,7 @@ json_t *job_label(const struct job *j)
 		{ "incident", "capture/incident" },
 		{ "core", "capture/core" },
 		{ "degraded", "capture/degraded" },
+		{ "trigger", "capture/trigger/condition" },
 	};
 	json_t *label = json_object();
 	ARRAY_EACH(key, copied)

@@ -37,6 +37,7 @@ struct request {
 	void (*notify)(void *context, const char *text);
 	void (*report)(void *context, const char *path, const json_t *evidence);
 	void *context;
+	json_t *trigger; /* what a watch has seen; or NULL */
 };
 
 /* Whatever keeps the process from changing. */

@@ -5,9 +5,10 @@
 #include "capture/modules/jit.h"
 #include "collector/audit.h"
 #include "collector/keys/host_keys.h"
-#include "collector/pipeline/attach.h"
+#include "collector/pipeline/commands.h"
 #include "collector/pipeline/describe.h"
 #include "collector/pipeline/take.h"
+#include "collector/store/metrics.h"
 #include "collector/store/repeats.h"
 
 /* How much of a core must be written before its ratio is believed. */
@@ -324,7 +325,12 @@ bool job_finish(struct job *j, struct err *e)
 				 json_text_or(j->evidence.json, "process/comm", "?"))
 			     .text);
 	j->request->report(j->request->context, j->output.path.text, j->evidence.json);
-	if (j->store.dir > 0)
-		tidy_store(j);
+	if (j->store.dir <= 0)
+		return true;
+	tidy_store(j);
+	struct err failure;
+	if (!metrics_note_capture(&j->store, j->request->config, j->evidence.json, &failure))
+		j->request->notify(j->request->context, failure.text);
+	job_announce(j);
 	return true;
 }

@@ -6,7 +6,8 @@
 #define STATE_PINS "pins"
 #define STATE_ACTIVE "active"	/* captures under way, by id */
 #define STATE_CRASHES "crashes" /* counts, by fingerprint */
-#define STATE_SITES "sites"	/* what tells a repeat */
+#define STATE_METRICS "metrics"
+#define STATE_SITES "sites" /* what tells a repeat */
 
 /* Makes it if need be. */
 MUST_USE bool state_open_folder(const struct store *s, const char *name, int *out, struct err *e);

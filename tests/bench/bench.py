@@ -20,7 +20,9 @@ BENCHES = {
     "redis": local.redis,
     "scale": local.scale,
     "list": local.listing,
+    "watch": local.watch,
     "crash": guest.crash,
+    "notice": guest.notice,
 }
 
 

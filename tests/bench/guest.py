@@ -1,5 +1,6 @@
 """Crashes under each handler, in a guest: the time from the signal until the process is reaped."""
 import collections
+import json
 import pathlib
 import shutil
 import statistics
@@ -33,3 +34,16 @@ def crash():
             row(f"Crash, {title}, Linux {kernel}", "systemd-coredump",
                 statistics.median(theirs) if theirs else None,
                 statistics.median(samples[work, "ours"]))
+
+
+def notice():
+    adds = " ".join(f"--add {shutil.which(name)}" for name in ("inquest", "subject"))
+    shell(f"{HERE}/../guest/boot --kernel 6.12 --cpus 2 --out out {adds} {HERE}/notice.sh")
+    for kind, title in ("oom", "an OOM kill"), ("psi", "memory pressure"):
+        delays = []
+        for bundle in pathlib.Path("out", kind).glob("*.inquest"):
+            evidence = json.loads(shell(f"inquest show --json -i out/identity {bundle}"))
+            delays.append(evidence["time"]["monotonic_ns"] -
+                          evidence["capture"]["trigger"]["monotonic_ns"])
+        row(f"From the notice of {title} to the capture, in the guest", None, None,
+            statistics.median(delays) / 1e9)

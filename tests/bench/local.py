@@ -1,6 +1,8 @@
 """The benchmarks that need no guest."""
+import contextlib
 import json
 import os
+import pathlib
 import socket
 import statistics
 import subprocess
@@ -137,3 +139,27 @@ def listing():
     for n in range(9999):
         os.link(bundle, f"home/store/20260101T000000Z-subject-{n:08x}.inquest")
     row("`list` of 10,000 bundles", None, None, *medians(lambda: seconds("inquest list")))
+
+
+def watch():
+    """The minute that is measured has one reopening of every target's files."""
+    def use(pid):
+        ns = int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+        status = pathlib.Path(f"/proc/{pid}/status").read_text()
+        rings = pathlib.Path(f"/dev/shm/inquest-history-{os.getuid()}").glob(f"*.{pid}")
+        return ns, int(status.split("VmRSS:")[1].split()[0]) * 1024 + sum(map(size, rings))
+
+    with contextlib.ExitStack() as stack:
+        for _ in range(100):
+            stack.enter_context(subject("name=bench-watched"))
+        watcher = stack.enter_context(running("inquest", "watch", "--name", "bench-watched",
+                                              "--when", "cpu > 90% for 5s or memory > 1G"))
+        time.sleep(10)
+        before = use(watcher.pid)
+        time.sleep(60)
+        after = use(watcher.pid)
+        watcher.terminate()
+        watcher.wait()
+    row("Watching 100 processes: share of a core", None, None, (after[0] - before[0]) / 60e9,
+        lambda share: f"{share:.2%}")
+    row("Its memory with the rings, after 70 s", "after 10 s", before[1], after[1], in_megabytes)

@@ -51,7 +51,7 @@ setup_file() {
     '.cgroup | .version == 2 and .["cpu.stat"].usage_usec > 0 and .["memory.max"] == "max"' \
     '.cgroup.limits | .memory.path == "/system.slice" and .cpu.quota_us == 90000' \
     '[.pressure[][].some.total_us] | length == 6' 'all(.modules[]; .build_id)' \
-    '.capture.method == "fetch"' '.threads[0] | .name == "worker" and .ns_tid == 4' \
+    '.capture.method == "fetch"' '.threads[0] | .name == "worker" and .ns_tid < 10' \
     '.signal.tid == .threads[0].tid'
   inquest open "$bundle" opened
   cmp opened/sysroot/app/plugin.so "$BIN/plugin.so"

@@ -90,6 +90,19 @@ static void open_files(const char *value)
 		require(open("/dev/null", O_RDONLY) >= 0, "open");
 }
 
+static void *leak_files(void *rate)
+{
+	while (open("/dev/null", O_RDONLY) >= 0)
+		usleep((useconds_t)(1000000 / number(rate)));
+	return NULL;
+}
+
+/* That many a second. */
+static void start_leaking_files(const char *value)
+{
+	start_thread(leak_files, strdup(value));
+}
+
 static void listen_on_loopback(const char *value)
 {
 	const struct sockaddr_in address = { .sin_family = AF_INET,
@@ -212,6 +225,7 @@ const struct step process_steps[] = {
 	{ "user", become_user },
 	{ "stderr-handle", point_stderr },
 	{ "fds", open_files },
+	{ "fd-leak", start_leaking_files },
 	{ "listen", listen_on_loopback },
 	{ "logger", serve_log },
 	{ "forbid", forbid_call },

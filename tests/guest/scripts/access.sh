@@ -46,7 +46,7 @@ record kernel-log sh -c 'dmesg | grep inquest'
 # A user's file server, which would keep root waiting for ever if root closed a file of its.
 unshare -m subject-static fuse=1002 user=1002 dumpable=1 ready=/out/served wait &
 await test -e /out/served
-record fuse timeout -s KILL 60 inquest snapshot --for 0 $!
+record fuse timeout -s KILL 60 inquest snapshot --for 0 -r /keys/owner $!
 keep fuse
 
 as_user() { subject-static user=1002 "sh=export INQUEST_HOME=/tmp/home; $1"; }

@@ -1,12 +1,14 @@
-#include "collector/pipeline/attach.h"
+#include "collector/pipeline/commands.h"
 
 #include <ctype.h>
 
 #include "base/sys/clock.h"
 #include "base/sys/command.h"
+#include "capture/survey/kernel_log.h"
 
 #define OUTPUT_MAX (1 * MIB)
 #define PATIENCE (5 * SECOND)
+#define ANNOUNCE_WITHIN (30 * SECOND)
 
 /* INQUEST_PID and the like, for each plain value of the label. */
 static bool make_variables(const struct job *j, struct strings *out, struct err *e)
@@ -61,6 +63,34 @@ void job_attach_logs(struct job *j)
 	j->has_logs = true;
 	modules_describe(&j->image.modules, &j->evidence);
 	logs_attach(&j->logs, &j->evidence);
-	logs_attach_kernel(&j->evidence);
+	kernel_log_attach(&j->evidence);
 	run_commands(j);
+}
+
+void job_announce(struct job *j)
+{
+	const struct value *command = policy_get(&j->policy, SET_ON_CAPTURE);
+	json_auto_t *label = job_label(j);
+	SCOPED(strings) variables = { 0 };
+	SCOPED(buf) text = { 0 };
+	SCOPED(buf) output = { 0 };
+	struct err e;
+
+	if (!command->is_set)
+		return;
+	buf_add_text(&text, "INQUEST_LABEL=");
+	json_format(&text, label, JSON_COMPACT | JSON_ENSURE_ASCII);
+	if (make_variables(j, &variables, &e) && buf_check(&text, &e) &&
+	    strings_add(&variables, span_trim(buf_span(&text)), &e) &&
+	    strings_add(&variables,
+			span_of(path_format("INQUEST_BUNDLE=%s", j->output.path.text).text), &e) &&
+	    command_run(command->texts.items[0], &variables, OUTPUT_MAX,
+			deadline_in(ANNOUNCE_WITHIN), &output, &e))
+		return;
+	struct span said = span_trim(buf_span(&output));
+	const struct span last = span_cut_last(&said, '\n');
+	j->request->notify(j->request->context,
+			   path_format("on-capture: %s%s%.*s", e.text, last.len > 0 ? ": " : "",
+				       SPAN_ARG_SHORT(last))
+				   .text);
 }

@@ -1,0 +1,20 @@
+/* The processes of a cgroup, and which of them best explains a metric. */
+#pragma once
+
+#include "base/data/json.h"
+#include "bundle/history.h"
+#include "capture/cgroup.h"
+#include "capture/process.h"
+
+/* Those of the cgroups beneath it too, but not we or our parent. */
+void members_list(const struct cgroup *g, struct ids *out);
+
+/* How much of the metric is due to the process whose folder is `dir`. CPU and I/O are totals. */
+uint64_t member_measure(int dir, enum metric m);
+/* `dir` is an open /proc/PID/fd. */
+uint64_t count_fds(int dir);
+/* The threads that are in state D. */
+void list_blocked(int dir, struct ids *out);
+
+/* An array of the members' `pid`, `comm` and `measure`, the likeliest cause first. */
+json_t *members_rank(const struct cgroup *g, enum metric m);

@@ -1,0 +1,285 @@
+#include "capture/probe/probe.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "base/sys/clock.h"
+#include "capture/probe/members.h"
+
+static const char *const resources[] = { "cpu", "memory", "io" };
+
+static void close_files(struct probe *p)
+{
+	ARRAY_EACH(file, p->files)
+		fd_release(file);
+	cgroup_release(&p->cgroup);
+}
+
+void probe_release(struct probe *p)
+{
+	close_files(p);
+	json_decref(p->blocked_since);
+	*p = (struct probe){ 0 };
+}
+
+static void open_file(struct probe *p, enum probe_file id, const char *folder, const char *name)
+{
+	if (*folder && p->files[id] <= 0)
+		ignore_result(io_open(AT_FDCWD, path_format("%s/%s", folder, name).text, O_RDONLY,
+				      &p->files[id], ERR_IGNORED));
+}
+
+static void open_memory(struct probe *p, enum probe_file use, const char *folder)
+{
+	open_file(p, use, folder,
+		  p->cgroup.places[CGROUP_MEMORY].mount ? "memory.usage_in_bytes"
+							: "memory.current");
+	open_file(p, use + 1, folder, "memory.stat");
+}
+
+static void open_cgroup_files(struct probe *p)
+{
+	const struct cgroup *g = &p->cgroup;
+	const struct cgroup_limit memory = cgroup_memory_limit(g);
+	const struct path own = cgroup_folder(g, CGROUP_MEMORY);
+	struct sysinfo host = { 0 };
+
+	sysinfo(&host);
+	p->memory_max = memory.is_set ? memory.max : (uint64_t)host.totalram * host.mem_unit;
+	p->has_own_limit = p->process == 0 && strcmp(memory.folder.text, own.text) == 0;
+	open_file(p, PROBE_THROTTLING, cgroup_cpu_limit(g).folder.text, "cpu.stat");
+	for (unsigned i = 0; i < ARRAY_LEN(resources); i++) {
+		open_file(p, PROBE_CPU_PRESSURE + i, cgroup_folder(g, CGROUP_UNIFIED).text,
+			  path_format("%s.pressure", resources[i]).text);
+		open_file(p, PROBE_CPU_PRESSURE + i, p->process > 0 ? "/proc/pressure" : "",
+			  resources[i]);
+	}
+	open_file(p, PROBE_EVENTS, own.text,
+		  g->places[CGROUP_MEMORY].mount ? "memory.oom_control" : "memory.events");
+	if (!p->has_own_limit)
+		open_memory(p, PROBE_LIMITED_USE, memory.folder.text);
+}
+
+bool probe_open_cgroup(struct probe *p, const char *path, struct err *e)
+{
+	close_files(p);
+	if (!cgroup_open_path(&p->cgroup, path, e))
+		return false;
+	open_cgroup_files(p);
+	open_file(p, PROBE_CPU_USE, cgroup_folder(&p->cgroup, CGROUP_UNIFIED).text, "cpu.stat");
+	open_file(p, PROBE_CPU_USE, cgroup_folder(&p->cgroup, CGROUP_CPUACCT).text,
+		  "cpuacct.usage");
+	open_memory(p, PROBE_MEMORY_USE, cgroup_folder(&p->cgroup, CGROUP_MEMORY).text);
+	open_file(p, PROBE_TASKS, cgroup_folder(&p->cgroup, CGROUP_PIDS).text, "pids.current");
+	return p->files[PROBE_CPU_USE] > 0 || err_set(e, ENOENT, "there is no cgroup %s", path);
+}
+
+bool probe_open_process(struct probe *p, int dir, struct err *e)
+{
+	close_files(p);
+	p->process = dir;
+	ignore_result(cgroup_open(&p->cgroup, dir, ERR_IGNORED));
+	open_cgroup_files(p);
+	ignore_result(
+		io_open(dir, "fd", O_RDONLY | O_DIRECTORY, &p->files[PROBE_FDS], ERR_IGNORED));
+	return io_open(dir, "stat", O_RDONLY, &p->files[PROBE_STAT], e);
+}
+
+struct text {
+	uint8_t bytes[4096];
+};
+
+static struct span read_file(const struct probe *p, enum probe_file id, struct text *into)
+{
+	const ssize_t len =
+		p->files[id] > 0 ? pread(p->files[id], into->bytes, sizeof into->bytes, 0) : 0;
+
+	return SPAN(into->bytes, (size_t)MAX(len, 0));
+}
+
+/* The number after `key`, times `unit`; UNLIMITED if there is none. */
+static uint64_t number_at(struct span text, const char *key, uint64_t unit)
+{
+	struct span value = span_field(text, key);
+	uint64_t number = 0;
+
+	return span_to_u64(span_word(&value), 10, &number) ? number * unit : UNLIMITED;
+}
+
+static uint64_t read_memory(const struct probe *p, enum probe_file use, struct text *t)
+{
+	const uint64_t used = number_at(read_file(p, use, t), "", 1);
+	const char *cache =
+		p->cgroup.places[CGROUP_MEMORY].mount ? "total_inactive_file " : "inactive_file ";
+
+	return used == UNLIMITED
+		       ? UNLIMITED
+		       : subtract_capped(used, status_first(read_file(p, use + 1, t), cache));
+}
+
+static float level(uint64_t value)
+{
+	return value == UNLIMITED ? NAN : (float)value;
+}
+
+static float share(uint64_t part_before, uint64_t part, uint64_t whole_before, uint64_t whole)
+{
+	if (part == UNLIMITED || part < part_before || whole == UNLIMITED || whole < whole_before)
+		return NAN;
+	return whole == whole_before ? 0
+				     : (float)(100 * (double)(part - part_before) /
+					       (double)(whole - whole_before));
+}
+
+static void read_rates(struct probe *p, uint64_t cpu_ns, struct sample *s, struct text *t)
+{
+	const struct probe_totals was = p->last;
+	const struct span throttling = read_file(p, PROBE_THROTTLING, t);
+	struct probe_totals now = { s->monotonic_ns,
+				    cpu_ns,
+				    number_at(throttling, "nr_periods ", 1),
+				    number_at(throttling, "nr_throttled ", 1),
+				    MIN(number_at(throttling, "throttled_usec ", 1000),
+					number_at(throttling, "throttled_time ", 1)),
+				    { 0 } };
+
+	for (unsigned i = 0; i < ARRAY_LEN(resources); i++) {
+		struct span some = span_field(read_file(p, PROBE_CPU_PRESSURE + i, t), "some ");
+		now.stalled_ns[i] = number_at(span_cut_last(&some, '='), "", 1000);
+	}
+	p->last = now;
+	if (was.at_ns == 0)
+		return;
+	s->values[METRIC_CPU] = share(was.cpu_ns, now.cpu_ns, was.at_ns, now.at_ns);
+	/* The kernel adds up the time of all CPUs, and none is throttled outside such a period. */
+	const float by_time = share(was.throttled_ns, now.throttled_ns, was.at_ns, now.at_ns);
+	const float by_periods =
+		share(was.throttled_periods, now.throttled_periods, was.periods, now.periods);
+	s->values[METRIC_THROTTLED] = MIN(by_time, by_periods);
+	for (unsigned i = 0; i < ARRAY_LEN(resources); i++)
+		s->values[METRIC_CPU_PRESSURE + i] =
+			share(was.stalled_ns[i], now.stalled_ns[i], was.at_ns, now.at_ns);
+}
+
+static bool sample_process(struct probe *p, struct sample *s, struct text *t)
+{
+	const struct span stat = read_file(p, PROBE_STAT, t);
+	const uint64_t threads = stat_number(stat, STAT_THREADS);
+
+	if (stat.len == 0 || (threads <= 1 && span_only(stat_word(stat, STAT_STATE), "ZX")))
+		return false;
+	s->values[METRIC_MEMORY] =
+		level(stat_number(stat, STAT_RESIDENT_PAGES) * (uint64_t)getpagesize());
+	s->values[METRIC_THREADS] = level(threads);
+	s->values[METRIC_FDS] =
+		level(p->files[PROBE_FDS] > 0 ? count_fds(p->files[PROBE_FDS]) : UNLIMITED);
+	read_rates(p, stat_cpu_ns(stat), s, t);
+	return true;
+}
+
+static bool sample_cgroup(struct probe *p, struct sample *s, struct text *t)
+{
+	const struct span use = read_file(p, PROBE_CPU_USE, t);
+
+	if (use.len == 0)
+		return false;
+	read_rates(p, MIN(number_at(use, "usage_usec ", 1000), number_at(use, "", 1)), s, t);
+	s->values[METRIC_MEMORY] = level(read_memory(p, PROBE_MEMORY_USE, t));
+	s->values[METRIC_THREADS] = level(number_at(read_file(p, PROBE_TASKS, t), "", 1));
+	return true;
+}
+
+/* Notes the threads that are in state D. Returns for how long the longest has been, at each look.
+ */
+static uint64_t track_blocked(const struct probe *p, int dir, uint64_t now, json_t *since)
+{
+	SCOPED(ids) blocked = { 0 };
+	uint64_t longest = 0;
+
+	list_blocked(dir, &blocked);
+	VEC_EACH(tid, &blocked) {
+		const struct path key = path_format("%d", *tid);
+		const uint64_t first_seen = json_count_or(p->blocked_since, key.text, now);
+		json_put_count(since, key.text, first_seen);
+		longest = MAX(longest, now - first_seen);
+	}
+	return longest;
+}
+
+static void sample_costly(struct probe *p, uint32_t costly, struct sample *s)
+{
+	const bool wants_blocked = costly >> METRIC_BLOCKED & 1,
+		   wants_fds = costly >> METRIC_FDS & 1 && p->process == 0;
+	SCOPED(ids) members = { 0 };
+	uint64_t fds = 0, blocked_ns = 0;
+
+	if (!wants_blocked && !wants_fds)
+		return;
+	json_t *since = json_object();
+	if (p->process > 0)
+		blocked_ns = track_blocked(p, p->process, s->monotonic_ns, since);
+	else
+		members_list(&p->cgroup, &members);
+	VEC_EACH(pid, &members) {
+		SCOPED_FD int dir = 0;
+		if (!io_open(AT_FDCWD, path_format("/proc/%d", *pid).text, O_PATH | O_DIRECTORY,
+			     &dir, ERR_IGNORED))
+			continue;
+		const uint64_t its_fds = wants_fds ? member_measure(dir, METRIC_FDS) : 0;
+		const uint64_t its_block =
+			wants_blocked ? track_blocked(p, dir, s->monotonic_ns, since) : 0;
+		fds = MAX(fds, its_fds);
+		blocked_ns = MAX(blocked_ns, its_block);
+	}
+	json_decref(p->blocked_since);
+	p->blocked_since = since;
+	s->values[METRIC_FDS] = wants_fds ? level(fds) : s->values[METRIC_FDS];
+	s->values[METRIC_BLOCKED] =
+		wants_blocked ? (float)((double)blocked_ns / (double)SECOND) : NAN;
+}
+
+bool probe_sample(struct probe *p, uint32_t costly, struct sample *out)
+{
+	struct sample s = { .monotonic_ns = clock_now() };
+	struct text t;
+
+	ARRAY_EACH(value, s.values)
+		*value = NAN;
+	if (!(p->process > 0 ? sample_process(p, &s, &t) : sample_cgroup(p, &s, &t)))
+		return false;
+	const float limited = p->files[PROBE_LIMITED_USE] > 0
+				      ? level(read_memory(p, PROBE_LIMITED_USE, &t))
+				      : s.values[METRIC_MEMORY];
+	s.values[METRIC_MEMORY_SHARE] = 100 * limited / (float)MAX(p->memory_max, 1);
+	sample_costly(p, costly, &s);
+	*out = s;
+	return true;
+}
+
+uint64_t probe_oom_kills(const struct probe *p)
+{
+	struct text t;
+
+	return number_at(read_file(p, PROBE_EVENTS, &t), "oom_kill ", 1);
+}
+
+int probe_notify_pressure(const struct probe *p, enum metric m, double percent)
+{
+	/* Without CAP_SYS_RESOURCE, a window must be a multiple of two seconds. */
+	for (uint64_t window_us = 1000000; window_us <= 2000000; window_us *= 2) {
+		const struct path request = path_format(
+			"some %.0f %lu", MAX(percent / 100 * (double)window_us, 1), window_us);
+		SCOPED_FD int fd = 0;
+		if (p->files[PROBE_CPU_PRESSURE + m - METRIC_CPU_PRESSURE] > 0 &&
+		    io_open(AT_FDCWD,
+			    path_format("/proc/self/fd/%d",
+					p->files[PROBE_CPU_PRESSURE + m - METRIC_CPU_PRESSURE])
+				    .text,
+			    O_RDWR | O_NONBLOCK, &fd, ERR_IGNORED) &&
+		    io_write(fd, SPAN(request.text, strlen(request.text) + 1), ERR_IGNORED))
+			return TAKE(fd);
+	}
+	return 0;
+}

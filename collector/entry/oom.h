@@ -1,0 +1,7 @@
+/* The bundle for an OOM kill, which leaves no process to look at, and runs no crash handler. */
+#pragma once
+
+#include "collector/pipeline/job.h"
+
+MUST_USE bool oom_record(const struct request *request, const struct cgroup *cgroup,
+			 const char *cgroup_path, struct err *e);

@@ -1,0 +1,21 @@
+/* Counters of what has been captured, kept in the store and written out for node_exporter. */
+#pragma once
+
+#include "base/data/json.h"
+#include "collector/store/store.h"
+
+/* These do nothing unless the config has a `metrics-file`. */
+MUST_USE bool metrics_note_capture(const struct store *s, const struct config *c,
+				   const json_t *evidence, struct err *e);
+
+enum drop_reason {
+	DROP_FAILED,
+	DROP_COOLDOWN,
+	DROP_HOURLY_CAP,
+	DROP_REASONS,
+	DROP_NONE = DROP_REASONS
+};
+/* Counts a capture that was due and did not happen; with DROP_NONE, it only writes the file anew.
+ */
+MUST_USE bool metrics_note_drop(const struct home *h, const struct config *c,
+				enum drop_reason reason, struct err *e);

@@ -1,0 +1,170 @@
+#include "collector/store/recorder.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "bundle/hash.h"
+
+enum { RINGS_MAX = 1 << 16, KEY_LEN = 24 };
+
+struct path recorder_process_name(uint64_t pid, uint64_t start_ticks)
+{
+	return path_format("pid %lu, started at tick %lu", pid, start_ticks);
+}
+
+static struct path folder_of(const struct home *h)
+{
+	return geteuid() == 0 && !h->config_is_chosen
+		       ? path_format("/run/inquest")
+		       : path_format("/dev/shm/inquest-history-%u", geteuid());
+}
+
+static bool open_folder(const struct home *h, int *folder, struct err *e)
+{
+	const struct path path = folder_of(h);
+	struct stat st;
+
+	return io_open(AT_FDCWD, path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, folder, e) &&
+	       ((fstat(*folder, &st) == 0 && st.st_uid == geteuid() &&
+		 !(st.st_mode & (S_IWGRP | S_IWOTH))) ||
+		err_set(e, EPERM,
+			"others can change %s, which is for the flight recorder; delete it",
+			path.text));
+}
+
+static bool open_live(int folder, const char *name, int *fd)
+{
+	struct stat st;
+
+	if (!io_open(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, fd, ERR_IGNORED))
+		return false;
+	if (flock(*fd, LOCK_SH | LOCK_NB) != 0)
+		return true;
+	if (fstat(*fd, &st) == 0 && st.st_size > 0) /* an empty one may be about to be locked */
+		unlinkat(folder, name, 0);
+	return false;
+}
+
+bool recorder_open(const struct home *h, int *folder, struct err *e)
+{
+	SCOPED(strings) names = { 0 };
+
+	if (!io_make_folders(folder_of(h).text, 0700, e) || !open_folder(h, folder, e) ||
+	    !io_list(*folder, ".", RINGS_MAX, &names, e))
+		return false;
+	VEC_EACH(name, &names) {
+		SCOPED_FD int fd = 0;
+		open_live(*folder, *name, &fd);
+	}
+	return true;
+}
+
+bool ring_open(struct ring *r, int folder, const char *target, size_t capacity, struct err *e)
+{
+	*r = (struct ring){ .capacity = capacity };
+	snprintf(r->name, sizeof r->name, "%.*s.%d", KEY_LEN, hash_of(span_of(target)).hex,
+		 getpid());
+	if (!io_open(folder, r->name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, &r->fd, e))
+		return false;
+	return (flock(r->fd, LOCK_EX) == 0 &&
+		fallocate(r->fd, 0, 0, (off_t)(capacity * sizeof(struct sample))) == 0) ||
+	       err_errno(e, "cannot make room for its history");
+}
+
+void ring_add(struct ring *r, const struct sample *s)
+{
+	if (r->fd > 0)
+		ignore_result(io_write_at(r->fd, r->written++ % r->capacity * sizeof *s,
+					  SPAN(s, sizeof *s), ERR_IGNORED));
+}
+
+void ring_delete(struct ring *r, int folder)
+{
+	if (r->fd > 0)
+		unlinkat(folder, r->name, 0);
+	fd_release(&r->fd);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return compare_u64(((const struct sample *)a)->monotonic_ns,
+			   ((const struct sample *)b)->monotonic_ns);
+}
+
+static void describe(json_t *history, const struct sample *samples, size_t count)
+{
+	json_t *times = json_list(history, "monotonic_ns");
+	json_t *series = json_child(history, "series");
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(times, json_count(samples[i].monotonic_ns));
+	for (enum metric m = 0; m < METRIC_COUNT; m++) {
+		json_auto_t *values = json_array();
+		bool has_any = false;
+		for (size_t i = 0; i < count; i++) {
+			const double value = samples[i].values[m];
+			const bool is_known = value >= 0 && value < 1e18;
+			const bool is_whole = metric_of(m)->unit == UNIT_BYTES ||
+					      metric_of(m)->unit == UNIT_COUNT;
+			json_array_append_new(values,
+					      !is_known	 ? json_null()
+					      : is_whole ? json_count((uint64_t)value)
+							 : json_real(round(value * 100) / 100));
+			has_any = has_any || is_known;
+		}
+		json_put(series, metric_of(m)->key, has_any ? json_incref(values) : NULL);
+	}
+}
+
+static bool attach_ring(int folder, const struct strings *names, struct span target,
+			json_t *evidence)
+{
+	const struct hash key = hash_of(target);
+
+	VEC_EACH(name, names) {
+		SCOPED_FD int fd = 0;
+		size_t got = 0, unused = 0;
+		if (strncmp(*name, key.hex, KEY_LEN) != 0 || !open_live(folder, *name, &fd))
+			continue;
+		SCOPED_FREE struct sample *samples = calloc(RING_SAMPLES_MAX, sizeof *samples);
+		if (!samples || !io_read(fd, samples, RING_SAMPLES_MAX * sizeof *samples, UNLIMITED,
+					 &got, ERR_IGNORED))
+			continue;
+		const size_t count = got / sizeof *samples;
+		vec_sort(samples, count, sizeof *samples, by_time);
+		while (unused < count && samples[unused].monotonic_ns == 0)
+			unused++;
+		json_put_span(json_child(evidence, "history"), "target", target);
+		describe(json_child(evidence, "history"), samples + unused, count - unused);
+		return true;
+	}
+	return false;
+}
+
+void recorder_attach(const struct home *h, json_t *evidence)
+{
+	const struct path process =
+		recorder_process_name(json_count_or(evidence, "process/pid", 0),
+				      json_count_or(evidence, "process/start_ticks", 0));
+	SCOPED_FD int folder = 0;
+	SCOPED(strings) names = { 0 };
+	SCOPED(buf) fired = { 0 };
+	SCOPED(buf) cgroup = { 0 };
+
+	json_get_bytes(evidence, "capture/trigger/target", &fired);
+	json_get_bytes(evidence, "process/cgroup", &cgroup);
+	if (!open_folder(h, &folder, ERR_IGNORED) ||
+	    !io_list(folder, ".", RINGS_MAX, &names, ERR_IGNORED) || names.len == 0 ||
+	    attach_ring(folder, &names, buf_span(&fired), evidence) ||
+	    attach_ring(folder, &names, span_of(process.text), evidence))
+		return;
+	struct span path = buf_span(&cgroup);
+	while (path.len > 0 && !attach_ring(folder, &names, path, evidence))
+		span_cut_last(&path, '/');
+	if (path.len == 0)
+		attach_ring(folder, &names, span_of("/"), evidence);
+}

@@ -1,0 +1,31 @@
+/*
+ * The flight recorder: a ring of samples for each watched target, in a file in memory. Any capture
+ * by the same user can read it, so a crash needs nothing of `watch` at that moment.
+ */
+#pragma once
+
+#include "base/data/json.h"
+#include "bundle/history.h"
+#include "collector/config/home.h"
+
+enum { RING_SAMPLES_MAX = 4096 };
+
+/* It counts for as long as its writer holds the lock. */
+struct ring {
+	int fd;
+	char name[48];
+	size_t capacity, written;
+};
+
+/* A target's name is its cgroup's path, or this. */
+struct path recorder_process_name(uint64_t pid, uint64_t start_ticks);
+
+/* Makes the folder, and clears what killed watchers have left in it. */
+MUST_USE bool recorder_open(const struct home *h, int *folder, struct err *e);
+MUST_USE bool ring_open(struct ring *r, int folder, const char *target, size_t capacity,
+			struct err *e);
+void ring_add(struct ring *r, const struct sample *s);
+void ring_delete(struct ring *r, int folder);
+
+/* Sets `history`, if the process, its cgroup or an ancestor of that is watched. */
+void recorder_attach(const struct home *h, json_t *evidence);

@@ -1,0 +1,106 @@
+#include "collector/watch/alarms.h"
+
+#include <math.h>
+
+#include "base/sys/clock.h"
+
+#define RATE_OVER_MIN (200 * MILLISECOND)
+/* Limits change, and a process can be moved to another cgroup. */
+#define REOPEN_AFTER MINUTE
+
+static void make_due(struct alarm *a, double value)
+{
+	if (a->due_at == 0) {
+		a->due_at = clock_now();
+		a->value = value;
+	}
+}
+
+static void judge(struct alarm *a, const struct sample *s, uint64_t previous_ns)
+{
+	const struct condition *c = &a->condition;
+	const double value = s->values[c->metric];
+
+	if (c->kind == WHEN_EVERY && s->monotonic_ns - a->since >= c->duration_ns) {
+		a->since = s->monotonic_ns - (s->monotonic_ns - a->since) % c->duration_ns;
+		make_due(a, NAN);
+	}
+	if (c->kind > WHEN_BELOW || isnan(value))
+		return;
+	if (c->kind == WHEN_ABOVE ? value <= c->threshold : value >= c->threshold) {
+		a->since = a->due_at = 0;
+		a->is_spent = a->was_dropped = false;
+		return;
+	}
+	/* A rate has held since the sample before; a level is known only from this one. */
+	a->since = a->since			     ? a->since
+		   : c->metric <= METRIC_IO_PRESSURE ? previous_ns
+						     : s->monotonic_ns;
+	/* Samples come a little early or late, which must not cost a whole period. */
+	if (!a->is_spent && s->monotonic_ns - a->since >= c->duration_ns - c->duration_ns / 50)
+		make_due(a, value);
+}
+
+static void check_oom_kills(struct target *t)
+{
+	const uint64_t kills = probe_oom_kills(&t->probe);
+
+	if (kills == UNLIMITED)
+		return;
+	VEC_EACH(a, &t->alarms)
+		if (a->condition.kind == WHEN_OOM_KILL && kills > t->oom_kills) {
+			a->was_dropped = false;
+			make_due(a, (double)(kills - t->oom_kills));
+		}
+	t->oom_kills = kills;
+}
+
+void alarms_sample(struct target *t)
+{
+	uint32_t costly = 0;
+	bool wants_kills = false;
+	struct sample s;
+
+	VEC_EACH(a, &t->alarms) {
+		costly |= 1U << a->condition.metric;
+		wants_kills = wants_kills || a->condition.kind == WHEN_OOM_KILL;
+	}
+	if (wants_kills && t->is_there)
+		check_oom_kills(t);
+	else if (!wants_kills)
+		t->oom_kills = UNLIMITED;
+	if (t->is_there && deadline_passed(t->opened_at + REOPEN_AFTER))
+		target_reopen(t);
+	t->is_there = t->is_there && probe_sample(&t->probe, costly, &s);
+	VEC_EACH(a, &t->alarms) {
+		if (t->is_there) {
+			judge(a, &s, t->sampled_at);
+		} else if (a->condition.kind != WHEN_OOM_KILL) {
+			a->due_at = 0;
+			a->since = a->condition.kind == WHEN_EVERY ? a->since : 0;
+			a->is_spent = false;
+			fd_release(&a->notifier);
+		}
+	}
+	if (!t->is_there)
+		return;
+	t->sampled_at = s.monotonic_ns;
+	ring_add(&t->ring, &s);
+}
+
+void alarms_hear_notice(struct target *t, int fd, bool is_error)
+{
+	/* A file of a cgroup that has been removed would wake us for ever. */
+	const bool is_gone = fd == t->probe.files[PROBE_EVENTS]
+				     ? probe_oom_kills(&t->probe) == UNLIMITED
+				     : is_error;
+
+	check_oom_kills(t);
+	VEC_EACH(a, &t->alarms)
+		if (is_gone && a->notifier == fd)
+			fd_release(&a->notifier);
+	if (is_gone && fd == t->probe.files[PROBE_EVENTS])
+		fd_release(&t->probe.files[PROBE_EVENTS]);
+	if (deadline_passed(t->sampled_at + RATE_OVER_MIN))
+		alarms_sample(t);
+}

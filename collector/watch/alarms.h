@@ -1,0 +1,9 @@
+/* Sampling a target, and telling which of its alarms are due. */
+#pragma once
+
+#include "collector/watch/targets.h"
+
+/* Records a sample, and judges each alarm by it. */
+void alarms_sample(struct target *t);
+/* For a notice from the kernel. A rate over too short a time would be noise, and is not taken. */
+void alarms_hear_notice(struct target *t, int fd, bool is_error);

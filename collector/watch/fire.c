@@ -1,0 +1,99 @@
+#include "collector/watch/fire.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "base/sys/secret.h"
+#include "capture/probe/members.h"
+#include "collector/entry/oom.h"
+#include "collector/entry/snapshot.h"
+
+static json_t *describe(const struct firing *f)
+{
+	const struct condition *c = &f->alarm->condition;
+	json_t *trigger = json_object();
+
+	json_put_text(trigger, "watch", f->alarm->watch);
+	json_put_text(trigger, "condition", c->text);
+	json_put_text(trigger, "target", f->target->name);
+	json_put_count(trigger, "monotonic_ns", f->alarm->due_at);
+	if (c->kind == WHEN_OOM_KILL)
+		json_put_count(trigger, "oom_kills", (uint64_t)f->alarm->value);
+	if (c->kind > WHEN_BELOW)
+		return trigger;
+	json_put_text(trigger, "metric", metric_of(c->metric)->key);
+	json_put(trigger, "value", json_real(round(f->alarm->value * 100) / 100));
+	json_put(trigger, "threshold", json_real(c->threshold));
+	return trigger;
+}
+
+static bool is_about_memory(const struct condition *c)
+{
+	return c->kind == WHEN_ABOVE &&
+	       (c->metric == METRIC_MEMORY || c->metric == METRIC_MEMORY_SHARE ||
+		c->metric == METRIC_MEMORY_PRESSURE);
+}
+
+static bool choose_process(const struct firing *f, json_t *trigger, pid_t *out, struct err *e)
+{
+	SCOPED(process) now = { 0 };
+	const struct process *watched = &f->target->process;
+
+	*out = watched->pid;
+	if (watched->pid > 0)
+		return (process_open(&now, watched->pid, e) &&
+			now.start_ticks == watched->start_ticks) ||
+		       err_set(e, ESRCH, "process %d has ended", watched->pid);
+	json_t *ranked = members_rank(&f->target->probe.cgroup, f->alarm->condition.metric);
+	*out = (pid_t)json_count_or(json_array_get(ranked, 0), "pid", 0);
+	json_array_remove(ranked, 0);
+	json_put(trigger, "others", ranked);
+	return *out > 0 || err_set(e, ESRCH, "%s has no process", f->target->name);
+}
+
+static bool capture(const struct firing *f, struct err *e)
+{
+	const struct target *t = f->target;
+	struct section flags = *f->watch; /* borrowed */
+	struct request request = *f->request;
+	json_auto_t *trigger = describe(f);
+	struct snapshot_orders orders = snapshot_orders_of(&flags, request.config);
+
+	request.flags = &flags;
+	request.trigger = trigger;
+	if (f->alarm->condition.kind == WHEN_OOM_KILL) {
+		const struct cgroup_place *place =
+			&t->probe.cgroup.places[t->probe.cgroup.places[CGROUP_MEMORY].mount
+							? CGROUP_MEMORY
+							: CGROUP_UNIFIED];
+		return oom_record(&request, &t->probe.cgroup,
+				  t->process.pid > 0 && place->path ? place->path : t->name, e);
+	}
+	/* A copy or a clone would take more of what is short, and a leak does not wait for an
+	 * interval. */
+	if (is_about_memory(&f->alarm->condition)) {
+		flags.values[SET_STAGING] = (struct value){ .is_set = true };
+		orders.wants_fork = false;
+		orders.interval_ns = flags.values[SET_FOR].is_set || f->alarm->condition.metric ==
+									     METRIC_MEMORY_PRESSURE
+					     ? orders.interval_ns
+					     : 0;
+	}
+	return choose_process(f, trigger, &orders.pid, e) && snapshot_take(&request, orders, e);
+}
+
+static void run(int socket, void *context)
+{
+	const struct firing *f = context;
+	struct err e;
+
+	secret_lock_all();
+	outcome_send(socket, capture(f, &e) && f->approve(f->request->context, &e) ? NULL : &e, 0);
+}
+
+bool fire(struct child *c, struct firing f, struct err *e)
+{
+	static const int kept[] = { STDOUT_FILENO, STDERR_FILENO };
+
+	return child_start(c, &(struct child_task){ run, &f, kept, ARRAY_LEN(kept) }, e);
+}

@@ -1,0 +1,301 @@
+#include "collector/watch/watch.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/sys/clock.h"
+#include "collector/store/metrics.h"
+#include "collector/watch/alarms.h"
+#include "collector/watch/fire.h"
+
+#define SEARCH_EVERY (2 * SECOND)
+#define SEARCH_ALL_EVERY (5 * MINUTE)
+#define LAST_CAPTURE_WITHIN (5 * MINUTE)
+
+struct watcher {
+	struct watch_orders orders;
+	struct targets targets;
+	int signals;
+	struct child capture; /* at most one at a time */
+	json_t *fired; /* under each watch's name, the times of its captures in the last hour */
+	uint64_t captures, next_sample, next_search, next_full_search;
+	struct err search_fault, capture_fault;
+	bool must_end;
+};
+
+static void watcher_release(struct watcher *w)
+{
+	child_release(&w->capture);
+	targets_release(&w->targets);
+	fd_release(&w->signals);
+	json_decref(w->fired);
+}
+
+static void tell(const struct watcher *w, const char *text)
+{
+	w->orders.request->notify(w->orders.request->context, text);
+}
+
+static void count_drop(const struct watcher *w, enum drop_reason reason)
+{
+	struct err e;
+
+	if (!metrics_note_drop(w->orders.request->home, w->orders.config, reason, &e))
+		tell(w, e.text);
+}
+
+static const struct section *watch_named(const struct watcher *w, const char *name)
+{
+	VEC_EACH(section, &w->orders.config->named)
+		if (!w->orders.watch && section->kind == IN_WATCH &&
+		    strcmp(section->name, name) == 0)
+			return section;
+	return w->orders.watch;
+}
+
+static uint64_t setting(const struct watcher *w, const struct section *watch, enum setting_id id)
+{
+	return config_get_for(w->orders.config, watch, id)->amount.value;
+}
+
+static bool search(struct watcher *w, struct err *e)
+{
+	const struct config *c = w->orders.config;
+	const bool is_full = deadline_passed(w->next_full_search);
+	const bool was_overfull = w->targets.is_overfull;
+
+	w->next_search = deadline_in(SEARCH_EVERY - 100 * MILLISECOND);
+	w->next_full_search = is_full ? deadline_in(SEARCH_ALL_EVERY) : w->next_full_search;
+	w->targets.ring_capacity =
+		MIN(MAX(setting(w, NULL, SET_HISTORY) / setting(w, NULL, SET_SAMPLE_EVERY), 2),
+		    RING_SAMPLES_MAX);
+	if (!targets_search(&w->targets, w->orders.watch ? w->orders.watch : c->named.items,
+			    w->orders.watch ? 1 : c->named.len, is_full, e))
+		return false;
+	if (w->targets.is_overfull && !was_overfull)
+		tell(w, path_format("there are more targets than the limit of %d; the rest are not "
+				    "watched",
+				    TARGETS_MAX)
+				.text);
+	targets_sweep(&w->targets, setting(w, NULL, SET_HISTORY));
+	return true;
+}
+
+static void tick(struct watcher *w)
+{
+	const uint64_t period = setting(w, NULL, SET_SAMPLE_EVERY);
+	struct err e;
+
+	/* A fault is told once, and the targets that we have are still watched. */
+	if (deadline_passed(w->next_search) && !search(w, &e) &&
+	    strcmp(e.text, w->search_fault.text) != 0) {
+		w->search_fault = e;
+		tell(w, e.text);
+	}
+	VEC_EACH(t, &w->targets)
+		alarms_sample(t);
+	w->next_sample = deadline_passed(add_capped(w->next_sample, period))
+				 ? deadline_in(period)
+				 : add_capped(w->next_sample, period);
+}
+
+/* Returns why the alarm may not fire now, or DROP_NONE. */
+static enum drop_reason restraint_on(struct watcher *w, const struct section *watch,
+				     const struct alarm *a)
+{
+	json_t *times = json_list(w->fired, hash_of(span_of(a->watch)).hex);
+
+	while (json_array_size(times) > 0 &&
+	       deadline_passed((uint64_t)json_integer_value(json_array_get(times, 0)) + HOUR))
+		json_array_remove(times, 0);
+	if (a->fired_at > 0 && a->condition.kind != WHEN_EVERY &&
+	    !deadline_passed(add_capped(a->fired_at, setting(w, watch, SET_COOLDOWN))))
+		return DROP_COOLDOWN;
+	return json_array_size(times) >= setting(w, watch, SET_MAX_PER_HOUR) ||
+			       json_array_append_new(times, json_count(clock_now())) != 0
+		       ? DROP_HOURLY_CAP
+		       : DROP_NONE;
+}
+
+static void act_on(struct watcher *w, const struct target *t, struct alarm *a)
+{
+	const struct section *watch = watch_named(w, a->watch);
+	const enum drop_reason restraint = watch ? restraint_on(w, watch, a) : DROP_NONE;
+	struct err e;
+
+	if (watch && restraint == DROP_NONE) {
+		const bool has_started = fire(
+			&w->capture,
+			(struct firing){ w->orders.request, watch, t, a, w->orders.approve }, &e);
+		tell(w, path_format("%s: %s%s%s", t->name, a->condition.text,
+				    has_started ? "" : "; ", has_started ? "" : e.text)
+				.text);
+		a->fired_at = clock_now();
+		a->is_spent = true;
+		a->was_dropped = false;
+	} else if (watch && !a->was_dropped) {
+		tell(w,
+		     path_format("%s: %s; not captured, because of %s", t->name, a->condition.text,
+				 restraint == DROP_COOLDOWN ? "cooldown" : "max-per-hour")
+			     .text);
+		count_drop(w, restraint);
+		a->was_dropped = true;
+	}
+	a->due_at = 0;
+}
+
+/* The one that has waited longest goes first. */
+static void act_on_alarms(struct watcher *w)
+{
+	while (w->capture.pid <= 0 && !w->must_end) {
+		struct target *target = NULL;
+		struct alarm *first = NULL;
+		VEC_EACH(t, &w->targets)
+			VEC_EACH(a, &t->alarms)
+				if (a->due_at > 0 && (!first || a->due_at < first->due_at)) {
+					target = t;
+					first = a;
+				}
+		if (!first)
+			return;
+		act_on(w, target, first);
+	}
+}
+
+static void collect_capture(struct watcher *w, uint64_t deadline)
+{
+	struct err e;
+
+	if (!outcome_receive(w->capture.socket, deadline, NULL, &e)) {
+		tell(w, e.text);
+		w->capture_fault = e;
+		count_drop(w, e.code == ENODATA ? DROP_NONE : DROP_FAILED);
+	}
+	child_release(&w->capture);
+	w->must_end = w->must_end || ++w->captures >= w->orders.count;
+}
+
+static void hear_signal(struct watcher *w)
+{
+	struct signalfd_siginfo info;
+	struct err e;
+
+	if (read(w->signals, &info, sizeof info) != sizeof info)
+		return;
+	w->must_end = w->must_end || info.ssi_signo != SIGHUP;
+	if (w->must_end)
+		return;
+	if (!config_load(w->orders.config, w->orders.request->home, &e)) {
+		tell(w, path_format("%s; the old config stays", e.text).text);
+		return;
+	}
+	w->next_sample = w->next_search = w->next_full_search = 0;
+	tell(w, "the config is reloaded");
+}
+
+/* What we wait for, and for each of the kernel's notices, its target. */
+struct waiting {
+	VEC(struct pollfd) fds;
+	VEC(size_t) targets;
+};
+
+static void waiting_release(struct waiting *w)
+{
+	VEC_RELEASE(&w->fds);
+	VEC_RELEASE(&w->targets);
+}
+
+static bool add_wait(struct waiting *w, int fd, short events, size_t target, struct err *e)
+{
+	return fd <= 0 || (VEC_PUSH(&w->targets, e, target) &&
+			   VEC_PUSH(&w->fds, e, (struct pollfd){ .fd = fd, .events = events }));
+}
+
+static bool wait_for_news(struct watcher *w, struct err *e)
+{
+	SCOPED(waiting) waiting = { 0 };
+	bool fine = add_wait(&waiting, w->signals, POLLIN, 0, e) &&
+		    add_wait(&waiting, w->capture.socket, POLLIN, 0, e);
+
+	VEC_EACH(t, &w->targets)
+		VEC_EACH(a, &t->alarms)
+			fine = fine && (!t->is_there ||
+					add_wait(&waiting,
+						 a->condition.kind == WHEN_OOM_KILL
+							 ? t->probe.files[PROBE_EVENTS]
+							 : a->notifier,
+						 POLLPRI, (size_t)(t - w->targets.items), e));
+	const struct timespec left = timespec_of(subtract_capped(w->next_sample, clock_now()));
+	if (!fine || (ppoll(waiting.fds.items, waiting.fds.len, &left, NULL) < 0 &&
+		      errno != EINTR && !err_errno(e, "cannot wait")))
+		return false;
+	for (size_t i = 0; i < waiting.fds.len; i++) {
+		const struct pollfd *news = &waiting.fds.items[i];
+		if (news->revents && news->events == POLLPRI)
+			alarms_hear_notice(&w->targets.items[waiting.targets.items[i]], news->fd,
+					   news->revents & POLLERR);
+		else if (news->revents && news->fd == w->signals)
+			hear_signal(w);
+		else if (news->revents)
+			collect_capture(w, 0);
+	}
+	return true;
+}
+
+static bool begin(struct watcher *w, struct err *e)
+{
+	const struct section *watch = w->orders.watch;
+	SCOPED(job) trial = {
+		0
+	}; /* better to hear of a bad destination now than in the incident */
+	SCOPED(process) named = { 0 };
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	w->signals = signalfd(-1, &set, SFD_CLOEXEC);
+	w->fired = json_object();
+	if (w->signals < 0)
+		return err_errno(e, "cannot listen for signals");
+	if ((watch && watch->values[SET_PID].is_set &&
+	     !process_open(&named, (pid_t)watch->values[SET_PID].amount.value, e)) ||
+	    !job_begin(&trial, "trigger", w->orders.request, e) ||
+	    !recorder_open(w->orders.request->home, &w->targets.recorder, e) || !search(w, e))
+		return false;
+	count_drop(w, DROP_NONE);
+	tell(w, path_format("watching %zu %s%s", w->targets.len,
+			    w->targets.len == 1 ? "target" : "targets",
+			    named.dir > 0 ? "" : ", and any that appear")
+			.text);
+	return true;
+}
+
+bool watch_run(struct watch_orders orders, struct err *e)
+{
+	SCOPED(watcher) w = { .orders = orders };
+	const bool follows_one = orders.watch && orders.watch->values[SET_PID].is_set;
+
+	if (!begin(&w, e))
+		return false;
+	while (!w.must_end) {
+		if (deadline_passed(w.next_sample))
+			tick(&w);
+		act_on_alarms(&w);
+		if (follows_one && w.capture.pid <= 0 &&
+		    (w.targets.len == 0 || !w.targets.items[0].is_there)) {
+			tell(&w, "the process has ended");
+			break;
+		}
+		if (!wait_for_news(&w, e))
+			return false;
+	}
+	if (w.capture.pid > 0 && kill(w.capture.pid, SIGTERM) == 0)
+		collect_capture(&w, deadline_in(LAST_CAPTURE_WITHIN));
+	return orders.count == UNLIMITED || w.capture_fault.code == 0 ||
+	       err_set(e, EIO, "not every capture succeeded");
+}
