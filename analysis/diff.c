@@ -59,9 +59,7 @@ static json_t *tally(const json_t *items, const char *key)
 	json_t *counts = items ? json_object() : NULL;
 
 	JSON_EACH(item, items) {
-		const char *name = json_text_or(item, key, "?");
-		json_put(counts, name,
-			 json_integer(json_integer_value(json_object_get(counts, name)) + 1));
+		json_add_count(counts, json_text_or(item, key, "?"), 1);
 	}
 	return counts;
 }

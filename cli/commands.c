@@ -6,9 +6,10 @@
 #define CAPTURING                                                                 \
 	(OPTION(OUTPUT) | OPTION(READER) | OPTION(TRIAGE_READER) | OPTION(CORE) | \
 	 OPTION(STAGING) | OPTION(REQUIRE_CORE) | OPTION(REASON) | OPTION(INCIDENT))
-#define SNAPSHOTS                                                                    \
-	(CAPTURING | OPTION(UNIT) | OPTION(CONTAINER) | OPTION(FOR) | OPTION(FORK) | \
-	 OPTION(MAX_PAUSE))
+#define SNAPSHOTS                                                                     \
+	(CAPTURING | OPTION(UNIT) | OPTION(CONTAINER) | OPTION(FOR) | OPTION(FORK) |  \
+	 OPTION(MAX_PAUSE) | OPTION(PROFILE) | OPTION(PROFILE_RATE) | OPTION(TRACE) | \
+	 OPTION(PROBE))
 #define READING (OPTION(IDENTITY) | OPTION(TRUST))
 #define ANY SIZE_MAX
 
@@ -30,11 +31,13 @@ static const struct command commands[] = {
 	{ "show", "[BUNDLE]", "Say what happened", cmd_show,
 	  READING | OPTION(DEBUG_DIR) | OPTION(JSON), 0, 1, TAIL_NONE },
 	{ "stack", "[BUNDLE]", "Print the stacks of all threads", cmd_stack,
-	  READING | OPTION(DEBUG_DIR) | OPTION(JSON), 0, 1, TAIL_NONE },
+	  READING | OPTION(FOLDED) | OPTION(DEBUG_DIR) | OPTION(JSON), 0, 1, TAIL_NONE },
 	{ "diff", "BUNDLE BUNDLE", "Say what changed between two captures", cmd_diff,
 	  READING | OPTION(JSON), 2, 2, TAIL_NONE },
 	{ "report", "[BUNDLE] -o FILE", "Write a page for the incident ticket", cmd_report,
 	  READING | OPTION(DEBUG_DIR) | OPTION(OUTPUT), 0, 1, TAIL_NONE },
+	{ "timeline", "BUNDLE...", "Put the events of several bundles in order", cmd_timeline,
+	  READING | OPTION(DEBUG_DIR) | OPTION(OUTPUT) | OPTION(JSON), 1, ANY, TAIL_NONE },
 	{ "debug", "[BUNDLE] [-- ARGS...]", "Start gdb or lldb on a bundle", cmd_debug,
 	  READING | OPTION(DEBUG_DIR) | OPTION(DEBUGGER) | OPTION(SCRATCH), 0, 1,
 	  TAIL_AFTER_DASHES },

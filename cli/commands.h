@@ -37,6 +37,7 @@ MUST_USE bool cmd_share(struct invocation *in, struct err *e);
 MUST_USE bool cmd_show(struct invocation *in, struct err *e);
 MUST_USE bool cmd_snapshot(struct invocation *in, struct err *e);
 MUST_USE bool cmd_stack(struct invocation *in, struct err *e);
+MUST_USE bool cmd_timeline(struct invocation *in, struct err *e);
 MUST_USE bool cmd_uninstall(struct invocation *in, struct err *e);
 MUST_USE bool cmd_unpin(struct invocation *in, struct err *e);
 MUST_USE bool cmd_verify(struct invocation *in, struct err *e);

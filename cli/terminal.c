@@ -16,12 +16,17 @@
 
 enum { LINE_MAX_BYTES = 8192, LABEL_WIDTH = 9, WIDTH_MIN = 40 };
 
-static void print_line(FILE *to, const char *before, const char *text)
+static void print_line(FILE *to, const char *before, const char *text, const char *after)
 {
 	SCOPED(buf) inert = { 0 };
 
 	text_printable(&inert, span_of(text));
-	fprintf(to, "%s%s\n", before, inert.failed ? "out of memory" : buf_text(&inert));
+	fprintf(to, "%s%s%s\n", before, inert.failed ? "out of memory" : buf_text(&inert), after);
+}
+
+void say_long(const char *text, const char *ending)
+{
+	print_line(stdout, "", text, ending);
 }
 
 void say(const char *format, ...)
@@ -32,7 +37,7 @@ void say(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof text, format, args);
 	va_end(args);
-	print_line(stdout, "", text);
+	print_line(stdout, "", text, "");
 }
 
 static size_t room_beside_label(void)
@@ -100,12 +105,12 @@ void say_path(const char *path)
 void tell(const char *text)
 {
 	fflush(stdout);
-	print_line(stderr, "inquest: ", text);
+	print_line(stderr, "inquest: ", text, "");
 }
 
 void tell_item(const char *text)
 {
-	print_line(stderr, "  ", text);
+	print_line(stderr, "  ", text, "");
 }
 
 bool terminal_flush(struct err *e)

@@ -5,6 +5,8 @@
 
 /* A line on standard output. */
 PRINTF(1, 2) void say(const char *format, ...);
+/* Likewise, for text of any length, and an ending of ours. */
+void say_long(const char *text, const char *ending);
 /* Likewise, after a label in a column of its own. Long text is wrapped on a terminal. */
 PRINTF(2, 3) void say_row(const char *label, const char *format, ...);
 void say_json(const json_t *document);

@@ -149,3 +149,16 @@ bool reading_evidence(struct reading *r, json_t **out, struct err *e)
 	e->code = e->code == ENOENT ? ERR_DAMAGED : e->code;
 	return err_about(e, "%s: evidence.json", r->path.text);
 }
+
+bool reading_spans(struct reading *r, struct time_spans *out, struct err *e)
+{
+	SCOPED(buf) text = { 0 };
+	struct part *triage = NULL;
+
+	if (!reading_part(r, PART_TRIAGE, &triage, e))
+		return false;
+	return !part_find(triage, SPANS_NAME) ||
+	       (part_read(triage, SPANS_NAME, SPANS_SIZE_MAX, &text, e) &&
+		time_spans_parse(buf_span(&text), out, e)) ||
+	       err_about(e, "%s", r->path.text);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bundle/reader.h"
+#include "bundle/spans.h"
 #include "collector/keys/keyring.h"
 
 /* It points into itself, so it must not be moved once open. */
@@ -29,6 +30,9 @@ MUST_USE bool reading_part(struct reading *r, enum part_id id, struct part **out
 /* The memory part, if it has a core. */
 MUST_USE bool reading_core(struct reading *r, struct part **out, struct err *e);
 MUST_USE bool reading_evidence(struct reading *r, json_t **out, struct err *e);
+
+/* Those of its trace; none, if it has none. */
+MUST_USE bool reading_spans(struct reading *r, struct time_spans *out, struct err *e);
 
 static inline const char *reading_id(const struct reading *r)
 {

@@ -72,6 +72,18 @@ lists them. The stop makes the calls that *signal*(7) lists, such as
 	the clone. Where that is not safe, the ordinary copy is used, and the
 	reason is printed.
 
+*--profile*, *--profile-rate* _HZ_
+	Sample its stacks during the interval, by default 99 times a second.
+
+*--trace* _LIST_
+	Trace some of sched, syscalls (or only file, net, futex) and marks
+	during the interval. A mark is the program's own call of
+	lseek(-7777, _OPERATION_, _KIND_), where _KIND_ is 1 to 4 for begin,
+	end, send and receive.
+
+*--probe* [_LIBRARY_:]_SYMBOL_
+	Count and time the calls of a function during the interval. Repeatable.
+
 ## watch
 
 Keep a history of each target's counters, which every bundle of it then has, and
@@ -126,7 +138,7 @@ in *core*(5) (P, I, u, g, s, d, F, e), and _home_ and _store_.
 # READING
 
 Each of these checks the signatures, and the hash of all that it reads, before
-it acts. Only *open* and *report* write plaintext to disk.
+it acts. Only *open*, and *-o*, write plaintext to disk.
 
 *-i*, *--identity* _FILE_
 	A private key: an age identity, with or without a passphrase, or an
@@ -148,6 +160,15 @@ Say what happened, where, and what to run next.
 ## stack [BUNDLE]
 
 Print the stacks of all threads, grouping those that are the same.
+
+*--folded*
+	Print the profile instead, a line for each distinct stack.
+
+## timeline BUNDLE...
+
+Print the main events of the bundles in order, or with *-o* _FILE_ write all of
+them as a trace that Perfetto opens. It says how it corrected each host's clock,
+and what it could not order.
 
 ## diff BUNDLE BUNDLE
 

@@ -114,7 +114,7 @@ authorized_keys. A relative name is beside the config. Repeat a line for more.
 *max-per-hour* = 12
 	The most captures that this watch makes.
 
-*for* = 1s, *fork* = no
+*for* = 1s, *fork* = no, *profile* = no, *profile-rate* = 99, *trace*, *probe*
 	As the options of *snapshot*. A watch may also set *core*, *staging*,
 	*max-core*, *max-pause* and *on-capture*.
 

@@ -49,6 +49,7 @@ void findings_add(json_t *evidence)
 	findings_of_signal(evidence);
 	findings_of_locks(evidence);
 	findings_of_cpu(evidence);
+	findings_of_trace(evidence);
 	findings_of_limits(evidence);
 	findings_of_history(evidence);
 	find_replaced_binaries(evidence);

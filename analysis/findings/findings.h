@@ -16,3 +16,4 @@ void findings_of_locks(json_t *evidence);
 void findings_of_cpu(json_t *evidence);
 void findings_of_limits(json_t *evidence);
 void findings_of_history(json_t *evidence);
+void findings_of_trace(json_t *evidence);

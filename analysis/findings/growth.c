@@ -1,7 +1,7 @@
 /* What the flight recorder saw climbing towards a limit. */
 #include "analysis/findings/findings.h"
 
-#include "analysis/series.h"
+#include "analysis/time/series.h"
 
 enum { POINTS_MIN = 8 };
 #define FIT_MIN 0.9

@@ -1,7 +1,7 @@
 #include "analysis/report/history.h"
 
 #include "analysis/report/html.h"
-#include "analysis/series.h"
+#include "analysis/time/series.h"
 
 enum { WIDTH = 300, HEIGHT = 28 };
 

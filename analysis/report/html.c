@@ -34,9 +34,13 @@ static const char style[] =
 	"block;width:.7rem;height:.7rem;margin-right:.3rem}\n"
 	".plot{display:block;width:100%;height:2rem;background:var(--card)}polyline{fill:none;"
 	"stroke:var(--c0);stroke-width:1.5;vector-effect:non-scaling-stroke}\n"
+	".callees{display:flex}.callees>div{min-width:0}.flame "
+	"b{display:block;overflow:hidden;white-space:nowrap;text-overflow:ellipsis;font:12px/1.6 "
+	"ui-monospace,monospace;color:#1c2128;background:#f3b562;box-shadow:inset -1px -1px "
+	"var(--page);text-indent:.3rem;print-color-adjust:exact}\n"
 	".c0{background:var(--c0)}.c1{background:var(--c1)}.c2{background:var(--c2)}\n";
 
-static void add_escaped(struct buf *page, const char *text)
+void html_text(struct buf *page, const char *text)
 {
 	SCOPED(buf) inert = { 0 };
 
@@ -59,7 +63,7 @@ void html_element(struct buf *page, const char *tag, const char *format, ...)
 	vsnprintf(text, sizeof text, format, args);
 	va_end(args);
 	buf_printf(page, "<%s>", tag);
-	add_escaped(page, text);
+	html_text(page, text);
 	buf_printf(page, "</%.*s>", (int)strcspn(tag, " "), tag);
 }
 

@@ -9,6 +9,8 @@ void html_end(struct buf *page);
 
 #define HTML_NUMBER "td class=\"n\""
 
+/* Safe in an element, and in a quoted attribute. */
+void html_text(struct buf *page, const char *text);
 /* `tag` is ours, and may have attributes. All that is formatted is escaped. */
 PRINTF(3, 4) void html_element(struct buf *page, const char *tag, const char *format, ...);
 /* A heading, and the start of a table with these columns: names with '|' between, '>' before a

@@ -1,9 +1,10 @@
 #include "analysis/report/report.h"
 
+#include "analysis/report/flame.h"
 #include "analysis/report/history.h"
 #include "analysis/report/html.h"
 #include "analysis/stack/words.h"
-#include "analysis/summary.h"
+#include "analysis/summary/summary.h"
 #include "base/data/units.h"
 #include "base/sys/io.h"
 
@@ -29,8 +30,9 @@ static void add_findings(struct buf *page, const json_t *evidence)
 /* The rows that have no section of their own. */
 static void add_facts(struct buf *page, const json_t *rows)
 {
-	static const char *const kept[] = { "Program", "Command", "Reason", "Signal", "Trigger",
-					    "Usage",   "Kernel",  "Said",   "Proof" };
+	static const char *const kept[] = { "Program", "Command", "Reason",  "Signal",
+					    "Trigger", "Usage",	  "Profile", "Trace",
+					    "Kernel",  "Said",	  "Proof" };
 	bool is_kept = false;
 
 	buf_add_text(page, "\n<table>");
@@ -291,6 +293,7 @@ void report_format(struct buf *page, const json_t *evidence, struct span maps)
 	add_facts(page, rows);
 	report_add_history(page, evidence);
 	add_thread_time(page, evidence);
+	report_add_flame_graph(page, evidence);
 	add_stacks(page, evidence);
 	add_limits(page, evidence);
 	add_pressure(page, evidence);

@@ -5,6 +5,7 @@
 #include "analysis/stack/debug_search.h"
 #include "analysis/stack/lines.h"
 #include "base/data/units.h"
+#include "bundle/evidence.h"
 #include "bundle/part/extract.h"
 
 enum { MODULES_READ_MAX = 256 };
@@ -133,9 +134,10 @@ static void expand(json_t *out, json_t *frame, const json_t *places)
 bool symbols_add(json_t *evidence, const struct symbol_sources *sources, struct err *e)
 {
 	json_auto_t *table = json_object();
+	json_auto_t *stacks = evidence_stacks(evidence);
 	struct phrase key;
 	size_t modules_read = 0;
-	JSON_EACH(thread, json_at(evidence, "threads"))
+	JSON_EACH(thread, stacks)
 		JSON_EACH(frame, json_at(thread, "frames"))
 			json_list(slot_of(table, frame, &key), key.text);
 	JSON_EACH(module, json_at(evidence, "modules")) {
@@ -144,7 +146,7 @@ bool symbols_add(json_t *evidence, const struct symbol_sources *sources, struct 
 		    !resolve(module, wanted, sources, e))
 			return false;
 	}
-	JSON_EACH(thread, json_at(evidence, "threads")) {
+	JSON_EACH(thread, stacks) {
 		json_auto_t *frames = json_array();
 		JSON_EACH(frame, json_at(thread, "frames"))
 			expand(frames, frame,

@@ -18,6 +18,8 @@ struct unwind_input {
 	size_t thread_count;
 	VEC(struct unwind_module) modules;
 	struct reader memory;
+	/* If set, each thread is a sample, and this has its stack from its pointer up. */
+	const struct span *sampled_stacks;
 	bool (*is_code)(const void *context, uint64_t address);
 	const void *context;
 };

@@ -17,6 +17,8 @@ struct unwinder {
 	struct cached_name names[NAME_CACHE_SIZE];
 
 	/* The thread in hand. */
+	struct reader memory;
+	size_t thread;
 	VEC(struct stack_frame) frames;
 	size_t depth_max;
 	struct handled_fault fault;
@@ -56,7 +58,7 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *result, void *
 {
 	(void)dwfl;
 	struct unwinder *u = context;
-	const bool got = reader_le(u->input->memory, address, u->input->arch->word, result);
+	const bool got = reader_le(u->memory, address, u->input->arch->word, result);
 	u->read_failed = u->read_failed || !got;
 	return got;
 }
@@ -113,7 +115,7 @@ static bool follow_signal_frame(struct unwinder *u, uint64_t slot)
 	const struct arch *arch = u->input->arch;
 	uint8_t bytes[SIGNAL_FRAME_SIZE];
 	struct signal_frame frame;
-	if (!reader_read(u->input->memory, slot, bytes, sizeof bytes, ERR_IGNORED) ||
+	if (!reader_read(u->memory, slot, bytes, sizeof bytes, ERR_IGNORED) ||
 	    !arch->read_signal_frame(SPAN_OF_ARRAY(bytes), &frame))
 		return false;
 	u->start = frame.interrupted;
@@ -165,7 +167,7 @@ static bool step_over_wild_pc(struct unwinder *u)
 	uint64_t caller = 0;
 	if (u->input->is_code(u->input->context, *pc))
 		return true;
-	if (!add_frame(u, *pc) || !reader_le(u->input->memory, *sp, arch->word, &caller) ||
+	if (!add_frame(u, *pc) || !reader_le(u->memory, *sp, arch->word, &caller) ||
 	    !u->input->is_code(u->input->context, caller))
 		return false;
 	*pc = caller - 1;
@@ -178,7 +180,7 @@ static void scan_for_signal_frame(struct unwinder *u)
 {
 	uint64_t word = 0;
 	for (uint64_t at = u->sp;
-	     at - u->sp < SCAN_MAX && reader_le(u->input->memory, at, u->input->arch->word, &word);
+	     at - u->sp < SCAN_MAX && reader_le(u->memory, at, u->input->arch->word, &word);
 	     at += u->input->arch->word)
 		if (u->input->is_code(u->input->context, word) && follow_signal_frame(u, at)) {
 			u->next_flags |= FRAME_AFTER_GAP;
@@ -269,15 +271,27 @@ static void format_stack(struct unwinder *u, struct buf *out)
 	buf_add(out, buf_span(&frames));
 }
 
+static bool read_sample(void *context, uint64_t address, uint8_t *into, size_t len, struct err *e)
+{
+	const struct unwinder *u = context;
+	const uint64_t sp = u->input->threads[u->thread].registers.slots[u->input->arch->sp_slot];
+	struct span stack = u->input->sampled_stacks[u->thread];
+
+	return address >= sp ? reader_read(reader_of_span(&stack), address - sp, into, len, e)
+			     : err_set(e, ENODATA, "it was not sampled");
+}
+
 void unwind_serve(int socket, void *input)
 {
 	struct unwinder *u = calloc(1, sizeof *u);
 	if (!u)
 		return;
 	u->input = input;
+	u->memory = u->input->sampled_stacks ? (struct reader){ read_sample, u } : u->input->memory;
 	const bool is_attached = attach(u);
 	for (size_t i = 0; is_attached && i < u->input->thread_count; i++) {
 		SCOPED(buf) message = { 0 };
+		u->thread = i;
 		u->depth_max = i == 0 ? DEPTH_MAX_FIRST : DEPTH_MAX;
 		unwind(u, &u->input->threads[i]);
 		format_stack(u, &message);

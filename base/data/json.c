@@ -220,3 +220,21 @@ void json_format(struct buf *out, const json_t *document, size_t flags)
 		out->failed = true;
 	buf_add_byte(out, '\n');
 }
+
+void json_add_count(json_t *object, const char *key, uint64_t more)
+{
+	const json_int_t before = json_integer_value(json_object_get(object, key));
+
+	json_put_count(object, key, add_capped((uint64_t)MAX(before, 0), more));
+}
+
+void json_keep_greatest(json_t *array, json_t *item, const char *key, size_t limit)
+{
+	const uint64_t count = json_count_or(item, key, 0);
+	size_t at = json_array_size(array);
+
+	while (at > 0 && json_count_or(json_array_get(array, at - 1), key, 0) < count)
+		at--;
+	json_array_insert(array, at, item);
+	json_array_remove(array, limit);
+}

@@ -28,6 +28,8 @@ void json_put_under(json_t *object, struct span key, json_t *value);
 void json_put_text(json_t *object, const char *key, const char *text);
 void json_put_span(json_t *object, const char *key, struct span text);
 void json_put_count(json_t *object, const char *key, uint64_t value);
+/* An absent count is 0. */
+void json_add_count(json_t *object, const char *key, uint64_t more);
 void json_put_bool(json_t *object, const char *key, bool value);
 void json_put_ms(json_t *object, const char *key, uint64_t ns);
 /* Sets `key` to the value that it has in `from`, if any. */
@@ -53,6 +55,10 @@ uint64_t json_count_or(const json_t *object, const char *path, uint64_t fallback
 MUST_USE bool json_get_address(const json_t *object, const char *path, uint64_t *out);
 /* Adds the bytes that the string there stands for. */
 void json_get_bytes(const json_t *object, const char *path, struct buf *out);
+
+/* Adds `item` to an array of at most `limit` objects, in which the greatest count under `key` is
+ * first. */
+void json_keep_greatest(json_t *array, json_t *item, const char *key, size_t limit);
 
 /* Orders an array of objects by the text under `key`, keeping the order of equals. */
 MUST_USE bool json_sort(json_t *array, const char *key);

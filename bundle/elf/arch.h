@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/data/span.h"
+#include "base/data/units.h"
 
 enum { REGISTERS_MAX = 34, RED_ZONE = 128, SIGNAL_FRAME_SIZE = 440 };
 
@@ -34,8 +35,7 @@ struct arch {
 	unsigned dwarf_sp;
 	/* `stack` starts at a return address, and has SIGNAL_FRAME_SIZE bytes or all there are. */
 	bool (*read_signal_frame)(struct span stack, struct signal_frame *out);
-	/* NULL for a number that is not in the table. */
-	const char *(*syscall_name)(uint64_t number);
+	uint32_t seccomp_arch; /* under which libseccomp knows its system calls */
 };
 
 /* NULL if we do not know it. */
@@ -43,3 +43,8 @@ const struct arch *arch_find(uint64_t machine, size_t word);
 /* The one whose processes have this many bytes of general registers on this machine, or NULL. */
 const struct arch *arch_of_register_size(size_t size);
 const struct arch *arch_native(void);
+/* By the name that uname gives it; or NULL. */
+const struct arch *arch_named(const char *name);
+
+/* `arch` may be NULL. */
+struct phrase arch_syscall_name(const struct arch *arch, uint64_t number);

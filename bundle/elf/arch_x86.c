@@ -1,7 +1,9 @@
 #include "bundle/elf/arch.h"
 
 #include <elf.h>
+#include <seccomp.h>
 #include <signal.h>
+#include <stdio.h>
 
 enum { TRAP_PAGE_FAULT = 14, FLAG_RESUME = 1 << 16, USER_DATA = 0x2b };
 
@@ -79,77 +81,6 @@ static bool read_signal_frame_32(struct span stack, struct signal_frame *out)
 			   : read_context_32(span_from(stack, 8), (struct span){ 0 }, out);
 }
 
-/* The calls that a thread can wait in. */
-static const char *syscall_name_64(uint64_t number)
-{
-	static const char *const names[] = {
-		[0] = "read",
-		[1] = "write",
-		[2] = "open",
-		[3] = "close",
-		[4] = "stat",
-		[7] = "poll",
-		[9] = "mmap",
-		[11] = "munmap",
-		[16] = "ioctl",
-		[17] = "pread64",
-		[18] = "pwrite64",
-		[19] = "readv",
-		[20] = "writev",
-		[23] = "select",
-		[24] = "sched_yield",
-		[26] = "msync",
-		[28] = "madvise",
-		[34] = "pause",
-		[35] = "nanosleep",
-		[40] = "sendfile",
-		[42] = "connect",
-		[43] = "accept",
-		[44] = "sendto",
-		[45] = "recvfrom",
-		[46] = "sendmsg",
-		[47] = "recvmsg",
-		[56] = "clone",
-		[58] = "vfork",
-		[61] = "wait4",
-		[62] = "kill",
-		[65] = "semop",
-		[69] = "msgsnd",
-		[70] = "msgrcv",
-		[72] = "fcntl",
-		[73] = "flock",
-		[74] = "fsync",
-		[75] = "fdatasync",
-		[128] = "rt_sigtimedwait",
-		[130] = "rt_sigsuspend",
-		[162] = "sync",
-		[200] = "tkill",
-		[202] = "futex",
-		[208] = "io_getevents",
-		[217] = "getdents64",
-		[219] = "restart_syscall",
-		[220] = "semtimedop",
-		[230] = "clock_nanosleep",
-		[232] = "epoll_wait",
-		[234] = "tgkill",
-		[247] = "waitid",
-		[257] = "openat",
-		[262] = "newfstatat",
-		[270] = "pselect6",
-		[271] = "ppoll",
-		[275] = "splice",
-		[281] = "epoll_pwait",
-		[288] = "accept4",
-		[299] = "recvmmsg",
-		[307] = "sendmmsg",
-		[426] = "io_uring_enter",
-		[435] = "clone3",
-		[441] = "epoll_pwait2",
-		[449] = "futex_waitv",
-	};
-	return number < ARRAY_LEN(names) ? names[number] : NULL;
-}
-
 static const struct arch arches[] = {
 	{ .name = "x86_64",
 	  .platform = "x86_64",
@@ -165,9 +96,10 @@ static const struct arch arches[] = {
 	  .dwarf_slots = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 },
 	  .dwarf_sp = 7,
 	  .read_signal_frame = read_signal_frame_64,
-	  .syscall_name = syscall_name_64 },
+	  .seccomp_arch = SCMP_ARCH_X86_64 },
 	{ .name = "i386",
 	  .platform = "i686",
+	  .seccomp_arch = SCMP_ARCH_X86,
 	  .machine = EM_386,
 	  .word = 4,
 	  .id_width = 2,
@@ -200,4 +132,29 @@ const struct arch *arch_of_register_size(size_t size)
 const struct arch *arch_native(void)
 {
 	return &arches[0];
+}
+
+const struct arch *arch_named(const char *name)
+{
+	ARRAY_EACH(arch, arches)
+		if (span_is(span_of(name), arch->platform))
+			return arch;
+	return NULL;
+}
+
+struct phrase arch_syscall_name(const struct arch *arch, uint64_t number)
+{
+	/* The number is a register, so one that no call has might be the process's data. */
+	enum { CALLS_MAX = 1024 };
+	SCOPED_FREE char *name =
+		arch && number < CALLS_MAX
+			? seccomp_syscall_resolve_num_arch(arch->seccomp_arch, (int)number)
+			: NULL;
+	struct phrase phrase = { "unknown" };
+
+	if (name)
+		span_copy(span_of(name), phrase.text, sizeof phrase.text);
+	else if (number < CALLS_MAX)
+		snprintf(phrase.text, sizeof phrase.text, "%lu", number);
+	return phrase;
 }

@@ -41,9 +41,10 @@ static int by_pc(const void *a, const void *b)
 
 static bool gather(const json_t *evidence, struct jit_frames *frames, struct err *e)
 {
+	json_auto_t *stacks = evidence_stacks(evidence);
 	uint64_t pc = 0;
 
-	JSON_EACH(thread, json_at(evidence, "threads"))
+	JSON_EACH(thread, stacks)
 		JSON_EACH(frame, json_at(thread, "frames"))
 			if (!json_at(frame, "module") && json_get_address(frame, "pc", &pc) &&
 			    pc > 0 &&

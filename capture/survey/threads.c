@@ -82,14 +82,11 @@ static void describe_counters(struct thread_survey *t, struct span stat)
 static void describe_syscall(struct thread_survey *t)
 {
 	struct span call = read_and_keep(t, PART_MEMORY, "syscall");
-	const struct arch *arch = arch_native();
+	const struct arch *arch = t->process->word == arch_native()->word ? arch_native() : NULL;
 	uint64_t number = 0;
-	/* The number is a register, so one that no call has might be the process's data. */
-	if (!span_to_u64(span_word(&call), 10, &number) || number >= 1024)
-		return;
-	const char *name = t->process->word == arch->word ? arch->syscall_name(number) : NULL;
-	json_put(t->json, "syscall",
-		 name ? json_string(name) : json_sprintf("%u", (unsigned)number));
+
+	if (span_to_u64(span_word(&call), 10, &number))
+		json_put_text(t->json, "syscall", arch_syscall_name(arch, number).text);
 }
 
 static void describe_wait(struct thread_survey *t)

@@ -23,6 +23,10 @@ bool settings_of_options(const struct invocation *in, struct section *out, struc
 		      { OPT_MAX_PAUSE, SET_MAX_PAUSE },
 		      { OPT_FOR, SET_FOR },
 		      { OPT_FORK, SET_FORK },
+		      { OPT_PROFILE, SET_PROFILE },
+		      { OPT_PROFILE_RATE, SET_PROFILE_RATE },
+		      { OPT_TRACE, SET_TRACE },
+		      { OPT_PROBE, SET_PROBE },
 		      { OPT_CGROUP, SET_CGROUP },
 		      { OPT_PID, SET_PID },
 		      { OPT_NAME, SET_NAME },
@@ -50,13 +54,26 @@ static void notify(void *context, const char *text)
 	tell(text);
 }
 
+/* Those in what the user has asked for. */
+static bool is_worth_telling(const json_t *gap)
+{
+	static const char *const subjects[] = { "core",	   "fork",  "binary",
+						"profile", "trace", "probe" };
+	struct span what = span_of(json_text(gap, "what"));
+	const struct span subject = span_word(&what);
+
+	ARRAY_EACH(each, subjects)
+		if (span_is(subject, *each))
+			return true;
+	return false;
+}
+
 static void report(void *context, const char *path, const json_t *evidence)
 {
 	struct capturing *c = context;
 
 	JSON_EACH(gap, json_at(evidence, "gaps"))
-		if (json_text_is(gap, "what", "core") || json_text_is(gap, "what", "fork") ||
-		    json_text_is(gap, "what", "binary"))
+		if (is_worth_telling(gap))
 			tell(path_format("%s: %s", json_text_or(gap, "what", ""),
 					 json_text_or(gap, "why", ""))
 				     .text);

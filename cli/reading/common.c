@@ -3,8 +3,10 @@
 #include <fcntl.h>
 
 #include "analysis/findings/findings.h"
-#include "analysis/series.h"
 #include "analysis/stack/symbols.h"
+#include "analysis/time/profile.h"
+#include "analysis/time/series.h"
+#include "analysis/time/trace.h"
 #include "capture/cgroup.h"
 #include "cli/terminal.h"
 #include "collector/store/state.h"
@@ -84,6 +86,11 @@ bool reading_analyse(struct reading *r, const struct invocation *in, json_t **ou
 		return false;
 	if (!symbols_add(evidence, &sources, e))
 		return err_about(e, "%s: the binaries part", r->path.text);
+	SCOPED(time_spans) spans = { 0 };
+	if (!reading_spans(r, &spans, e))
+		return false;
+	trace_summarise(evidence, &spans);
+	profile_summarise(evidence);
 	series_summarise(evidence);
 	findings_add(evidence);
 	json_put(evidence, "bundle", reading_describe(r));

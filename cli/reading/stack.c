@@ -1,4 +1,5 @@
 #include "analysis/stack/words.h"
+#include "analysis/time/profile.h"
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "cli/terminal.h"
@@ -17,6 +18,22 @@ static void say_group(const json_t *group, const char *signal)
 	}
 }
 
+static bool say_folded(const json_t *evidence, bool as_json, struct err *e)
+{
+	json_auto_t *folded = profile_folded(evidence);
+	const char *stack = NULL;
+	json_t *count = NULL;
+
+	if (!json_at(evidence, "profile"))
+		return err_set(e, ENOENT,
+			       "it has no profile; 'inquest snapshot --profile' takes one");
+	if (as_json)
+		say_json(folded);
+	json_object_foreach(as_json ? NULL : folded, stack, count)
+		say_long(stack, path_format(" %lld", json_integer_value(count)).text);
+	return true;
+}
+
 bool cmd_stack(struct invocation *in, struct err *e)
 {
 	SCOPED(reading) r = { 0 };
@@ -24,6 +41,8 @@ bool cmd_stack(struct invocation *in, struct err *e)
 
 	if (!reading_begin(&r, in, operand(in, 0), e) || !reading_analyse(&r, in, &evidence, e))
 		return false;
+	if (has_option(in, OPT_FOLDED))
+		return say_folded(evidence, has_option(in, OPT_JSON), e);
 	if (has_option(in, OPT_JSON)) {
 		json_auto_t *answer = json_object();
 		json_put_from(answer, "id", evidence);

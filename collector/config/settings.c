@@ -6,10 +6,12 @@
 
 #include "base/data/text.h"
 #include "base/sys/command.h"
+#include "capture/events/tracing.h"
 #include "collector/config/condition.h"
 #include "collector/config/home.h"
 
 #define KEY_FILE_MAX (1 * MIB)
+enum { RATE_MAX = 5000 };
 
 static const struct setting settings[SETTING_COUNT] = {
 	[SET_FULL] = { "full", IN_READERS | IN_RULE, TYPE_KEYS, NULL },
@@ -37,6 +39,10 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_MAX_PER_HOUR] = { "max-per-hour", IN_WATCH, TYPE_COUNT, "12" },
 	[SET_FOR] = { "for", IN_WATCH, TYPE_DURATION, "1s" },
 	[SET_FORK] = { "fork", IN_WATCH, TYPE_SWITCH, "no" },
+	[SET_PROFILE] = { "profile", IN_WATCH, TYPE_SWITCH, "no" },
+	[SET_PROFILE_RATE] = { "profile-rate", IN_WATCH, TYPE_RATE, "99" },
+	[SET_TRACE] = { "trace", IN_WATCH, TYPE_TRACE, NULL },
+	[SET_PROBE] = { "probe", IN_WATCH, TYPE_PATTERNS, NULL },
 	[SET_NAME] = { "name", IN_WATCH, TYPE_PATTERNS, NULL },
 	[SET_PID] = { "pid", IN_WATCH, TYPE_COUNT, NULL },
 	[SET_UNIT] = { "unit", IN_RULE | IN_WATCH, TYPE_PATTERNS, NULL },
@@ -148,6 +154,12 @@ static bool parse_value(enum value_type type, const char *text, struct amount *o
 		return (span_to_u64(span_of(text), 10, &out->value) && out->value > 0 &&
 			out->value <= INT32_MAX) ||
 		       err_set(e, ERR_USAGE, "'%s' is not a number above 0", text);
+	case TYPE_RATE:
+		return (span_to_u64(span_of(text), 10, &out->value) && out->value > 0 &&
+			out->value <= RATE_MAX) ||
+		       err_set(e, ERR_USAGE, "it takes samples a second, from 1 to %d", RATE_MAX);
+	case TYPE_TRACE:
+		return trace_kinds_parse(text, &out->value, e);
 	case TYPE_PATH:
 		return text[0] == '/' ||
 		       err_set(e, ERR_USAGE, "it takes a path that begins with /");

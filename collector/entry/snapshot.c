@@ -7,12 +7,12 @@
 #include "base/sys/clock.h"
 #include "capture/trace/tracer.h"
 #include "collector/entry/forked.h"
+#include "collector/entry/interval.h"
 #include "collector/entry/stopped.h"
 #include "collector/pipeline/commands.h"
 #include "collector/pipeline/take.h"
 
 enum { ATTEMPTS_MAX = 5 };
-#define WAKE_EVERY (50 * MILLISECOND)
 /* For each thread's notes, and for what the process adds before it is stopped. */
 #define THREAD_BYTES (4 * KIB)
 #define STAGE_SLACK (4 * MIB)
@@ -20,7 +20,7 @@ enum { ATTEMPTS_MAX = 5 };
 struct snapshot {
 	struct job job;
 	struct snapshot_orders orders;
-	struct evidence before; /* at the start of the interval */
+	struct interval interval;
 	struct clone clone;
 	struct tracer tracer;
 	struct forked forked;
@@ -31,7 +31,7 @@ static void snapshot_release(struct snapshot *s)
 	job_release(&s->job);
 	forked_release(&s->forked);
 	tracer_release(&s->tracer);
-	evidence_release(&s->before);
+	interval_release(&s->interval);
 }
 
 static bool open_target(struct process *p, pid_t pid, struct err *e)
@@ -65,23 +65,6 @@ static bool reopen_target(struct job *j, struct err *e)
 	process_release(&j->process);
 	j->process = TAKE(now);
 	return true;
-}
-
-static void sample_interval(struct snapshot *s)
-{
-	const struct process *p = &s->job.process;
-	SCOPED(cgroup) cgroup = { 0 };
-
-	if (s->orders.interval_ns == 0 || !evidence_begin(&s->before, ERR_IGNORED))
-		return;
-	ignore_result(cgroup_open(&cgroup, p->dir, ERR_IGNORED));
-	const uint64_t end = deadline_in(s->orders.interval_ns);
-	survey_time(&s->before);
-	survey_counters(&s->before, p, &cgroup);
-	survey_threads(&s->before, p, THREADS_COUNTERS);
-	while (!deadline_passed(end) && !interrupt_pending() &&
-	       faccessat(p->dir, "stat", F_OK, 0) == 0)
-		clock_sleep(MIN(subtract_capped(end, clock_now()), WAKE_EVERY));
 }
 
 static bool may_fork(struct snapshot *s)
@@ -199,8 +182,7 @@ static bool attempt(struct snapshot *s, struct err *e)
 	if (!reopen_target(j, e) || !job_forget(j, e))
 		return false;
 	job_survey(j, THREADS_LIVE);
-	if (s->before.json)
-		survey_interval(&j->evidence, &s->before);
+	interval_describe(&s->interval, j);
 	if (!job_decide(j, true, e))
 		return false;
 	json_put_text(j->capture, "method", "copy");
@@ -228,20 +210,33 @@ static bool attempt(struct snapshot *s, struct err *e)
 
 struct snapshot_orders snapshot_orders_of(const struct section *flags, const struct config *c)
 {
-	return (struct snapshot_orders){ .interval_ns =
-						 config_get_for(c, flags, SET_FOR)->amount.value,
-					 .wants_fork =
-						 config_get_for(c, flags, SET_FORK)->amount.value };
+	const bool wants_profile = config_get_for(c, flags, SET_PROFILE)->amount.value ||
+				   flags->values[SET_PROFILE_RATE].is_set;
+
+	return (struct snapshot_orders){
+		.interval_ns = config_get_for(c, flags, SET_FOR)->amount.value,
+		.wants_fork = config_get_for(c, flags, SET_FORK)->amount.value,
+		.recording = { wants_profile
+				       ? config_get_for(c, flags, SET_PROFILE_RATE)->amount.value
+				       : 0,
+			       flags->values[SET_TRACE].amount.value,
+			       &flags->values[SET_PROBE].texts },
+	};
 }
 
 bool snapshot_take(const struct request *request, struct snapshot_orders orders, struct err *e)
 {
 	SCOPED(snapshot) s = { .orders = orders };
 
+	if (orders.interval_ns == 0 && recording_is_wanted(orders.recording))
+		return err_set(
+			e, ERR_USAGE,
+			"a profile, trace or probe needs an interval; give --for a time above 0");
 	if (!open_target(&s.job.process, orders.pid, e) ||
 	    !job_begin(&s.job, request->trigger ? "trigger" : "snapshot", request, e))
 		return false;
-	sample_interval(&s);
+	if (orders.interval_ns > 0)
+		interval_observe(&s.interval, &s.job, orders.interval_ns, orders.recording);
 	for (int tries = 1; !attempt(&s, e); tries++)
 		if (e->code != ESTALE || tries == ATTEMPTS_MAX)
 			return false;

@@ -1,12 +1,14 @@
 /* Capturing a running process, which lives on. */
 #pragma once
 
+#include "capture/events/recording.h"
 #include "collector/pipeline/job.h"
 
 struct snapshot_orders {
 	pid_t pid;
 	uint64_t interval_ns; /* over which counters are sampled first; 0 for none */
 	bool wants_fork;
+	struct recording_orders recording; /* of that interval */
 };
 
 /* As the settings say, but for the PID. */

@@ -109,34 +109,29 @@ static bool is_code(const void *context, uint64_t address)
 	return m && m->access & PF_X;
 }
 
-static void unwind(struct job *j, size_t count)
+/* `input` has its threads. */
+static void unwind(struct job *j, struct unwind_input input, const char *what, struct stacks *out)
 {
 	struct image *i = &j->image;
 	struct excerpt copied = i->excerpt;
-	struct unwind_input input = { .arch = i->arch,
-				      .threads = i->notes.threads.items,
-				      .thread_count = MIN(count, i->notes.threads.len),
-				      .memory = excerpt_reader(&copied),
-				      .is_code = is_code,
-				      .context = &i->mappings };
+	const uint64_t time = j->is_held || interrupt_pending() ? UNWIND_TIME_HURRIED : UNWIND_TIME;
 	struct err e;
+
 	copied.source = (struct reader){ 0 };
+	input.memory = excerpt_reader(&copied);
+	input.is_code = is_code;
+	input.context = &i->mappings;
 	VEC_EACH(m, &i->modules) {
-		struct unwind_module module = { m->start,
-						m->end,
-						{ .bytes = span_slice(
-							  excerpt_at(&copied, m->start), 0,
-							  m->is_vdso ? m->end - m->start : 0) } };
+		const struct span vdso = span_slice(excerpt_at(&copied, m->start), 0,
+						    m->is_vdso ? m->end - m->start : 0);
+		struct unwind_module module = { m->start, m->end, { .bytes = vdso } };
 		if (module_open(&i->modules, m, &i->excerpt, &j->evidence))
 			module.file =
 				(struct elf_source){ .fd = m->file.fd, .size = m->file.id.size };
 		ignore_result(VEC_PUSH(&input.modules, ERR_IGNORED, module));
 	}
-	if (!unwind_threads(&input,
-			    deadline_in(j->is_held || interrupt_pending() ? UNWIND_TIME_HURRIED
-									  : UNWIND_TIME),
-			    &i->stacks, &e))
-		evidence_gap(&j->evidence, "stacks", "some are not unwound: %s", e.text);
+	if (!unwind_threads(&input, deadline_in(time), out, &e))
+		evidence_gap(&j->evidence, what, "some stacks are not unwound: %s", e.text);
 	VEC_RELEASE(&input.modules);
 }
 
@@ -246,7 +241,11 @@ void describe_stacks(struct job *j, size_t count)
 {
 	struct image *i = &j->image;
 	if (i->arch) {
-		unwind(j, count);
+		unwind(j,
+		       (struct unwind_input){ .arch = i->arch,
+					      .threads = i->notes.threads.items,
+					      .thread_count = MIN(count, i->notes.threads.len) },
+		       "stacks", &i->stacks);
 		describe_threads(j);
 	}
 	if (i->arch && i->notes.threads.items && i->notes.signal.number != 0)
@@ -256,4 +255,41 @@ void describe_stacks(struct job *j, size_t count)
 		return;
 	j->fingerprint = fingerprint_of(j->evidence.json);
 	json_put_text(j->evidence.json, "fingerprint", j->fingerprint.text);
+}
+
+void describe_profile(struct job *j, const struct profiler *p)
+{
+	/* Past that many, a sample of a new stack is counted under its innermost frame alone. */
+	enum { DISTINCT_MAX = 8192 };
+	json_t *list = json_list(json_at(j->evidence.json, "profile"), "stacks");
+	json_auto_t *by_pcs = json_object();
+	SCOPED(stacks) stacks = { 0 };
+
+	if (p->threads.len > 0)
+		unwind(j,
+		       (struct unwind_input){ .arch = p->arch,
+					      .threads = p->threads.items,
+					      .thread_count = p->threads.len,
+					      .sampled_stacks = p->stacks.items },
+		       "profile", &stacks);
+	VEC_EACH(stack, &stacks) {
+		SCOPED(buf) key = { 0 };
+		size_t depth = stack->frames.len;
+		VEC_EACH(f, &stack->frames)
+			buf_printf(&key, "%016lx", f->pc);
+		if (json_array_size(list) >= DISTINCT_MAX &&
+		    !json_object_get(by_pcs, buf_text(&key))) {
+			depth = MIN(depth, 1);
+			buf_truncate(&key, 16 * depth);
+		}
+		json_t *entry = json_child(by_pcs, buf_text(&key));
+		json_add_count(entry, "samples", 1);
+		if (json_at(entry, "frames"))
+			continue;
+		json_t *frames = json_list(entry, "frames");
+		for (size_t n = 0; n < depth; n++)
+			describe_frame(json_append_object(frames), &j->image,
+				       &stack->frames.items[n]);
+		json_array_append(list, entry);
+	}
 }

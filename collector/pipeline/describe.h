@@ -18,3 +18,5 @@ void describe_program_of_core(struct job *j);
 
 /* `signal`, `threads[].frames` for the first `count` threads, `modules` and `fingerprint`. */
 void describe_stacks(struct job *j, size_t count);
+/* `profile.stacks`. */
+void describe_profile(struct job *j, const struct profiler *p);

@@ -38,13 +38,13 @@ void job_release(struct job *j)
 	evidence_release(&j->evidence);
 }
 
-/* A process may have thousands of libraries, and each is held open. */
+/* A process may have thousands of libraries and threads, and we hold descriptors for each. */
 static void raise_file_limit(void)
 {
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
 		return;
-	const rlim_t wanted = 4 * (rlim_t)MODULES_MAX;
+	const rlim_t wanted = 4 * (rlim_t)MODULES_MAX + 3 * (rlim_t)PERF_EVENTS_MAX;
 	if (limit.rlim_cur < wanted &&
 	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ wanted, MAX(wanted, limit.rlim_max) }) != 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });

@@ -16,6 +16,7 @@
 #include "analysis/stack/fingerprint.h"
 #include "analysis/stack/unwind.h"
 #include "bundle/writer.h"
+#include "capture/events/profiler.h"
 #include "capture/memory/plan.h"
 #include "capture/memory/stage.h"
 #include "capture/modules/modules.h"
@@ -94,6 +95,7 @@ struct job {
 	struct policy policy;
 	struct core_origin origin;
 	struct image image;
+	const struct profiler *profiler; /* borrowed, if there is a profile */
 
 	struct hold hold;
 	bool is_held;

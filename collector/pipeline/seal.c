@@ -313,6 +313,8 @@ bool job_finish(struct job *j, struct err *e)
 	survey_host(&j->evidence);
 	mappings_describe(&j->image.mappings, &j->evidence);
 	describe_stacks(j, SIZE_MAX);
+	if (j->profiler)
+		describe_profile(j, j->profiler);
 	jit_name_frames(&j->image.modules, &j->evidence);
 	count_crash(j);
 	if (j->keeping <= KEEP_STACKS)

@@ -55,11 +55,6 @@ static bool write_file(const struct store *s, const struct config *c, const json
 	       err_about(e, "metrics-file");
 }
 
-static void increase(json_t *counts, const char *key, uint64_t amount)
-{
-	json_put_count(counts, key, json_count_or(counts, key, 0) + amount);
-}
-
 bool metrics_note_capture(const struct store *s, const struct config *c, const json_t *evidence,
 			  struct err *e)
 {
@@ -69,10 +64,10 @@ bool metrics_note_capture(const struct store *s, const struct config *c, const j
 		return true;
 	if (!state_record_open(&r, s, STATE_METRICS, "counts", e))
 		return false;
-	increase(r.json, json_text_or(evidence, "kind", kinds[0]), 1);
-	increase(r.json, "degraded", json_at(evidence, "capture/degraded") != NULL);
-	increase(r.json, "held_us",
-		 (uint64_t)(json_number_value(json_at(evidence, "capture/held_ms")) * 1000));
+	json_add_count(r.json, json_text_or(evidence, "kind", kinds[0]), 1);
+	json_add_count(r.json, "degraded", json_at(evidence, "capture/degraded") != NULL);
+	json_add_count(r.json, "held_us",
+		       (uint64_t)(json_number_value(json_at(evidence, "capture/held_ms")) * 1000));
 	return state_write(r.fd, r.json, e) && write_file(s, c, r.json, e);
 }
 
@@ -88,6 +83,6 @@ bool metrics_note_drop(const struct home *h, const struct config *c, enum drop_r
 	    !state_record_open(&r, &s, STATE_METRICS, "counts", e))
 		return false;
 	if (reason != DROP_NONE)
-		increase(r.json, reasons[reason], 1);
+		json_add_count(r.json, reasons[reason], 1);
 	return state_write(r.fd, r.json, e) && write_file(&s, c, r.json, e);
 }

@@ -74,10 +74,11 @@ static bool capture(const struct firing *f, struct err *e)
 	if (is_about_memory(&f->alarm->condition)) {
 		flags.values[SET_STAGING] = (struct value){ .is_set = true };
 		orders.wants_fork = false;
-		orders.interval_ns = flags.values[SET_FOR].is_set || f->alarm->condition.metric ==
-									     METRIC_MEMORY_PRESSURE
-					     ? orders.interval_ns
-					     : 0;
+		orders.interval_ns =
+			flags.values[SET_FOR].is_set || recording_is_wanted(orders.recording) ||
+					f->alarm->condition.metric == METRIC_MEMORY_PRESSURE
+				? orders.interval_ns
+				: 0;
 	}
 	return choose_process(f, trigger, &orders.pid, e) && snapshot_take(&request, orders, e);
 }

@@ -21,6 +21,7 @@ BENCHES = {
     "scale": local.scale,
     "list": local.listing,
     "watch": local.watch,
+    "overhead": local.overhead,
     "crash": guest.crash,
     "notice": guest.notice,
 }

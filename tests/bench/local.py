@@ -163,3 +163,37 @@ def watch():
     row("Watching 100 processes: share of a core", None, None, (after[0] - before[0]) / 60e9,
         lambda share: f"{share:.2%}")
     row("Its memory with the rings, after 70 s", "after 10 s", before[1], after[1], in_megabytes)
+
+
+def overhead():
+    """How much longer a fixed piece of work takes while it is observed."""
+    def work_under(target, observer):
+        command = observer.format(pid=target.pid).split() if observer else ["sleep", "60"]
+        shell("rm -rf out*")
+        with running(*command) as process:
+            time.sleep(0.3)
+            print(file=target.stdin, flush=True)
+            elapsed = float(target.stdout.readline()) / 1000
+            process.terminate()
+            process.wait()
+        if "inquest" in observer:
+            evidence = json.loads(shell("inquest show --json out"))
+            assert evidence.get("profile", {}).get("samples") or evidence["trace"]["events"]
+        return elapsed
+
+    # tracefs is mounted where only that one command sees it.
+    pathlib.Path("tracing").write_text(
+        'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@" 2>/dev/null')
+    snapshot = "unshare -m sh tracing inquest snapshot --for 1m --core none -o out {pid}"
+    with running("subject", "time-work=cpu") as target:
+        alone, profiled = medians(lambda: work_under(target, ""),
+                                  lambda: work_under(target, f"{snapshot} --profile"), rounds=9)
+    row("A fixed computation under `--profile`", "unobserved", alone, profiled,
+        lambda value: f"{value * 1000:.1f} ms")
+    with running("subject", "time-work=syscalls") as target:
+        alone, theirs, ours = medians(
+            lambda: work_under(target, ""),
+            lambda: work_under(target, "strace -qq -f -o out -p {pid}"),
+            lambda: work_under(target, f"{snapshot} --trace syscalls"))
+    row("Time added to 200,000 calls by `--trace syscalls`", "`strace -f`", theirs - alone,
+        ours - alone)

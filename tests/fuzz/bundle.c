@@ -13,6 +13,11 @@
 
 #include <sys/mman.h>
 
+#include "analysis/time/profile.h"
+#include "analysis/time/series.h"
+#include "analysis/time/timeline.h"
+#include "analysis/time/trace.h"
+
 static void fuzz_age_header(struct span input)
 {
 	static struct identities keys;
@@ -76,6 +81,7 @@ static void fuzz_label(struct span input)
 		ignore_result(custody_check(record.json, 1, &label, ERR_IGNORED));
 }
 
+/* The key `spans` stands in for the file of a trace. */
 static void fuzz_evidence(struct span input)
 {
 	static json_t *earlier;
@@ -88,7 +94,19 @@ static void fuzz_evidence(struct span input)
 	fingerprint_of(evidence);
 	ignore_result(symbols_add(evidence, &(struct symbol_sources){ .debug_dirs = &no_folders },
 				  ERR_IGNORED));
+	SCOPED(time_spans) spans = { 0 };
+	SCOPED(timeline) timeline = { 0 };
+	ignore_result(time_spans_parse(span_of(json_text(evidence, "spans")), &spans, ERR_IGNORED));
+	trace_summarise(evidence, &spans);
+	profile_summarise(evidence);
+	series_summarise(evidence);
 	findings_add(evidence);
+	if (timeline_add(&timeline, evidence, &spans, ERR_IGNORED) &&
+	    timeline_order(&timeline, ERR_IGNORED)) {
+		SCOPED(buf) trace = { 0 };
+		timeline_format(&trace, &timeline);
+		json_decref(timeline_main_events(&timeline));
+	}
 	report_format(&page, evidence, input);
 	if (span_has(buf_span(&page), "<script") || span_has(buf_span(&page), "\x1b"))
 		abort();

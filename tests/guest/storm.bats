@@ -10,9 +10,9 @@ setup_file() {
 @test "of 200 crashes of one program, all are counted and the first few are kept whole" {
   scene storm
   inquest list --group --json looping | holds 'map(.count) | sort == [1, 200]'
-  inquest list --json looping | holds 'map(select(.degraded != "repeat")) | length == 4 and all(.core == "complete")' \
-    'map(select(.degraded == "repeat")) | length > 0 and all(.size_bytes < 40000)'
-  inquest list --json quiet | holds '.[0].parts == ["memory", "binaries", "triage"]'
+  recorded after-loop 0
+  holds 'map(select(.parts | index("memory")) | .program) == ["quiet"] + [range(4) | "looping"]' \
+    'map(select(.degraded == "repeat")) | length == 197 and all(.size_bytes < 40000)' <<<"$output"
 }
 
 @test "64 programs that crash at once give 64 bundles, and the floor holds" {

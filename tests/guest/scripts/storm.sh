@@ -11,6 +11,7 @@ subject-static name=quiet noise=1 assert
 for _ in $(seq 200); do subject-static name=looping noise=1 abort; done 2>/dev/null
 subject-static name=looping double-free
 await is_idle
+record after-loop inquest list --json
 echo "loop: $(cut -d' ' -f1 /proc/uptime)"
 
 rm -f /tmp/go

@@ -1,43 +1,13 @@
-#include "analysis/summary.h"
+#include "analysis/summary/summary.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "analysis/series.h"
 #include "analysis/stack/fingerprint.h"
 #include "analysis/stack/words.h"
+#include "analysis/summary/rows.h"
 #include "base/data/units.h"
 #include "base/sys/io.h"
+#include "bundle/history.h"
 
-enum {
-	FRAMES_SHOWN = 8,
-	GROUPS_SHOWN = 5,
-	CALLERS_SHOWN = 3,
-	BUSY_SHOWN = 3,
-	GAPS_SHOWN = 4,
-	LINES_SHOWN = 3,
-	SPARK_WIDTH = 20
-};
-
-struct summary {
-	const json_t *evidence, *process;
-	json_t *rows;
-	const char *label; /* for the next row; those after it have none */
-};
-
-PRINTF(2, 3) static void row(struct summary *s, const char *format, ...)
-{
-	json_t *entry = json_append_object(s->rows);
-	char text[1024];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof text, format, args);
-	va_end(args);
-	json_put(entry, "label", json_string(s->label));
-	json_put(entry, "text", json_encoded(text));
-	s->label = "";
-}
+enum { FRAMES_SHOWN = 8, GROUPS_SHOWN = 5, CALLERS_SHOWN = 3, GAPS_SHOWN = 4, LINES_SHOWN = 3 };
 
 /* Adds "`before`VALUE" to a list that has commas between its items, if there is such a value. */
 static void add_item(struct buf *list, const char *before, const char *value)
@@ -49,7 +19,7 @@ static void add_item(struct buf *list, const char *before, const char *value)
 static void row_of(struct summary *s, const struct buf *text)
 {
 	if (text->len > 0)
-		row(s, "%s", buf_text(text));
+		summary_row(s, "%s", buf_text(text));
 }
 
 static void add_heading(struct summary *s)
@@ -65,13 +35,13 @@ static void add_heading(struct summary *s)
 		   : json_text_is(s->evidence, "kind", "import")  ? "IMPORT"
 		   : json_text_is(s->evidence, "kind", "trigger") ? "TRIGGER"
 								  : "SNAPSHOT";
-	row(s, "%s (pid %lu, uid %lu) %s %s, %.10s %.8s UTC%s%s",
-	    json_text_or(s->process, "comm", "?"), json_count_or(s->process, "pid", 0),
-	    json_count_or(s->process, "uid", 0),
-	    json_text_is(s->evidence, "kind", "import") ? "imported on" : "on",
-	    json_text_or(s->evidence, "host/hostname", "?"), time,
-	    strlen(time) > 11 ? time + 11 : "", started ? ", up " : "",
-	    started ? duration_phrase(age).text : "");
+	summary_row(s, "%s (pid %lu, uid %lu) %s %s, %.10s %.8s UTC%s%s",
+		    json_text_or(s->process, "comm", "?"), json_count_or(s->process, "pid", 0),
+		    json_count_or(s->process, "uid", 0),
+		    json_text_is(s->evidence, "kind", "import") ? "imported on" : "on",
+		    json_text_or(s->evidence, "host/hostname", "?"), time,
+		    strlen(time) > 11 ? time + 11 : "", started ? ", up " : "",
+		    started ? duration_phrase(age).text : "");
 }
 
 static void add_program(struct summary *s)
@@ -149,43 +119,21 @@ static void add_trigger(struct summary *s)
 	row_of(s, &text);
 }
 
-static void add_history(struct summary *s)
-{
-	s->label = "History";
-	for (enum metric m = 0; m < METRIC_COUNT; m++) {
-		SCOPED(series) series = { 0 };
-		SCOPED(buf) line = { 0 };
-		if (!series_read(s->evidence, m, &series) || series.max == 0)
-			continue;
-		if (*s->label)
-			row(s, "of %s, for the %s before",
-			    json_text_or(s->evidence, "history/target", "?"),
-			    duration_phrase(
-				    (uint64_t)(MAX(-series.items[0].seconds, 0) * (double)SECOND))
-				    .text);
-		series_sparkline(&line, &series, SPARK_WIDTH);
-		row(s, "%-12s %s%*s n %zu, min %s, mean %s, max %s, sd %s", metric_of(m)->title,
-		    buf_text(&line), (int)subtract_capped(SPARK_WIDTH, series.len), "", series.len,
-		    metric_phrase(m, series.min).text, metric_phrase(m, series.mean).text,
-		    metric_phrase(m, series.max).text, metric_phrase(m, series.deviation).text);
-	}
-}
-
 static void add_findings(struct summary *s)
 {
 	JSON_EACH(finding, json_at(s->evidence, "findings")) {
 		s->label = "Finding";
-		row(s, "%s: %s", json_text_or(finding, "id", "?"),
-		    json_text_or(finding, "summary", ""));
-		row(s, "To check: %s", json_text_or(finding, "next", ""));
+		summary_row(s, "%s: %s", json_text_or(finding, "id", "?"),
+			    json_text_or(finding, "summary", ""));
+		summary_row(s, "To check: %s", json_text_or(finding, "next", ""));
 	}
 	s->label = "Finding";
 	if (json_array_size(json_at(s->evidence, "findings")) == 0 &&
 	    !json_at(s->evidence, "signal"))
-		row(s,
-		    json_at(s->evidence, "interval")
-			    ? "none: no lock cycle, busy thread, throttling, pressure or near limit"
-			    : "none; without an interval (--for), no rate was measured");
+		summary_row(s, json_at(s->evidence, "interval")
+				       ? "none: no lock cycle, busy thread, throttling, pressure "
+					 "or near limit"
+				       : "none; without an interval (--for), no rate was measured");
 }
 
 static void add_crashed_stack(struct summary *s, const json_t *thread)
@@ -198,7 +146,7 @@ static void add_crashed_stack(struct summary *s, const json_t *thread)
 	stack_lines(&lines, thread, subtract_capped(culprit, 2), FRAMES_SHOWN, FRAME_BRIEF);
 	for (struct span rest = buf_span(&lines); rest.len > 0;) {
 		const struct span line = span_cut(&rest, '\0');
-		row(s, "%.*s", SPAN_ARG(line));
+		summary_row(s, "%.*s", SPAN_ARG(line));
 	}
 }
 
@@ -230,46 +178,8 @@ static void add_threads(struct summary *s)
 	for (size_t i = first; i < MIN(first + GROUPS_SHOWN, json_array_size(groups)); i++)
 		add_group(s, json_array_get(groups, i));
 	if (json_array_size(groups) > first + GROUPS_SHOWN)
-		row(s, "and %zu more stacks", json_array_size(groups) - first - GROUPS_SHOWN);
-}
-
-static uint64_t awake_ns(const json_t *sample)
-{
-	return json_count_or(sample, "on_cpu_ns", 0) + json_count_or(sample, "runnable_ns", 0);
-}
-
-static void add_time(struct summary *s)
-{
-	const uint64_t duration = json_count_or(s->evidence, "interval/duration_ns", 0);
-	json_auto_t *rest = json_copy(json_at(s->evidence, "interval/threads"));
-	uint64_t idle = 0;
-
-	if (duration == 0)
-		return;
-	s->label = "Time";
-	if (host_idle_percent(s->evidence, &idle))
-		row(s, "over %s, in which the host was %lu%% idle:", duration_phrase(duration).text,
-		    idle);
-	for (size_t shown = 0; shown < BUSY_SHOWN && json_array_size(rest) > 0; shown++) {
-		size_t most = 0;
-		for (size_t i = 1; i < json_array_size(rest); i++)
-			most = awake_ns(json_array_get(rest, i)) >
-					       awake_ns(json_array_get(rest, most))
-				       ? i
-				       : most;
-		const json_t *sample = json_array_get(rest, most);
-		if (shown > 0 && percent_of(awake_ns(sample), duration) == 0)
-			break;
-		SCOPED(buf) who = { 0 };
-		thread_words(&who, sample);
-		row(s, "thread %s: %lu%% on a CPU, %lu%% waiting for one, %lu%% asleep%s%s",
-		    buf_text(&who), percent_of(json_count_or(sample, "on_cpu_ns", 0), duration),
-		    percent_of(json_count_or(sample, "runnable_ns", 0), duration),
-		    percent_of(json_count_or(sample, "asleep_ns", 0), duration),
-		    json_text(sample, "asleep_in") ? ", last in " : "",
-		    json_text_or(sample, "asleep_in", ""));
-		json_array_remove(rest, most);
-	}
+		summary_row(s, "and %zu more stacks",
+			    json_array_size(groups) - first - GROUPS_SHOWN);
 }
 
 static void add_limits(struct summary *s)
@@ -306,12 +216,12 @@ static void add_last_words(struct summary *s)
 	s->label = "Kernel";
 	for (size_t i = subtract_capped(json_array_size(lines), LINES_SHOWN);
 	     i < json_array_size(lines); i++)
-		row(s, "%s", json_text_or(json_array_get(lines, i), "text", ""));
+		summary_row(s, "%s", json_text_or(json_array_get(lines, i), "text", ""));
 	JSON_EACH(attachment, json_at(s->evidence, "attachments"))
 		add_item(&names, "", json_text(attachment, "file"));
 	s->label = "Said";
 	if (names.len > 0)
-		row(s, "in the memory part: %s", buf_text(&names));
+		summary_row(s, "in the memory part: %s", buf_text(&names));
 }
 
 static void add_gaps(struct summary *s)
@@ -321,10 +231,10 @@ static void add_gaps(struct summary *s)
 	s->label = "Gaps";
 	JSON_EACH(gap, json_at(s->evidence, "gaps"))
 		if (json_text_is(gap, "what", "core") || others++ < GAPS_SHOWN)
-			row(s, "%s: %s", json_text_or(gap, "what", "?"),
-			    json_text_or(gap, "why", "?"));
+			summary_row(s, "%s: %s", json_text_or(gap, "what", "?"),
+				    json_text_or(gap, "why", "?"));
 	if (others > GAPS_SHOWN)
-		row(s, "and %zu more in 'show --json'", others - GAPS_SHOWN);
+		summary_row(s, "and %zu more in 'show --json'", others - GAPS_SHOWN);
 }
 
 static void add_proof(struct summary *s)
@@ -362,16 +272,18 @@ static void add_proof(struct summary *s)
 	s->label = "Proof";
 	row_of(s, &text);
 	if (json_count_or(bundle, "seen/count", 0) > 1)
-		row(s, "seen %lu times since %.19sZ, as %s", json_count_or(bundle, "seen/count", 0),
-		    json_text_or(bundle, "seen/first", "?"),
-		    json_text_or(s->evidence, "fingerprint", "?"));
+		summary_row(s, "seen %lu times since %.19sZ, as %s",
+			    json_count_or(bundle, "seen/count", 0),
+			    json_text_or(bundle, "seen/first", "?"),
+			    json_text_or(s->evidence, "fingerprint", "?"));
 }
 
 json_t *summary_rows(const json_t *evidence)
 {
 	static void (*const sections[])(struct summary *) = {
-		add_heading, add_program, add_occasion, add_trigger,	add_findings, add_threads,
-		add_time,    add_limits,  add_history,	add_last_words, add_gaps,     add_proof
+		add_heading,	     add_program,    add_occasion,     add_trigger,
+		add_findings,	     add_threads,    summary_add_time, add_limits,
+		summary_add_history, add_last_words, add_gaps,	       add_proof
 	};
 	struct summary s = { evidence, json_at(evidence, "process"), json_array(), "" };
 

@@ -1,4 +1,4 @@
-#include "analysis/series.h"
+#include "analysis/time/series.h"
 
 #include <math.h>
 

@@ -1,0 +1,159 @@
+#include "capture/events/pairing.h"
+
+enum { PROBE_DEPTH_MAX = 64 };
+
+struct pairing {
+	struct time_spans *out;
+	uint64_t start_ns;
+	/* What the thread in hand has open; `start_ns` is 0 if nothing. */
+	struct time_span state, call;
+	struct event entries[PROBE_DEPTH_MAX];
+	size_t depth;
+};
+
+static bool close_span(struct pairing *p, struct time_span *open, uint64_t ns, struct err *e)
+{
+	struct time_span s = TAKE(*open);
+
+	s.end_ns = ns;
+	return s.start_ns == 0 || ns < s.start_ns || VEC_PUSH(p->out, e, s);
+}
+
+static bool change_state(struct pairing *p, const struct event *event, struct err *e)
+{
+	static const enum span_kind before[] = { [EVENT_ON_CPU] = SPAN_RUNNABLE,
+						 [EVENT_PREEMPTED] = SPAN_RUNNING,
+						 [EVENT_ASLEEP] = SPAN_RUNNING,
+						 [EVENT_WOKEN] = SPAN_ASLEEP,
+						 [EVENT_ENDED] = SPAN_RUNNING };
+	static const enum span_kind after[] = {
+		[EVENT_ON_CPU] = SPAN_RUNNING, [EVENT_PREEMPTED] = SPAN_RUNNABLE,
+		[EVENT_ASLEEP] = SPAN_ASLEEP,  [EVENT_WOKEN] = SPAN_RUNNABLE,
+		[EVENT_BORN] = SPAN_RUNNABLE,  [EVENT_ENDED] = SPAN_ASLEEP
+	};
+	const bool is_first = p->state.start_ns == 0;
+
+	if (event->kind == EVENT_WOKEN && !is_first && p->state.kind != SPAN_ASLEEP)
+		return true; /* both the waker's event and its own have told of it */
+	if (is_first && event->kind != EVENT_BORN)
+		p->state =
+			(struct time_span){ before[event->kind], event->tid, p->start_ns, 0, 0, 0 };
+	if (!close_span(p, &p->state, event->ns, e))
+		return false;
+	if (event->kind != EVENT_ENDED)
+		p->state = (struct time_span){ after[event->kind], event->tid, event->ns, 0,
+					       event->value,	   0 };
+	return true;
+}
+
+static bool pair_return(struct pairing *p, const struct event *event, struct err *e)
+{
+	/* An entry above it was left by longjmp, or its return was lost. */
+	for (size_t at = p->depth; at-- > 0;)
+		if (p->entries[at].value == event->value) {
+			p->depth = at;
+			return VEC_PUSH(p->out, e,
+					(struct time_span){ SPAN_PROBE, event->tid,
+							    p->entries[at].ns, event->ns,
+							    event->value, 0 });
+		}
+	return true;
+}
+
+static bool pair_event(struct pairing *p, const struct event *event, struct err *e)
+{
+	switch (event->kind) {
+	case EVENT_CALL:
+		p->call =
+			(struct time_span){ SPAN_CALL, event->tid, event->ns, 0, event->value, 0 };
+		return true;
+	case EVENT_CALL_DONE:
+		p->call.error = event->value;
+		return close_span(p, &p->call, event->ns, e);
+	case EVENT_ENTRY:
+		p->depth = MIN(p->depth, PROBE_DEPTH_MAX - 1);
+		p->entries[p->depth++] = *event;
+		return true;
+	case EVENT_RETURN:
+		return pair_return(p, event, e);
+	case EVENT_SEND:
+	case EVENT_RECEIVE:
+		return VEC_PUSH(
+			p->out, e,
+			(struct time_span){ event->kind == EVENT_SEND ? SPAN_SEND : SPAN_RECEIVE,
+					    event->tid, event->ns, event->ns, event->value, 0 });
+	case EVENT_BEGIN:
+	case EVENT_END:
+		return true;
+	default:
+		return change_state(p, event, e);
+	}
+}
+
+/* A thread that is only ever woken or born is another process's. */
+static bool is_ours(const struct event *first, const struct event *end)
+{
+	for (const struct event *event = first; event < end; event++)
+		if (event->kind != EVENT_WOKEN && event->kind != EVENT_BORN)
+			return true;
+	return false;
+}
+
+static int by_thread(const void *a, const void *b)
+{
+	const struct event *x = a, *y = b;
+
+	return x->tid != y->tid ? compare_u64(x->tid, y->tid)
+	       : x->ns != y->ns ? compare_u64(x->ns, y->ns)
+				: compare_u64(x->kind, y->kind);
+}
+
+static int by_operation(const void *a, const void *b)
+{
+	const struct event *x = a, *y = b;
+
+	return x->value != y->value ? compare_u64(x->value, y->value) : compare_u64(x->ns, y->ns);
+}
+
+/* One may end in another thread than it began in. */
+static bool pair_operations(const struct events *all, struct time_spans *out, struct err *e)
+{
+	VEC(struct event) marks = { 0 };
+	bool fine = true;
+
+	VEC_EACH(event, all)
+		fine = fine && ((event->kind != EVENT_BEGIN && event->kind != EVENT_END) ||
+				VEC_PUSH(&marks, e, *event));
+	VEC_SORT(&marks, by_operation);
+	for (size_t i = 1; fine && i < marks.len; i++) {
+		const struct event *begin = &marks.items[i - 1], *end = &marks.items[i];
+		if (begin->kind == EVENT_BEGIN && end->kind == EVENT_END &&
+		    begin->value == end->value)
+			fine = VEC_PUSH(out, e,
+					(struct time_span){ SPAN_OPERATION, begin->tid, begin->ns,
+							    end->ns, begin->value, 0 });
+	}
+	VEC_RELEASE(&marks);
+	return fine;
+}
+
+bool events_pair(struct events *all, uint64_t start_ns, uint64_t end_ns, struct time_spans *out,
+		 struct err *e)
+{
+	if (!pair_operations(all, out, e))
+		return false;
+	VEC_SORT(all, by_thread);
+	for (size_t first = 0, end = 0; first < all->len; first = end) {
+		struct pairing p = { .out = out, .start_ns = start_ns };
+		while (end < all->len && all->items[end].tid == all->items[first].tid)
+			end++;
+		if (!is_ours(all->items + first, all->items + end))
+			continue;
+		for (size_t i = first; i < end; i++)
+			if (!pair_event(&p, &all->items[i], e))
+				return false;
+		if (!close_span(&p, &p.state, end_ns, e))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,207 @@
+#include "capture/events/perf.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/sys/io.h"
+
+#define ALL_RINGS (32 * MIB)
+#define RING_MAX (4 * MIB)
+#define RING_MIN (64 * KIB)
+/* PERF_FORMAT_LOST is in Linux 6.0, whose headers we cannot count on. */
+enum { FORMAT_LOST = 1 << 4 };
+
+void perf_group_release(struct perf_group *g)
+{
+	VEC_EACH(ring, &g->rings)
+		if (ring->area)
+			munmap(ring->area, ring->data_bytes + (size_t)getpagesize());
+	VEC_EACH(fd, &g->fds)
+		fd_release(fd);
+	VEC_RELEASE(&g->rings);
+	VEC_RELEASE(&g->fds);
+	buf_release(&g->wrapped);
+	g->lost = 0;
+}
+
+static bool explain_refusal(struct err *e)
+{
+	const int cause = errno;
+	uint64_t paranoia = 0;
+
+	if (cause != EACCES && cause != EPERM)
+		return cause == ENOSYS || cause == ENOENT
+			       ? err_set(e, cause,
+					 "this kernel or processor has no such perf event")
+			       : err_errno(e, "perf_event_open");
+	if (geteuid() != 0 &&
+	    io_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid", &paranoia))
+		return err_set(e, EACCES,
+			       "the kernel refuses it, as kernel.perf_event_paranoid is %lu; run "
+			       "inquest as root, or lower that",
+			       paranoia);
+	return err_set(e, EACCES,
+		       "the kernel refuses perf_event_open; it takes CAP_PERFMON or CAP_SYS_ADMIN, "
+		       "and a seccomp filter that allows it");
+}
+
+bool perf_open(struct perf_group *g, struct perf_event_attr attr, pid_t tid, int cpu, struct err *e)
+{
+	if (g->fds.len >= PERF_EVENTS_MAX)
+		return err_set(
+			e, E2BIG,
+			"its threads need more than the limit of %d events, so some are left out",
+			PERF_EVENTS_MAX);
+	attr.size = sizeof attr;
+	attr.disabled = attr.use_clockid = true;
+	attr.clockid = CLOCK_MONOTONIC;
+	attr.read_format = FORMAT_LOST;
+	SCOPED_FD int fd =
+		(int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0 && errno == EINVAL) {
+		attr.read_format = 0;
+		fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	}
+	return fd > 0 ? VEC_PUSH(&g->fds, e, TAKE(fd)) : explain_refusal(e);
+}
+
+static int last_fd(const struct perf_group *g)
+{
+	return g->fds.items[g->fds.len - 1];
+}
+
+bool perf_add_ring(struct perf_group *g, size_t bytes, struct err *e)
+{
+	if (!VEC_PUSH(&g->rings, e, (struct perf_ring){ .fd = last_fd(g) }))
+		return false;
+	for (; bytes >= RING_MIN; bytes /= 2) {
+		uint8_t *area = mmap(NULL, bytes + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
+				     MAP_SHARED, last_fd(g), 0);
+		if (area != MAP_FAILED) {
+			g->rings.items[g->rings.len - 1] =
+				(struct perf_ring){ last_fd(g), area, bytes };
+			return true;
+		}
+	}
+	return err_errno(e, "cannot have a ring for its events (see kernel.perf_event_mlock_kb)");
+}
+
+bool perf_join_ring(const struct perf_group *g, size_t ring, struct err *e)
+{
+	return ioctl(last_fd(g), PERF_EVENT_IOC_SET_OUTPUT, g->rings.items[ring].fd) == 0 ||
+	       err_errno(e, "cannot share a ring");
+}
+
+/* Each belongs to an event of our own that never fires, so that it outlasts any thread. */
+static bool add_cpu_rings(struct perf_group *g, int cpus, struct err *e)
+{
+	const struct perf_event_attr idle = { .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_DUMMY,
+					      .exclude_kernel = true };
+	size_t bytes = RING_MAX;
+
+	while (bytes > RING_MIN && bytes * (size_t)cpus > ALL_RINGS)
+		bytes /= 2;
+	for (int cpu = (int)g->rings.len; cpu < cpus; cpu++)
+		if (!perf_open(g, idle, 0, cpu, e) || !perf_add_ring(g, bytes, e))
+			return false;
+	return true;
+}
+
+bool perf_follow(struct perf_group *g, struct perf_event_attr attr, const char *filter,
+		 const pid_t *tids, size_t count, struct err *e)
+{
+	const int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+
+	attr.inherit = attr.inherit_thread = true;
+	if (!add_cpu_rings(g, cpus, e))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		for (int cpu = 0; cpu < cpus; cpu++) {
+			if (!perf_open(g, attr, tids[i], cpu, e)) {
+				if (e->code == ESRCH || e->code == ENODEV)
+					continue;
+				return false;
+			}
+			if (!perf_join_ring(g, (size_t)cpu, e) ||
+			    (filter && ioctl(last_fd(g), PERF_EVENT_IOC_SET_FILTER, filter) != 0 &&
+			     !err_errno(e, "cannot filter its events")))
+				return false;
+		}
+	return true;
+}
+
+/* The bytes at `position`, which may go round the end of the ring. */
+static struct span ring_bytes(struct perf_group *g, const struct perf_ring *ring, uint64_t position,
+			      size_t len)
+{
+	const struct span data = SPAN(ring->area + getpagesize(), ring->data_bytes);
+	const struct span first = span_slice(data, position % data.len, len);
+
+	if (first.len == len)
+		return first;
+	buf_truncate(&g->wrapped, 0);
+	buf_add(&g->wrapped, first);
+	buf_add(&g->wrapped, span_slice(data, 0, len - first.len));
+	return g->wrapped.failed ? (struct span){ 0 } : buf_span(&g->wrapped);
+}
+
+void perf_drain(struct perf_group *g, void (*visit)(void *context, struct perf_record record),
+		void *context)
+{
+	enum { HEADER_SIZE = sizeof(struct perf_event_header) };
+
+	VEC_EACH(ring, &g->rings) {
+		struct perf_event_mmap_page *control = (void *)ring->area;
+		if (!control)
+			continue;
+		const uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+		for (uint64_t at = control->data_tail, size = 0; at < head;
+		     at += MAX(size, HEADER_SIZE)) {
+			size = span_le(ring_bytes(g, ring, at, HEADER_SIZE), 6, 2);
+			const struct span bytes = ring_bytes(g, ring, at, size);
+			const struct perf_record record = { (uint32_t)span_le(bytes, 0, 4),
+							    (uint16_t)span_le(bytes, 4, 2),
+							    span_from(bytes, HEADER_SIZE) };
+			if (record.type == PERF_RECORD_LOST)
+				g->lost += span_le(record.body, 8, 8);
+			else
+				visit(context, record);
+		}
+		__atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+	}
+}
+
+void perf_enable(const struct perf_group *g, bool is_enabled)
+{
+	VEC_EACH(fd, &g->fds)
+		ioctl(*fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static uint64_t sum_of(const struct perf_group *g, size_t field)
+{
+	uint64_t sum = 0;
+
+	VEC_EACH(fd, &g->fds) {
+		uint64_t fields[2] = { 0 };
+		sum += read(*fd, fields, sizeof fields) > 0 ? fields[field] : 0;
+	}
+	return sum;
+}
+
+/* A ring tells of a loss only with the next record that fits, and there may have been none. */
+uint64_t perf_lost(const struct perf_group *g)
+{
+	const uint64_t counted = sum_of(g, 1);
+
+	return MAX(counted, g->lost);
+}
+
+uint64_t perf_count(const struct perf_group *g)
+{
+	return sum_of(g, 0);
+}

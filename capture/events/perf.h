@@ -1,0 +1,54 @@
+/* perf events and their rings. They are descriptors alone, so they end when we do, however we end.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "base/data/buf.h"
+#include "base/data/vec.h"
+
+enum { PERF_EVENTS_MAX = 1 << 14 };
+
+struct perf_ring {
+	int fd; /* borrowed from its group */
+	uint8_t *area;
+	size_t data_bytes;
+};
+
+/* Events whose samples have one layout, and the rings that they share. */
+struct perf_group {
+	VEC(int) fds;
+	VEC(struct perf_ring) rings;
+	uint64_t lost; /* as the rings have told */
+	struct buf wrapped;
+};
+
+void perf_group_release(struct perf_group *g);
+
+/* `attr` gets our clock. A refusal says how to lift it. A thread that has ended is ESRCH. */
+MUST_USE bool perf_open(struct perf_group *g, struct perf_event_attr attr, pid_t tid, int cpu,
+			struct err *e);
+/* Gives the event that was opened last a ring, of as much of `bytes` as we may lock. */
+MUST_USE bool perf_add_ring(struct perf_group *g, size_t bytes, struct err *e);
+/* Has that event write to a ring of its CPU or its thread. */
+MUST_USE bool perf_join_ring(const struct perf_group *g, size_t ring, struct err *e);
+
+/* Opens it for these threads and those that they start, with a ring for each CPU. `filter` may be
+ * NULL. */
+MUST_USE bool perf_follow(struct perf_group *g, struct perf_event_attr attr, const char *filter,
+			  const pid_t *tids, size_t count, struct err *e);
+
+struct perf_record {
+	uint32_t type;
+	uint16_t misc;
+	struct span body;
+};
+
+void perf_drain(struct perf_group *g, void (*visit)(void *context, struct perf_record record),
+		void *context);
+void perf_enable(const struct perf_group *g, bool is_enabled);
+/* How many records did not fit. Call it after the last drain. */
+uint64_t perf_lost(const struct perf_group *g);
+/* The sum of the group's counts. */
+uint64_t perf_count(const struct perf_group *g);

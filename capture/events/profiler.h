@@ -1,0 +1,34 @@
+/* Sampling the stacks of a process's threads. The bytes are for unwinding alone, and never stored.
+ */
+#pragma once
+
+#include "base/data/json.h"
+#include "bundle/elf/notes.h"
+#include "capture/events/perf.h"
+#include "capture/process.h"
+
+enum { HARDWARE_COUNTERS = 4 };
+
+struct profiler {
+	struct perf_group events, counters[HARDWARE_COUNTERS];
+	const struct arch *arch;
+	uint64_t rate_hz;
+	bool sees_kernel; /* time in the kernel is counted, under the call that entered it */
+	/* For each sample: the registers, and the stack from its pointer up. */
+	VEC(struct core_thread) threads;
+	VEC(struct span) stacks;
+	uint64_t stack_bytes, dropped;
+};
+
+void profiler_release(struct profiler *p);
+/* After E2BIG it works, for some of the threads. */
+MUST_USE bool profiler_open(struct profiler *p, const struct process *target,
+			    const struct ids *tids, uint64_t rate_hz, struct err *e);
+void profiler_enable(struct profiler *p, bool is_enabled);
+void profiler_drain(struct profiler *p);
+/* Fills in `profile`, but for its stacks. */
+void profiler_describe(const struct profiler *p, json_t *profile);
+
+/* What differs between processors: the registers to ask for, and where each goes. */
+uint64_t sampled_register_mask(void);
+void sampled_registers_read(struct cursor *c, struct registers *out);
