@@ -72,5 +72,5 @@ setup_file() {
     '[.traceEvents[] | select(.cat == "message")] | group_by(.id) | length == 40 and
       all(.[0].ph == "s" and .[1].ph == "f" and .[0].ts < .[1].ts and .[0].pid != .[1].pid)' <trace.json
   run -0 inquest timeline "${bundles[0]}"
-  says '20 receives have no send' 'operation [0-9]+, for'
+  says 'send 20$' 'operation [0-9]+, for'
 }

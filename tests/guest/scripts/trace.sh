@@ -48,6 +48,7 @@ recording --for 1m --probe probed_function $pid
 touch /tmp/go
 await test -e /tmp/called
 kill $capture
+wait $capture
 keep probe
 
 code() { dd "if=/proc/$pid/mem" bs=1 skip=$((0x$(cat /keys/address))) count=1 2>/dev/null | od -An -tx1; }
@@ -62,11 +63,16 @@ record events-left sh -c 'ls -l /proc/*/fd 2>/dev/null | grep perf_event'
 record target-left grep State /proc/$pid/status
 stop
 
+# The target calls only while its recorder is stopped.
 start flood
-recording --for 1s --trace syscalls $pid
+kill -STOP $pid
+recording --for 1m --trace syscalls $pid
 kill -STOP $capture
-sleep 2
+kill -CONT $pid
+sleep 1
 kill -CONT $capture
+kill $capture
+wait $capture
 keep overflow
 stop
 
@@ -90,4 +96,5 @@ echo 11111111-2222-3333-4444-555555555555 >/tmp/boot_id
 mount --bind /tmp/boot_id /proc/sys/kernel/random/boot_id
 hostname far-away
 kill $server_capture
+wait $server_capture
 keep two-hosts
