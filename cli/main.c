@@ -22,7 +22,9 @@ static bool parse(const struct command *c, char *const *words, struct invocation
 	if (has_option(in, OPT_HELP) ||
 	    (in->operands.len >= c->operands_min && in->operands.len <= c->operands_max))
 		return true;
-	return err_set(e, ERR_USAGE, "too %s operands; the form is 'inquest %s%s%s'",
+	return err_set(e, ERR_USAGE,
+		       "too %s operands; the form is 'inquest %s [OPTION]...%s%s', and --help "
+		       "lists the options",
 		       in->operands.len < c->operands_min ? "few" : "many", c->name,
 		       *c->operands ? " " : "", c->operands);
 }

@@ -100,10 +100,10 @@ static bool find_option(const char *word, uint64_t allowed, enum option_id *out,
 			return true;
 		suggestion_offer(&nearest, option_name(id));
 	}
-	const bool is_near = nearest.distance <= strlen(word) / 2;
+	const bool is_near = nearest.distance <= strlen(word) / 3;
 	return err_set(e, ERR_USAGE, "it has no option %s%s%s%s", is_long ? name.text : word,
-		       is_near ? "; did you mean " : "", is_near ? nearest.best : "",
-		       is_near ? "?" : "");
+		       is_near ? "; did you mean " : "; --help gives its form and options",
+		       is_near ? nearest.best : "", is_near ? "?" : "");
 }
 
 static bool parse_option(struct invocation *in, char *const **words, uint64_t allowed,

@@ -88,7 +88,7 @@ lists them. The stop makes the calls that *signal*(7) lists, such as
 
 Keep a history of each target's counters, which every bundle of it then has, and
 take a snapshot when a condition holds. With no target named, run the config's
-[watch] sections; SIGHUP reloads them. It takes the options of *snapshot*.
+watch sections; SIGHUP reloads them. It takes the options of *snapshot*.
 
 *--cgroup* _PATH_, *--name* _NAME_, *--unit* _UNIT_, *--container* _ID_
 	What to watch, now and when it appears. _PATH_ may be a pattern.
@@ -106,7 +106,8 @@ take a snapshot when a condition holds. With no target named, run the config's
 
 Run a command, and capture it or any of its descendants when a signal is about
 to kill it with a core. This needs no root and no core_pattern. Standard output
-is the command's, so a bundle's path goes to standard error.
+is the command's, so a bundle's path goes to standard error. With *-o* _FILE_,
+later crashes go to _FILE_.2, _FILE_.3 and so on.
 
 The exit status is the command's, or 128 plus its signal; 125 if *run* itself
 fails, 126 if the command cannot be run, and 127 if it is not found.
@@ -227,7 +228,7 @@ signed custody record with *--reason*.
 ## list [MATCH]
 
 A number matches a PID, text with a slash the executable's path, and anything
-else a name, unit or fingerprint. It needs no key.
+else a name, unit, id or fingerprint. It needs no key.
 
 *-S*, *--since* _TIME_, *-U*, *--until* _TIME_
 	Such as "2026-12-25 04:00", yesterday, or 2h for two hours ago.

@@ -13,9 +13,9 @@ ends, a byte order mark and quotes around a value do not matter.
 A _SIZE_ is such as 512M, 2G or "1.5 GiB", always in powers of 1024. A
 _DURATION_ is such as 90s, 1h30m or "2 days". Either may be *max*, for no limit.
 
-A fault names the file and the line, and commands exit 2. The crash handler logs
-it, and uses the last config that worked; if there is none, it keeps a label
-alone. Root refuses a config or key file that others can write.
+A fault names the file and the line, and a command that needs the config exits 2;
+reading a bundle does not. The crash handler logs the fault, and uses the last
+config that worked; if there is none, it keeps a label alone. Root refuses a config or key file that others can write.
 
 # [readers]
 
@@ -41,7 +41,8 @@ authorized_keys. A relative name is beside the config. Repeat a line for more.
 	twentieth of it. A label alone, of 4 KiB, is written even past these.
 
 *keep* = 90d
-	After this, a bundle is deleted.
+	After this, a bundle is deleted. A month is 30 days. 0 and 3M are refused,
+	since other tools read them as for ever and as months.
 
 *keep-memory* = 14d
 	After this, its memory part is.

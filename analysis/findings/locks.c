@@ -1,4 +1,4 @@
-/* Threads that wait for each other. */
+/* Threads that cannot go on: they wait for each other, or are stopped. */
 #include "analysis/findings/findings.h"
 
 #include "analysis/stack/words.h"
@@ -50,11 +50,34 @@ static void add_cycle(json_t *evidence, const json_t *by_tid, const json_t *firs
 	json_put(figures, "cycle", json_incref(cycle));
 }
 
+static void find_stop(json_t *evidence)
+{
+	const json_t *threads = json_at(evidence, "threads");
+	const bool is_traced = json_count_or(evidence, "process/tracer_pid", 0) > 0;
+	size_t stopped = 0;
+
+	JSON_EACH(thread, threads)
+		stopped += json_text_is(thread, "state", "T") ||
+			   (is_traced && json_text_is(thread, "state", "t"));
+	if (stopped == 0 || stopped < json_array_size(threads) || json_at(evidence, "signal"))
+		return;
+	json_t *figures =
+		finding_add(evidence, "stopped",
+			    is_traced ? "see what its tracer is waiting for"
+				      : "send it SIGCONT, and see whether it answers again",
+			    "all its threads were stopped by %s before the capture",
+			    is_traced ? "a debugger" : "a signal such as SIGSTOP");
+	json_put_count(figures, "threads", stopped);
+	json_put_from(figures, "tracer_pid", json_at(evidence, "process"));
+}
+
 void findings_of_locks(json_t *evidence)
 {
 	json_auto_t *by_tid = json_object();
 	json_auto_t *walks = json_object(); /* the walk in which each thread was first reached */
 	size_t walk = 0, cycles = 0;
+
+	find_stop(evidence);
 
 	JSON_EACH(thread, json_at(evidence, "threads"))
 		json_object_set(by_tid, path_format("%lu", json_count_or(thread, "tid", 0)).text,

@@ -30,6 +30,19 @@ static bool has_frame(const json_t *frames, const char *function)
 	return false;
 }
 
+static bool is_throwing(const json_t *frames)
+{
+	static const char *const throwers[] = {
+		"__cxa_throw", "__cxa_rethrow", "std::rethrow_exception",
+		"_Unwind_",    "__cxa_call_",	"__clang_call_terminate"
+	};
+
+	ARRAY_EACH(name, throwers)
+		if (has_frame(frames, *name))
+			return true;
+	return false;
+}
+
 static bool is_outside_code(const json_t *frame)
 {
 	return json_is_true(json_at(frame, "outside_code")) || json_text_is(frame, "pc", "0x0");
@@ -104,8 +117,11 @@ static void find_abort(const struct death *d)
 {
 	const char *message = json_text(d->signal, "abort_message");
 
-	if (has_frame(d->frames, "std::terminate") || has_frame(d->frames, "__cxa_throw") ||
-	    has_frame(d->frames, "__cxa_rethrow"))
+	if (has_frame(d->frames, "__cxa_pure_virtual"))
+		message = "a pure virtual function was called";
+	else if (!message && has_frame(d->frames, "std::terminate"))
+		message = "std::terminate was called";
+	if (is_throwing(d->frames))
 		with_fault(finding_add(d->evidence, "uncaught-exception",
 				       "its what() went to standard error, whose tail is in the "
 				       "memory part if that was a file",

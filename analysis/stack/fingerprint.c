@@ -51,6 +51,7 @@ bool frame_is_runtime(const json_t *frame)
 		"__restore_sigs",
 		"__kernel_",
 		"std::terminate",
+		"std::__terminate",
 		"__cxxabiv1::",
 		"__gnu_cxx::__verbose",
 		"std::panicking::",

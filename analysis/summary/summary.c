@@ -5,6 +5,7 @@
 #include "analysis/summary/rows.h"
 #include "base/data/units.h"
 #include "base/sys/io.h"
+#include "bundle/evidence.h"
 #include "bundle/history.h"
 
 enum { FRAMES_SHOWN = 8, GROUPS_SHOWN = 5, CALLERS_SHOWN = 3, GAPS_SHOWN = 4, LINES_SHOWN = 3 };
@@ -69,6 +70,15 @@ static void add_program(struct summary *s)
 	row_of(s, &command);
 }
 
+static bool was_raised_by_handler(const json_t *evidence)
+{
+	JSON_EACH(frame, json_at(json_array_get(json_at(evidence, "threads"), 0), "frames"))
+		if (json_is_true(json_at(frame, "interrupted")))
+			return json_count_or(evidence, "signal/sender_pid", 0) ==
+			       evidence_inner_pid(evidence);
+	return false;
+}
+
 static void add_occasion(struct summary *s)
 {
 	const json_t *signal = json_at(s->evidence, "signal");
@@ -94,6 +104,9 @@ static void add_occasion(struct summary *s)
 	if (fault != signal)
 		buf_printf(&text, ", judging by its handler's frame; the handler raised %s",
 			   json_text_or(signal, "name", "?"));
+	else if (was_raised_by_handler(s->evidence))
+		buf_add_text(&text, ", raised by its own handler of a signal that was no fault; "
+				    "who sent that is not known");
 	s->label = "Signal";
 	row_of(s, &text);
 }

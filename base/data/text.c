@@ -161,8 +161,10 @@ static size_t edit_distance(const char *a, const char *b)
 
 void suggestion_offer(struct suggestion *s, const char *name)
 {
-	const size_t distance = edit_distance(s->typed, name);
-	if (!s->best || distance < s->distance) {
+	const bool is_short_for = strlen(s->typed) >= 3 && span_starts(span_of(name), s->typed);
+	const size_t distance = MIN(edit_distance(s->typed, name), is_short_for ? 2 : SIZE_MAX);
+	if (!s->best || distance < s->distance ||
+	    (distance == s->distance && is_short_for && strlen(name) < strlen(s->best))) {
 		s->best = name;
 		s->distance = distance;
 	}

@@ -19,6 +19,7 @@ static const struct unit size_units[] = {
 
 static const struct unit time_units[] = {
 	{ "y year years", 365 * DAY },
+	{ "mo month months", 30 * DAY },
 	{ "w week weeks", 7 * DAY },
 	{ "d day days", DAY },
 	{ "h hr hrs hour hours", HOUR },
@@ -124,7 +125,7 @@ bool duration_parse(struct span text, uint64_t *out_ns, struct err *e)
 		if (!take_quantity(&rest, time_units, &term) || (total += term) > INT64_MAX)
 			return err_set(
 				e, ERR_USAGE,
-				"'%.*s' is not a duration; write it like 500ms, 90s or 1h30m",
+				"'%.*s' is not a duration; write it like 500ms, 90s, 1h30m or 90d",
 				SPAN_ARG_SHORT(text));
 	} while (rest.len > 0);
 	*out_ns = total;
@@ -142,14 +143,20 @@ static bool finish_moment(struct tm *tm, struct span rest, uint64_t *out_ns)
 	struct tm offset = { 0 };
 	if (!span_copy(span_trim(rest), zone, sizeof zone))
 		return false;
-	if (zone[0] && strcasecmp(zone, "UTC") != 0) {
+	tzset();
+	const bool is_summer = strcmp(zone, tzname[0]) != 0 && strcmp(zone, tzname[1]) == 0;
+	const bool is_local = !zone[0] || is_summer || strcmp(zone, tzname[0]) == 0;
+	if (!is_local && strcasecmp(zone, "UTC") != 0) {
 		const char *end = strptime(zone, "%z", &offset);
 		if (!end || *end)
 			return false;
 	}
-	tm->tm_isdst = -1;
-	const time_t seconds = zone[0] ? timegm(tm) - offset.tm_gmtoff : mktime(tm);
-	if (seconds < 0 || (uint64_t)seconds > INT64_MAX / SECOND)
+	const int month = tm->tm_mon;
+	const bool may_wrap = tm->tm_mday == 0; /* yesterday, on the first */
+	tm->tm_isdst = zone[0] ? is_summer : -1;
+	const time_t seconds = is_local ? mktime(tm) : timegm(tm) - offset.tm_gmtoff;
+	if (seconds < 0 || (tm->tm_mon != month && !may_wrap) ||
+	    (uint64_t)seconds > INT64_MAX / SECOND)
 		return false;
 	*out_ns = (uint64_t)seconds * SECOND + fraction_ns;
 	return true;

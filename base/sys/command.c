@@ -44,6 +44,18 @@ static struct path find_program(const char *name)
 	return path_format("%s%s", strchr(name, '/') ? "" : "/usr/bin/", name);
 }
 
+bool command_check(const char *line, struct err *e)
+{
+	SCOPED(strings) words = { 0 };
+
+	if (!command_split(line, &words, e))
+		return false;
+	const struct path program = find_program(words.items[0]);
+	return (program.text[0] == '/' && access(program.text, X_OK) == 0) ||
+	       err_set(e, ENOENT, "%s is no program in " SEARCH_PATH ", nor the whole path of one",
+		       words.items[0]);
+}
+
 static bool start(char *const *argv, char *const *environment, int output, pid_t *pid,
 		  struct err *e)
 {

@@ -53,7 +53,7 @@ static bool is_age_key(struct span word)
 	return span_starts(word, "age1") || span_starts(word, "AGE1");
 }
 
-static bool is_private(struct span text)
+bool key_is_private(struct span text)
 {
 	return span_has(text, "AGE-SECRET-KEY-") || span_has(text, "PRIVATE KEY");
 }
@@ -63,7 +63,8 @@ bool recipient_is_literal(struct span text)
 	const struct span first = span_word(&text);
 	if (is_age_key(first))
 		return !span_has(first, ".") && !span_has(first, "/");
-	return is_private(first) || (is_ssh_type(first) && span_starts(span_word(&text), "AAAA"));
+	return key_is_private(first) ||
+	       (is_ssh_type(first) && span_starts(span_word(&text), "AAAA"));
 }
 
 bool recipients_have(const struct recipients *r, const char *text)
@@ -132,17 +133,33 @@ static struct span skip_options(struct span line)
 	return span_from(line, n);
 }
 
+/* As "cat *.pub" leaves it when a file lacks its last newline. A comment may name an old key. */
+static bool has_two_keys(struct span line)
+{
+	enum { KEY_TEXT_MIN = 62 };
+	size_t keys = 0;
+
+	for (; line.len >= KEY_TEXT_MIN; line = span_from(line, 1)) {
+		if (keys > 0 && (span_starts(line, " #") || span_starts(line, " ;")))
+			break;
+		keys += span_starts(line, "ssh-ed25519 AAAA") ||
+			(span_starts(line, "age1") &&
+			 span_only(span_slice(line, 4, KEY_TEXT_MIN - 4),
+				   "023456789acdefghjklmnpqrstuvwxyz"));
+	}
+	return keys > 1;
+}
+
 static bool parse_line(struct span line, struct recipient *out, struct err *e)
 {
-	if (is_private(line))
+	if (key_is_private(line))
 		return err_set(e, ERR_USAGE, "this is a private key; give its public key instead");
 	struct span rest = line;
 	struct span word = span_word(&rest);
-	if (is_age_key(word)) {
-		if (span_has(rest, "age1") && !span_has(rest, "#") && !span_has(rest, ";"))
-			return err_set(e, ERR_USAGE, "there are two keys; give each its own line");
+	if (has_two_keys(line))
+		return err_set(e, ERR_USAGE, "there are two keys; give each its own line, or -r");
+	if (is_age_key(word))
 		return parse_age(word, out, e);
-	}
 	if (!is_ssh_type(word)) {
 		rest = skip_options(span_trim(line));
 		word = span_word(&rest);

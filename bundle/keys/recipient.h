@@ -26,6 +26,7 @@ MUST_USE bool recipient_of_x25519(const uint8_t point[KEY_SIZE], struct recipien
 				  struct err *e);
 MUST_USE bool recipient_of_ssh(struct span wire, struct recipient *out, struct err *e);
 
+bool key_is_private(struct span text);
 /* Whether the text is meant as a key, of whatever type, rather than as the name of a file. */
 bool recipient_is_literal(struct span text);
 

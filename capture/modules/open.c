@@ -35,7 +35,7 @@ static bool prove(const struct modules *all, const struct module *m, struct depu
 				       strcmp(id.hex, m->build_id.hex) == 0
 			     : starts_like_memory(f, first_page))
 		return true;
-	return err_set(e, ESTALE, "the file here is not the one that the core was made with");
+	return err_set(e, ESTALE, "that file is not the one that the core was made with");
 }
 
 static bool open_file(struct modules *all, struct module *m, struct span first_page,
@@ -46,7 +46,7 @@ static bool open_file(struct modules *all, struct module *m, struct span first_p
 		    !(e->code == EACCES && (all->may_entrust || !all->is_live) &&
 		      deputy_entrust(&all->deputy, m->handle, f, e)))
 			return false;
-		return all->is_live || prove(all, m, f, first_page, e);
+		return all->is_live || prove(all, m, f, first_page, e) || err_about(e, "--exe");
 	}
 	if (all->is_live && m->deleted)
 		return err_set(e, ENOENT, "it was deleted, and only root can reach it now");
@@ -69,7 +69,10 @@ bool module_open(struct modules *all, struct module *m, struct excerpt *memory, 
 	    object_build_id(deputy_reader(&f), &m->build_id, &e))
 		m->file = TAKE(f);
 	else
-		evidence_gap(ev, "binary", "%s: %s", m->path, e.text);
+		evidence_gap(ev, "binary", "%s: %s%s", m->path, e.text,
+			     !all->is_live && m == all->exe && m->handle <= 0
+				     ? "; import takes its place from --exe"
+				     : "");
 	fd_release(&m->handle);
 	return m->file.fd > 0;
 }

@@ -43,6 +43,12 @@ static uint64_t distance(uint64_t a, uint64_t b)
 	return MAX(a, b) - MIN(a, b);
 }
 
+static bool is_usable(const struct mappings *all, uint64_t address)
+{
+	const struct mapping *in = mappings_find(all, address);
+	return in && in->access != 0;
+}
+
 /* An address far from every mapping is most likely the process's data, so only that is said. */
 static void describe_address(json_t *signal, uint64_t address, struct fault_place place)
 {
@@ -54,7 +60,9 @@ static void describe_address(json_t *signal, uint64_t address, struct fault_plac
 			   : !is_beside	       ? "wild"
 			   : in		       ? "mapped"
 					       : "unmapped";
-	if (is_beside && distance(address, place.sp) < NEAR_SP && !(in && in->access != 0))
+	/* Above a stack pointer that is itself in order, it is an overrun of the stack's top. */
+	if (is_beside && distance(address, place.sp) < NEAR_SP && !is_usable(all, address) &&
+	    (address < place.sp || !is_usable(all, place.sp)))
 		kind = "stack-guard";
 	json_put_text(signal, "address_kind", kind);
 	if (address < NEAR_NULL || is_beside)

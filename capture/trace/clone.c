@@ -76,9 +76,9 @@ static bool take_thread(const struct clone *c, struct stop *stop, int mem, struc
 			in->thread = t;
 	}
 	if (!in->thread)
-		return err_set(
-			e, ENOTSUP,
-			"none of its threads is running on an ordinary stack with room to spare");
+		return err_set(e, ENOTSUP,
+			       "it is stopped, or none of its threads is on an ordinary stack with "
+			       "room to spare");
 	ARRAY_EACH(call, needed)
 		if (!injection_may_call(in, *call))
 			return err_set(e, ENOTSUP,

@@ -34,6 +34,9 @@ bool cmd_watch(struct invocation *in, struct err *e)
 		return err_set(e, ERR_USAGE, "-o takes one bundle, so it needs --count 1");
 	if (has_target && has_option(in, OPT_PID))
 		return err_set(e, ERR_USAGE, "--pid watches that process alone");
+	if (orders.watch && has_option(in, OPT_COUNT) && !has_option(in, OPT_WHEN))
+		return err_set(e, ERR_USAGE,
+			       "with no --when it only records, and would never reach --count");
 	if (!capturing_begin(&c, in, e))
 		return false;
 	for (enum setting_id id = 0; id < SETTING_COUNT && !orders.watch; id++)

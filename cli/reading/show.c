@@ -23,6 +23,9 @@ static void say_next(const struct reading *r, const struct invocation *in, const
 			      !json_text_is(evidence, "capture/core", "none");
 	SCOPED(buf) words = { 0 };
 
+	if (strcmp(r->path.text, "-") == 0)
+		return;
+
 	add_quoted(&words, "",
 		   was_path ? r->path.text
 			    : path_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
@@ -31,8 +34,11 @@ static void say_next(const struct reading *r, const struct invocation *in, const
 	VEC_EACH(identity, &in->values[OPT_IDENTITY])
 		add_quoted(&words, " -i ", *identity);
 	say_row("Next", "inquest stack %s", buf_text(&words));
-	if (has_core)
+	if (has_core && keyring_may_open(&r->keys, &r->bundle, PART_MEMORY))
 		say_row("", "inquest debug %s", buf_text(&words));
+	else if (has_core)
+		say_row("",
+			"for the core, ask a reader of its memory; 'inquest verify' lists them");
 }
 
 /* Of a bundle that is a label alone, that is all the evidence there is. */

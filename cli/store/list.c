@@ -53,7 +53,12 @@ static bool is_named(const json_t *entry, const char *match)
 	enum { COMM_LEN = 15 };
 	struct path real;
 	uint64_t pid = 0;
+	struct span fingerprint = span_of(json_text(entry, "fingerprint"));
 
+	span_cut(&fingerprint, ':');
+	if (span_is(fingerprint, match) || (strlen(match) >= BUNDLE_SHORT_ID_LEN &&
+					    span_starts(span_of(json_text(entry, "id")), match)))
+		return true;
 	if (span_to_u64(span_of(match), 10, &pid))
 		return json_count_or(entry, "pid", 0) == pid;
 	if (strchr(match, '/'))

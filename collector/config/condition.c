@@ -54,6 +54,10 @@ static bool parse_threshold(struct span text, struct condition *c, struct err *e
 	if ((unit == UNIT_BYTES && !amount_parse(text, &bytes, e)) ||
 	    (unit == UNIT_SECONDS && !duration_parse(text, &ns, e)))
 		return false;
+	if (unit == UNIT_BYTES && span_only(text, "0123456789") && bytes.value > 1 &&
+	    bytes.value <= 100)
+		return err_set(e, ERR_USAGE, "that is a number of bytes; write %lu%% or %luM",
+			       bytes.value, bytes.value);
 	if (unit == UNIT_BYTES || unit == UNIT_SECONDS) {
 		c->threshold =
 			unit == UNIT_BYTES ? (double)bytes.value : (double)ns / (double)SECOND;
@@ -82,6 +86,8 @@ static bool parse_one(struct span text, struct condition *c, struct err *e)
 		return duration_parse(span_trim(text), &c->duration_ns, e) &&
 		       (c->duration_ns > 0 || err_set(e, ERR_USAGE, "it needs a time above 0"));
 	}
+	if (span_has(text, " and ") || span_has(text, "&"))
+		return err_set(e, ERR_USAGE, "conditions can be joined only by 'or'");
 	if (span_has(text, ">") == span_has(text, "<") || span_has(text, "="))
 		return err_set(e, ERR_USAGE,
 			       "write it as METRIC > VALUE [for DURATION], with > or <; as "

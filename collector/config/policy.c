@@ -13,6 +13,7 @@ static bool pattern_matches(enum setting_id id, const char *pattern, const char 
 	enum { SHORT_ID_LEN = 12 };
 	if (!text)
 		return false;
+	text += id == SET_CGROUP && text[0] == '/' && !strchr("/*", pattern[0]);
 	/* systemd's own escapes in unit names are backslashes. */
 	if (fnmatch(pattern, text, FNM_NOESCAPE | (id == SET_CGROUP ? FNM_LEADING_DIR : 0)) == 0)
 		return true;

@@ -17,10 +17,10 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_FULL] = { "full", IN_READERS | IN_RULE, TYPE_KEYS, NULL },
 	[SET_TRIAGE] = { "triage", IN_READERS | IN_RULE, TYPE_KEYS, NULL },
 	[SET_ESCROW] = { "escrow", IN_READERS, TYPE_KEYS, NULL },
-	[SET_MAX_USE] = { "max-use", IN_STORE, TYPE_AMOUNT, "10%" },
+	[SET_MAX_USE] = { "max-use", IN_STORE, TYPE_CAPACITY, "10%" },
 	[SET_KEEP_FREE] = { "keep-free", IN_STORE, TYPE_AMOUNT, "1G" },
-	[SET_KEEP] = { "keep", IN_STORE, TYPE_DURATION, "90d" },
-	[SET_KEEP_MEMORY] = { "keep-memory", IN_STORE, TYPE_DURATION, "14d" },
+	[SET_KEEP] = { "keep", IN_STORE, TYPE_AGE, "90d" },
+	[SET_KEEP_MEMORY] = { "keep-memory", IN_STORE, TYPE_AGE, "14d" },
 	[SET_GROUP] = { "group", IN_STORE, TYPE_GROUP, NULL },
 	[SET_CORE] = { "core", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_CORE, "full" },
 	[SET_STAGING] = { "staging", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_AMOUNT, "25%" },
@@ -45,11 +45,11 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_PROBE] = { "probe", IN_WATCH, TYPE_PATTERNS, NULL },
 	[SET_NAME] = { "name", IN_WATCH, TYPE_PATTERNS, NULL },
 	[SET_PID] = { "pid", IN_WATCH, TYPE_COUNT, NULL },
-	[SET_UNIT] = { "unit", IN_RULE | IN_WATCH, TYPE_PATTERNS, NULL },
-	[SET_EXE] = { "exe", IN_RULE, TYPE_PATTERNS, NULL },
+	[SET_UNIT] = { "unit", IN_RULE | IN_WATCH, TYPE_WORDS, NULL },
+	[SET_EXE] = { "exe", IN_RULE, TYPE_PATHS, NULL },
 	[SET_CGROUP] = { "cgroup", IN_RULE | IN_WATCH, TYPE_PATTERNS, NULL },
 	[SET_UID] = { "uid", IN_RULE, TYPE_USERS, NULL },
-	[SET_CONTAINER] = { "container", IN_RULE | IN_WATCH, TYPE_PATTERNS, NULL },
+	[SET_CONTAINER] = { "container", IN_RULE | IN_WATCH, TYPE_WORDS, NULL },
 };
 
 const struct setting *setting_of(enum setting_id id)
@@ -125,6 +125,43 @@ static bool parse_id(const char *text, enum value_type type, uint64_t *out, stru
 	return true;
 }
 
+/* Other tools read "0" as no limit, and "10" as a share. Here either would empty the store. */
+static bool parse_capacity(struct span text, struct amount *out, struct err *e)
+{
+	return amount_parse(text, out, e) &&
+	       (!span_only(text, "0123456789") || out->value >= 4 * KIB ||
+		err_set(e, ERR_USAGE,
+			"%lu bytes would keep nothing; give it a unit or %%, or for no limit say "
+			"max",
+			out->value));
+}
+
+/* Likewise "0"; and to systemd "3M" is three months. */
+static bool parse_age(struct span text, uint64_t *out_ns, struct err *e)
+{
+	struct span number = text;
+
+	if (span_is(text, "0"))
+		return err_set(
+			e, ERR_USAGE,
+			"0 would delete at once; say 0s if you mean that, or max for no limit");
+	if (span_chop(&number, "M") && span_only(number, "0123456789. "))
+		return err_set(
+			e, ERR_USAGE,
+			"M could be minutes or months; write it like 90d, '3 months' or 30min");
+	return duration_parse(text, out_ns, e);
+}
+
+/* One that can match nothing would quietly give its process the default readers. */
+static bool check_pattern(enum value_type type, struct span text, struct err *e)
+{
+	if (type == TYPE_PATHS ? span_has(text, " /") || span_has(text, ",/")
+			       : span_has(text, " ") || span_has(text, ","))
+		return err_set(e, ERR_USAGE, "it takes one pattern; repeat it for more");
+	return type != TYPE_PATHS || span_starts(text, "/") || span_starts(text, "*") ||
+	       err_set(e, ERR_USAGE, "it matches the whole path, so begin it with / or */");
+}
+
 static bool parse_value(enum value_type type, const char *text, struct amount *out, struct err *e)
 {
 	static const char *const levels[] = {
@@ -139,6 +176,13 @@ static bool parse_value(enum value_type type, const char *text, struct amount *o
 		return amount_parse(span_of(text), out, e) &&
 		       (type == TYPE_AMOUNT || !out->is_share ||
 			err_set(e, ERR_USAGE, "it takes a size such as 32G, not a percentage"));
+	case TYPE_CAPACITY:
+		return parse_capacity(span_of(text), out, e);
+	case TYPE_AGE:
+		return parse_age(span_of(text), &out->value, e);
+	case TYPE_WORDS:
+	case TYPE_PATHS:
+		return check_pattern(type, span_of(text), e);
 	case TYPE_DURATION:
 	case TYPE_LIMIT:
 		return duration_parse(span_of(text), &out->value, e) &&

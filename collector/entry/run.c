@@ -74,6 +74,18 @@ static bool capture(const struct request *request, struct dying *d, struct err *
 	return job_finish(&j, e);
 }
 
+/* Later crashes go to FILE.2, FILE.3 and so on. */
+static struct path free_name(const char *output)
+{
+	struct path name = path_format("%s", output ? output : "");
+	struct stat st;
+
+	for (unsigned n = 2; stat(name.text, &st) == 0 && S_ISREG(st.st_mode) && st.st_size > 0;
+	     n++)
+		name = path_format("%s.%u", output, n);
+	return name;
+}
+
 static void restore_file_limit(const void *limit)
 {
 	setrlimit(RLIMIT_NOFILE, limit);
@@ -100,8 +112,11 @@ bool run_command(const struct request *request, char *const *argv, int *status, 
 	io_ignore_write_signals();
 	while (started && follow_until_fatal(&follow, &fatal)) {
 		struct dying d = { &follow, fatal, .stopped_at = clock_now() };
+		const struct path output = free_name(request->output);
+		struct request each = *request;
 		struct err failure;
-		if (!capture(request, &d, &failure)) {
+		each.output = request->output ? output.text : NULL;
+		if (!capture(&each, &d, &failure)) {
 			++*lost;
 			request->notify(request->context,
 					path_format("the crash of process %d is lost: %s",

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "base/sys/command.h"
 #include "base/sys/draft.h"
 #include "bundle/label.h"
 #include "capture/survey/survey.h"
@@ -212,6 +213,27 @@ static void check_store(struct examination *x)
 			 store.path.text, size_phrase(used).text, size_phrase(room).text);
 }
 
+/* What a valid config names, and this host lacks. */
+static void check_section(struct examination *x, const struct section *s)
+{
+	struct path real;
+	struct err e;
+
+	for (enum setting_id id = SET_ATTACH; id <= SET_ON_CAPTURE; id++)
+		VEC_EACH(line, &s->values[id].texts)
+			if (!command_check(*line, &e))
+				conclude(x, "config", WARN, "%s: %s", setting_of(id)->name, e.text);
+	VEC_EACH(file, &s->values[SET_METRICS_FILE].texts)
+		if (access(path_folder(*file).text, F_OK) != 0)
+			conclude(x, "config", WARN, "metrics-file: there is no folder %s",
+				 path_folder(*file).text);
+	VEC_EACH(exe, &s->values[SET_EXE].texts)
+		if (realpath(*exe, real.text) && strcmp(*exe, real.text) != 0)
+			conclude(x, "config", WARN,
+				 "[rule %s]: %s is reached by a link, and a process knows it as %s",
+				 s->name, *exe, real.text);
+}
+
 static void check_kernel(struct examination *x)
 {
 	uint64_t mode = 0;
@@ -239,6 +261,9 @@ json_t *doctor_examine(const struct home *h, bool test)
 			 access(home_file(&x.home, CONFIG_NAME).text, F_OK) == 0
 				 ? "valid"
 				 : "absent, so the defaults hold");
+		check_section(&x, &x.config.main);
+		VEC_EACH(section, &x.config.named)
+			check_section(&x, section);
 		check_readers(&x);
 		check_store(&x);
 	} else {

@@ -19,6 +19,9 @@ static bool load_file(struct keyring *k, const char *path, struct err *e)
 {
 	SCOPED(secret_text) text = { 0 };
 	struct locked_key locked = { 0 };
+	if (key_is_private(span_of(path)))
+		return err_set(e, ERR_USAGE,
+			       "-i takes a file, not the key itself; pipe the key to '-i -'");
 	if (!secret_text_reserve(&text, 4 * KEY_TEXT_MAX, e) ||
 	    !home_read_guarded(path, KEY_TEXT_MAX, &text.buf, e))
 		return false;
@@ -68,7 +71,10 @@ static bool unseal(struct keyring *k, struct locked_key *key, struct err *e)
 		return identities_add_file(&k->open, buf_span(&text.buf), &unused, e) ||
 		       err_about(e, "%s", key->path);
 	if (e->code == ERR_NO_KEY)
-		return err_set(e, ERR_NO_KEY, "that is not the passphrase of %s", key->path);
+		return err_set(e, ERR_NO_KEY,
+			       passphrase.buf.len > 0 ? "that is not the passphrase of %s"
+						      : "no passphrase was given for %s",
+			       key->path);
 	e->code = ERR_USAGE; /* it is the key that is damaged, not the bundle */
 	return err_about(e, "%s", key->path);
 }
@@ -88,6 +94,17 @@ static bool unlock(void *context, const struct age_header *header, struct age_ke
 struct unlocker keyring_unlocker(struct keyring *k)
 {
 	return (struct unlocker){ unlock, k };
+}
+
+bool keyring_may_open(const struct keyring *k, const struct bundle *b, enum part_id id)
+{
+	SCOPED(sealed_part) sealed = { 0 };
+	SCOPED(age_key) key = { 0 };
+
+	return k->locked.len > 0 ||
+	       (bundle_sealed_part(b, id, &sealed, ERR_IGNORED) &&
+		age_unwrap(&sealed.header, &(struct age_opener){ .identities = &k->open }, &key,
+			   ERR_IGNORED));
 }
 
 static bool name_readers(const struct keyring *k, const json_t *readers, struct err *e)

@@ -26,6 +26,8 @@ MUST_USE bool keyring_load(struct keyring *k, const struct home *h, const struct
 			   struct err *e);
 struct unlocker keyring_unlocker(struct keyring *k);
 
+/* False if it surely cannot. It asks for no passphrase. */
+bool keyring_may_open(const struct keyring *k, const struct bundle *b, enum part_id id);
 /* If no key fits, the error names who can read the part. */
 MUST_USE bool keyring_open_part(struct keyring *k, const struct bundle *b, enum part_id id,
 				struct part *out, struct err *e);

@@ -174,16 +174,11 @@ static void describe_wait(json_t *thread, struct image *i, const struct core_thr
 {
 	const struct lock_wait wait =
 		lock_wait_of(i->arch, &t->registers, excerpt_reader(&i->excerpt));
-	const struct mapping *m = mappings_find(&i->mappings, wait.address);
-	if (!wait.kind || !m)
+	if (!wait.kind || !mappings_find(&i->mappings, wait.address))
 		return;
 	json_t *entry = json_child(thread, "waits_for");
 	json_put_text(entry, "kind", wait.kind);
-	json_put(entry, "lock",
-		 json_bytes(span_of(path_format("%s+0x%lx",
-						*m->path ? path_name(m->path) : "[anonymous]",
-						wait.address - m->start)
-					    .text)));
+	json_put(entry, "lock", json_address(wait.address));
 	/* The holder's id is read from memory, so it is told only if there is such a thread. */
 	json_put_from_as(entry, "holder_tid",
 			 json_object_get(index, path_format("%d", wait.holder).text), "tid");

@@ -267,6 +267,9 @@ static bool begin(struct watcher *w, struct err *e)
 	    !job_begin(&trial, "trigger", w->orders.request, e) ||
 	    !recorder_open(w->orders.request->home, &w->targets.recorder, e) || !search(w, e))
 		return false;
+	if (named.dir > 0 && named.word == 0)
+		return err_set(e, EPERM, "we may not examine process %d; run inquest as root",
+			       named.pid);
 	count_drop(w, DROP_NONE);
 	tell(w, path_format("watching %zu %s%s", w->targets.len,
 			    w->targets.len == 1 ? "target" : "targets",

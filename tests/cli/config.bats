@@ -34,7 +34,53 @@ load ../helpers
 [rule all]|core = none|matches nothing
 [capture]|attach = sh -c 'oops|not closed
 [store]|just words|KEY = VALUE
+[store]|keep = 3M|minutes or months
+[store]|keep-memory = 0|max for no limit
+[store]|max-use = 0|keep nothing
+[store]|max-use = 10|keep nothing
+[rule x]|exe = sleep|begin it with /
+[rule x]|exe = /bin/a, /bin/b|one pattern
+[rule x]|unit = a.service b.service|one pattern
+[watch x]|when = memory > 90|write 90%
+[watch x]|when = mem > 1M|did you mean 'memory'
+[watch x]|when = cpu > 80% and fds > 9|only by 'or'
 CASES
+}
+
+@test "doctor names what a valid config needs and this host lacks" {
+  ln -s /usr/bin link
+  configure '[capture]' 'on-capture = hook.sh' 'attach = true' 'metrics-file = /no/such/file' \
+    '[rule x]' "exe = $PWD/link/sleep" 'attach = ./here'
+  run inquest doctor
+  says 'on-capture: hook.sh is no program' 'no folder /no/such' 'knows it as /usr/bin/sleep' 'attach: ./here'
+  never_says 'attach: true'
+}
+
+@test "two keys on a line are refused, and a private key is never echoed" {
+  make_keys a b
+  ssh-keygen -qt ed25519 -N '' -f one
+  ssh-keygen -qt ed25519 -N '' -f two
+  for line in "$(cat one.pub)$(cat two.pub)" "$(cat one.pub), $(cat a.pub)" "$(cat a.pub),$(cat b.pub)"; do
+    echo "$line" >keys
+    run -125 inquest run -r keys -- true
+    says 'two keys'
+  done
+  echo "$(cat a.pub) # was $(cat b.pub)" >keys
+  bundle=b.inquest
+  run -139 inquest run -r keys -o "$bundle" -- subject null
+  run -2 inquest show "$bundle" -i "$(grep ^AGE a.key)"
+  never_says AGE-SECRET
+}
+
+@test "list takes back the times, ids and fingerprints that it prints" {
+  run -139 inquest run -- subject null
+  for zone in EST5EDT JST-9 'NZST-12NZDT,M9.5.0,M4.1.0/3'; do
+    read -r day time name id _ < <(TZ=$zone inquest list | tail -1)
+    TZ=$zone inquest list --json --since "$day $time $name" | holds 'length == 1'
+    TZ=$zone inquest list --json --until "$day $time $name" | holds 'length == 0'
+  done
+  inquest list --json "$id" | holds 'length == 1'
+  inquest list --json "$(inquest list --json | jq -r '.[0].fingerprint[2:]')" | holds 'length == 1'
 }
 
 @test "the sample config is valid, with and without its comment marks" {
@@ -71,6 +117,8 @@ share bundle
 report
 list -n many
 debug --debugger vi
+watch --pid 1 --count 1
+list --since 2026-02-30
 crash
 CASES
   [ ! -e home ]

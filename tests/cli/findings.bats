@@ -16,6 +16,7 @@ crash_finds() {
   crash_finds bad-jump smash=text
   crash_finds bad-access read-only
   crash_finds bad-access wild=text
+  crash_finds bad-access overrun=text
   crash_finds abort assert
   shows '.signal.abort_message | test("Assertion .zero == 42. failed")'
   crash_finds abort double-free
@@ -58,16 +59,30 @@ crash_finds() {
   crash ./throw 2>log
   finds uncaught-exception '.findings[0].summary | contains("shop::basket<int>::check_out (throw.cpp:")'
   plaintext_of memory | tar -xO logs/stderr | grep -q 'the card was declined'
+  crash ./throw just terminate
+  finds abort '.findings[0].summary | contains("std::terminate was called")'
 }
 
 @test "a deadlock is named with its cycle; threads that only wait are not one" {
   start locks=opposite
   snap "$pid"
   finds deadlock '.findings[0].evidence.cycle | length == 2 and .[0].holder_tid == .[1].tid and .[1].holder_tid == .[0].tid'
+  in_gdb "info symbol $(jq -r '.findings[0].evidence.cycle[0].lock' shown.json)"
+  says '^locks '
   start locks=same
   snap "$pid"
   does_not_find deadlock
   shows 'any(.threads[]; .waits_for.kind == "mutex")'
+}
+
+@test "a process that was stopped already is said to be" {
+  start threads=2
+  snap "$pid"
+  does_not_find stopped
+  kill -STOP "$pid"
+  eventually grep -q '^State:.T' "/proc/$pid/status"
+  snap "$pid"
+  finds stopped
 }
 
 @test "descriptors near their limit are a finding, and few are not" {

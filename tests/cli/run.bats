@@ -98,3 +98,11 @@ load ../helpers
   crash subject null
   shows '.capture.core == "complete"'
 }
+
+@test "with -o, later crashes get numbered files" {
+  inquest run -o crash -- sh -c 'subject null; subject abort; subject divide; true'
+  for each in crash:SEGV crash.2:ABRT crash.3:FPE; do
+    bundle=${each%:*}
+    label | holds ".signal == \"SIG${each#*:}\""
+  done
+}

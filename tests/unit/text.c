@@ -118,7 +118,7 @@ static void the_saved_config_means_what_the_real_one_did(void **state)
 	(void)state;
 	const char *file = "[store]\nkeep = 1h ; a comment\n[capture]\nattach = sh -c 'echo \"a ; "
 			   "b\"'\nattach = \"dmesg -T\"\n"
-			   "[rule it's ours]\nunit = \"a #b*\"\nuid = 0\ncore = none\n";
+			   "[rule it's ours]\nexe = \"/a #b*\"\nuid = 0\ncore = none\n";
 	SCOPED(config) first = { 0 };
 	SCOPED(config) second = { 0 };
 	SCOPED(buf) saved = { 0 };
@@ -130,7 +130,7 @@ static void the_saved_config_means_what_the_real_one_did(void **state)
 	assert_works(config_parse(&second, buf_span(&saved), "second", &e));
 	assert_int_equal(config_get(&second, SET_KEEP)->amount.value, HOUR);
 	assert_string_equal(second.named.items[0].name, "it's ours");
-	assert_string_equal(second.named.items[0].values[SET_UNIT].texts.items[0], "a #b*");
+	assert_string_equal(second.named.items[0].values[SET_EXE].texts.items[0], "/a #b*");
 	assert_string_equal(config_get(&second, SET_ATTACH)->texts.items[1], "dmesg -T");
 	assert_works(command_split(config_get(&second, SET_ATTACH)->texts.items[0], &words, &e));
 	assert_int_equal(words.len, 3);

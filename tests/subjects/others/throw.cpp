@@ -1,4 +1,4 @@
-// Throws an exception, which it catches only if it has an argument.
+// Throws an exception, which it catches if it has one argument. With two, it throws none.
 #include <stdexcept>
 
 namespace shop
@@ -14,6 +14,8 @@ template <typename T> struct basket {
 
 int main(int argc, char **)
 {
+	if (argc == 3)
+		std::terminate();
 	if (argc == 1)
 		shop::basket<int>::check_out(argc);
 	try {
