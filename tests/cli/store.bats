@@ -94,7 +94,7 @@ store_size() {
   background inquest debug --debugger ./slow-gdb "$bundle"
   eventually test -s debugger
   started+=("$(cat debugger)")
-  configure '[store]' 'max-use = 1M' 'keep = 0'
+  configure '[store]' 'max-use = 1M' 'keep = 0s'
   inquest prune
   listed 'length == 2 and all(.parts | index("memory"))' 'map(.pinned) == [true, false]'
   run -1 inquest rm "$pinned"
