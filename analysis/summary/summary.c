@@ -45,6 +45,21 @@ static void add_heading(struct summary *s)
 		    started ? duration_phrase(age).text : "");
 }
 
+static void add_container(struct summary *s)
+{
+	const json_t *container = json_at(s->process, "container");
+	SCOPED(buf) text = { 0 };
+
+	add_item(&text, "container ", json_text(container, "name"));
+	if (json_text(container, "id"))
+		add_item(&text, text.len > 0 ? "id " : "container ",
+			 path_format("%.12s", json_text(container, "id")).text);
+	add_item(&text, "pod ", json_text_or(container, "pod_name", json_text(container, "pod")));
+	add_item(&text, "namespace ", json_text(container, "namespace"));
+	add_item(&text, "image ", json_text(container, "image"));
+	row_of(s, &text);
+}
+
 static void add_program(struct summary *s)
 {
 	SCOPED(buf) text = { 0 };
@@ -56,12 +71,9 @@ static void add_program(struct summary *s)
 			add_item(&text, "build ",
 				 path_format("%.12s", json_text(module, "build_id")).text);
 	add_item(&text, "unit ", json_text(s->process, "unit"));
-	if (json_text(s->process, "container/id"))
-		add_item(&text, "container ",
-			 path_format("%.12s", json_text(s->process, "container/id")).text);
-	add_item(&text, "pod ", json_text(s->process, "container/pod"));
 	s->label = "Program";
 	row_of(s, &text);
+	add_container(s);
 	JSON_EACH(argument, json_at(s->process, "argv"))
 		if (command.len < 200)
 			buf_printf(&command, "%s%.120s", command.len > 0 ? " " : "",

@@ -23,6 +23,15 @@ static bool pattern_matches(enum setting_id id, const char *pattern, const char 
 	       span_starts(span_of(text), pattern);
 }
 
+static bool pod_matches(const char *pattern, const json_t *container)
+{
+	const struct path name = path_format("%s/%s", json_text_or(container, "namespace", ""),
+					     json_text_or(container, "pod_name", ""));
+	return pattern_matches(SET_CONTAINER, pattern, json_text(container, "pod")) ||
+	       (json_text(container, "namespace") &&
+		fnmatch(pattern, name.text, FNM_NOESCAPE) == 0);
+}
+
 /* The pattern of a key that holds for the process, or NULL. */
 static const char *key_matches(const struct section *rule, enum setting_id id,
 			       const json_t *process)
@@ -35,8 +44,7 @@ static const char *key_matches(const struct section *rule, enum setting_id id,
 			       &text);
 	VEC_EACH(pattern, &rule->values[id].texts)
 		if ((text.len > 0 && pattern_matches(id, *pattern, buf_text(&text))) ||
-		    (id == SET_CONTAINER &&
-		     pattern_matches(id, *pattern, json_text(process, "container/pod"))))
+		    (id == SET_CONTAINER && pod_matches(*pattern, json_at(process, "container"))))
 			return *pattern;
 	return NULL;
 }
