@@ -22,6 +22,7 @@ static bool copy_payload(const struct payload *payload, struct sink sink, uint64
 	SCOPED_FREE uint8_t *block = malloc(PAYLOAD_BLOCK_SIZE);
 	if (!block)
 		return err_memory(e);
+	payload_foresee(payload, 0, UINT64_MAX);
 	for (uint64_t at = 0; at < payload->size; at += PAYLOAD_BLOCK_SIZE) {
 		const size_t len = MIN(PAYLOAD_BLOCK_SIZE, payload->size - at);
 		if (!payload_read_sealed(&view, at, block, len, e) ||

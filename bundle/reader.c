@@ -1,6 +1,7 @@
 #include "bundle/reader.h"
 
 #include "base/sys/io.h"
+#include "bundle/tar.h"
 
 void bundle_release(struct bundle *b)
 {
@@ -101,20 +102,40 @@ static bool has_known_member(const struct bundle *b)
 	return false;
 }
 
+static bool read_documents(struct bundle *b, struct err *e)
+{
+	return document_read(&b->container, LABEL_NAME, &b->label, e) &&
+	       label_check(b->label.json, e) && read_custody(b, e);
+}
+
+bool bundle_open_reader(struct bundle *b, struct reader file, uint64_t size, struct err *e)
+{
+	uint8_t first_byte = 0;
+	b->size = size;
+	/* A file that cannot be read at all is not thereby damaged. */
+	if (!reader_read(file, 0, &first_byte, size > 0, e) ||
+	    (starts_as_tar(file) && !container_open(&b->container, file, b->size, e)))
+		return false;
+	if (!has_known_member(b))
+		return err_set(e, ERR_DAMAGED, "it is not an inquest bundle");
+	return read_documents(b, e) && check_parts_present(b, e);
+}
+
 bool bundle_open(struct bundle *b, int *fd, struct err *e)
 {
 	struct stat st;
 	b->fd = TAKE(*fd);
 	if (fstat(b->fd, &st) != 0 || !S_ISREG(st.st_mode))
 		return err_set(e, EINVAL, "it is not a regular file, and a bundle must be one");
-	b->size = (uint64_t)st.st_size;
-	const struct reader file = reader_of_fd(&b->fd);
-	if (starts_as_tar(file) && !container_open(&b->container, file, b->size, e))
-		return false;
-	if (!has_known_member(b))
-		return err_set(e, ERR_DAMAGED, "it is not an inquest bundle");
-	return document_read(&b->container, LABEL_NAME, &b->label, e) &&
-	       label_check(b->label.json, e) && read_custody(b, e) && check_parts_present(b, e);
+	return bundle_open_reader(b, reader_of_fd(&b->fd), (uint64_t)st.st_size, e);
+}
+
+bool bundle_open_end(struct bundle *b, struct span *end, struct err *e)
+{
+	while (end->len > 0 && !span_is(span_string(span_slice(*end, 0, TAR_BLOCK)), LABEL_NAME))
+		*end = span_from(*end, TAR_BLOCK);
+	return container_open(&b->container, reader_of_span(end), end->len, e) &&
+	       read_documents(b, e);
 }
 
 const char *bundle_untrusted_signer(const struct bundle *b, const struct strings *trusted)

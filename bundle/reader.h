@@ -21,6 +21,12 @@ void bundle_release(struct bundle *b);
  * parts present are those of the last. Takes `*fd`. Whom to trust is the caller's matter.
  */
 MUST_USE bool bundle_open(struct bundle *b, int *fd, struct err *e);
+/* Likewise, for one that is not a file of this machine's. `file` is borrowed. */
+MUST_USE bool bundle_open_reader(struct bundle *b, struct reader file, uint64_t size,
+				 struct err *e);
+/* Only its label and records, from its last blocks. That fails unless they lie there, as we write
+ * them. */
+MUST_USE bool bundle_open_end(struct bundle *b, struct span *end, struct err *e);
 
 /* The last custody record, or the label. */
 const struct document *bundle_latest(const struct bundle *b);

@@ -10,7 +10,7 @@
 	(CAPTURING | OPTION(UNIT) | OPTION(CONTAINER) | OPTION(FOR) | OPTION(FORK) |  \
 	 OPTION(MAX_PAUSE) | OPTION(PROFILE) | OPTION(PROFILE_RATE) | OPTION(TRACE) | \
 	 OPTION(PROBE))
-#define READING (OPTION(IDENTITY) | OPTION(TRUST))
+#define READING (OPTION(IDENTITY) | OPTION(TRUST) | OPTION(FROM))
 #define ANY SIZE_MAX
 
 static const struct command commands[] = {
@@ -26,7 +26,7 @@ static const struct command commands[] = {
 	  CAPTURING | OPTION(EXE) | OPTION(SYSROOT), 1, 1, TAIL_NONE },
 	{ "list", "[MATCH]", "List the store: by PID, path or name", cmd_list,
 	  OPTION(SINCE) | OPTION(UNTIL) | OPTION(NEWEST) | OPTION(LAST) | OPTION(REVERSE) |
-		  OPTION(GROUP) | OPTION(INCIDENT) | OPTION(JSON),
+		  OPTION(GROUP) | OPTION(FROM) | OPTION(INCIDENT) | OPTION(JSON),
 	  0, 1, TAIL_NONE },
 	{ "show", "[BUNDLE]", "Say what happened", cmd_show,
 	  READING | OPTION(DEBUG_DIR) | OPTION(JSON), 0, 1, TAIL_NONE },
@@ -56,6 +56,8 @@ static const struct command commands[] = {
 	{ "rm", "BUNDLE...", "Delete bundles from the store", cmd_rm, 0, 1, ANY, TAIL_NONE },
 	{ "prune", "", "Bring the store within its limits", cmd_prune,
 	  OPTION(DRY_RUN) | OPTION(JSON), 0, 0, TAIL_NONE },
+	{ "ship", "", "Upload the bundles that a remote lacks", cmd_ship, OPTION(TO) | OPTION(JSON),
+	  0, 0, TAIL_NONE },
 	{ "install", "", "Become the kernel's crash handler", cmd_install, OPTION(READER), 0, 0,
 	  TAIL_NONE },
 	{ "uninstall", "", "Restore the handler that was there", cmd_uninstall, 0, 0, 0,

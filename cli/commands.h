@@ -34,6 +34,7 @@ MUST_USE bool cmd_report(struct invocation *in, struct err *e);
 MUST_USE bool cmd_rm(struct invocation *in, struct err *e);
 MUST_USE bool cmd_run(struct invocation *in, struct err *e);
 MUST_USE bool cmd_share(struct invocation *in, struct err *e);
+MUST_USE bool cmd_ship(struct invocation *in, struct err *e);
 MUST_USE bool cmd_show(struct invocation *in, struct err *e);
 MUST_USE bool cmd_snapshot(struct invocation *in, struct err *e);
 MUST_USE bool cmd_stack(struct invocation *in, struct err *e);

@@ -46,6 +46,8 @@ enum option_id {
 	OPT_LAST,
 	OPT_REVERSE,
 	OPT_GROUP,
+	OPT_FROM,
+	OPT_TO,
 	OPT_DRY_RUN,
 	OPT_TEST,
 	OPT_JSON,

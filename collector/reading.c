@@ -10,6 +10,7 @@
 #include "bundle/evidence.h"
 #include "capture/cgroup.h"
 #include "collector/keys/host_keys.h"
+#include "collector/remote/listing.h"
 #include "collector/store/catalog.h"
 
 #define EVIDENCE_MAX (256 * MIB)
@@ -21,6 +22,7 @@ void reading_release(struct reading *r)
 		part_release(part);
 	keyring_release(&r->keys);
 	bundle_release(&r->bundle);
+	remote_file_release(&r->remote);
 }
 
 /* A bundle is read in any order, so one from a pipe goes to an unnamed file first. */
@@ -55,36 +57,75 @@ static bool open_path(const char *path, int *out, struct err *e)
 	return true;
 }
 
-static bool locate(struct reading *r, const struct home *h, const char *name, int *fd,
-		   struct strings *candidates, struct err *e)
+static bool is_file(const char *name)
+{
+	struct stat st;
+
+	return strcmp(name, "-") == 0 || (stat(name, &st) == 0 && !S_ISDIR(st.st_mode));
+}
+
+static bool locate(struct reading *r, const struct bundle_search *where, const char *name, int *fd,
+		   struct err *e)
 {
 	SCOPED(catalog) catalog = { 0 };
 	struct found found;
-	struct stat st;
 
-	if (name && (strchr(name, '/') || strcmp(name, "-") == 0 ||
-		     (stat(name, &st) == 0 && !S_ISDIR(st.st_mode)))) {
+	if (name && (strchr(name, '/') || is_file(name))) {
 		r->path = path_format("%s", name);
 		return open_path(name, fd, e);
 	}
-	if (!catalog_open(&catalog, h, e) || !catalog_find(&catalog, name, &found, candidates, e))
+	if (!catalog_open(&catalog, where->home, e) ||
+	    !catalog_find(&catalog, name, &found, where->candidates, e))
 		return false;
 	r->path = path_format("%s/%s", found.store->path.text, found.name.text);
 	return store_open_file(found.store, found.name.text, fd, e);
 }
 
-bool reading_open(struct reading *r, const struct home *h, const char *name,
-		  const struct strings *trust_files, struct strings *candidates, struct err *e)
+static bool open_local(struct reading *r, const struct bundle_search *where, const char *name,
+		       struct err *e)
 {
-	SCOPED(strings) trusted = { 0 };
 	SCOPED_FD int fd = 0;
 
-	if (!host_trusted(h, trust_files, &trusted, e) || !locate(r, h, name, &fd, candidates, e))
+	if (!locate(r, where, name, &fd, e))
 		return false;
 	/* Without the lock it may be deleted meanwhile, but what we have open stays whole. */
 	ignore_result(io_lock(fd, LOCK_SH, deadline_in(LOCK_PATIENCE), ERR_IGNORED));
-	if (!bundle_open(&r->bundle, &fd, e))
+	return bundle_open(&r->bundle, &fd, e) || err_about(e, "%s", r->path.text);
+}
+
+/* With no `from`, the name is a remote's path. */
+static bool open_remote(struct reading *r, const struct bundle_search *where, const char *from,
+			const char *name, struct err *e)
+{
+	const bool is_id = from && name && !span_ends(span_of(name), BUNDLE_SUFFIX);
+	struct path within = { "" };
+	struct remote remote;
+	uint64_t size = 0;
+
+	if (!remote_locate(&remote, where->home, from ? from : name, e) ||
+	    (from && !remote_find(&remote, name, &within, where->candidates, e)))
+		return false;
+	r->path = remote_shown(&remote, within.text);
+	if (!remote_file_size(&remote, within.text, &size, e) ||
+	    !remote_file_open(&r->remote, &remote, within.text, size, &r->bundle, e))
 		return err_about(e, "%s", r->path.text);
+	return !is_id || strncasecmp(reading_id(r), name, strlen(name)) == 0 ||
+	       err_set(e, ENOENT, "%s has the id %s, and not %s", r->path.text, reading_id(r),
+		       name);
+}
+
+bool reading_open(struct reading *r, const struct bundle_search *where, const char *name,
+		  struct err *e)
+{
+	const bool is_remote_path = name && remote_is_meant(name) && !is_file(name);
+	const bool is_remote_id = where->remote && !(name && (strchr(name, '/') || is_file(name)));
+	SCOPED(strings) trusted = { 0 };
+
+	if (!host_trusted(where->home, where->trust_files, &trusted, e) ||
+	    !(is_remote_path || is_remote_id
+		      ? open_remote(r, where, is_remote_path ? NULL : where->remote, name, e)
+		      : open_local(r, where, name, e)))
+		return false;
 	const char *stranger =
 		trusted.len > 0 ? bundle_untrusted_signer(&r->bundle, &trusted) : NULL;
 	r->is_trusted = trusted.len > 0;

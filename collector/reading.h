@@ -4,10 +4,12 @@
 #include "bundle/reader.h"
 #include "bundle/spans.h"
 #include "collector/keys/keyring.h"
+#include "collector/remote/file.h"
 
 /* It points into itself, so it must not be moved once open. */
 struct reading {
 	struct path path;
+	struct remote_file remote; /* if that is where it lies */
 	struct bundle bundle;
 	bool is_trusted; /* there is a trust list, and all signers are on it */
 	struct keyring keys;
@@ -17,12 +19,18 @@ struct reading {
 
 void reading_release(struct reading *r);
 
+struct bundle_search {
+	const struct home *home;
+	const char *remote; /* if set, it takes the place of the store */
+	const struct strings *trust_files;
+	struct strings *candidates; /* where a name that fits several has them listed */
+};
+
 /*
- * `name` is a path, "-", or an id prefix; NULL is the newest in the store. Retention leaves the
- * bundle alone while it is open. If the name fits several, they are listed in `candidates`.
+ * `name` is a path, here or on a remote; "-"; or an id prefix. NULL is the newest in the store.
+ * Retention leaves the bundle alone while it is open.
  */
-MUST_USE bool reading_open(struct reading *r, const struct home *h, const char *name,
-			   const struct strings *trust_files, struct strings *candidates,
+MUST_USE bool reading_open(struct reading *r, const struct bundle_search *where, const char *name,
 			   struct err *e);
 
 /* Opens a part with `keys`, the first time. One that the bundle lacks is ENOENT, and says why. */

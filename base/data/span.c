@@ -75,6 +75,16 @@ struct span span_cut(struct span *rest, char delimiter)
 	return piece;
 }
 
+struct span span_cut_at(struct span *rest, const char *word)
+{
+	const uint8_t *found =
+		rest->len > 0 ? memmem(rest->data, rest->len, word, strlen(word)) : NULL;
+	const struct span before =
+		span_slice(*rest, 0, found ? (size_t)(found - rest->data) : rest->len);
+	*rest = span_from(*rest, before.len + strlen(word));
+	return before;
+}
+
 struct span span_cut_last(struct span *rest, char delimiter)
 {
 	const uint8_t *found = rest->len ? memrchr(rest->data, delimiter, rest->len) : NULL;

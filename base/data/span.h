@@ -46,6 +46,8 @@ bool span_chop(struct span *s, const char *suffix);
 
 /* Returns what precedes the first `delimiter`, or all if none, and leaves what follows it. */
 struct span span_cut(struct span *rest, char delimiter);
+/* Likewise, at a word. */
+struct span span_cut_at(struct span *rest, const char *word);
 /* Returns what follows the last `delimiter`, or all if none, and leaves what precedes it. */
 struct span span_cut_last(struct span *rest, char delimiter);
 /* Returns the next run of bytes that are not white space. */

@@ -40,6 +40,9 @@ MUST_USE bool payload_start(const struct payload *p, struct age_key *key, uint64
 /* The plaintext, after payload_start. */
 struct reader payload_plaintext(struct payload_view *v);
 
+/* Says that the plaintext from `offset` to `end`, which may be UINT64_MAX, is about to be read. */
+void payload_foresee(const struct payload *p, uint64_t offset, uint64_t end);
+
 /* Checks every block, on all cores. */
 MUST_USE bool payload_verify(const struct payload *p, struct err *e);
 

@@ -59,8 +59,7 @@ bool cmd_verify(struct invocation *in, struct err *e)
 	SCOPED(reading) r = { 0 };
 	bool is_intact = true;
 
-	if (!reading_open(&r, &in->home, operand(in, 0), &in->values[OPT_TRUST], &in->candidates,
-			  e))
+	if (!reading_find(&r, in, operand(in, 0), e))
 		return false;
 	json_auto_t *about = reading_describe(&r);
 	for (enum part_id id = 0; id < PART_COUNT; id++) {

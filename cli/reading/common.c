@@ -16,6 +16,14 @@ static bool ask_passphrase(const char *path, struct buf *out, struct err *e)
 	return terminal_ask_secret(path_format("Passphrase for %s: ", path).text, out, e);
 }
 
+bool reading_find(struct reading *r, struct invocation *in, const char *name, struct err *e)
+{
+	const struct bundle_search where = { &in->home, option_text(in, OPT_FROM),
+					     &in->values[OPT_TRUST], &in->candidates };
+
+	return reading_open(r, &where, name, e);
+}
+
 bool reading_begin(struct reading *r, struct invocation *in, const char *name, struct err *e)
 {
 	VEC_EACH(folder, &in->values[OPT_DEBUG_DIR]) {
@@ -24,7 +32,7 @@ bool reading_begin(struct reading *r, struct invocation *in, const char *name, s
 			return err_about(e, "--debug-dir");
 	}
 	r->keys.ask_passphrase = ask_passphrase;
-	return reading_open(r, &in->home, name, &in->values[OPT_TRUST], &in->candidates, e) &&
+	return reading_find(r, in, name, e) &&
 	       keyring_load(&r->keys, &in->home, &in->values[OPT_IDENTITY], e);
 }
 

@@ -4,6 +4,9 @@
 #include "cli/options.h"
 #include "collector/reading.h"
 
+/* Finds and opens the bundle as the options say, and loads no key. */
+MUST_USE bool reading_find(struct reading *r, struct invocation *in, const char *name,
+			   struct err *e);
 /* Opens the bundle that `name` means, and loads the keys. */
 MUST_USE bool reading_begin(struct reading *r, struct invocation *in, const char *name,
 			    struct err *e);

@@ -115,9 +115,7 @@ bool cmd_diff(struct invocation *in, struct err *e)
 	json_auto_t *b = NULL;
 
 	if (!reading_begin(&first, in, operand(in, 0), e) ||
-	    !reading_open(&second, &in->home, operand(in, 1), &in->values[OPT_TRUST],
-			  &in->candidates, e) ||
-	    !reading_evidence(&first, &a, e))
+	    !reading_find(&second, in, operand(in, 1), e) || !reading_evidence(&first, &a, e))
 		return false;
 	second.keys = TAKE(first.keys); /* they may have come from a pipe */
 	if (!reading_evidence(&second, &b, e))

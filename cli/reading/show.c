@@ -8,7 +8,7 @@ static void add_quoted(struct buf *out, const char *before, const char *word)
 {
 	const bool is_plain =
 		span_only(span_of(word),
-			  "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._+-");
+			  "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._+:-");
 
 	buf_printf(out, "%s%s", before, is_plain ? "" : "'");
 	for (const char *at = word; *at; at++)
@@ -18,7 +18,8 @@ static void add_quoted(struct buf *out, const char *before, const char *word)
 
 static void say_next(const struct reading *r, const struct invocation *in, const json_t *evidence)
 {
-	const bool was_path = operand(in, 0) && strcmp(operand(in, 0), r->path.text) == 0;
+	const char *name = operand(in, 0);
+	const bool was_path = name && (strcmp(name, r->path.text) == 0 || remote_is_meant(name));
 	const bool has_core = bundle_part_entry(&r->bundle, PART_MEMORY) &&
 			      !json_text_is(evidence, "capture/core", "none");
 	SCOPED(buf) words = { 0 };
@@ -27,10 +28,11 @@ static void say_next(const struct reading *r, const struct invocation *in, const
 		return;
 
 	add_quoted(&words, "",
-		   was_path ? r->path.text
-			    : path_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
+		   was_path ? name : path_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
 	if (has_option(in, OPT_STORE) && !was_path)
 		add_quoted(&words, " --store ", option_text(in, OPT_STORE));
+	if (has_option(in, OPT_FROM) && !was_path)
+		add_quoted(&words, " --from ", option_text(in, OPT_FROM));
 	VEC_EACH(identity, &in->values[OPT_IDENTITY])
 		add_quoted(&words, " -i ", *identity);
 	say_row("Next", "inquest stack %s", buf_text(&words));

@@ -23,10 +23,8 @@ static bool add_bundles(struct timeline *t, struct invocation *in, struct err *e
 	for (size_t i = 0; i < in->operands.len; i++) {
 		SCOPED(reading) r = { 0 };
 		r.keys = TAKE(keys); /* they may have come from a pipe */
-		const bool is_open =
-			i == 0 ? reading_begin(&r, in, operand(in, i), e)
-			       : reading_open(&r, &in->home, operand(in, i), &in->values[OPT_TRUST],
-					      &in->candidates, e);
+		const bool is_open = i == 0 ? reading_begin(&r, in, operand(in, i), e)
+					    : reading_find(&r, in, operand(in, i), e);
 		if (!is_open || !add_bundle(t, &r, in, e))
 			return false;
 		keys = TAKE(r.keys);

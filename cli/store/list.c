@@ -4,7 +4,10 @@
 #include "base/sys/clock.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "collector/remote/listing.h"
 #include "collector/store/catalog.h"
+
+enum { HOST_WIDTH = 16, HOSTS_WIDTH = 5 };
 
 struct query {
 	const char *match, *incident;
@@ -66,7 +69,8 @@ static bool is_named(const json_t *entry, const char *match)
 		       (realpath(match, real.text) && has_bytes(entry, "exe", span_of(real.text)));
 	return has_bytes(entry, "program", span_slice(span_of(match), 0, COMM_LEN)) ||
 	       strcmp(path_name(json_text_or(entry, "exe", "")), match) == 0 ||
-	       json_text_is(entry, "unit", match) || json_text_is(entry, "fingerprint", match);
+	       json_text_is(entry, "unit", match) || json_text_is(entry, "hostname", match) ||
+	       json_text_is(entry, "fingerprint", match);
 }
 
 static bool matches(const struct query *q, const json_t *entry)
@@ -96,7 +100,13 @@ static void add_remark(struct buf *remarks, const char *remark)
 		buf_printf(remarks, "%s%s", remarks->len > 0 ? ", " : "  (", remark);
 }
 
-static void say_bundle(const json_t *entry)
+/* The column that only a remote's listing has. */
+static struct path host_column(bool is_remote, int width, const char *text)
+{
+	return is_remote ? path_format("%-*s  ", width, text) : path_format("%s", "");
+}
+
+static void say_bundle(const json_t *entry, bool is_remote)
 {
 	const bool has_memory = span_is(
 		span_of(json_string_value(json_array_get(json_at(entry, "parts"), 0))), "memory");
@@ -106,50 +116,74 @@ static void say_bundle(const json_t *entry)
 	add_remark(&remarks, json_at(entry, "in_progress") ? "in progress" : NULL);
 	add_remark(&remarks, json_at(entry, "damaged") ? "damaged" : NULL);
 	add_remark(&remarks, json_is_true(json_at(entry, "pinned")) ? "pinned" : NULL);
+	add_remark(&remarks, json_is_true(json_at(entry, "shipped")) ? "shipped" : NULL);
 	add_remark(&remarks, json_text(entry, "trigger"));
 	add_remark(&remarks, json_text(entry, "degraded"));
 	add_remark(&remarks, json_text(entry, "incident"));
-	say("%-23s  %-8.8s  %-8s  %7lu  %5lu  %-7s  %-9s  %9s  %s%s%s",
+	say("%-23s  %-8.8s  %-8s  %7lu  %5lu  %-7s  %-9s  %9s  %s%s%s%s",
 	    local_time(entry, "time").text, json_text_or(entry, "id", "?"),
 	    json_text_or(entry, "kind", "-"), json_count_or(entry, "pid", 0),
 	    json_count_or(entry, "uid", 0), json_text_or(entry, "signal", "-"),
 	    has_memory || strcmp(core, "none") == 0 || !json_at(entry, "parts") ? core : "removed",
 	    json_at(entry, "size_bytes") ? size_phrase(json_count_or(entry, "size_bytes", 0)).text
 					 : "-",
+	    host_column(is_remote, HOST_WIDTH, json_text_or(entry, "hostname", "?")).text,
 	    json_text_or(entry, "program", "?"), buf_text(&remarks), remarks.len > 0 ? ")" : "");
 }
 
-static void say_group(const json_t *group)
+static void say_group(const json_t *group, bool is_remote)
 {
-	say("%7lu  %4lu  %-23s  %-23s  %-18s  %-8.8s  %-7s  %s", json_count_or(group, "count", 0),
+	say("%7lu  %4lu  %-23s  %-23s  %-18s  %-8.8s  %-7s  %s%s", json_count_or(group, "count", 0),
 	    json_count_or(group, "bundles", 0), local_time(group, "first").text,
 	    local_time(group, "last").text, json_text_or(group, "fingerprint", "?"),
 	    json_text_or(group, "id", "-"), json_text_or(group, "signal", "-"),
+	    host_column(is_remote, HOSTS_WIDTH,
+			path_format("%lu", json_count_or(group, "hosts", 0)).text)
+		    .text,
 	    json_text_or(group, "program", "?"));
 }
 
-static void say_table(const json_t *rows, bool is_grouped)
+static void say_table(const json_t *rows, bool is_grouped, bool is_remote)
 {
 	if (is_grouped)
-		say("%7s  %4s  %-23s  %-23s  %-18s  %-8s  %-7s  %s", "COUNT", "KEPT", "FIRST",
-		    "LAST", "FINGERPRINT", "BEST", "SIGNAL", "PROGRAM");
+		say("%7s  %4s  %-23s  %-23s  %-18s  %-8s  %-7s  %s%s", "COUNT", "KEPT", "FIRST",
+		    "LAST", "FINGERPRINT", "BEST", "SIGNAL",
+		    host_column(is_remote, HOSTS_WIDTH, "HOSTS").text, "PROGRAM");
 	else
-		say("%-23s  %-8s  %-8s  %7s  %5s  %-7s  %-9s  %9s  %s", "TIME", "ID", "KIND", "PID",
-		    "UID", "SIGNAL", "CORE", "SIZE", "PROGRAM");
+		say("%-23s  %-8s  %-8s  %7s  %5s  %-7s  %-9s  %9s  %s%s", "TIME", "ID", "KIND",
+		    "PID", "UID", "SIGNAL", "CORE", "SIZE",
+		    host_column(is_remote, HOST_WIDTH, "HOST").text, "PROGRAM");
 	JSON_EACH(row, rows)
-		(is_grouped ? say_group : say_bundle)(row);
+		(is_grouped ? say_group : say_bundle)(row, is_remote);
+}
+
+/* For a remote, the catalog stays empty. */
+static bool gather(const struct invocation *in, const struct query *q, struct catalog *catalog,
+		   struct path *where, json_t **out, struct err *e)
+{
+	struct remote remote;
+	uint64_t since_ns = 0;
+
+	*where = in->home.store;
+	if (!has_option(in, OPT_FROM))
+		return catalog_open(catalog, &in->home, e) && catalog_list(catalog, out, e);
+	if (!remote_locate(&remote, &in->home, option_text(in, OPT_FROM), e))
+		return false;
+	*where = remote_shown(&remote, "");
+	ignore_result(moment_parse(span_of(q->since.text), 0, &since_ns, ERR_IGNORED));
+	return remote_list(&remote, since_ns, out, e);
 }
 
 bool cmd_list(struct invocation *in, struct err *e)
 {
 	SCOPED(catalog) catalog = { 0 };
 	struct query q;
+	struct path where;
 	json_auto_t *all = NULL;
 	json_auto_t *matching = json_array();
 	json_auto_t *shown = json_array();
 
-	if (!parse_query(in, &q, e) || !catalog_open(&catalog, &in->home, e) ||
-	    !catalog_list(&catalog, &all, e))
+	if (!parse_query(in, &q, e) || !gather(in, &q, &catalog, &where, &all, e))
 		return false;
 	JSON_EACH(entry, all)
 		if (matches(&q, entry))
@@ -173,10 +207,10 @@ bool cmd_list(struct invocation *in, struct err *e)
 	if (has_option(in, OPT_JSON))
 		say_json(shown);
 	else if (count > 0)
-		say_table(shown, has_option(in, OPT_GROUP));
+		say_table(shown, has_option(in, OPT_GROUP), has_option(in, OPT_FROM));
 	else
 		tell(json_array_size(all) > 0
 			     ? "no bundle matches"
-			     : path_format("there are no bundles in %s", in->home.store.text).text);
+			     : path_format("there are no bundles in %s", where.text).text);
 	return true;
 }

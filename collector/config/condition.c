@@ -12,18 +12,6 @@ void conditions_release(struct conditions *list)
 	VEC_RELEASE(list);
 }
 
-/* Returns what precedes `word`, or all if it is not there, and leaves what follows it. */
-static struct span cut_at(struct span *rest, const char *word)
-{
-	const uint8_t *found =
-		rest->len > 0 ? memmem(rest->data, rest->len, word, strlen(word)) : NULL;
-	const struct span before =
-		span_slice(*rest, 0, found ? (size_t)(found - rest->data) : rest->len);
-
-	*rest = span_from(*rest, before.len + strlen(word));
-	return span_trim(before);
-}
-
 static bool parse_metric(struct span name, struct condition *c, struct err *e)
 {
 	const struct path typed = path_format("%.*s", SPAN_ARG_SHORT(name));
@@ -94,8 +82,9 @@ static bool parse_one(struct span text, struct condition *c, struct err *e)
 			       "oom-kill; or as every DURATION");
 	c->kind = span_has(text, ">") ? WHEN_ABOVE : WHEN_BELOW;
 	const bool has_duration = span_has(text, " for ");
-	return parse_metric(cut_at(&text, c->kind == WHEN_ABOVE ? ">" : "<"), c, e) &&
-	       parse_threshold(cut_at(&text, " for "), c, e) &&
+	return parse_metric(span_trim(span_cut_at(&text, c->kind == WHEN_ABOVE ? ">" : "<")), c,
+			    e) &&
+	       parse_threshold(span_trim(span_cut_at(&text, " for ")), c, e) &&
 	       (!has_duration || duration_parse(span_trim(text), &c->duration_ns, e));
 }
 
@@ -112,7 +101,7 @@ bool conditions_parse(struct conditions *list, const char *line, struct err *e)
 	}
 	for (struct span rest = buf_span(&plain); rest.len > 0 && !plain.failed;) {
 		struct condition c;
-		if (!parse_one(cut_at(&rest, " or "), &c, e))
+		if (!parse_one(span_trim(span_cut_at(&rest, " or ")), &c, e))
 			return err_about(e, "'%s'", c.text);
 		if (list->len == CONDITIONS_MAX)
 			return err_set(e, ERR_USAGE, "a watch has at most %d conditions",

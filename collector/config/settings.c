@@ -22,6 +22,7 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_KEEP] = { "keep", IN_STORE, TYPE_AGE, "90d" },
 	[SET_KEEP_MEMORY] = { "keep-memory", IN_STORE, TYPE_AGE, "14d" },
 	[SET_GROUP] = { "group", IN_STORE, TYPE_GROUP, NULL },
+	[SET_SHIP_TO] = { "ship-to", IN_STORE, TYPE_REMOTE, NULL },
 	[SET_CORE] = { "core", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_CORE, "full" },
 	[SET_STAGING] = { "staging", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_AMOUNT, "25%" },
 	[SET_MAX_CORE] = { "max-core", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_SIZE, "32G" },
@@ -207,6 +208,11 @@ static bool parse_value(enum value_type type, const char *text, struct amount *o
 	case TYPE_PATH:
 		return text[0] == '/' ||
 		       err_set(e, ERR_USAGE, "it takes a path that begins with /");
+	case TYPE_REMOTE:
+		return text[0] == '/' || strchr(text, ':') ||
+		       err_set(e, ERR_USAGE,
+			       "it takes an rclone remote such as s3:bucket/folder, or a path that "
+			       "begins with /");
 	case TYPE_COMMAND:
 	case TYPE_COMMANDS: {
 		SCOPED(strings) words = { 0 };

@@ -1,7 +1,6 @@
 #include "collector/store/catalog.h"
 
 #include "base/sys/parallel.h"
-#include "bundle/reader.h"
 #include "collector/store/ledger.h"
 
 void catalog_release(struct catalog *c)
@@ -34,8 +33,7 @@ static bool has_prefix(const struct store *s, const struct stored *stored, const
 	SCOPED(bundle) b = { 0 };
 	if (strcmp(stored->name, prefix) == 0)
 		return true;
-	if (*stored->short_id &&
-	    strncasecmp(stored->short_id, prefix, MIN(strlen(prefix), BUNDLE_SHORT_ID_LEN)) != 0)
+	if (*stored->short_id && !stored_may_have_id(stored, prefix))
 		return false;
 	return (*stored->short_id && strlen(prefix) <= BUNDLE_SHORT_ID_LEN) ||
 	       (open_bundle(s, stored->name, &b, ERR_IGNORED) &&
@@ -80,28 +78,37 @@ bool catalog_find(const struct catalog *c, const char *prefix, struct found *out
 				"--store");
 }
 
+json_t *catalog_describe(const struct stored *stored, const struct bundle *b,
+			 const struct err *failure)
+{
+	json_t *entry = failure ? json_object() : json_incref(b->label.json);
+	if (failure) {
+		json_put_text(entry, "id", stored->short_id);
+		json_put_text(entry, "time", moment_phrase(stored->time_ns).text);
+		json_put_text(entry, "program", stored->program);
+		json_put_text(entry, "damaged", failure->text);
+	} else {
+		json_t *parts = json_array();
+		for (enum part_id id = 0; id < PART_COUNT; id++)
+			if (bundle_part_entry(b, id))
+				json_array_append_new(parts, json_string(part_name(id)));
+		json_put(entry, "parts", parts);
+	}
+	json_put_count(entry, "size_bytes", stored->size);
+	return entry;
+}
+
 static json_t *describe(const struct store *s, const struct stored *stored)
 {
 	SCOPED(bundle) b = { 0 };
 	struct err e;
-	json_t *entry = NULL;
-	if (open_bundle(s, stored->name, &b, &e)) {
-		entry = json_incref(b.label.json);
-		json_t *parts = json_array();
-		for (enum part_id id = 0; id < PART_COUNT; id++)
-			if (bundle_part_entry(&b, id))
-				json_array_append_new(parts, json_string(part_name(id)));
-		json_put(entry, "parts", parts);
-	} else if (e.code != ENOENT) {
-		entry = json_object();
-		json_put_text(entry, "id", stored->short_id);
-		json_put_text(entry, "time", moment_phrase(stored->time_ns).text);
-		json_put_text(entry, "program", stored->program);
-		json_put_text(entry, "damaged", e.text);
-	}
+	const bool is_open = open_bundle(s, stored->name, &b, &e);
+	json_t *entry = is_open || e.code != ENOENT
+				? catalog_describe(stored, &b, is_open ? NULL : &e)
+				: NULL;
 	json_put_text(entry, "path", path_format("%s/%s", s->path.text, stored->name).text);
-	json_put_count(entry, "size_bytes", stored->size);
 	json_put_bool(entry, "pinned", store_is_pinned(s, stored->name));
+	json_put_bool(entry, "shipped", store_is_shipped(s, stored->name));
 	return entry;
 }
 
@@ -178,6 +185,7 @@ static json_t *group_for(json_t *groups, const char *fingerprint, const json_t *
 json_t *catalog_group(const struct catalog *c, const json_t *entries, bool count_deleted)
 {
 	json_auto_t *groups = json_object();
+	json_auto_t *hosts = json_object();
 	const char *fingerprint = NULL;
 	json_t *record = NULL;
 	for (size_t i = 0; count_deleted && i < c->count; i++) {
@@ -197,6 +205,9 @@ json_t *catalog_group(const struct catalog *c, const json_t *entries, bool count
 		const uint64_t bundles = json_count_or(group, "bundles", 0) + 1;
 		json_put_count(group, "bundles", bundles);
 		json_put_count(group, "count", MAX(json_count_or(group, "count", 0), bundles));
+		json_t *its_hosts = json_child(hosts, json_text(entry, "fingerprint"));
+		json_put_bool(its_hosts, json_text_or(entry, "hostname", ""), true);
+		json_put_count(group, "hosts", json_object_size(its_hosts));
 		/* The newest that has a core, if any has. */
 		if (!json_text_is(entry, "degraded", "repeat") || !json_at(group, "id"))
 			json_put_from(group, "id", entry);

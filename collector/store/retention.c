@@ -43,6 +43,7 @@ struct candidate {
 	size_t rank;  /* how many of those are newer */
 	uint64_t memory_bytes;
 	bool is_slim; /* it has neither memory nor binaries */
+	bool is_shipped;
 };
 
 /* False if it must stay. */
@@ -52,6 +53,7 @@ static bool inspect(const struct store *s, struct candidate *c)
 	SCOPED(container) members = { 0 };
 	if (!store_seize(s, c->bundle->name, &fd, ERR_IGNORED))
 		return false;
+	c->is_shipped = store_is_shipped(s, c->bundle->name);
 	if (container_open(&members, reader_of_fd(&fd), c->bundle->size, ERR_IGNORED)) {
 		const struct member *memory = container_find(&members, "memory" PART_SUFFIX);
 		c->memory_bytes = memory ? memory->size : 0;
@@ -170,12 +172,16 @@ static int by_rank(const void *a, const void *b)
 
 static bool may_go_whole(const struct candidate *c, struct eviction need)
 {
-	return need.strength == SPARE_NOTHING ||
+	return c->is_shipped || need.strength == SPARE_NOTHING ||
 	       (need.strength == SPARE_EACH_PROGRAM && c->rank > 0);
 }
 
 uint64_t retention_evict(const struct retention *r, struct inventory *bundles, struct eviction need)
 {
+	/* Nothing is lost by deleting what a remote has, so all of that goes first. */
+	static const struct {
+		bool takes_shipped, takes_whole;
+	} rounds[] = { { true, false }, { true, true }, { false, false }, { false, true } };
 	SCOPED(candidates) list = { 0 };
 	uint64_t attainable = 0, freed = 0;
 	gather(r, bundles, need.program, &list);
@@ -183,14 +189,15 @@ uint64_t retention_evict(const struct retention *r, struct inventory *bundles, s
 		attainable += may_go_whole(c, need) ? c->bundle->size : c->memory_bytes;
 	if (attainable < need.futile_below)
 		return 0;
-	for (int is_last_resort = 0; is_last_resort <= 1; is_last_resort++) {
-		VEC_SORT(&list, is_last_resort ? by_rank : by_cheapness);
+	ARRAY_EACH(round, rounds) {
+		VEC_SORT(&list, round->takes_whole ? by_rank : by_cheapness);
 		VEC_EACH(c, &list) {
 			const uint64_t before = c->bundle->size;
 			const bool is_repeat = c->is_slim && c->rank >= NEWEST_SPARED;
-			if (freed >= need.wanted_bytes || before == 0)
+			if (freed >= need.wanted_bytes || before == 0 ||
+			    c->is_shipped != round->takes_shipped)
 				continue;
-			if (is_last_resort ? may_go_whole(c, need) : is_repeat)
+			if (round->takes_whole ? may_go_whole(c, need) : is_repeat)
 				ignore_result(
 					remove_some(r, c, REMOVE_BUNDLE, need.why, ERR_IGNORED));
 			else if (c->memory_bytes > 0 && need.strength != SPARE_ALL_BUT_REPEATS)
@@ -217,6 +224,7 @@ static void clear_leftovers(const struct store *s, const struct config *c)
 	json_decref(ledger_read(s, NULL));
 	state_expire(s, STATE_SITES, DAY);
 	state_expire(s, STATE_CRASHES, config_get(c, SET_KEEP)->amount.value);
+	state_expire(s, STATE_SHIPPED, config_get(c, SET_KEEP)->amount.value);
 }
 
 bool retention_expire(const struct retention *r, struct inventory *bundles, struct err *e)

@@ -6,6 +6,7 @@
 #define STATE_PINS "pins"
 #define STATE_ACTIVE "active"	/* captures under way, by id */
 #define STATE_CRASHES "crashes" /* counts, by fingerprint */
+#define STATE_SHIPPED "shipped" /* the remotes that have a bundle, by its name */
 #define STATE_METRICS "metrics"
 #define STATE_SITES "sites" /* what tells a repeat */
 

@@ -147,6 +147,31 @@ static int by_time(const void *a, const void *b)
 					: strcmp(x->name, y->name);
 }
 
+bool inventory_add(struct inventory *list, struct span name, uint64_t size, uint64_t modified_ns,
+		   struct err *e)
+{
+	SCOPED_FREE char *copy = span_dup(name);
+	struct stored bundle = { .name = copy, .size = size, .time_ns = modified_ns };
+	if (!copy)
+		return err_memory(e);
+	read_name(path_name(copy), &bundle);
+	if (!VEC_PUSH(list, e, bundle))
+		return false;
+	copy = NULL;
+	return true;
+}
+
+void inventory_sort(struct inventory *list)
+{
+	VEC_SORT(list, by_time);
+}
+
+bool stored_may_have_id(const struct stored *b, const char *prefix)
+{
+	return *prefix && *b->short_id &&
+	       strncasecmp(b->short_id, prefix, MIN(strlen(prefix), BUNDLE_SHORT_ID_LEN)) == 0;
+}
+
 bool store_list(const struct store *s, struct inventory *out, struct err *e)
 {
 	SCOPED(strings) names = { 0 };
@@ -154,19 +179,14 @@ bool store_list(const struct store *s, struct inventory *out, struct err *e)
 		return err_about(e, "the store %s", s->path.text);
 	VEC_EACH(name, &names) {
 		struct stat st;
-		if (fstatat(s->dir, *name, &st, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(st.st_mode) ||
-		    !span_ends(span_of(*name), BUNDLE_SUFFIX))
-			continue;
-		struct stored bundle = { .name = *name,
-					 .size = (uint64_t)st.st_size,
-					 .time_ns = (uint64_t)st.st_mtim.tv_sec * SECOND +
-						    (uint64_t)st.st_mtim.tv_nsec };
-		read_name(*name, &bundle);
-		if (!VEC_PUSH(out, e, bundle))
+		if (fstatat(s->dir, *name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(st.st_mode) &&
+		    span_ends(span_of(*name), BUNDLE_SUFFIX) &&
+		    !inventory_add(
+			    out, span_of(*name), (uint64_t)st.st_size,
+			    (uint64_t)st.st_mtim.tv_sec * SECOND + (uint64_t)st.st_mtim.tv_nsec, e))
 			return false;
-		*name = NULL;
 	}
-	VEC_SORT(out, by_time);
+	inventory_sort(out);
 	return true;
 }
 
@@ -179,6 +199,12 @@ bool store_is_pinned(const struct store *s, const char *name)
 {
 	return s->state > 0 && faccessat(s->state, path_format(STATE_PINS "/%s", name).text, F_OK,
 					 AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool store_is_shipped(const struct store *s, const char *name)
+{
+	json_auto_t *marks = state_read_one(s, STATE_SHIPPED, name);
+	return json_object_size(marks) > 0;
 }
 
 bool store_set_pinned(const struct store *s, const char *name, bool pinned, struct err *e)
@@ -218,6 +244,7 @@ bool store_remove(const struct store *s, const char *name, const char *why, stru
 		return false;
 	if (unlinkat(s->dir, name, 0) != 0)
 		return err_errno(e, "cannot delete it");
+	unlinkat(s->state, path_format(STATE_SHIPPED "/%s", name).text, 0);
 	audit_record("delete", bundle.short_id, path_format("%s/%s", s->path.text, name).text, why);
 	return true;
 }

@@ -44,6 +44,12 @@ struct inventory {
 };
 
 void inventory_release(struct inventory *list);
+MUST_USE bool inventory_add(struct inventory *list, struct span name, uint64_t size,
+			    uint64_t modified_ns, struct err *e);
+void inventory_sort(struct inventory *list);
+/* Whether its id may begin so, as far as its name tells. */
+bool stored_may_have_id(const struct stored *b, const char *prefix);
+
 MUST_USE bool store_list(const struct store *s, struct inventory *out, struct err *e);
 MUST_USE bool store_open_file(const struct store *s, const char *name, int *fd, struct err *e);
 
@@ -51,6 +57,8 @@ MUST_USE bool store_open_file(const struct store *s, const char *name, int *fd, 
 void store_program_name(struct span program, char name[PROGRAM_NAME_MAX + 1]);
 struct path store_name(uint64_t time_ns, struct span program, const char *id);
 
+/* Whether some remote has a copy that was checked. */
+bool store_is_shipped(const struct store *s, const char *name);
 bool store_is_pinned(const struct store *s, const char *name);
 MUST_USE bool store_set_pinned(const struct store *s, const char *name, bool pinned, struct err *e);
 /* A bundle that is pinned or being read is EBUSY. */

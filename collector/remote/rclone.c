@@ -1,0 +1,168 @@
+#include "collector/remote/rclone.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/data/reader.h"
+#include "base/sys/clock.h"
+#include "base/sys/command.h"
+
+/* Our callers retry, and without --no-traverse rclone lists a folder to find one file in it. */
+#define FLAGS                                                                      \
+	"--quiet --progress=false --ask-password=false --no-traverse --retries 1 " \
+	"--low-level-retries 2 --contimeout 15s --timeout 1m"
+#define PATIENCE (10 * MINUTE)
+#define SLOWEST_BYTES_PER_S (32 * KIB)
+#define LOG_TAIL (4 * KIB)
+enum { EXIT_NO_FOLDER = 3, EXIT_NO_FILE = 4, EXIT_NO_PROGRAM = 127 };
+
+bool remote_locate(struct remote *r, const struct home *h, const char *where, struct err *e)
+{
+	const struct path config = home_file(h, RCLONE_CONFIG_NAME);
+	SCOPED(buf) text = { 0 };
+
+	*r = (struct remote){ path_format("%s", where), { "" } };
+	if (!*r->where.text)
+		return err_set(e, ERR_USAGE, "the remote's name is too long");
+	if (getenv("RCLONE_CONFIG") || access(config.text, R_OK) != 0)
+		return true;
+	r->config = config;
+	/* It can name commands, so it is guarded as our own config is. */
+	return home_read_guarded(config.text, MIB, &text, e);
+}
+
+static struct path join(const char *folder, const char *name)
+{
+	const bool is_closed =
+		!*name || span_ends(span_of(folder), "/") || span_ends(span_of(folder), ":");
+
+	return path_format("%s%s%s", folder, is_closed ? "" : "/", name);
+}
+
+struct path remote_path(const struct remote *r, const char *name)
+{
+	return join(r->where.text, name);
+}
+
+bool remote_is_meant(const char *path)
+{
+	const char delimiter = path[strcspn(path, ":,/")];
+
+	return (delimiter == ':' || delimiter == ',') && strchr(path, ':');
+}
+
+struct path remote_shown(const struct remote *r, const char *name)
+{
+	const char *where = r->where.text;
+	const size_t name_len = 1 + strcspn(where + 1, ":,/");
+	const char *rest = where + name_len;
+
+	for (char quote = 0; remote_is_meant(where) && *rest && (quote || *rest != ':'); rest++)
+		if (*rest == quote || (!quote && (*rest == '"' || *rest == '\'')))
+			quote = (char)(quote ? 0 : *rest);
+	return join(path_format("%.*s%s", (int)name_len, where, rest).text, name);
+}
+
+void rclone_release(struct rclone *r)
+{
+	child_release(&r->child);
+	fd_release(&r->log);
+}
+
+struct launch {
+	char *const *argv;
+	int input, log;
+	pid_t parent;
+};
+
+static void become_rclone(int socket, void *context)
+{
+	const struct launch *l = context;
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == l->parent &&
+	    dup2(l->input, STDIN_FILENO) >= 0 && dup2(socket, STDOUT_FILENO) >= 0 &&
+	    dup2(l->log, STDERR_FILENO) >= 0)
+		execvp(l->argv[0], l->argv);
+	_exit(EXIT_NO_PROGRAM);
+}
+
+bool rclone_start(struct rclone *r, const struct remote *remote, struct rclone_call call,
+		  struct err *e)
+{
+	const struct path config = path_format("--config=%s", remote->config.text);
+	const char *const rest[] = { *remote->config.text ? config.text : NULL, "--", call.first,
+				     call.second };
+	SCOPED(strings) argv = { 0 };
+
+	if (!command_split(path_format("rclone %s " FLAGS, call.words).text, &argv, e))
+		return false;
+	ARRAY_EACH(word, rest)
+		if (*word && !strings_add(&argv, span_of(*word), e))
+			return false;
+	if (!VEC_PUSH(&argv, e, NULL))
+		return false;
+	r->deadline = deadline_in(PATIENCE + MIN(call.bytes, TIB) / SLOWEST_BYTES_PER_S * SECOND);
+	r->log = memfd_create("rclone", MFD_CLOEXEC);
+	if (r->log < 0)
+		return err_errno(e, "cannot make a file in memory");
+	struct launch launch = { argv.items, call.input, r->log, getpid() };
+	const int kept[] = { r->log, call.input };
+	return child_start(
+		&r->child,
+		&(struct child_task){ become_rclone, &launch, kept, call.input > 0 ? 2 : 1 }, e);
+}
+
+/* What it failed to do, and why; or else its last line. */
+static struct span last_words(int log, struct buf *tail)
+{
+	const uint64_t size = (uint64_t)MAX(lseek(log, 0, SEEK_END), 0);
+
+	ignore_result(reader_add(reader_of_fd(&log), subtract_capped(size, LOG_TAIL),
+				 MIN(size, LOG_TAIL), tail, ERR_IGNORED));
+	struct span rest = buf_span(tail);
+	struct span all = span_trim(span_cut_at(&rest, "Failed to "));
+	return rest.len > 0 ? span_cut(&rest, '\n') : span_cut_last(&all, '\n');
+}
+
+bool rclone_finish(struct rclone *r, struct err *e)
+{
+	SCOPED(buf) tail = { 0 };
+	int status = 0;
+
+	while (waitpid(r->child.pid, &status, WNOHANG) == 0) {
+		if (deadline_passed(r->deadline))
+			return err_set(e, ETIMEDOUT, "rclone did not end in time");
+		clock_sleep(MILLISECOND);
+	}
+	r->child.pid = 0;
+	if (status == 0)
+		return true;
+	const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+	struct span said = last_words(r->log, &tail);
+	if (code == EXIT_NO_PROGRAM)
+		return err_set(e, ERR_USAGE, "that needs the rclone program; install it");
+	/* This complaint quotes the remote, credentials and all. */
+	if (span_starts(said, "create file system for "))
+		span_cut_at(&said, "\": ");
+	if (span_has(said, "didn't find section") || span_has(said, "didn't find backend"))
+		return err_set(e, ERR_USAGE,
+			       "rclone knows no such remote; see 'rclone config', or "
+			       "put " RCLONE_CONFIG_NAME " beside inquest.conf");
+	return err_set(e, code == EXIT_NO_FOLDER || code == EXIT_NO_FILE ? ENOENT : EIO,
+		       "rclone failed: %.*s%s", SPAN_ARG_UP_TO(said, 400),
+		       said.len > 0 ? "" : "it was killed");
+}
+
+bool rclone_run(const struct remote *remote, struct rclone_call call, size_t limit, struct buf *out,
+		struct err *e)
+{
+	SCOPED(rclone) r = { 0 };
+
+	return rclone_start(&r, remote, call, e) &&
+	       io_read_rest(r.child.socket, limit, r.deadline, out, e) && rclone_finish(&r, e);
+}

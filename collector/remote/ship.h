@@ -1,0 +1,15 @@
+/* Uploading the store. It can be killed at any moment, and run again. */
+#pragma once
+
+#include "collector/remote/rclone.h"
+
+struct shipping {
+	const struct home *home;
+	const struct remote *remote;
+	void (*notify)(const char *text);
+	void (*report)(void *context, const char *remote_path, uint64_t size);
+	void *context;
+};
+
+/* Ships each bundle that is not marked as being on that remote, oldest first. */
+MUST_USE bool ship_store(const struct shipping *s, struct err *e);

@@ -1,0 +1,113 @@
+#include "collector/remote/upload.h"
+
+#include "collector/remote/file.h"
+
+#define PARTIAL_SUFFIX ".partial"
+
+enum likeness {
+	COPY_ABSENT,
+	COPY_BEGUN, /* it has our first bytes and no others, so it is an upload that was cut off */
+	COPY_WHOLE,
+	COPY_OTHER,
+};
+
+bool remote_is_atomic(const struct remote *r, bool *out, struct err *e)
+{
+	SCOPED(buf) text = { 0 };
+	json_auto_t *about = NULL;
+
+	if (!rclone_run(r, (struct rclone_call){ "backend features", r->where.text }, MIB, &text,
+			e))
+		return false;
+	*out = json_parse(buf_span(&text), &about, ERR_IGNORED) &&
+	       json_is_true(json_at(about, "Features/BucketBased"));
+	return true;
+}
+
+static bool compare(const struct upload *u, uint64_t its_size, enum likeness *out, struct err *e)
+{
+	const struct path path = remote_path(u->remote, u->name);
+	SCOPED(rclone) cat = { 0 };
+	uint8_t theirs[64 * KIB], ours[sizeof theirs];
+	int fd = u->fd;
+	uint64_t at = 0;
+
+	*out = COPY_OTHER;
+	if (!rclone_start(&cat, u->remote,
+			  (struct rclone_call){ "cat", path.text, .bytes = its_size }, e))
+		return false;
+	for (size_t got = sizeof theirs; got == sizeof theirs; at += got) {
+		if (!io_read(cat.child.socket, theirs, sizeof theirs, cat.deadline, &got, e))
+			return false;
+		if (at + got > u->size)
+			return true;
+		if (!reader_read(reader_of_fd(&fd), at, ours, got, e))
+			return false;
+		if (!span_equal(SPAN(theirs, got), SPAN(ours, got)))
+			return true;
+	}
+	*out = at == u->size ? COPY_WHOLE : COPY_BEGUN;
+	return rclone_finish(&cat, e) &&
+	       (at == its_size ||
+		err_set(e, EIO, "its copy has %lu bytes, where %lu were due", at, its_size));
+}
+
+/* Its memory part may have expired here since an upload whose end we did not see. */
+static bool is_earlier_state(const struct upload *u, uint64_t its_size)
+{
+	SCOPED(remote_file) file = { 0 };
+	SCOPED(bundle) theirs = { 0 };
+	SCOPED(bundle) ours = { 0 };
+	int fd = u->fd;
+	bool is_same =
+		bundle_open_reader(&ours, reader_of_fd(&fd), u->size, ERR_IGNORED) &&
+		remote_file_open(&file, u->remote, u->name, its_size, &theirs, ERR_IGNORED) &&
+		theirs.custody.len == 0 &&
+		span_equal(buf_span(&ours.label.text), buf_span(&theirs.label.text));
+
+	for (enum part_id id = 0; is_same && id < PART_COUNT; id++)
+		is_same = !bundle_part_entry(&theirs, id) ||
+			  bundle_verify_part(&theirs, id, ERR_IGNORED);
+	return is_same;
+}
+
+static bool send_file(const struct upload *u, enum likeness there, struct err *e)
+{
+	/* One stream, so that what a kill leaves is the start of the file. */
+	static const char copy[] = "copyto --copy-links --multi-thread-streams 0";
+	const char *care = there == COPY_ABSENT ? "--ignore-existing" : "--ignore-times";
+	const struct path path = remote_path(u->remote, u->name);
+	const struct path first =
+		path_format("%s%s", path.text, u->is_atomic ? "" : PARTIAL_SUFFIX);
+	const struct path copying =
+		path_format("%s %s", copy, u->is_atomic ? care : "--ignore-times");
+	const struct path moving = path_format("moveto %s", care);
+	SCOPED(buf) output = { 0 };
+
+	return rclone_run(u->remote,
+			  (struct rclone_call){ copying.text, "/dev/stdin", first.text, u->fd,
+						u->size },
+			  MIB, &output, e) &&
+	       (u->is_atomic || rclone_run(u->remote,
+					   (struct rclone_call){ moving.text, first.text, path.text,
+								 .bytes = u->size },
+					   MIB, &output, e));
+}
+
+bool upload_bundle(const struct upload *u, struct err *e)
+{
+	enum likeness there = COPY_ABSENT;
+	uint64_t its_size = 0;
+
+	if (remote_file_size(u->remote, u->name, &its_size, e) ? !compare(u, its_size, &there, e)
+							       : e->code != ENOENT)
+		return false;
+	if (there == COPY_OTHER)
+		return is_earlier_state(u, its_size) ||
+		       err_set(e, EEXIST,
+			       "the remote has something else of that name, which we never "
+			       "replace; move that away");
+	return there == COPY_WHOLE ||
+	       (send_file(u, there, e) && compare(u, u->size, &there, e) &&
+		(there == COPY_WHOLE || err_set(e, EIO, "its copy reads back as something else")));
+}

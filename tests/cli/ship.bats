@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# To a folder. tests/system/s3.bats does the same with a server.
+load ../helpers
+
+# Crashes the subject into the store, and sets `bundle`.
+store_crash() {
+  run -139 inquest run -- subject "$@" null
+  bundle=$(inquest list -1 --json | jq -r '.[0].path')
+}
+
+@test "each bundle is shipped once, to each remote, and its remote copy is the same" {
+  needs rclone
+  configure '[store]' "ship-to = $PWD/far away"
+  store_crash
+  store_crash name='a b;c'
+  inquest ship --json | holds 'length == 2'
+  diff -r --exclude state home/store 'far away'
+  inquest list --json | holds 'all(.shipped)'
+  inquest ship --json | holds 'length == 0'
+  inquest ship --to other --json | holds 'length == 2'
+  before=$(stat -c %i%Z other/*)
+  rm -r home/store/state
+  inquest ship --to other --json | holds 'length == 2'
+  [ "$(stat -c %i%Z other/*)" = "$before" ]
+}
+
+@test "an upload that was cut off is completed; another file of that name is never replaced" {
+  needs rclone
+  mkdir remote
+  store_crash
+  taken=remote/${bundle##*/}
+  echo 'not ours' >"$taken"
+  store_crash
+  head -c 70000 "$bundle" >"remote/${bundle##*/}"
+  run -1 inquest ship --to remote
+  says 'never replace' '1 of the store'
+  [ "$(cat "$taken")" = 'not ours' ]
+  cmp "$bundle" "remote/${bundle##*/}"
+  inquest list --json | holds 'map(.shipped) == [false, true]'
+}
+
+@test "a remote copy from before the memory part expired counts as shipped" {
+  needs rclone
+  store_crash
+  mkdir remote
+  cp "$bundle" remote/
+  configure '[store]' 'keep-memory = 0s'
+  inquest prune
+  inquest ship --to remote
+  tar -tf remote/*.inquest memory.tar.zst.age
+}
+
+@test "eviction takes a shipped bundle whole before the memory of one that is not" {
+  needs rclone
+  store_crash name=older heap=4
+  mv "$bundle" .
+  store_crash name=newer heap=4
+  inquest ship --to remote
+  mv ./*.inquest home/store
+  configure '[store]' "max-use = $(($(stat -c %s "$bundle") / 1024 + 100))K"
+  inquest prune
+  inquest list --json | holds 'length == 1 and .[0].program == "older" and .[0].parts[0] == "memory"'
+}
+
+@test "a remote is listed, grouped by host, and read" {
+  needs rclone
+  needs_root
+  for host in web-1 web-2; do
+    run -139 unshare -u sh -c "hostname $host; inquest run -- subject null"
+  done
+  run -134 inquest run -- subject abort
+  configure '[store]' 'max-use = 1K'
+  mv home/store full
+  store_crash
+  inquest ship --to remote/labels
+  inquest ship --store full --to remote
+  echo junk >remote/20200101T000000Z-x-00000000.inquest
+  printf '[fleet]\ntype = alias\nremote = %s\n' "$PWD/remote" >home/rclone.conf
+  inquest list --from fleet: --json | holds 'length == 5 and .[0].damaged and (.[1:] | all(.signer))'
+  inquest list --from fleet: --json --since 1h web-2 | holds 'length == 1'
+  inquest list --from fleet: --group --json | holds 'map([.signal, .count, .hosts]) | sort == [["SIGABRT", 1, 1], ["SIGSEGV", 3, 3]]'
+  run -0 inquest list --from fleet:
+  says 'HOST  *PROGRAM' 'web-1  *subject'
+  read -r id bundle < <(inquest list --from fleet: --json web-1 | jq -r '.[0] | "\(.id) \(.path)"')
+  run -0 inquest show --from fleet: "${id:0:4}"
+  says 'on web-1' 'null-dereference' 'inquest debug .* --from fleet:'
+  inquest verify "$bundle"
+  in_gdb bt
+  says follow_null
+  run -1 inquest show --from fleet: "${id:0:8}ffffffff"
+  run -1 inquest show fleet:nothing.inquest
+  printf X | dd of="remote/${bundle#fleet:}" bs=1 seek=9000 conv=notrunc
+  run -4 inquest verify "$bundle"
+}
+
+@test "a remote that cannot work is named at once, and its credentials are not" {
+  needs rclone
+  store_crash
+  run -2 inquest ship
+  says 'ship-to'
+  run -2 inquest ship --to 'nowhere,secret_access_key=hunter2:bucket'
+  says 'nowhere:bucket.*knows no such remote'
+  never_says hunter2
+  run -2 env PATH=/nonexistent "$BIN/inquest" list --from s3:x
+  says 'needs the rclone program'
+}
