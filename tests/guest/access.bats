@@ -72,6 +72,15 @@ opens_for() {
   never_says 'core:'
 }
 
+@test "a container is named from its runtime's state, and nothing else is taken from that" {
+  scene docker
+  shows '.process.container | .name == "web" and .image == "nginx:1" and (has("namespace") | not)'
+  plaintext_of triage >triage.tar
+  lacks hunter2 triage.tar
+  scene cri-o
+  shows '.process.container | [.name, .pod_name, .namespace, .image] == ["api", "shop-1", "shop", "shop:2"]'
+}
+
 @test "--fork works on a container's PID 1, and leaves it no child" {
   scene first-process
   shows '.capture | .method == "fork" and .core == "complete"' \

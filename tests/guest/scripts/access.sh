@@ -65,6 +65,20 @@ await test -e /tmp/first
 inquest snapshot --for 0 --fork --container 0123456789ab
 record children sh -c "cat $CGROUPS/docker-$id.scope/pids.current /proc/\$(cat $CGROUPS/docker-$id.scope/cgroup.procs)/task/*/children"
 keep first-process
+
+# Stand-ins for the runtimes' state. The pod of CRI-O's claims another namespace, in containerd's words.
+with_state() {
+  mkdir -p "${2%/*}"
+  echo "$3" >"$2"
+  inquest snapshot --for 0 --core none --container 0123456789ab
+  keep "$1"
+}
+with_state docker "/var/lib/docker/containers/$id/config.v2.json" \
+  '{"Name": "/web", "Config": {"Image": "nginx:1", "Env": ["PASSWORD=hunter2"]}}'
+with_state cri-o "/run/containers/storage/overlay-containers/$id/userdata/config.json" '{"annotations": {
+  "io.kubernetes.container.name": "api", "io.kubernetes.pod.name": "shop-1", "io.kubernetes.pod.namespace": "shop",
+  "io.kubernetes.cri-o.ImageName": "shop:2", "io.kubernetes.cri.sandbox-namespace": "payments"}}'
+
 WITHIN=beta.service start
 inquest snapshot --for 0 --unit beta
 keep unit
