@@ -2,6 +2,8 @@ PREFIX     ?= /usr/local
 PKG_CONFIG ?= pkg-config
 CFLAGS     ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
 BUILD      ?= build
+UNITDIR    ?= $(PREFIX)/lib/systemd/system
+ZSHDIR     ?= $(PREFIX)/share/zsh/site-functions
 
 packages  := libelf libdw libsodium libzstd jansson libseccomp zlib
 warnings  := -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
@@ -20,12 +22,18 @@ pages   := $(BUILD)/inquest.1 $(BUILD)/inquest.conf.5
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean deps demo install
+.PHONY: all clean deb deps demo install static
 
 all: $(BUILD)/inquest
+static: $(BUILD)/inquest-static
 
 $(BUILD)/inquest: $(objects)
 	$(link) -o $@ $^ $(libraries)
+
+# The linker warns of getpwnam and dlopen, which files_only.c and the handler keep clear of.
+$(BUILD)/inquest-static: $(objects) $(BUILD)/etc/kubernetes/files_only.o
+	$(link) -static-pie -s -o $@ $^ $(shell $(PKG_CONFIG) --static --libs $(packages)) -liberty -lm \
+	  2>$@.log || { cat $@.log; false; }
 
 # In "make -j deps test", nothing is compiled before the packages are there.
 $(BUILD)/%.o: %.c | $(filter deps,$(MAKECMDGOALS))
@@ -37,16 +45,26 @@ $(pages): $(BUILD)/%: docs/%.scd
 	scdoc <$< >$@
 
 # This never touches core_pattern: "inquest install" does.
+install: share := $(DESTDIR)$(PREFIX)/share
 install: $(BUILD)/inquest $(pages)
 	install -Dm755 $(BUILD)/inquest $(DESTDIR)$(PREFIX)/bin/inquest
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(BUILD)/inquest.1
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man5 $(BUILD)/inquest.conf.5
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/inquest etc/inquest.conf
-	sed 's|/usr/local|$(PREFIX)|' etc/inquest-watch.service >$(BUILD)/inquest-watch.service
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system $(BUILD)/inquest-watch.service
+	install -Dm644 -t $(share)/man/man1 $(BUILD)/inquest.1
+	install -Dm644 -t $(share)/man/man5 $(BUILD)/inquest.conf.5
+	install -Dm644 -t $(share)/doc/inquest README.md SECURITY.md etc/inquest.conf
+	install -Dm644 -t $(share)/doc/inquest/docs docs/*.md docs/*.png
+	install -Dm644 etc/completions/inquest.bash $(share)/bash-completion/completions/inquest
+	install -Dm644 -t $(DESTDIR)$(ZSHDIR) etc/completions/_inquest
+	install -Dm644 -t $(DESTDIR)$(UNITDIR) etc/systemd/*
+	sed -i 's|/usr/local|$(PREFIX)|' $(DESTDIR)$(UNITDIR)/inquest-*.service
+
+deb: $(BUILD)/inquest $(pages)
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr UNITDIR=/lib/systemd/system \
+	  ZSHDIR=/usr/share/zsh/vendor-completions
+	etc/debian/build $(BUILD)/deb $(BUILD)
 
 deps:
-	@etc/install-packages $(if $(filter-out deps demo all install,$(MAKECMDGOALS)),all,\
+	@etc/install-packages $(if $(filter-out deps demo all install deb static,$(MAKECMDGOALS)),all,\
 	                      $(if $(filter-out deps,$(MAKECMDGOALS)),build,all))
 
 demo: export INQUEST_HOME := $(BUILD)/demo

@@ -18,8 +18,9 @@ A bundle has three parts. _memory_ holds the core and all else that can hold
 customer data; _binaries_ the executable and its libraries; _triage_ the rest.
 A full reader opens all three, and a triage reader the last two.
 
-_BUNDLE_ is a path, *-* for standard input, or the start of an id in the store.
-Where it is optional, the default is the newest in the store.
+_BUNDLE_ is a path, here or on an rclone remote; *-* for standard input; or the
+start of an id in the store. Where it is optional, the default is the newest in
+the store.
 
 Every command takes *--store* _DIR_ and *-h*, *--help*. One that prints facts
 takes *--json*. *inquest --version* prints the version.
@@ -150,6 +151,10 @@ it acts. Only *open*, and *-o*, write plaintext to disk.
 	Exit 4 unless every signer is in the file, or is our own key.
 	Repeatable. The default is _trusted_, if there is one.
 
+*--from* _REMOTE_
+	Look for _BUNDLE_ in that rclone remote, in place of the store. Only the
+	ranges that are read are fetched.
+
 *--debug-dir* _DIR_
 	Look there for debug files that the bundle lacks. They are matched by
 	build ID. Repeatable.
@@ -228,7 +233,7 @@ signed custody record with *--reason*.
 ## list [MATCH]
 
 A number matches a PID, text with a slash the executable's path, and anything
-else a name, unit, id or fingerprint. It needs no key.
+else a name, unit, host, id or fingerprint. It needs no key.
 
 *-S*, *--since* _TIME_, *-U*, *--until* _TIME_
 	Such as "2026-12-25 04:00", yesterday, or 2h for two hours ago.
@@ -243,6 +248,10 @@ else a name, unit, id or fingerprint. It needs no key.
 	One line for each fingerprint, with its count, and when it was first and
 	last seen. Crashes whose bundles have been deleted still count.
 
+*--from* _REMOTE_
+	List that rclone remote and the folders beneath it, with each bundle's
+	host, or each group's number of hosts.
+
 ## pin, unpin, rm BUNDLE...
 
 Exempt bundles from retention, end that, or delete them. One that is pinned, or
@@ -254,6 +263,16 @@ Enforce the store's limits now. Each capture into the store does so too.
 
 *--dry-run*
 	Only say what would go.
+
+## ship
+
+Upload the bundles that the config's *ship-to* lacks, through *rclone*(1), and
+print their paths there. Each is read back before it counts as shipped. It is
+safe to kill and to repeat, never replaces a remote bundle, and exits 1 if any is
+left.
+
+*--to* _REMOTE_
+	That remote, in place of *ship-to*.
 
 # THE HOST
 
@@ -289,8 +308,8 @@ rule and readers that process would get, and why.
 
 # FILES
 
-_inquest.conf_, _identity_, _signing.key_, _signing.pub_ and _trusted_ are in
-/etc/inquest for root, and in $XDG_CONFIG_HOME/inquest for others. The store is
+_inquest.conf_, _identity_, _signing.key_, _signing.pub_, _trusted_ and
+_rclone.conf_ are in /etc/inquest for root, and in $XDG_CONFIG_HOME/inquest for others. The store is
 /var/lib/inquest, or $XDG_DATA_HOME/inquest. Reading commands also search the
 system's store, if they may.
 
@@ -303,6 +322,9 @@ system's store, if they may.
 	Servers that reading commands ask for debug files. Capturing never uses
 	the network.
 
+*RCLONE_CONFIG*
+	In place of _rclone.conf_. With neither, rclone uses its own.
+
 *TMPDIR*
 	Where a bundle waits, encrypted and unnamed, on its way through a pipe.
 	The default is /var/tmp.
@@ -312,4 +334,4 @@ system's store, if they may.
 
 # SEE ALSO
 
-*inquest.conf*(5), *core*(5), *age*(1), *minisign*(1), *gdb*(1)
+*inquest.conf*(5), *core*(5), *age*(1), *minisign*(1), *gdb*(1), *rclone*(1)

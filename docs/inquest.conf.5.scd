@@ -50,6 +50,10 @@ authorized_keys. A relative name is beside the config. Repeat a line for more.
 *group*
 	A group that may list and copy the bundles.
 
+*ship-to*
+	The rclone remote that *inquest ship* uploads to. When room is short,
+	bundles that have been shipped go first.
+
 # [capture]
 
 *core* = full
@@ -142,7 +146,8 @@ those of the shell, in which \* also matches a slash.
 	The real user, by name or number.
 
 *container*
-	The container's id, its first 12 digits or more, or the pod's uid.
+	The container's id, its first 12 digits or more, the pod's uid, or
+	_NAMESPACE_/_POD_.
 
 # EXAMPLE
 

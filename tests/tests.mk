@@ -1,5 +1,5 @@
 # Included by the Makefile: the tests, the linters, the fuzzers and the benchmarks.
-.PHONY: test test-programs test-sanitized test-exhaustive lint format fuzz bench
+.PHONY: test test-programs test-system test-sanitized test-exhaustive lint format fuzz bench
 
 after_deps     := $(filter deps,$(MAKECMDGOALS))
 library        := $(filter-out $(BUILD)/cli/%,$(objects))
@@ -37,6 +37,9 @@ test-programs: $(BUILD)/inquest $(BUILD)/inquest-faulty $(BUILD)/unit $(subjects
 test: test-programs
 	tests/run $(BUILD) unit cli guest
 
+test-system: test-programs static deb
+	tests/run $(BUILD) system
+
 test-sanitized: | $(after_deps)
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(sanitizers)' test-programs
 	SANITIZED=1 tests/run $(BUILD)/sanitized unit cli
@@ -56,10 +59,11 @@ fuzz: $(BUILD)/inquest $(subjects)
 $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(library)
 	$(link) -fsanitize=fuzzer -o $@ $^ $(libraries)
 
-c_files     := $(sources) $(wildcard tests/*/*.c tests/*/*/*.c)
+c_files     := $(sources) $(wildcard etc/*/*.c tests/*/*.c tests/*/*/*.c)
 formatted   := $(c_files) $(wildcard */*.h */*/*.h tests/*/*/*.cpp)
 shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/*.bats \
-                          tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*/*.sh)
+                          tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*/*.sh \
+                          etc/*/*.bash etc/debian/p* etc/debian/build etc/kubernetes/inquest-*)
 
 lint: $(c_files:%=$(BUILD)/tidy/%.ok) | $(after_deps)
 	clang-format --dry-run -Werror $(formatted)

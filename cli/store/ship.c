@@ -41,7 +41,7 @@ bool cmd_ship(struct invocation *in, struct err *e)
 		ship_store(&(struct shipping){ &in->home, &remote, tell, report, &cargo }, e);
 	if (cargo.is_quiet)
 		say_json(shipped);
-	else if (fine && json_array_size(shipped) == 0)
+	else if (fine && json_array_size(shipped) == 0 && terminal_is_there())
 		tell("there is nothing new to ship");
 	return fine;
 }

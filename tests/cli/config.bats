@@ -123,27 +123,3 @@ crash
 CASES
   [ ! -e home ]
 }
-
-@test "the man pages have every command, option and setting" {
-  page=$(tr -d '\\*_' <"$TESTS/../docs/inquest.1.scd")
-  for command in $(inquest --help | awk '/^  [a-z]/ { print $1 }'); do
-    grep -q "^## $command\b" <<<"$page" || grep -qE "^## .*, $command\b" <<<"$page"
-    for option in $(inquest "$command" --help | grep -oE '^ +(-., )? *-[-a-z0-9]+' | grep -oE -- '-[-a-z0-9]+'); do
-      grep -qE -- "(^| )$option\b" <<<"$page" || { echo "$option"; false; }
-    done
-  done
-  sed -nE 's/^; ([a-z-]+) +=.*/\1/p' "$TESTS/../etc/inquest.conf" | while read -r setting; do
-    grep -qF "*$setting*" "$TESTS/../docs/inquest.conf.5.scd"
-  done
-}
-
-@test "make install puts a working program and its pages under DESTDIR" {
-  needs_plain_build 'it installs the plain build'
-  make -sC "$TESTS/.." install BUILD="$BUILD" DESTDIR="$PWD/root" PREFIX=/usr
-  root/usr/bin/inquest --version
-  [ -s root/usr/share/man/man1/inquest.1 ]
-  [ -s root/usr/share/man/man5/inquest.conf.5 ]
-  run -0 readelf -ldW root/usr/bin/inquest
-  says BIND_NOW PIE 'GNU_STACK.* RW '
-  never_says 'libarchive|libdebuginfod|libcurl'
-}

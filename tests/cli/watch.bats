@@ -164,10 +164,3 @@ CASES
   run -2 inquest watch --when oom-kill
   run -1 inquest watch --pid 4194303
 }
-
-@test "the systemd unit is valid" {
-  needs systemd-analyze
-  sed "s|/usr/local/bin|$BIN|" "$TESTS/../etc/inquest-watch.service" >inquest-watch.service
-  run -0 systemd-analyze verify --man=no ./inquest-watch.service
-  never_says inquest-watch
-}

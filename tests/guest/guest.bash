@@ -2,18 +2,19 @@
 # tests then look at that from outside the guest, with only the bundles and the keys.
 # shellcheck disable=SC2034
 
-# Arguments are those of tests/guest/boot, but for the script, which is the name of one in scripts/.
+# Arguments are those of tests/guest/boot, but for the script, which is the name of one in the test's
+# own scripts/.
 boot() {
   local code=0 name
   export OUT=$BATS_FILE_TMPDIR/out KEYS=$BATS_FILE_TMPDIR/keys
-  mkdir -m 755 "$KEYS" "$BATS_FILE_TMPDIR/public"
+  install -d "$KEYS" "$BATS_FILE_TMPDIR/public"
   for name in owner alpha beta oncall escrow; do
-    inquest keygen -o "$KEYS/$name" >"$BATS_FILE_TMPDIR/public/$name" 2>/dev/null
+    [ -e "$KEYS/$name" ] || inquest keygen -o "$KEYS/$name" >"$BATS_FILE_TMPDIR/public/$name" 2>/dev/null
   done
   "$TESTS/guest/boot" --kernel "$KERNEL" --out "$OUT" --add "$BATS_FILE_TMPDIR/public:/keys" \
     --add "$BIN/inquest" --add "$BIN/subject" --add "$BIN/subject-static" --add "$BIN/plugin.so" \
     --add "$BIN/plugin-2.so" --add "$TESTS/guest/scripts/common.sh:/common.sh" "${@:2}" \
-    "$TESTS/guest/scripts/$1.sh" >"$BATS_FILE_TMPDIR/log" 2>&1 || code=$?
+    "$BATS_TEST_DIRNAME/scripts/$1.sh" >"$BATS_FILE_TMPDIR/log" 2>&1 || code=$?
   if [ "$code" != 0 ] || [ -n "${VERBOSE:-}" ]; then sed 's/^/# /' "$BATS_FILE_TMPDIR/log" >&3; fi
   [ "$code" = 0 ] || [ "$code" = 77 ]
 }

@@ -1,0 +1,33 @@
+# shellcheck shell=dash source=tests/guest/scripts/common.sh
+# The first boot.
+. /common.sh
+rmdir /etc/inquest
+echo 'kernel.core_pattern = /var/crash/core.%e' >/etc/sysctl.d/50-old.conf
+systemctl restart systemd-sysctl
+cp /payload/subject /usr/local/bin
+
+record dpkg dpkg -i /payload/inquest.deb
+record untouched cat /proc/sys/kernel/core_pattern
+record readme sh -e /payload/readme
+record install inquest install -r /keys/owner
+rm -r "$STORE"/*.inquest
+
+cat >/etc/systemd/system/shop.service <<UNIT
+[Unit]
+StartLimitBurst=2
+StartLimitIntervalSec=1h
+[Service]
+ExecStart=/usr/local/bin/subject null
+Restart=always
+DynamicUser=yes
+[Install]
+WantedBy=multi-user.target
+UNIT
+cat >>/etc/inquest/inquest.conf <<CONFIG
+[store]
+ship-to = /srv/evidence
+[watch steady]
+unit = steady
+when = fds > 50
+CONFIG
+record enable systemctl enable shop inquest-watch inquest-ship.timer inquest-prune.timer
