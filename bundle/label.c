@@ -24,12 +24,17 @@ bool document_read(const struct container *c, const char *name, struct document 
 	    !container_read(c, path_format("%s" SIGNATURE_SUFFIX, name).text, SIGNATURE_MAX,
 			    &d.signature, e))
 		return false;
-	if (!json_parse(buf_span(&d.text), &d.json, e) ||
-	    !minisign_verify(json_text(d.json, "signer"), buf_span(&d.text), buf_span(&d.signature),
-			     e))
+	if (!json_parse(buf_span(&d.text), &d.json, e))
 		return err_about(e, "%s", name);
 	*out = TAKE(d);
 	return true;
+}
+
+bool document_verify(const struct document *d, const char *name, struct err *e)
+{
+	return minisign_verify(json_text(d->json, "signer"), buf_span(&d->text),
+			       buf_span(&d->signature), e) ||
+	       err_about(e, "%s", name);
 }
 
 bool document_sign(json_t *json, const struct signer *signer, const char *name,

@@ -20,9 +20,11 @@ struct document {
 
 void document_release(struct document *d);
 
-/* Reads a member and its signature, and checks that against the `signer` that it names. */
+/* Reads a member and its signature. */
 MUST_USE bool document_read(const struct container *c, const char *name, struct document *out,
 			    struct err *e);
+/* Checks the signature against the `signer` that it names. */
+MUST_USE bool document_verify(const struct document *d, const char *name, struct err *e);
 /* Sets the document's `signer`, and signs it. */
 MUST_USE bool document_sign(json_t *json, const struct signer *signer, const char *name,
 			    struct document *out, struct err *e);

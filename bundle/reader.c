@@ -52,6 +52,13 @@ bool bundle_covers(const struct bundle *b, const struct member *m)
 	       strcmp(m->name, LABEL_NAME SIGNATURE_SUFFIX) == 0;
 }
 
+static bool read_signed(const struct bundle *b, const char *name, struct document *out,
+			struct err *e)
+{
+	return document_read(&b->container, name, out, e) &&
+	       (b->is_for_listing || document_verify(out, name, e));
+}
+
 static bool read_custody(struct bundle *b, struct err *e)
 {
 	uint64_t last = 0;
@@ -62,8 +69,7 @@ static bool read_custody(struct bundle *b, struct err *e)
 			       CUSTODY_MAX);
 	for (size_t n = 1; n <= last; n++) {
 		SCOPED(document) record = { 0 };
-		if (!document_read(&b->container, path_format(CUSTODY_FORMAT, n).text, &record,
-				   e) ||
+		if (!read_signed(b, path_format(CUSTODY_FORMAT, n).text, &record, e) ||
 		    !custody_check(record.json, n, bundle_latest(b), e) ||
 		    !VEC_PUSH(&b->custody, e, TAKE(record)))
 			return false;
@@ -104,8 +110,8 @@ static bool has_known_member(const struct bundle *b)
 
 static bool read_documents(struct bundle *b, struct err *e)
 {
-	return document_read(&b->container, LABEL_NAME, &b->label, e) &&
-	       label_check(b->label.json, e) && read_custody(b, e);
+	return read_signed(b, LABEL_NAME, &b->label, e) && label_check(b->label.json, e) &&
+	       read_custody(b, e);
 }
 
 bool bundle_open_reader(struct bundle *b, struct reader file, uint64_t size, struct err *e)

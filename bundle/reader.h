@@ -7,6 +7,8 @@
 
 /* It points into itself, so it must not be moved once open. */
 struct bundle {
+	bool is_for_listing; /* set beforehand to skip the signatures, which take most of the time
+			      */
 	int fd;
 	uint64_t size;
 	struct container container;

@@ -233,7 +233,8 @@ signed custody record with *--reason*.
 ## list [MATCH]
 
 A number matches a PID, text with a slash the executable's path, and anything
-else a name, unit, host, id or fingerprint. It needs no key.
+else a name, unit, host, id or fingerprint. It needs no key, and in the store it
+checks no signature.
 
 *-S*, *--since* _TIME_, *-U*, *--until* _TIME_
 	Such as "2026-12-25 04:00", yesterday, or 2h for two hours ago.

@@ -12,10 +12,10 @@ struct extraction {
 	int fd;
 };
 
-/* Writes to one file take turns, so its pages are got beforehand, which threads can do at once. */
+/* Writes to one file take turns, so its blocks and pages are got beforehand, side by side. */
 static bool write_run(int fd, uint64_t offset, struct span bytes, struct err *e)
 {
-	if (bytes.len >= 16 * HOLE_SIZE)
+	if (bytes.len >= 16 * HOLE_SIZE && fallocate(fd, 0, (off_t)offset, (off_t)bytes.len) == 0)
 		readahead(fd, (off_t)offset, bytes.len);
 	return io_write_at(fd, offset, bytes, e);
 }

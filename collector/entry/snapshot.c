@@ -163,14 +163,10 @@ static void take_stopped(struct snapshot *s, bool will_fork)
 	if (will_fork && forked_take(&s->forked, j, &s->tracer))
 		return;
 	job_hold(j, (struct hold){ is_stopped, resume, s, report->deadline, SET_MAX_PAUSE });
-	if (!stopped_take_registers(j, buf_span(&s->tracer.registers), (struct span){ 0 }, &e)) {
+	if (stopped_take_threads(j, buf_span(&s->tracer.registers), &e))
+		stopped_take_rest(j, NULL);
+	else
 		unstopped_take(j, &e);
-		return;
-	}
-	stopped_take_stacks(j);
-	if (job_wants_core(j))
-		stopped_refresh_map(j);
-	stopped_take_rest(j, NULL);
 }
 
 /* A process that has changed under us is ESTALE. */

@@ -1,5 +1,6 @@
 #include "collector/entry/stopped.h"
 
+#include "base/sys/parallel.h"
 #include "capture/trace/registers.h"
 #include "collector/pipeline/describe.h"
 #include "collector/pipeline/take.h"
@@ -22,7 +23,7 @@ void stopped_refresh_map(struct job *j)
 		job_degrade_by(j, KEEP_STACKS, &e);
 }
 
-void stopped_take_stacks(struct job *j)
+static void take_stacks(struct job *j)
 {
 	struct image *i = &j->image;
 
@@ -33,6 +34,52 @@ void stopped_take_stacks(struct job *j)
 			break;
 		}
 	job_take_stacks(j, live_memory_reader(&i->memory));
+}
+
+struct first_look {
+	struct job *job;
+	struct span records;
+	int dir;
+	struct mappings map;
+	bool has_map;
+	struct err map_failure;
+};
+
+static void first_look_release(struct first_look *f)
+{
+	mappings_release(&f->map);
+}
+
+/* The map takes a walk over all page tables, for which the stacks must not wait. */
+static bool look(struct tasks *tasks, void *context, struct err *e)
+{
+	enum { THREADS, MAP };
+	struct first_look *f = context;
+
+	for (uint64_t task = 0; tasks_take(tasks, &task);) {
+		if (task == MAP)
+			f->has_map = mappings_read(&f->map, f->dir, &f->map_failure);
+		else if (stopped_take_registers(f->job, f->records, (struct span){ 0 }, e))
+			take_stacks(f->job);
+		else
+			return false;
+	}
+	return true;
+}
+
+bool stopped_take_threads(struct job *j, struct span records, struct err *e)
+{
+	SCOPED(first_look) f = { j, records, j->image.memory.dir };
+
+	if (!parallel_run(1 + job_wants_core(j), look, &f, e))
+		return false;
+	if (f.has_map) {
+		mappings_release(&j->image.mappings);
+		j->image.mappings = TAKE(f.map);
+	} else if (job_wants_core(j)) {
+		job_degrade_by(j, KEEP_STACKS, &f.map_failure);
+	}
+	return true;
 }
 
 void stopped_take_rest(struct job *j, const struct excerpt *copied)

@@ -6,8 +6,8 @@
 /* Makes the notes of a core from `records`, as registers_read_all gives them. */
 MUST_USE bool stopped_take_registers(struct job *j, struct span records, struct span siginfo,
 				     struct err *e);
-/* The stacks. The map may be from before the stop; it is read again if they are not in it. */
-void stopped_take_stacks(struct job *j);
+/* The registers and the stacks and, for a whole core, the map as it is now. */
+MUST_USE bool stopped_take_threads(struct job *j, struct span records, struct err *e);
 /* The modules, then the core if it is wanted. The map is final. It lets the process go. */
 void stopped_take_rest(struct job *j, const struct excerpt *copied);
 /* Reads the map again; after a failure the old one stays, and no core is made from it. */

@@ -100,7 +100,7 @@ json_t *catalog_describe(const struct stored *stored, const struct bundle *b,
 
 static json_t *describe(const struct store *s, const struct stored *stored)
 {
-	SCOPED(bundle) b = { 0 };
+	SCOPED(bundle) b = { .is_for_listing = true };
 	struct err e;
 	const bool is_open = open_bundle(s, stored->name, &b, &e);
 	json_t *entry = is_open || e.code != ENOENT

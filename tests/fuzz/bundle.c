@@ -72,7 +72,8 @@ static void fuzz_label(struct span input)
 
 	if (!container_open(&c, reader_of_span(&input), input.len, ERR_IGNORED))
 		return;
-	ignore_result(document_read(&c, LABEL_NAME, &signed_label, ERR_IGNORED));
+	ignore_result(document_read(&c, LABEL_NAME, &signed_label, ERR_IGNORED) &&
+		      document_verify(&signed_label, LABEL_NAME, ERR_IGNORED));
 	if (container_read(&c, LABEL_NAME, MIB, &label.text, ERR_IGNORED) &&
 	    json_parse(buf_span(&label.text), &label.json, ERR_IGNORED) &&
 	    label_check(label.json, ERR_IGNORED) &&
