@@ -17,6 +17,7 @@
 #include "analysis/time/series.h"
 #include "analysis/time/timeline.h"
 #include "analysis/time/trace.h"
+#include "bundle/reader.h"
 
 static void fuzz_age_header(struct span input)
 {
@@ -69,7 +70,10 @@ static void fuzz_label(struct span input)
 	SCOPED(document) signed_label = { 0 };
 	SCOPED(document) label = { 0 };
 	SCOPED(document) record = { 0 };
+	SCOPED(bundle) listed = { .is_for_listing = true };
+	struct span end = input;
 
+	ignore_result(bundle_open_end(&listed, &end, ERR_IGNORED));
 	if (!container_open(&c, reader_of_span(&input), input.len, ERR_IGNORED))
 		return;
 	ignore_result(document_read(&c, LABEL_NAME, &signed_label, ERR_IGNORED) &&
