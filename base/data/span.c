@@ -163,16 +163,6 @@ bool span_to_u64(struct span s, unsigned base, uint64_t *out)
 	return true;
 }
 
-bool span_to_i64(struct span s, int64_t *out)
-{
-	const bool negative = span_skip(&s, "-");
-	uint64_t magnitude = 0;
-	if (!span_to_u64(s, 10, &magnitude) || magnitude > INT64_MAX)
-		return false;
-	*out = negative ? -(int64_t)magnitude : (int64_t)magnitude;
-	return true;
-}
-
 bool span_copy(struct span s, char *into, size_t size)
 {
 	const size_t len = MIN(s.len, size - 1);

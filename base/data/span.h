@@ -60,7 +60,6 @@ struct span span_field(struct span lines, const char *key);
 
 /* The whole span must be digits of `base`, and fit. */
 MUST_USE bool span_to_u64(struct span s, unsigned base, uint64_t *out);
-MUST_USE bool span_to_i64(struct span s, int64_t *out);
 
 /* Copies as a string, cut to fit. Returns whether all of it did. */
 bool span_copy(struct span s, char *into, size_t size);

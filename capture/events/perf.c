@@ -90,7 +90,8 @@ bool perf_add_ring(struct perf_group *g, size_t bytes, struct err *e)
 	return err_errno(e, "cannot have a ring for its events (see kernel.perf_event_mlock_kb)");
 }
 
-bool perf_join_ring(const struct perf_group *g, size_t ring, struct err *e)
+/* Has the newest event write to the ring of its CPU or its thread. */
+static bool join_ring(const struct perf_group *g, size_t ring, struct err *e)
 {
 	return ioctl(last_fd(g), PERF_EVENT_IOC_SET_OUTPUT, g->rings.items[ring].fd) == 0 ||
 	       err_errno(e, "cannot share a ring");
@@ -127,7 +128,7 @@ bool perf_follow(struct perf_group *g, struct perf_event_attr attr, const char *
 					continue;
 				return false;
 			}
-			if (!perf_join_ring(g, (size_t)cpu, e) ||
+			if (!join_ring(g, (size_t)cpu, e) ||
 			    (filter && ioctl(last_fd(g), PERF_EVENT_IOC_SET_FILTER, filter) != 0 &&
 			     !err_errno(e, "cannot filter its events")))
 				return false;

@@ -31,8 +31,6 @@ MUST_USE bool perf_open(struct perf_group *g, struct perf_event_attr attr, pid_t
 			struct err *e);
 /* Gives the event that was opened last a ring, of as much of `bytes` as we may lock. */
 MUST_USE bool perf_add_ring(struct perf_group *g, size_t bytes, struct err *e);
-/* Has that event write to a ring of its CPU or its thread. */
-MUST_USE bool perf_join_ring(const struct perf_group *g, size_t ring, struct err *e);
 
 /* Opens it for these threads and those that they start, with a ring for each CPU. `filter` may be
  * NULL. */

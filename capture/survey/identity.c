@@ -1,8 +1,8 @@
 #include "capture/survey/survey.h"
 
 #include "capture/survey/mask.h"
-#include "capture/survey/runtime.h"
-#include "capture/survey/workload.h"
+#include "capture/workload/runtime.h"
+#include "capture/workload/workload.h"
 
 enum { ARGUMENTS_MAX = 4096, VARIABLES_MAX = 4096, NO_LOGIN = -1 };
 

@@ -58,11 +58,6 @@ const struct setting *setting_of(enum setting_id id)
 	return &settings[id];
 }
 
-bool setting_is_list(enum setting_id id)
-{
-	return settings[id].type == TYPE_KEYS || settings[id].type >= TYPE_USERS;
-}
-
 void section_release(struct section *s)
 {
 	ARRAY_EACH(value, s->values) {
@@ -240,7 +235,7 @@ bool section_set(struct section *s, enum setting_id id, const char *text, const 
 	v->is_set = true;
 	if (type == TYPE_KEYS)
 		return add_keys(&v->keys, text, folder, e);
-	if (!setting_is_list(id))
+	if (type < TYPE_USERS)
 		strings_release(&v->texts);
 	v->amount = (struct amount){ 0 };
 	if (!parse_value(type, text, &v->amount, e))

@@ -70,7 +70,7 @@ enum value_type {
 	TYPE_REMOTE,
 	TYPE_COMMAND,
 	TYPE_GROUP,
-	TYPE_USERS,
+	TYPE_USERS, /* from here on, as for keys, a repeated line adds to a list */
 	TYPE_PATTERNS,
 	TYPE_WORDS,
 	TYPE_PATHS,
@@ -104,7 +104,6 @@ struct section {
 void section_release(struct section *s);
 
 const struct setting *setting_of(enum setting_id id);
-bool setting_is_list(enum setting_id id);
 
 /*
  * Sets a value, or adds to a list. A key file with a relative name is looked for in `folder`,

@@ -1,7 +1,7 @@
 #include "collector/entry/oom.h"
 
-#include "capture/survey/kernel_log.h"
-#include "capture/survey/workload.h"
+#include "capture/logs/kernel_log.h"
+#include "capture/workload/workload.h"
 #include "collector/store/recorder.h"
 
 bool oom_record(const struct request *request, const struct cgroup *cgroup, const char *cgroup_path,

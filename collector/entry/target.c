@@ -7,7 +7,7 @@
 #include "capture/cgroup.h"
 #include "capture/process.h"
 #include "capture/survey/mask.h"
-#include "capture/survey/workload.h"
+#include "capture/workload/workload.h"
 
 enum { COMM_LEN = 15, ID_PREFIX_MIN = 4 };
 

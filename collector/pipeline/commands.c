@@ -4,7 +4,7 @@
 
 #include "base/sys/clock.h"
 #include "base/sys/command.h"
-#include "capture/survey/kernel_log.h"
+#include "capture/logs/kernel_log.h"
 
 #define OUTPUT_MAX (1 * MIB)
 #define PATIENCE (5 * SECOND)

@@ -2,7 +2,7 @@
 #include "capture/process.h"
 #include "capture/survey/control.h"
 #include "capture/survey/mask.h"
-#include "capture/survey/workload.h"
+#include "capture/workload/workload.h"
 #include "tests/unit/unit.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

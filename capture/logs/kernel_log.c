@@ -1,11 +1,11 @@
-#include "capture/survey/kernel_log.h"
+#include "capture/logs/kernel_log.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/data/units.h"
 #include "base/sys/clock.h"
-#include "capture/survey/logs.h"
+#include "capture/logs/logs.h"
 
 enum { RECORD_MAX = 8192, RECORDS_MAX = 1 << 18, LINES_KEPT = 64, FACILITY_SHIFT = 3 };
 

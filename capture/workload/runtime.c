@@ -1,4 +1,4 @@
-#include "capture/survey/runtime.h"
+#include "capture/workload/runtime.h"
 
 #include "base/sys/io.h"
 

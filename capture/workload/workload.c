@@ -1,4 +1,4 @@
-#include "capture/survey/workload.h"
+#include "capture/workload/workload.h"
 
 #define HEX "0123456789abcdef"
 

@@ -1,4 +1,4 @@
-#include "capture/survey/logs.h"
+#include "capture/logs/logs.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
