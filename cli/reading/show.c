@@ -16,6 +16,12 @@ static void add_quoted(struct buf *out, const char *before, const char *word)
 	buf_add_text(out, is_plain ? "" : "'");
 }
 
+/* People paste this screen into tickets, and a connection string may hold a credential. */
+static const char *without_secrets(const char *path)
+{
+	return remote_has_parameters(path) ? "REMOTE" : path;
+}
+
 static void say_next(const struct reading *r, const struct invocation *in, const json_t *evidence)
 {
 	const char *name = operand(in, 0);
@@ -28,11 +34,12 @@ static void say_next(const struct reading *r, const struct invocation *in, const
 		return;
 
 	add_quoted(&words, "",
-		   was_path ? name : path_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
+		   was_path ? without_secrets(name)
+			    : path_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
 	if (has_option(in, OPT_STORE) && !was_path)
 		add_quoted(&words, " --store ", option_text(in, OPT_STORE));
 	if (has_option(in, OPT_FROM) && !was_path)
-		add_quoted(&words, " --from ", option_text(in, OPT_FROM));
+		add_quoted(&words, " --from ", without_secrets(option_text(in, OPT_FROM)));
 	VEC_EACH(identity, &in->values[OPT_IDENTITY])
 		add_quoted(&words, " -i ", *identity);
 	say_row("Next", "inquest stack %s", buf_text(&words));

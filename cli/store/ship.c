@@ -4,14 +4,14 @@
 #include "cli/terminal.h"
 #include "collector/config/config.h"
 
-struct cargo {
+struct tally {
 	json_t *shipped;
 	bool is_quiet;
 };
 
 static void report(void *context, const char *path, uint64_t size)
 {
-	const struct cargo *c = context;
+	const struct tally *c = context;
 	json_t *entry = json_append_object(c->shipped);
 
 	json_put_text(entry, "path", path);
@@ -24,7 +24,7 @@ bool cmd_ship(struct invocation *in, struct err *e)
 {
 	SCOPED(config) config = { 0 };
 	json_auto_t *shipped = json_array();
-	struct cargo cargo = { shipped, has_option(in, OPT_JSON) };
+	struct tally tally = { shipped, has_option(in, OPT_JSON) };
 	struct remote remote;
 
 	if (!has_option(in, OPT_TO) && !config_load(&config, &in->home, e))
@@ -38,8 +38,8 @@ bool cmd_ship(struct invocation *in, struct err *e)
 	if (!remote_locate(&remote, &in->home, to->items[0], e))
 		return false;
 	const bool fine =
-		ship_store(&(struct shipping){ &in->home, &remote, tell, report, &cargo }, e);
-	if (cargo.is_quiet)
+		ship_store(&(struct shipping){ &in->home, &remote, tell, report, &tally }, e);
+	if (tally.is_quiet)
 		say_json(shipped);
 	else if (fine && json_array_size(shipped) == 0 && terminal_is_there())
 		tell("there is nothing new to ship");

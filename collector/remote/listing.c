@@ -128,8 +128,8 @@ static bool describe_batches(struct tasks *tasks, void *context, struct err *e)
 	for (uint64_t n = 0; tasks_take(tasks, &n);) {
 		const size_t first = n * BATCH, end = MIN(first + BATCH, l->bundles.len);
 		SCOPED(buf) ends = { 0 };
-		if (!fetch_ends(l, first, end, &ends, e))
-			return err_about(e, "%s", remote_shown(l->remote, "").text);
+		/* Whichever it fails for are tried alone, and then say why. */
+		ignore_result(fetch_ends(l, first, end, &ends, e));
 		for (size_t at = 0; at < ends.len; at += END_SIZE)
 			describe_by_end(l, first, end, span_slice(buf_span(&ends), at, END_SIZE));
 		for (size_t i = first; i < end; i++) {

@@ -10,8 +10,8 @@
 #include "base/sys/command.h"
 
 /* Our callers retry, and without --no-traverse rclone lists a folder to find one file in it. */
-#define FLAGS                                                                      \
-	"--quiet --progress=false --ask-password=false --no-traverse --retries 1 " \
+#define FLAGS                                                              \
+	"--progress=false --ask-password=false --no-traverse --retries 1 " \
 	"--low-level-retries 2 --contimeout 15s --timeout 1m"
 #define PATIENCE (10 * MINUTE)
 #define SLOWEST_BYTES_PER_S (32 * KIB)
@@ -53,16 +53,20 @@ bool remote_is_meant(const char *path)
 	return (delimiter == ':' || delimiter == ',') && strchr(path, ':');
 }
 
+bool remote_has_parameters(const char *path)
+{
+	return remote_is_meant(path) && path[1 + strcspn(path + 1, ":,")] == ',';
+}
+
 struct path remote_shown(const struct remote *r, const char *name)
 {
 	const char *where = r->where.text;
-	const size_t name_len = 1 + strcspn(where + 1, ":,/");
-	const char *rest = where + name_len;
 
-	for (char quote = 0; remote_is_meant(where) && *rest && (quote || *rest != ':'); rest++)
-		if (*rest == quote || (!quote && (*rest == '"' || *rest == '\'')))
-			quote = (char)(quote ? 0 : *rest);
-	return join(path_format("%.*s%s", (int)name_len, where, rest).text, name);
+	return remote_has_parameters(where) ? join(path_format("%.*s%s", (int)strcspn(where, ","),
+							       where, strrchr(where, ':'))
+							   .text,
+						   name)
+					    : join(where, name);
 }
 
 void rclone_release(struct rclone *r)
@@ -106,6 +110,7 @@ bool rclone_start(struct rclone *r, const struct remote *remote, struct rclone_c
 			return false;
 	if (!VEC_PUSH(&argv, e, NULL))
 		return false;
+	r->remote = remote;
 	r->deadline = deadline_in(PATIENCE + MIN(call.bytes, TIB) / SLOWEST_BYTES_PER_S * SECOND);
 	r->log = memfd_create("rclone", MFD_CLOEXEC);
 	if (r->log < 0)
@@ -129,6 +134,22 @@ static struct span last_words(int log, struct buf *tail)
 	return rest.len > 0 ? span_cut(&rest, '\n') : span_cut_last(&all, '\n');
 }
 
+/* rclone quotes a connection string, or parts of it, when it complains. */
+static void mask_parameters(const char *where, char *text)
+{
+	enum { SECRET_MIN = 6 };
+
+	for (const char *at = remote_has_parameters(where) ? strchr(where, '=') : NULL; at;
+	     at = strchr(at, '=')) {
+		at += strspn(at, "='\"");
+		const size_t len = strcspn(at, ",:'\"&");
+		for (char *found = text;
+		     len >= SECRET_MIN && (found = memmem(found, strlen(found), at, len));
+		     found += len)
+			memset(found, '*', len);
+	}
+}
+
 bool rclone_finish(struct rclone *r, struct err *e)
 {
 	SCOPED(buf) tail = { 0 };
@@ -146,16 +167,15 @@ bool rclone_finish(struct rclone *r, struct err *e)
 	struct span said = last_words(r->log, &tail);
 	if (code == EXIT_NO_PROGRAM)
 		return err_set(e, ERR_USAGE, "that needs the rclone program; install it");
-	/* This complaint quotes the remote, credentials and all. */
-	if (span_starts(said, "create file system for "))
-		span_cut_at(&said, "\": ");
+	if (tail.data)
+		mask_parameters(r->remote->where.text, (char *)tail.data);
 	if (span_has(said, "didn't find section") || span_has(said, "didn't find backend"))
 		return err_set(e, ERR_USAGE,
 			       "rclone knows no such remote; see 'rclone config', or "
 			       "put " RCLONE_CONFIG_NAME " beside inquest.conf");
 	return err_set(e, code == EXIT_NO_FOLDER || code == EXIT_NO_FILE ? ENOENT : EIO,
 		       "rclone failed: %.*s%s", SPAN_ARG_UP_TO(said, 400),
-		       said.len > 0 ? "" : "it was killed");
+		       said.len > 0 ? "" : "it gave no reason");
 }
 
 bool rclone_run(const struct remote *remote, struct rclone_call call, size_t limit, struct buf *out,

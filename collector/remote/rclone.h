@@ -20,6 +20,7 @@ struct path remote_path(const struct remote *r, const char *name);
 struct path remote_shown(const struct remote *r, const char *name);
 /* Whether it begins as a remote's path does, with NAME: or :BACKEND. */
 bool remote_is_meant(const char *path);
+bool remote_has_parameters(const char *path);
 
 struct rclone_call {
 	const char *words;	    /* the command and its flags, split at spaces */
@@ -29,6 +30,7 @@ struct rclone_call {
 };
 
 struct rclone {
+	const struct remote *remote;
 	struct child child; /* read its output from the socket */
 	int log;
 	uint64_t deadline;

@@ -11,61 +11,59 @@
 #define FIRST_PAUSE (1 * SECOND)
 #define LOCK_PATIENCE (10 * MINUTE)
 enum { ATTEMPTS = 6, MARK_LEN = 16 };
-/* One bundle that the remote will never take must not hold the others back; these say it is down.
- */
-enum { FAILURES_IN_A_ROW_MAX = 4 };
 
-struct voyage {
+struct shipment {
 	const struct shipping *orders;
+	struct remote remote;
 	struct store store;
 	int lock;
 	struct phrase mark; /* this remote's key in a bundle's record */
 	bool knows_remote, is_atomic;
 };
 
-static void voyage_release(struct voyage *v)
+static void shipment_release(struct shipment *run)
 {
-	fd_release(&v->lock);
-	store_release(&v->store);
+	fd_release(&run->lock);
+	store_release(&run->store);
 }
 
-static bool is_marked(const struct voyage *v, const char *name)
+static bool is_marked(const struct shipment *run, const char *name)
 {
-	json_auto_t *record = state_read_one(&v->store, STATE_SHIPPED, name);
+	json_auto_t *record = state_read_one(&run->store, STATE_SHIPPED, name);
 
-	return json_at(record, v->mark.text) != NULL;
+	return json_at(record, run->mark.text) != NULL;
 }
 
-static bool mark(const struct voyage *v, const char *name, struct err *e)
+static bool mark(const struct shipment *run, const char *name, struct err *e)
 {
 	SCOPED(state_record) record = { 0 };
 
-	if (!state_record_open(&record, &v->store, STATE_SHIPPED, name, e))
+	if (!state_record_open(&record, &run->store, STATE_SHIPPED, name, e))
 		return false;
-	json_put_bool(record.json, v->mark.text, true);
+	json_put_bool(record.json, run->mark.text, true);
 	return state_write(record.fd, record.json, e);
 }
 
-static bool attempt(struct voyage *v, struct upload *u, struct err *e)
+static bool attempt(struct shipment *run, struct upload *u, struct err *e)
 {
-	v->knows_remote = v->knows_remote || remote_is_atomic(u->remote, &v->is_atomic, e);
-	u->is_atomic = v->is_atomic;
-	return v->knows_remote && upload_bundle(u, e);
+	run->knows_remote = run->knows_remote || remote_is_atomic(u->remote, &run->is_atomic, e);
+	u->is_atomic = run->is_atomic;
+	return run->knows_remote && upload_bundle(u, e);
 }
 
-static bool ship_one(struct voyage *v, const struct stored *b, unsigned attempts, struct err *e)
+static bool ship_one(struct shipment *run, const struct stored *b, unsigned attempts, struct err *e)
 {
-	const struct shipping *s = v->orders;
-	const struct path shown = remote_shown(s->remote, b->name);
+	const struct shipping *s = run->orders;
+	const struct path shown = remote_shown(&run->remote, b->name);
 	SCOPED_FD int fd = 0;
 	struct file_id file;
 
-	if (!store_open_file(&v->store, b->name, &fd, e))
+	if (!store_open_file(&run->store, b->name, &fd, e))
 		return e->code == ENOENT; /* retention has been here since we listed it */
 	if (!io_lock(fd, LOCK_SH, deadline_in(LOCK_PATIENCE), e) || !io_identify(fd, "", &file, e))
 		return false;
-	struct upload u = { s->remote, b->name, fd, file.size };
-	for (unsigned failures = 0; !attempt(v, &u, e); failures++) {
+	struct upload u = { &run->remote, b->name, fd, file.size };
+	for (unsigned failures = 0; !attempt(run, &u, e); failures++) {
 		if (e->code == EEXIST || e->code == ERR_USAGE || failures + 1 == attempts)
 			return err_about(e, "%s", shown.text);
 		s->notify(path_format("%s: %s; trying again in %s", b->name, e->text,
@@ -73,42 +71,71 @@ static bool ship_one(struct voyage *v, const struct stored *b, unsigned attempts
 				  .text);
 		clock_sleep(FIRST_PAUSE << failures);
 	}
-	audit_record("upload", b->short_id, path_format("%s/%s", v->store.path.text, b->name).text,
-		     shown.text);
+	audit_record("upload", b->short_id,
+		     path_format("%s/%s", run->store.path.text, b->name).text, shown.text);
 	s->report(s->context, shown.text, file.size);
-	return mark(v, b->name, e);
+	return mark(run, b->name, e);
+}
+
+/* A copy within the store would protect nothing, and yet have its original evicted first. */
+static bool resolve_folder(struct remote *r, const struct store *store, struct err *e)
+{
+	const char *typed = r->where.text;
+	struct path folder, own;
+
+	if (remote_is_meant(typed))
+		return true;
+	if (!strchr(typed, '/') && access(typed, F_OK) != 0)
+		return err_set(e, ERR_USAGE, "write %s: for a remote, or ./%s for a new folder",
+			       typed, typed);
+	if (!io_make_folders(typed, 0700, e))
+		return false;
+	if (!realpath(typed, folder.text) || !realpath(store->path.text, own.text))
+		return err_errno(e, "cannot find %s", typed);
+	if (span_starts(span_of(path_format("%s/", folder.text).text),
+			path_format("%s/", own.text).text))
+		return err_set(e, ERR_USAGE,
+			       "%s is the store, or lies in it; ship to somewhere else", typed);
+	r->where = folder;
+	return true;
+}
+
+static bool prepare(struct shipment *run, struct err *e)
+{
+	if (!resolve_folder(&run->remote, &run->store, e) || !store_make_state(&run->store, e) ||
+	    !state_open_folder(&run->store, STATE_SHIPPED, &run->lock, e))
+		return false;
+	span_copy(span_of(hash_of(span_of(remote_path(&run->remote, ".").text)).hex),
+		  run->mark.text, MARK_LEN + 1);
+	return io_lock(run->lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e) ||
+	       err_about(e, "another 'inquest ship' is at work on this store");
 }
 
 bool ship_store(const struct shipping *s, struct err *e)
 {
-	SCOPED(voyage) v = { .orders = s };
+	SCOPED(shipment) run = { .orders = s, .remote = *s->remote };
 	SCOPED(inventory) bundles = { 0 };
-	size_t left = 0, failures_in_a_row = 0;
+	size_t left = 0;
+	bool is_down = false;
 
-	span_copy(span_of(hash_of(span_of(remote_path(s->remote, ".").text)).hex), v.mark.text,
-		  MARK_LEN + 1);
-	if (!store_open(&v.store, s->home->store.text, e))
+	if (!store_open(&run.store, s->home->store.text, e)) {
+		if (e->code == ENOENT && s->home->store_is_chosen)
+			s->notify(path_format("there is no store at %s", s->home->store.text).text);
 		return e->code == ENOENT;
-	if (!store_make_state(&v.store, e) ||
-	    !state_open_folder(&v.store, STATE_SHIPPED, &v.lock, e))
+	}
+	if (!prepare(&run, e) || !store_list(&run.store, &bundles, e))
 		return false;
-	if (!io_lock(v.lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e))
-		return err_about(e, "another 'inquest ship' is at work on this store");
-	if (!store_list(&v.store, &bundles, e))
-		return false;
+	/* Those that the remote will never take, as too large say, must not hold the others back.
+	 */
 	VEC_EACH(b, &bundles) {
-		if (is_marked(&v, b->name))
+		if (is_marked(&run, b->name) ||
+		    (!is_down && ship_one(&run, b, left > 0 ? 1 : ATTEMPTS, e)))
 			continue;
-		if (failures_in_a_row < FAILURES_IN_A_ROW_MAX &&
-		    ship_one(&v, b, failures_in_a_row > 0 ? 1 : ATTEMPTS, e)) {
-			failures_in_a_row = 0;
-			continue;
-		}
 		if (e->code == ERR_USAGE)
 			return false;
-		if (failures_in_a_row < FAILURES_IN_A_ROW_MAX)
+		if (!is_down)
 			s->notify(e->text);
-		failures_in_a_row += e->code != EEXIST;
+		is_down = e->code == EHOSTDOWN;
 		left++;
 	}
 	return left == 0 || err_set(e, EIO,

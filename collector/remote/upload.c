@@ -11,6 +11,12 @@ enum likeness {
 	COPY_OTHER,
 };
 
+static bool fail_as_unreachable(struct err *e)
+{
+	e->code = e->code == ERR_USAGE ? ERR_USAGE : EHOSTDOWN;
+	return false;
+}
+
 bool remote_is_atomic(const struct remote *r, bool *out, struct err *e)
 {
 	SCOPED(buf) text = { 0 };
@@ -18,7 +24,7 @@ bool remote_is_atomic(const struct remote *r, bool *out, struct err *e)
 
 	if (!rclone_run(r, (struct rclone_call){ "backend features", r->where.text }, MIB, &text,
 			e))
-		return false;
+		return fail_as_unreachable(e);
 	*out = json_parse(buf_span(&text), &about, ERR_IGNORED) &&
 	       json_is_true(json_at(about, "Features/BucketBased"));
 	return true;
@@ -99,8 +105,10 @@ bool upload_bundle(const struct upload *u, struct err *e)
 	enum likeness there = COPY_ABSENT;
 	uint64_t its_size = 0;
 
-	if (remote_file_size(u->remote, u->name, &its_size, e) ? !compare(u, its_size, &there, e)
-							       : e->code != ENOENT)
+	const bool exists = remote_file_size(u->remote, u->name, &its_size, e);
+	if (!exists && e->code != ENOENT)
+		return fail_as_unreachable(e);
+	if (exists && !compare(u, its_size, &there, e))
 		return false;
 	if (there == COPY_OTHER)
 		return is_earlier_state(u, its_size) ||

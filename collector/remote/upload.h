@@ -16,6 +16,7 @@ MUST_USE bool remote_is_atomic(const struct remote *r, bool *out, struct err *e)
 
 /*
  * Succeeds only if the remote copy has been read back and found right, whether this call made it
- * or an earlier one. Something else of that name is EEXIST, and stays as it is.
+ * or an earlier one. Something else of that name is EEXIST, and stays as it is. A remote that
+ * does not answer at all is EHOSTDOWN.
  */
 MUST_USE bool upload_bundle(const struct upload *u, struct err *e);

@@ -186,6 +186,7 @@ json_t *catalog_group(const struct catalog *c, const json_t *entries, bool count
 {
 	json_auto_t *groups = json_object();
 	json_auto_t *hosts = json_object();
+	json_auto_t *counted = json_object(); /* a remote may have several copies of one */
 	const char *fingerprint = NULL;
 	json_t *record = NULL;
 	for (size_t i = 0; count_deleted && i < c->count; i++) {
@@ -199,8 +200,10 @@ json_t *catalog_group(const struct catalog *c, const json_t *entries, bool count
 		}
 	}
 	JSON_EACH(entry, entries) {
-		if (!json_text(entry, "fingerprint"))
+		if (!json_text(entry, "fingerprint") ||
+		    json_at(counted, json_text_or(entry, "id", "")))
 			continue;
+		json_put_bool(counted, json_text_or(entry, "id", ""), true);
 		json_t *group = group_for(groups, json_text(entry, "fingerprint"), entry);
 		const uint64_t bundles = json_count_or(group, "bundles", 0) + 1;
 		json_put_count(group, "bundles", bundles);

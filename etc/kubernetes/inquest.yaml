@@ -74,7 +74,7 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            capabilities: {drop: [ALL], add: [CHOWN]}
           resources:
             requests: {cpu: 10m, memory: 64Mi}
             limits: {memory: 512Mi}

@@ -17,10 +17,10 @@ store_crash() {
   diff -r --exclude state home/store 'far away'
   inquest list --json | holds 'all(.shipped)'
   inquest ship --json | holds 'length == 0'
-  inquest ship --to other --json | holds 'length == 2'
+  inquest ship --to ./other --json | holds 'length == 2'
   before=$(stat -c %i%Z other/*)
   rm -r home/store/state
-  inquest ship --to other --json | holds 'length == 2'
+  inquest ship --to ./other --json | holds 'length == 2'
   [ "$(stat -c %i%Z other/*)" = "$before" ]
 }
 
@@ -39,6 +39,15 @@ store_crash() {
   inquest list --json | holds 'map(.shipped) == [false, true]'
 }
 
+@test "bundles that the remote refuses do not hold the others back" {
+  needs rclone
+  for _ in 1 2; do store_crash noise=16; done
+  store_crash
+  mkdir remote
+  run -1 bash -c 'ulimit -f 12000; inquest ship --to remote'
+  inquest list --json | holds 'map(.shipped) == [false, false, true]'
+}
+
 @test "a remote copy from before the memory part expired counts as shipped" {
   needs rclone
   store_crash
@@ -55,7 +64,7 @@ store_crash() {
   store_crash name=older heap=4
   mv "$bundle" .
   store_crash name=newer heap=4
-  inquest ship --to remote
+  inquest ship --to ./remote
   mv ./*.inquest home/store
   configure '[store]' "max-use = $(($(stat -c %s "$bundle") / 1024 + 100))K"
   inquest prune
@@ -101,6 +110,13 @@ store_crash() {
   run -2 inquest ship --to 'nowhere,secret_access_key=hunter2:bucket'
   says 'nowhere:bucket.*knows no such remote'
   never_says hunter2
+  run -1 inquest list --from ':webdav,url=http://127.0.0.1:1,user=me,pass=hunter2:folder'
+  never_says hunter2
+  inquest ship --to ":local,nounc=true,hunter2=x:$PWD/remote"
+  run -0 inquest show --from ":local,nounc=true,hunter2=x:$PWD/remote"
+  never_says hunter2
+  for place in home/store home/store/copies evidence; do run -2 inquest ship --to "$place"; done
+  [ ! -e evidence ]
   run -2 env PATH=/nonexistent "$BIN/inquest" list --from s3:x
   says 'needs the rclone program'
 }
