@@ -188,14 +188,15 @@ bool cmd_list(struct invocation *in, struct err *e)
 	JSON_EACH(entry, all)
 		if (matches(&q, entry))
 			json_array_append(matching, entry);
-	/* The counts of deleted crashes have no times or names to filter by. */
+	/* The counts of deleted crashes have no times or incidents to filter by. */
 	const bool is_filtered =
 		q.incident || has_option(in, OPT_SINCE) || has_option(in, OPT_UNTIL);
 	json_auto_t *rows = has_option(in, OPT_GROUP)
 				    ? catalog_group(&catalog, matching, !is_filtered)
 				    : json_incref(matching);
 	for (size_t i = json_array_size(rows); i-- > 0;)
-		if (q.match && json_count_or(json_array_get(rows, i), "bundles", 1) == 0)
+		if (q.match && json_count_or(json_array_get(rows, i), "bundles", 1) == 0 &&
+		    !is_named(json_array_get(rows, i), q.match))
 			json_array_remove(rows, i);
 
 	const size_t count = MIN(json_array_size(rows), q.newest),

@@ -14,10 +14,11 @@
 #include "collector/store/repeats.h"
 #include "collector/store/state.h"
 
-/* To start and end helpers under other ids, read the files that we hold, and write the store. */
+/* To start and end helpers under other ids, read the files that we hold and the kernel's log, and
+ * write the store. */
 #define CAPABILITIES_KEPT                                                            \
 	(1 << CAP_SETUID | 1 << CAP_SETGID | 1 << CAP_KILL | 1 << CAP_DAC_OVERRIDE | \
-	 1 << CAP_CHOWN | 1 << CAP_IPC_LOCK)
+	 1 << CAP_CHOWN | 1 << CAP_IPC_LOCK | 1 << CAP_SYSLOG)
 
 struct crash {
 	const struct notice *notice;
