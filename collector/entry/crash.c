@@ -14,11 +14,11 @@
 #include "collector/store/repeats.h"
 #include "collector/store/state.h"
 
-/* To start and end helpers under other ids, read the files that we hold and the kernel's log, and
- * write the store. */
-#define CAPABILITIES_KEPT                                                            \
-	(1 << CAP_SETUID | 1 << CAP_SETGID | 1 << CAP_KILL | 1 << CAP_DAC_OVERRIDE | \
-	 1 << CAP_CHOWN | 1 << CAP_IPC_LOCK | 1 << CAP_SYSLOG)
+#define MAY(name) (UINT64_C(1) << CAP_##name)
+/* To start and end helpers under other ids, read our files and kmsg, and write the store. */
+#define CAPABILITIES_KEPT                                                                         \
+	(MAY(SETUID) | MAY(SETGID) | MAY(KILL) | MAY(DAC_OVERRIDE) | MAY(CHOWN) | MAY(IPC_LOCK) | \
+	 MAY(SYSLOG))
 
 struct crash {
 	const struct notice *notice;

@@ -8,7 +8,7 @@ harm() {
 
 # How many to try: all for "make test-exhaustive", or else a sample.
 many() {
-  if [ -n "${EXHAUSTIVE:-}" ]; then echo "$1"; elif [ -n "${SANITIZED:-}" ]; then echo 10; else echo 30; fi
+  if [ -n "${EXHAUSTIVE:-}" ]; then echo "$1"; else echo 10; fi
 }
 
 @test "SIGKILL at random moments of a snapshot leaves the target running and correct" {

@@ -41,11 +41,13 @@ store_crash() {
 
 @test "bundles that the remote refuses do not hold the others back" {
   needs rclone
+  mkdir remote
+  store_crash
+  echo taken >"remote/${bundle##*/}" # after one failure, the rest are not tried again
   for _ in 1 2; do store_crash noise=16; done
   store_crash
-  mkdir remote
   run -1 bash -c 'ulimit -f 12000; inquest ship --to remote'
-  inquest list --json | holds 'map(.shipped) == [false, false, true]'
+  inquest list --json | holds 'map(.shipped) == [false, false, false, true]'
 }
 
 @test "a remote copy from before the memory part expired counts as shipped" {
