@@ -70,9 +70,10 @@ static void *keep_ledger(void *unused)
 	"mov \\place, %%rax; xor %[v], %%rax; or %%rax, %%rcx\n"                                  \
 	".endr\n"                                                                                 \
 	"add $256, %%rsp"
-#define HOLD_OPERANDS        \
-	"+c"(turns)          \
-	    : [v] "b"(value) \
+/* The code moves rsp, so a frame pointer is forced, for unwinders to go by. */
+#define HOLD_OPERANDS                                         \
+	"+c"(turns)                                           \
+	    : [v] "b"(value), "X"(__builtin_frame_address(0)) \
 	    : "rax", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm7", "memory", "cc"
 
 static bool hold_registers(uint64_t value, uint64_t turns)
