@@ -151,11 +151,30 @@ static int visit_frame(Dwfl_Frame *state, void *context)
 		       : DWARF_CB_ABORT;
 }
 
+/* Whether the unwind tables keep a return address for this frame, as for all but the outermost. */
+static bool has_caller(const struct unwinder *u, const struct stack_frame *f)
+{
+	const uint64_t pc = f->pc - !(f->flags & FRAME_EXACT);
+	Dwarf_Addr bias = 0;
+	Dwarf_CFI *tables = dwfl_module_eh_cfi(dwfl_addrmodule(u->dwfl, pc), &bias);
+	Dwarf_Frame *rules = NULL;
+	if (!tables || dwarf_cfi_addrframe(tables, pc - bias, &rules) != 0)
+		return false;
+	Dwarf_Op room[3], *place = NULL;
+	size_t len = 0;
+	const int return_column = dwarf_frame_info(rules, NULL, NULL, NULL);
+	const bool is_kept = dwarf_frame_register(rules, return_column, room, &place, &len) == 0;
+	free(rules);
+	return is_kept && len > 0;
+}
+
 static int visit_thread(Dwfl_Thread *thread, void *context)
 {
 	struct unwinder *u = context;
 	const int result = dwfl_thread_getframes(thread, visit_frame, u);
-	u->is_cut = result != 0 || u->read_failed;
+	/* libdw also ends without complaint at a return address that was overwritten with 0. */
+	u->is_cut = result != 0 || u->read_failed ||
+		    (u->frames.len > 0 && has_caller(u, &u->frames.items[u->frames.len - 1]));
 	return DWARF_CB_ABORT;
 }
 

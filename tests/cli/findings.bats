@@ -30,6 +30,13 @@ crash_finds() {
   shows '.signal.name == "SIGFPE" and .findings == []'
 }
 
+@test "a stack whose return address was cleared is said to end early" {
+  crash subject wipe-return
+  shows '.threads[0] | .frames[-1].function == "wipe_return" and .stack_complete == false'
+  run -0 inquest stack "$bundle"
+  says 'the stack goes on'
+}
+
 @test "the real fault is found when a handler raised it again" {
   for handler in reraise reraise=altstack; do
     crash_finds null-dereference "$handler" null

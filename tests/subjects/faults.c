@@ -95,6 +95,14 @@ NOINLINE static void overrun(const char *path)
 		*at++ = *from;
 }
 
+/* Clears its own return address, and faults. */
+NOINLINE static void wipe_return(const char *value)
+{
+	((void *volatile *)__builtin_frame_address(0))[1] = NULL;
+	follow_null(value);
+	zero = 0;
+}
+
 /* Follows a pointer that is made of the file's text. */
 NOINLINE static void follow_text(const char *path)
 {
@@ -159,6 +167,7 @@ const struct step fault_steps[] = {
 	{ "recurse", recurse },
 	{ "smash", smash },
 	{ "overrun", overrun },
+	{ "wipe-return", wipe_return },
 	{ "wild", follow_text },
 	{ "read-only", write_read_only },
 	{ "reraise", handle_by_raising },
