@@ -32,7 +32,6 @@ printf '[evidence]\ntype = alias\nremote = /remote\n' >$PODS/rclone/rclone.conf
 record no-keys crun run --bundle $PODS/node node
 cat /keys/owner >>$PODS/config/platform.keys
 crun run --bundle $PODS/node node >/out/node.log 2>&1 &
-node=$!
 await grep -q watching /out/node.log
 record node-pattern cat $PATTERN
 
@@ -49,7 +48,7 @@ crun run --bundle $PODS/ship ship >/out/ship.log 2>&1 &
 await grep -q evidence: /out/ship.log
 crun kill ship TERM
 crun kill node TERM
-wait $node
+wait
 record node-restored cat $PATTERN
 record node-left ls /opt/inquest /etc/sysctl.d
 cp -r /remote/inquest /out/pod
