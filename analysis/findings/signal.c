@@ -43,6 +43,15 @@ static bool is_throwing(const json_t *frames)
 	return false;
 }
 
+/* Go turns a fault into a panic, and calls this for one in the first page alone. */
+static bool is_nil_panic(const json_t *frames)
+{
+	JSON_EACH(frame, frames)
+		if (json_text_is(frame, "function", "runtime.panicmem"))
+			return true;
+	return false;
+}
+
 static bool is_outside_code(const json_t *frame)
 {
 	return json_is_true(json_at(frame, "outside_code")) || json_text_is(frame, "pc", "0x0");
@@ -142,6 +151,16 @@ static void find_abort(const struct death *d)
 			"abort_message", d->signal);
 }
 
+static void find_nil_panic(const struct death *d)
+{
+	with_fault(finding_add(d->evidence, "null-dereference",
+			       "the panic's message and address went to standard error, whose tail "
+			       "is in the memory part if that was a file",
+			       "%s used a nil pointer, and Go's runtime aborted",
+			       *d->place ? d->place : "it"),
+		   d);
+}
+
 static void find_sender(const struct death *d, uint64_t sender)
 {
 	const char *name = json_text(d->signal, "sender_name");
@@ -190,6 +209,8 @@ void findings_of_signal(json_t *evidence)
 	const bool was_sent = !original && json_get_count(signal, "sender_pid", &sender);
 	if (was_sent && sender != evidence_inner_pid(evidence))
 		find_sender(&d, sender);
+	else if (json_text_is(d.fault, "name", "SIGABRT") && is_nil_panic(d.frames))
+		find_nil_panic(&d);
 	else if (json_text_is(d.fault, "name", "SIGABRT"))
 		find_abort(&d);
 	else if (!was_sent && (json_text_is(d.fault, "name", "SIGSEGV") ||

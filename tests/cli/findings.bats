@@ -151,6 +151,7 @@ while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progs
   GOCACHE=$BATS_FILE_TMPDIR/go go build -o panic panic.go
   crash env GOTRACEBACK=crash ./panic 2>log
   shows '.capture.core == "complete" and .modules[0].stored' 'any(.threads[0].frames[]; .function // "" | test("^runtime\\."))'
+  finds null-dereference '.findings[0].summary | test("main.checkOut .panic.go:8")'
   plaintext_of memory | tar -xO logs/stderr | grep -q main.checkOut
 }
 
