@@ -6,6 +6,8 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "base/sys/parallel.h"
+
 /* PAGEMAP_SCAN is in Linux 6.7, whose headers we cannot count on. */
 struct scan_region {
 	uint64_t start, end, categories;
@@ -22,6 +24,10 @@ enum { SCAN_PRESENT = 1 << 3, SCAN_SWAPPED = 1 << 4, SCAN_ZERO_PAGE = 1 << 5 };
 #define ENTRY_PRESENT (UINT64_C(1) << 63)
 #define ENTRY_SWAPPED (UINT64_C(1) << 62)
 #define ENTRY_FRAME ((UINT64_C(1) << 55) - 1)
+
+/* The pagemap is read a step at a time, and the visitor can give up after each lookahead. */
+enum { STEP_PAGES = 32 * 1024, LOOKAHEAD_STEPS = 128 };
+#define STEP_BYTES ((uint64_t)STEP_PAGES * PAGE_BYTES)
 
 struct scan {
 	const struct live_memory *memory;
@@ -89,36 +95,88 @@ static uint64_t state_of(uint64_t entry, uint64_t zero)
 	return is_zero ? 0 : entry & (ENTRY_PRESENT | ENTRY_SWAPPED);
 }
 
+static bool read_entries(const struct scan *s, uint64_t address, uint64_t *entries, size_t count,
+			 struct err *e)
+{
+	int pagemap = s->memory->pagemap;
+	return reader_read(reader_of_fd(&pagemap), address / PAGE_BYTES * sizeof *entries, entries,
+			   count * sizeof *entries, e) ||
+	       err_about(e, "its pagemap");
+}
+
+static bool is_blank(const uint64_t *entries, size_t count)
+{
+	return state_of(entries[0], 0) == 0 &&
+	       memcmp(entries, entries + 1, (count - 1) * sizeof *entries) == 0;
+}
+
+struct lookahead {
+	const struct scan *scan;
+	atomic_uint_fast64_t blank_steps; /* falls to the first step that is found in use */
+};
+
+static bool look_ahead(struct tasks *t, void *context, struct err *e)
+{
+	struct lookahead *l = context;
+	SCOPED_FREE uint64_t *entries = malloc(STEP_PAGES * sizeof *entries);
+	if (!entries)
+		return err_memory(e);
+	for (uint64_t step = 0; tasks_take(t, &step) && step < atomic_load(&l->blank_steps);) {
+		if (!read_entries(l->scan, l->scan->at + step * STEP_BYTES, entries, STEP_PAGES, e))
+			return false;
+		uint_fast64_t known = atomic_load(&l->blank_steps);
+		while (step < known && !is_blank(entries, STEP_PAGES) &&
+		       !atomic_compare_exchange_weak(&l->blank_steps, &known, step))
+			continue;
+	}
+	return true;
+}
+
+/* The kernel writes out 2 GiB of entries for a blank TiB, so all cores share the reading. */
+static bool skip_blanks(struct scan *s, struct err *e)
+{
+	const uint64_t steps = MIN((s->end - s->at) / STEP_BYTES, LOOKAHEAD_STEPS);
+	struct lookahead l = { s, steps };
+	if (steps > 0 && !parallel_run(steps, look_ahead, &l, e))
+		return false;
+	s->at += atomic_load(&l.blank_steps) * STEP_BYTES;
+	return true;
+}
+
+static bool visit_entries(const struct scan *s, const uint64_t *entries, size_t count,
+			  uint64_t zero, struct err *e)
+{
+	for (size_t first = 0, next = 0; first < count; first = next) {
+		const uint64_t state = state_of(entries[first], zero);
+		for (next = first + 1; next < count && state_of(entries[next], zero) == state;)
+			next++;
+		if (state != 0 && !visit(s, s->at + first * PAGE_BYTES, s->at + next * PAGE_BYTES,
+					 state & ENTRY_PRESENT, e))
+			return false;
+	}
+	return true;
+}
+
 static bool scan_by_reading(struct scan *s, struct err *e)
 {
-	enum { STEP = 32 * 1024, WORTH_SIFTING = 256 };
+	enum { WORTH_SIFTING = 256 };
 	const uint64_t pages = (s->end - s->at) / PAGE_BYTES;
 	if (pages == 0)
 		return true;
 	const uint64_t zero = pages >= WORTH_SIFTING ? zero_frame() : 0;
-	SCOPED_FREE uint64_t *entries = malloc(MIN(pages, STEP) * sizeof *entries);
-	int pagemap = s->memory->pagemap;
+	SCOPED_FREE uint64_t *entries = malloc(MIN(pages, STEP_PAGES) * sizeof *entries);
 	if (!entries)
 		return err_memory(e);
 	while (s->at < s->end) {
-		const size_t count = MIN((s->end - s->at) / PAGE_BYTES, STEP);
-		if (!reader_read(reader_of_fd(&pagemap), s->at / PAGE_BYTES * sizeof *entries,
-				 entries, count * sizeof *entries, e))
-			return err_about(e, "its pagemap");
-		/* Vast reservations are the same entry throughout. */
-		const bool is_uniform =
-			memcmp(entries, entries + 1, (count - 1) * sizeof *entries) == 0;
-		for (size_t first = 0, next = 0; first < count; first = next) {
-			const uint64_t state = state_of(entries[first], zero);
-			for (next = is_uniform ? count : first + 1;
-			     next < count && state_of(entries[next], zero) == state;)
-				next++;
-			if (state != 0 &&
-			    !visit(s, s->at + first * PAGE_BYTES, s->at + next * PAGE_BYTES,
-				   state & ENTRY_PRESENT, e))
-				return false;
-		}
+		const size_t count = MIN((s->end - s->at) / PAGE_BYTES, STEP_PAGES);
+		if (!read_entries(s, s->at, entries, count, e))
+			return false;
+		const bool was_blank = is_blank(entries, count);
+		if (!was_blank && !visit_entries(s, entries, count, zero, e))
+			return false;
 		s->at += count * PAGE_BYTES;
+		if (was_blank && !skip_blanks(s, e))
+			return false;
 		if (!visit(s, s->at, s->at, false, e)) /* lets the visitor give up */
 			return false;
 	}

@@ -95,6 +95,14 @@ setup_file() {
   shows '.capture | .core == "complete" and .page_bytes < 4000000'
 }
 
+@test "pages that lie far apart in a reservation are all kept" {
+  scene islands
+  reads=()
+  for power in $(seq 12 35); do reads+=("p/d islands[(1L << $power) - 1]@2"); done
+  in_gdb "${reads[@]}"
+  for power in $(seq 12 35); do says "= \{$power, $power\}"; done
+}
+
 @test "core limits and MADV_DONTDUMP are honoured" {
   scene soft-limit
   shows '.capture.core == "complete"'

@@ -21,6 +21,7 @@ struct record {
 struct record *records;
 char *secret, *noise;
 uint64_t *last_word;
+uint8_t *islands;
 
 static uint64_t next_random(void)
 {
@@ -79,6 +80,15 @@ static void reserve(const char *value)
 	const size_t size = number(value) * MEGABYTE;
 
 	mark_end(map_memory(size, READ_WRITE, MAP_PRIVATE | MAP_NORESERVE, -1), size);
+}
+
+/* In 64 GiB, only the bytes on either side of each power of two are set, to its exponent. */
+static void make_islands(const char *value)
+{
+	(void)value;
+	islands = map_memory(UINT64_C(1) << 36, READ_WRITE, MAP_PRIVATE | MAP_NORESERVE, -1);
+	for (uint8_t power = 12; power < 36; power++)
+		memset(islands + (UINT64_C(1) << power) - 1, power, 2);
 }
 
 static void reserve_shared(const char *value)
@@ -193,6 +203,7 @@ const struct step memory_steps[] = {
 	{ "zeros", touch_zeros },
 	{ "reserve", reserve },
 	{ "reserve-shared", reserve_shared },
+	{ "islands", make_islands },
 	{ "secret", keep_secret },
 	{ "undumped", keep_undumped },
 	{ "unforked", keep_unforked },

@@ -76,6 +76,8 @@ cgroup tight memory.max=24M
 (within tight subject-static reserve=1048576 reserve-shared=200 null)
 record tight-events cat $CGROUPS/tight/memory.events
 keep reserved
+subject-static islands null
+keep islands
 
 # shellcheck disable=SC3045
 (ulimit -Sc 0; subject-static null)
