@@ -187,7 +187,7 @@ def overhead():
     snapshot = "unshare -m sh tracing inquest snapshot --for 1m --core none -o out {pid}"
     with running("subject", "time-work=cpu") as target:
         alone, profiled = medians(lambda: work_under(target, ""),
-                                  lambda: work_under(target, f"{snapshot} --profile"), rounds=9)
+                                  lambda: work_under(target, f"{snapshot} --profile"), rounds=41)
     row("A fixed computation under `--profile`", "unobserved", alone, profiled,
         lambda value: f"{value * 1000:.1f} ms")
     with running("subject", "time-work=syscalls") as target:
