@@ -76,7 +76,8 @@ wait $capture
 keep overflow
 stop
 
-# The server's bundle is of another boot, and is sealed after the clock has been set 5 s ahead.
+# The server's bundle is of another boot, and is sealed after the clock has been set at least 5 s
+# ahead. date drops the fraction of a second.
 rm /tmp/go
 mkfifo /tmp/requests /tmp/replies
 subject-static name=server reply wait <>/tmp/requests 1<>/tmp/replies &
@@ -91,7 +92,7 @@ touch /tmp/go
 await test -e /tmp/asked
 kill $capture
 wait $capture
-date -s "@$(($(date +%s) + 6))"
+date -s "@$(($(date +%s) + 7))"
 echo 11111111-2222-3333-4444-555555555555 >/tmp/boot_id
 mount --bind /tmp/boot_id /proc/sys/kernel/random/boot_id
 hostname far-away
