@@ -115,6 +115,13 @@ struct lookahead {
 	atomic_uint_fast64_t blank_steps; /* falls to the first step that is found in use */
 };
 
+static void lower_to(atomic_uint_fast64_t *least, uint64_t value)
+{
+	uint_fast64_t known = atomic_load(least);
+	while (value < known && !atomic_compare_exchange_weak(least, &known, value))
+		continue;
+}
+
 static bool look_ahead(struct tasks *t, void *context, struct err *e)
 {
 	struct lookahead *l = context;
@@ -124,10 +131,8 @@ static bool look_ahead(struct tasks *t, void *context, struct err *e)
 	for (uint64_t step = 0; tasks_take(t, &step) && step < atomic_load(&l->blank_steps);) {
 		if (!read_entries(l->scan, l->scan->at + step * STEP_BYTES, entries, STEP_PAGES, e))
 			return false;
-		uint_fast64_t known = atomic_load(&l->blank_steps);
-		while (step < known && !is_blank(entries, STEP_PAGES) &&
-		       !atomic_compare_exchange_weak(&l->blank_steps, &known, step))
-			continue;
+		if (!is_blank(entries, STEP_PAGES))
+			lower_to(&l->blank_steps, step);
 	}
 	return true;
 }
