@@ -67,11 +67,12 @@ setup_file() {
   scene two-hosts
   mapfile -t bundles < <(inquest list --incident INC-1 --json | jq -r '.[].path')
   run -0 inquest timeline -o trace.json "${bundles[@]}"
-  says 'far-away .* is corrected by -[0-9]\.'
+  correction=$(jq '.otherData.clocks[] | select(.hostname == "far-away").correction_ns / 1e9' trace.json)
+  says "far-away .* is corrected by $(awk '{ printf "%.6f", $1 }' <<<"$correction") s"
   # Both bundles have one monotonic clock, which gives the true distance between their wall clocks.
   skew=$(for each in "${bundles[@]}"; do inquest show --json "$each"; done | jq -s 'map(.time |
     (.wall[:19] + "Z" | fromdate) + ("0" + .wall[19:-1] | tonumber) - .monotonic_ns / 1e9) | max - min')
-  holds "$skew > 5" "(.otherData.clocks | map(.correction_ns / 1e9) | max - min) - $skew | fabs < 0.1" <trace.json
+  holds "$skew > 5" "$correction + $skew | fabs < 0.1" <trace.json
   holds '.otherData | .messages == 40 and .unordered == []' \
     '[.traceEvents[] | select(.cat == "message")] | group_by(.id) | length == 40 and
       all(.[0].ph == "s" and .[1].ph == "f" and .[0].ts < .[1].ts and .[0].pid != .[1].pid)' <trace.json
