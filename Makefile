@@ -15,7 +15,7 @@ language   = -std=gnu11 -D_GNU_SOURCE -pthread -I. $(shell $(PKG_CONFIG) --cflag
 libraries  = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages)) -liberty -ldl -lm
 link       = $(CC) -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack $(CFLAGS) $(LDFLAGS)
 
-sources := $(sort $(wildcard $(foreach layer,base bundle capture analysis collector cli,\
+sources := $(sort $(wildcard $(foreach layer,base bundle capture analysis collector analyst cli,\
                                        $(layer)/*.c $(layer)/*/*.c)))
 objects := $(sources:%.c=$(BUILD)/%.o)
 pages   := $(BUILD)/inquest.1 $(BUILD)/inquest.conf.5

@@ -3,8 +3,8 @@
 #include "base/sys/secret.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "collector/keys/host_keys.h"
-#include "collector/output.h"
+#include "collector/config/host_keys.h"
+#include "collector/store/output.h"
 
 static bool choose_passphrase(struct secret_text *passphrase, struct err *e)
 {

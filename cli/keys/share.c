@@ -1,4 +1,4 @@
-#include "collector/share.h"
+#include "analyst/share.h"
 
 #include "cli/capturing/common.h"
 #include "cli/commands.h"

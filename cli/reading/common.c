@@ -21,6 +21,7 @@ bool reading_find(struct reading *r, struct invocation *in, const char *name, st
 	const struct bundle_search where = { &in->home, option_text(in, OPT_FROM),
 					     &in->values[OPT_TRUST], &in->candidates };
 
+	r->spare_memory = memory_available();
 	return reading_open(r, &where, name, e);
 }
 
@@ -86,7 +87,7 @@ static void add_crash_count(json_t *about, const struct reading *r)
 bool reading_analyse(struct reading *r, const struct invocation *in, json_t **out, struct err *e)
 {
 	struct symbol_sources sources = { .debug_dirs = &in->values[OPT_DEBUG_DIR],
-					  .file_max_bytes = MIN(memory_available() / 6, 4 * GIB) };
+					  .file_max_bytes = MIN(r->spare_memory / 6, 4 * GIB) };
 	json_auto_t *evidence = NULL;
 
 	if (!reading_evidence(r, &evidence, e) ||

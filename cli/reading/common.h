@@ -1,8 +1,8 @@
 /* What the reading commands share. */
 #pragma once
 
+#include "analyst/reading.h"
 #include "cli/options.h"
-#include "collector/reading.h"
 
 /* Finds and opens the bundle as the options say, and loads no key. */
 MUST_USE bool reading_find(struct reading *r, struct invocation *in, const char *name,

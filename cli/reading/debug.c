@@ -4,13 +4,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analysis/debugger.h"
+#include "analyst/debugger.h"
+#include "analyst/scratch.h"
 #include "bundle/part/extract.h"
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "cli/terminal.h"
 #include "collector/audit.h"
-#include "collector/scratch.h"
 
 static bool extract(struct reading *r, const char *parent, struct scratch *scratch, struct err *e)
 {
@@ -23,7 +23,7 @@ static bool extract(struct reading *r, const char *parent, struct scratch *scrat
 	if (!binaries)
 		tell(e->text);
 	if (!part_survey(memory, &bytes, e) || (binaries && !part_survey(binaries, &bytes, e)) ||
-	    !scratch_open(scratch, parent, bytes, e) ||
+	    !scratch_open(scratch, parent, bytes, r->spare_memory, e) ||
 	    (binaries && !part_extract(binaries, scratch->dir, e)) ||
 	    !part_extract(memory, scratch->dir, e) || !debugger_tame_core(scratch->dir, e))
 		return err_about(e, "%s", r->path.text);

@@ -7,7 +7,7 @@
 #include "cli/reading/common.h"
 #include "cli/terminal.h"
 #include "collector/audit.h"
-#include "collector/output.h"
+#include "collector/store/output.h"
 
 static bool write_core(struct reading *r, const char *path, struct err *e)
 {

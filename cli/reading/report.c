@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "collector/audit.h"
-#include "collector/output.h"
+#include "collector/store/output.h"
 
 #define MAPS_MAX (32 * MIB)
 

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "cli/terminal.h"
-#include "collector/output.h"
+#include "collector/store/output.h"
 
 static bool add_bundle(struct timeline *t, struct reading *r, const struct invocation *in,
 		       struct err *e)

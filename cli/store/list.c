@@ -1,11 +1,11 @@
 #include <time.h>
 
+#include "analyst/catalog.h"
+#include "analyst/remote_catalog.h"
 #include "base/data/units.h"
 #include "base/sys/clock.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "collector/remote/listing.h"
-#include "collector/store/catalog.h"
 
 enum { HOST_WIDTH = 16, HOSTS_WIDTH = 5 };
 

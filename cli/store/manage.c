@@ -1,8 +1,8 @@
 /* pin, unpin and rm: one change to each of some bundles of the store. */
 #include <fcntl.h>
 
+#include "analyst/catalog.h"
 #include "cli/commands.h"
-#include "collector/store/catalog.h"
 
 enum change { CHANGE_PIN, CHANGE_UNPIN, CHANGE_DELETE };
 

@@ -8,11 +8,11 @@
 #include "base/sys/draft.h"
 #include "bundle/label.h"
 #include "capture/survey/survey.h"
+#include "collector/config/host_keys.h"
 #include "collector/config/policy.h"
 #include "collector/entry/notice.h"
 #include "collector/host/drill.h"
 #include "collector/host/install.h"
-#include "collector/keys/host_keys.h"
 #include "collector/store/retention.h"
 
 #define STORE_LOW (64 * MIB)

@@ -7,8 +7,8 @@
 #include "base/sys/draft.h"
 #include "collector/audit.h"
 #include "collector/config/config.h"
+#include "collector/config/host_keys.h"
 #include "collector/entry/notice.h"
-#include "collector/keys/host_keys.h"
 #include "collector/store/state.h"
 
 #define SYSCTL_PATH SYSCTL_FOLDER "/" SYSCTL_NAME

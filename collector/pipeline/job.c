@@ -4,7 +4,7 @@
 
 #include "base/sys/clock.h"
 #include "collector/audit.h"
-#include "collector/keys/host_keys.h"
+#include "collector/config/host_keys.h"
 #include "collector/pipeline/seal.h"
 #include "collector/store/recorder.h"
 

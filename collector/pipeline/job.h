@@ -23,7 +23,7 @@
 #include "capture/modules/modules.h"
 #include "capture/survey/survey.h"
 #include "collector/config/policy.h"
-#include "collector/output.h"
+#include "collector/store/output.h"
 #include "collector/store/quota.h"
 
 /* What the user asked for. It borrows all of it. */

@@ -4,7 +4,7 @@
 #include "capture/memory/stacks.h"
 #include "capture/modules/jit.h"
 #include "collector/audit.h"
-#include "collector/keys/host_keys.h"
+#include "collector/config/host_keys.h"
 #include "collector/pipeline/commands.h"
 #include "collector/pipeline/describe.h"
 #include "collector/pipeline/take.h"

@@ -7,7 +7,7 @@
 #include "base/sys/draft.h"
 #include "bundle/handover.h"
 #include "collector/audit.h"
-#include "collector/keys/host_keys.h"
+#include "collector/config/host_keys.h"
 
 /* A program's newest few bundles are never counted as mere repeats. */
 enum { NEWEST_SPARED = 3, SMALL_DISK_SHARE = 20 };

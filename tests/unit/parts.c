@@ -1,13 +1,13 @@
 #include <sodium.h>
 #include <sys/mman.h>
 
+#include "analyst/keyring.h"
 #include "base/data/units.h"
 #include "base/sys/io.h"
 #include "bundle/elf/core.h"
 #include "bundle/elf/notes.h"
 #include "bundle/part/extract.h"
 #include "bundle/writer.h"
-#include "collector/keys/keyring.h"
 #include "tests/unit/unit.h"
 
 /* A file with holes, and the bytes that are stored of it. Sizes gather around those of chunks and

@@ -1,10 +1,10 @@
-#include "collector/share.h"
+#include "analyst/share.h"
 
 #include "base/data/text.h"
 #include "bundle/handover.h"
 #include "collector/audit.h"
-#include "collector/keys/host_keys.h"
-#include "collector/output.h"
+#include "collector/config/host_keys.h"
+#include "collector/store/output.h"
 
 static bool parse_parts(const char *list, bool wanted[PART_COUNT], struct err *e)
 {

@@ -1,4 +1,4 @@
-#include "collector/store/catalog.h"
+#include "analyst/catalog.h"
 
 #include "base/sys/parallel.h"
 #include "collector/store/ledger.h"

@@ -1,8 +1,8 @@
 /* Writing a copy of a bundle for other readers. */
 #pragma once
 
+#include "analyst/reading.h"
 #include "collector/config/config.h"
-#include "collector/reading.h"
 
 struct share_orders {
 	const struct recipients *full, *triage;

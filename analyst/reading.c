@@ -1,17 +1,16 @@
-#include "collector/reading.h"
+#include "analyst/reading.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyst/catalog.h"
+#include "analyst/remote_catalog.h"
 #include "base/sys/clock.h"
 #include "base/sys/draft.h"
 #include "bundle/evidence.h"
-#include "capture/cgroup.h"
-#include "collector/keys/host_keys.h"
-#include "collector/remote/listing.h"
-#include "collector/store/catalog.h"
+#include "collector/config/host_keys.h"
 
 #define EVIDENCE_MAX (256 * MIB)
 #define LOCK_PATIENCE (5 * SECOND)
@@ -183,7 +182,7 @@ bool reading_evidence(struct reading *r, json_t **out, struct err *e)
 	if (!reading_part(r, PART_TRIAGE, &triage, e))
 		return false;
 	if (part_read(triage, EVIDENCE_NAME, EVIDENCE_MAX, &text, e) &&
-	    (json_cost(buf_span(&text)) < memory_available() / 2 ||
+	    (json_cost(buf_span(&text)) < r->spare_memory / 2 ||
 	     err_set(e, ENOMEM, "reading it would take more memory than is to spare")) &&
 	    json_parse(buf_span(&text), out, e))
 		return true;

@@ -1,4 +1,4 @@
-#include "analysis/debugger.h"
+#include "analyst/debugger.h"
 
 #include <ctype.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 /* A bundle as the reading commands have it: found, its signers checked, and its parts opened. */
 #pragma once
 
+#include "analyst/keyring.h"
 #include "bundle/reader.h"
 #include "bundle/spans.h"
-#include "collector/keys/keyring.h"
 #include "collector/remote/file.h"
 
 /* It points into itself, so it must not be moved once open. */
@@ -11,7 +11,8 @@ struct reading {
 	struct path path;
 	struct remote_file remote; /* if that is where it lies */
 	struct bundle bundle;
-	bool is_trusted; /* there is a trust list, and all signers are on it */
+	bool is_trusted;       /* there is a trust list, and all signers are on it */
+	uint64_t spare_memory; /* how much more this process may use; the caller sets it */
 	struct keyring keys;
 	struct part parts[PART_COUNT];
 	bool is_open[PART_COUNT];

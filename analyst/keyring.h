@@ -3,7 +3,7 @@
 
 #include "base/sys/secret.h"
 #include "bundle/reader.h"
-#include "collector/keys/host_keys.h"
+#include "collector/config/host_keys.h"
 
 /* A key file that needs a passphrase. */
 struct locked_key {

@@ -1,10 +1,10 @@
-#include "collector/remote/listing.h"
+#include "analyst/remote_catalog.h"
 
 #include <sys/mman.h>
 
+#include "analyst/catalog.h"
 #include "base/sys/parallel.h"
 #include "collector/remote/file.h"
-#include "collector/store/catalog.h"
 
 #define NAMES_MAX (256 * MIB)
 /* A label lies at its bundle's end, and one rclone can fetch the ends of many files. */

@@ -1,4 +1,4 @@
-#include "collector/keys/host_keys.h"
+#include "collector/config/host_keys.h"
 
 #include "base/sys/clock.h"
 #include "base/sys/draft.h"

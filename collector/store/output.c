@@ -1,4 +1,4 @@
-#include "collector/output.h"
+#include "collector/store/output.h"
 
 #include <sys/statvfs.h>
 

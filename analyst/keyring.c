@@ -1,7 +1,7 @@
-#include "collector/keys/keyring.h"
+#include "analyst/keyring.h"
 
+#include "analyst/age_program.h"
 #include "bundle/age/file.h"
-#include "collector/keys/age_program.h"
 
 #define PASSPHRASE_MAX (4 * KIB)
 

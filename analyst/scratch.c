@@ -1,4 +1,4 @@
-#include "collector/scratch.h"
+#include "analyst/scratch.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -11,8 +11,7 @@
 
 #include "base/data/units.h"
 #include "base/sys/clock.h"
-#include "capture/cgroup.h"
-#include "collector/output.h"
+#include "collector/store/output.h"
 
 #define PREFIX "inquest-debug-"
 #define ADVICE "name a folder on a disk that you trust with --scratch DIR"
@@ -25,24 +24,25 @@ void scratch_release(struct scratch *s)
 	fd_release(&s->dir);
 }
 
-static bool fits_in_memory(const char *folder, uint64_t bytes)
+static bool fits_in_memory(const char *folder, uint64_t bytes, uint64_t spare_memory)
 {
 	struct statfs fs;
 
 	return folder && access(folder, W_OK) == 0 && statfs(folder, &fs) == 0 &&
 	       fs.f_type == TMPFS_MAGIC &&
 	       (fs.f_blocks == 0 || fs.f_bavail * (uint64_t)fs.f_bsize > bytes) &&
-	       memory_available() / 4 * 3 > bytes;
+	       spare_memory / 4 * 3 > bytes;
 }
 
-static bool choose_parent(const char *chosen, uint64_t bytes, struct path *out, struct err *e)
+static bool choose_parent(const char *chosen, uint64_t bytes, uint64_t spare_memory,
+			  struct path *out, struct err *e)
 {
 	const char *const folders[] = { "/dev/shm", getenv("XDG_RUNTIME_DIR"), "/tmp" };
 
 	if (chosen)
 		return realpath(chosen, out->text) || err_errno(e, "--scratch %s", chosen);
 	ARRAY_EACH(folder, folders)
-		if (fits_in_memory(*folder, bytes) && realpath(*folder, out->text))
+		if (fits_in_memory(*folder, bytes, spare_memory) && realpath(*folder, out->text))
 			return true;
 	return err_set(e, ENOSPC, "its %s do not fit in memory; " ADVICE, size_phrase(bytes).text);
 }
@@ -74,11 +74,12 @@ static void await_our_end(int socket, void *path)
 	io_remove_tree(path);
 }
 
-bool scratch_open(struct scratch *s, const char *parent, uint64_t bytes, struct err *e)
+bool scratch_open(struct scratch *s, const char *parent, uint64_t bytes, uint64_t spare_memory,
+		  struct err *e)
 {
 	struct path folder;
 
-	if (!choose_parent(parent, bytes, &folder, e))
+	if (!choose_parent(parent, bytes, spare_memory, &folder, e))
 		return false;
 	clear_leftovers(folder.text);
 	s->path = path_format("%s/" PREFIX "XXXXXX", folder.text);

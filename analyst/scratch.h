@@ -12,4 +12,5 @@ struct scratch {
 
 void scratch_release(struct scratch *s);
 /* In `parent`, or in memory if that is NULL. If `bytes` would not fit, it is ENOSPC. */
-MUST_USE bool scratch_open(struct scratch *s, const char *parent, uint64_t bytes, struct err *e);
+MUST_USE bool scratch_open(struct scratch *s, const char *parent, uint64_t bytes,
+			   uint64_t spare_memory, struct err *e);

@@ -1,4 +1,4 @@
-#include "collector/keys/age_program.h"
+#include "analyst/age_program.h"
 
 #include <pthread.h>
 #include <spawn.h>
