@@ -1,7 +1,7 @@
 #include "analysis/diff.h"
 
 #include "analysis/stack/fingerprint.h"
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "base/data/units.h"
 #include "base/sys/io.h"
 
@@ -148,8 +148,8 @@ static void compare_threads(const struct comparison *c)
 		if (!was || json_array_size(frames) == 0 || has_moved(was, thread))
 			continue;
 		json_t *entry = json_append_object(unmoved);
-		frame_words(&place, json_array_get(frames, frames_culprit(frames, NULL)),
-			    FRAME_NAME);
+		frame_text(&place, json_array_get(frames, frames_first_own(frames, NULL)),
+			   FRAME_NAME);
 		json_put_from(entry, "tid", thread);
 		json_put_from(entry, "name", thread);
 		json_put_from(entry, "syscall", thread);

@@ -21,7 +21,7 @@ static void *feed_age(void *context)
 	SCOPED(payload_view) view = { .payload = payload };
 	uint8_t bytes[AGE_CHUNK_SIZE];
 	bool fine = io_write(f->pipe, buf_span(&f->part->header_text), &f->failure);
-	payload_foresee(payload, 0, UINT64_MAX);
+	payload_prefetch(payload, 0, UINT64_MAX);
 	for (uint64_t at = 0; fine && at < payload->size; at += sizeof bytes) {
 		const size_t len = MIN(sizeof bytes, payload->size - at);
 		fine = payload_read_sealed(&view, at, bytes, len, &f->failure) &&

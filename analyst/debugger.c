@@ -22,7 +22,7 @@ bool debugger_check(const char *program, struct err *e)
 		       program);
 }
 
-bool debugger_tame_core(int folder, struct err *e)
+bool debugger_sanitize_core(int folder, struct err *e)
 {
 	SCOPED_FD int fd = 0;
 	SCOPED(core_layout) layout = { 0 };

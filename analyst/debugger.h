@@ -16,7 +16,7 @@ struct debugger_setup {
 };
 
 /* Debuggers print the name and arguments in a core as they are, so this blanks what is not text. */
-MUST_USE bool debugger_tame_core(int folder, struct err *e);
+MUST_USE bool debugger_sanitize_core(int folder, struct err *e);
 /* Another program is ERR_USAGE. */
 MUST_USE bool debugger_check(const char *program, struct err *e);
 MUST_USE bool debugger_command(const struct debugger_setup *setup, struct strings *argv,

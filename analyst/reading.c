@@ -13,7 +13,7 @@
 #include "collector/config/host_keys.h"
 
 #define EVIDENCE_MAX (256 * MIB)
-#define LOCK_PATIENCE (5 * SECOND)
+#define LOCK_TIMEOUT (5 * SECOND)
 
 void reading_release(struct reading *r)
 {
@@ -88,7 +88,7 @@ static bool open_local(struct reading *r, const struct bundle_search *where, con
 	if (!locate(r, where, name, &fd, e))
 		return false;
 	/* Without the lock it may be deleted meanwhile, but what we have open stays whole. */
-	ignore_result(io_lock(fd, LOCK_SH, deadline_in(LOCK_PATIENCE), ERR_IGNORED));
+	ignore_result(io_lock(fd, LOCK_SH, deadline_in(LOCK_TIMEOUT), ERR_IGNORED));
 	return bundle_open(&r->bundle, &fd, e) || err_about(e, "%s", r->path.text);
 }
 

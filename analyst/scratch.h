@@ -7,7 +7,7 @@
 struct scratch {
 	struct path path;
 	int dir;	      /* locked, so that a later run can tell it from one that was left */
-	struct child janitor; /* deletes it if we are killed */
+	struct child cleaner; /* deletes it if we are killed */
 };
 
 void scratch_release(struct scratch *s);

@@ -26,7 +26,7 @@ static bool parse_parts(const char *list, bool wanted[PART_COUNT], struct err *e
 	return true;
 }
 
-static bool choose_parts(struct reading *r, struct share_orders o, struct handover *h,
+static bool choose_parts(struct reading *r, struct share_options o, struct handover *h,
 			 struct err *e)
 {
 	bool wanted[PART_COUNT] = { [PART_MEMORY] = !o.parts && o.full->len > 0,
@@ -42,7 +42,7 @@ static bool choose_parts(struct reading *r, struct share_orders o, struct handov
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
 		struct part *unused = NULL;
 		if (wanted[id] && reading_part(r, id, &unused, e)) {
-			h->fates[id] = PART_READDRESSED;
+			h->actions[id] = PART_READDRESSED;
 			has_any = true;
 		} else if (wanted[id] &&
 			   (o.parts || (e->code != ERR_NO_KEY && e->code != ENOENT))) {
@@ -74,7 +74,7 @@ static bool add_escrow(const struct reading *r, const struct signer *own, struct
 }
 
 static bool gather_readers(const struct reading *r, const struct signer *own,
-			   const struct config *c, struct share_orders o, struct recipients *full,
+			   const struct config *c, struct share_options o, struct recipients *full,
 			   struct recipients *triage, struct err *e)
 {
 	return recipients_add_all(full, o.full, e) &&
@@ -84,7 +84,7 @@ static bool gather_readers(const struct reading *r, const struct signer *own,
 }
 
 bool share_bundle(struct reading *r, const struct home *h, const struct config *c,
-		  struct share_orders orders, struct err *e)
+		  struct share_options options, struct err *e)
 {
 	const struct person who = audit_person();
 	SCOPED(recipients) full = { 0 };
@@ -92,24 +92,24 @@ bool share_bundle(struct reading *r, const struct home *h, const struct config *
 	SCOPED(signer) signer = { 0 };
 	SCOPED(output) out = { 0 };
 	SCOPED(buf) detail = { 0 };
-	struct handover handover = { "share", who.text, orders.reason,
+	struct handover handover = { "share", who.text, options.reason,
 				     .readers = { &full, &triage, &triage },
 				     .keys = keyring_unlocker(&r->keys) };
 
-	if (!choose_parts(r, orders, &handover, e) || !host_signer(h, &signer, e) ||
-	    !gather_readers(r, &signer, c, orders, &full, &triage, e) ||
-	    !output_open(&out, orders.output, e) ||
+	if (!choose_parts(r, options, &handover, e) || !host_signer(h, &signer, e) ||
+	    !gather_readers(r, &signer, c, options, &full, &triage, e) ||
+	    !output_open(&out, options.output, e) ||
 	    !output_check_room(out.draft.fd, handover_size(&r->bundle, &handover), e) ||
 	    !handover_write(&r->bundle, &handover, &signer, (struct sink){ .fd = out.draft.fd },
 			    e) ||
 	    !output_publish(&out, e))
 		return false;
 	for (enum part_id id = 0; id < PART_COUNT; id++)
-		if (handover.fates[id] != PART_DROPPED)
+		if (handover.actions[id] != PART_DROPPED)
 			buf_printf(&detail, "%s ", part_name(id));
 	buf_add_text(&detail, "to");
 	VEC_EACH(key, &triage)
 		buf_printf(&detail, " %s", key->text);
-	audit_record("share", reading_id(r), orders.output, buf_text(&detail));
+	audit_record("share", reading_id(r), options.output, buf_text(&detail));
 	return true;
 }

@@ -4,7 +4,7 @@
 #include "analyst/reading.h"
 #include "collector/config/config.h"
 
-struct share_orders {
+struct share_options {
 	const struct recipients *full, *triage;
 	const char *parts; /* their names, with commas between; NULL for all that we can open */
 	const char *reason, *output;
@@ -12,4 +12,4 @@ struct share_orders {
 
 /* The escrow keys of the bundle, and those of our own config, go on reading every part. */
 MUST_USE bool share_bundle(struct reading *r, const struct home *h, const struct config *c,
-			   struct share_orders orders, struct err *e);
+			   struct share_options options, struct err *e);

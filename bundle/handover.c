@@ -10,7 +10,7 @@ uint64_t handover_size(const struct bundle *b, const struct handover *h)
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
 		const struct member *m = container_find(
 			&b->container, path_format("%s" PART_SUFFIX, part_name(id)).text);
-		size -= m && h->fates[id] == PART_DROPPED ? m->size : 0;
+		size -= m && h->actions[id] == PART_DROPPED ? m->size : 0;
 	}
 	return size;
 }
@@ -22,7 +22,7 @@ static bool copy_payload(const struct payload *payload, struct sink sink, uint64
 	SCOPED_FREE uint8_t *block = malloc(PAYLOAD_BLOCK_SIZE);
 	if (!block)
 		return err_memory(e);
-	payload_foresee(payload, 0, UINT64_MAX);
+	payload_prefetch(payload, 0, UINT64_MAX);
 	for (uint64_t at = 0; at < payload->size; at += PAYLOAD_BLOCK_SIZE) {
 		const size_t len = MIN(PAYLOAD_BLOCK_SIZE, payload->size - at);
 		if (!payload_read_sealed(&view, at, block, len, e) ||
@@ -39,7 +39,7 @@ static bool copy_part(const struct bundle *b, const struct handover *h, enum par
 	SCOPED(sealed_part) part = { 0 };
 	SCOPED(age_key) key = { 0 };
 	SCOPED(buf) fresh = { 0 };
-	const bool is_readdressed = h->fates[id] == PART_READDRESSED;
+	const bool is_readdressed = h->actions[id] == PART_READDRESSED;
 	if (!bundle_sealed_part(b, id, &part, e))
 		return false;
 	if (is_readdressed && (!h->keys.unlock(h->keys.context, &part.header, &key, e) ||
@@ -80,7 +80,7 @@ bool handover_write(const struct bundle *b, const struct handover *h, const stru
 	if (!record)
 		return err_memory(e);
 	for (enum part_id id = 0; id < PART_COUNT; id++)
-		if (h->fates[id] != PART_DROPPED && bundle_part_entry(b, id) &&
+		if (h->actions[id] != PART_DROPPED && bundle_part_entry(b, id) &&
 		    !copy_part(b, h, id, &w, json_at(record, "parts"), e))
 			return false;
 	if (!document_write(&w, LABEL_NAME, &b->label, e))

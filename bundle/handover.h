@@ -3,12 +3,12 @@
 
 #include "bundle/reader.h"
 
-enum part_fate { PART_DROPPED, PART_KEPT, PART_READDRESSED };
+enum part_action { PART_DROPPED, PART_KEPT, PART_READDRESSED };
 
 struct handover {
 	const char *type; /* "share" or "expire" */
 	const char *who, *reason;
-	enum part_fate fates[PART_COUNT];
+	enum part_action actions[PART_COUNT];
 	/* For the parts that get a new header. Their payloads are copied as they are. */
 	const struct recipients *readers[PART_COUNT];
 	struct unlocker keys;

@@ -64,9 +64,9 @@ static bool send_to_logger(int type, struct span line)
 {
 	const struct sockaddr_un address = { AF_UNIX, _PATH_LOG };
 	/* A busy logger gets a moment; a dead one gets no more. */
-	const struct timeval patience = { .tv_usec = 250000 };
+	const struct timeval timeout = { .tv_usec = 250000 };
 	SCOPED_FD int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
-	return fd > 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+	return fd > 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
 	       connect(fd, (const struct sockaddr *)&address, sizeof address) == 0 &&
 	       send(fd, line.data, line.len + (type == SOCK_STREAM), MSG_NOSIGNAL) > 0;
 }

@@ -2,7 +2,7 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/stack/fingerprint.h"
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "base/data/units.h"
 
 #define INTERVAL_MIN (50 * MILLISECOND)
@@ -81,7 +81,7 @@ static void find_starvation(json_t *evidence, uint64_t duration)
 
 	if (share < STARVED_PERCENT)
 		return;
-	thread_words(&who, thread_with(evidence, sample));
+	thread_text(&who, thread_with(evidence, sample));
 	with_time(finding_add(evidence, "cpu-starved",
 			      "see what else runs on its CPUs, and check its affinity, cpuset and "
 			      "cpu.weight",
@@ -101,12 +101,12 @@ static void find_busy_thread(json_t *evidence, uint64_t duration)
 
 	if (share < BOUND_PERCENT)
 		return;
-	thread_words(&words, thread);
+	thread_text(&words, thread);
 	buf_printf(&words, " was on a CPU for %lu%% of %s", share, duration_phrase(duration).text);
 	if (json_array_size(frames) > 0) {
 		buf_add_text(&words, "; when stopped it was in ");
-		frame_words(&words, json_array_get(frames, frames_culprit(frames, NULL)),
-			    FRAME_BRIEF);
+		frame_text(&words, json_array_get(frames, frames_first_own(frames, NULL)),
+			   FRAME_BRIEF);
 	}
 	with_time(finding_add(evidence, "cpu-bound",
 			      "one stack is one sample: take a few more snapshots, and see whether "

@@ -1,7 +1,7 @@
 /* Memory, I/O, descriptors and tasks running short. */
 #include "analysis/findings/findings.h"
 
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "base/data/units.h"
 #include "base/sys/io.h"
 

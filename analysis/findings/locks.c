@@ -1,7 +1,7 @@
 /* Threads that cannot go on: they wait for each other, or are stopped. */
 #include "analysis/findings/findings.h"
 
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "base/sys/io.h"
 
 enum { CYCLE_WORDS_MAX = 6, CYCLES_MAX = 8 };
@@ -22,7 +22,7 @@ static void add_cycle(json_t *evidence, const json_t *by_tid, const json_t *firs
 	const json_t *thread = first;
 
 	buf_add_text(&words, "thread ");
-	thread_words(&words, first);
+	thread_text(&words, first);
 	do {
 		json_t *step = json_append_object(cycle);
 		const bool is_join = json_text_is(thread, "waits_for/kind", "join");
@@ -37,7 +37,7 @@ static void add_cycle(json_t *evidence, const json_t *by_tid, const json_t *firs
 				buf_printf(&words, "waits for the %s at %s, held by ",
 					   json_text_or(thread, "waits_for/kind", "lock"),
 					   json_text_or(thread, "waits_for/lock", "?"));
-			thread_words(&words, holder_for(by_tid, thread));
+			thread_text(&words, holder_for(by_tid, thread));
 		}
 		thread = holder_for(by_tid, thread);
 	} while (thread != first && thread);

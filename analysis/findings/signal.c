@@ -2,7 +2,7 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/stack/fingerprint.h"
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "bundle/evidence.h"
 
 struct death {
@@ -201,9 +201,9 @@ void findings_of_signal(json_t *evidence)
 		d.faulting = json_is_true(json_at(json_array_get(d.frames, i), "interrupted"))
 				     ? i
 				     : d.faulting;
-	const json_t *culprit = json_array_get(d.frames, frames_culprit(d.frames, signal));
+	const json_t *culprit = json_array_get(d.frames, frames_first_own(d.frames, signal));
 	if (json_text(culprit, "module"))
-		frame_words(&place, culprit, FRAME_BRIEF);
+		frame_text(&place, culprit, FRAME_BRIEF);
 	d.place = buf_text(&place);
 
 	const bool was_sent = !original && json_get_count(signal, "sender_pid", &sender);

@@ -1,7 +1,7 @@
 /* The single longest delays in a trace, which totals hide. */
 #include "analysis/findings/findings.h"
 
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "base/data/units.h"
 
 #define SLOW_CALL (100 * MILLISECOND)

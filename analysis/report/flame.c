@@ -1,7 +1,7 @@
 #include "analysis/report/flame.h"
 
 #include "analysis/report/html.h"
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "analysis/time/profile.h"
 
 /* Browsers stop nesting at a few hundred elements, and a box under a pixel wide says nothing. */

@@ -3,7 +3,7 @@
 #include "analysis/report/flame.h"
 #include "analysis/report/history.h"
 #include "analysis/report/html.h"
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "analysis/summary/summary.h"
 #include "base/data/units.h"
 #include "base/sys/io.h"
@@ -69,7 +69,7 @@ static void add_stacks(struct buf *page, const json_t *evidence)
 	for (size_t i = 0; i < MIN(json_array_size(groups), STACKS_MAX); i++) {
 		SCOPED(buf) heading = { 0 };
 		SCOPED(buf) lines = { 0 };
-		group_words(&heading, json_array_get(groups, i));
+		group_text(&heading, json_array_get(groups, i));
 		stack_lines(&lines, json_array_get(json_array_get(groups, i), 0), 0, SIZE_MAX,
 			    FRAME_FULL);
 		html_element(page, "h3", "%s%s",
@@ -116,7 +116,7 @@ static void add_thread_time(struct buf *page, const json_t *evidence)
 		uint64_t shares[ARRAY_LEN(keys)];
 		for (size_t i = 0; i < ARRAY_LEN(keys); i++)
 			shares[i] = percent_of(json_count_or(sample, keys[i], 0), duration);
-		thread_words(&who, sample);
+		thread_text(&who, sample);
 		buf_add_text(page, ROW);
 		html_element(page, "td", "%s", buf_text(&who));
 		html_bar(page, shares, ARRAY_LEN(shares));

@@ -77,7 +77,7 @@ bool frame_is_runtime(const json_t *frame)
 			       ARRAY_LEN(prefixes));
 }
 
-size_t frames_culprit(const json_t *frames, const json_t *signal)
+size_t frames_first_own(const json_t *frames, const json_t *signal)
 {
 	size_t first = 0;
 	for (size_t i = 0; i < json_array_size(frames); i++) {
@@ -134,7 +134,7 @@ struct fingerprint fingerprint_of(const json_t *evidence)
 {
 	const json_t *signal = json_at(evidence, "signal");
 	const json_t *frames = json_at(json_array_get(json_at(evidence, "threads"), 0), "frames");
-	const size_t first = frames_culprit(frames, signal);
+	const size_t first = frames_first_own(frames, signal);
 	SCOPED(buf) name = { 0 };
 	SCOPED(buf) site = { 0 };
 	buf_printf(&name, "%s\n",

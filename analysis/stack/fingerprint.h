@@ -12,6 +12,6 @@ struct fingerprint {
 struct fingerprint fingerprint_of(const json_t *evidence);
 
 /* The first frame that is the program's own doing, past any abort and signal handler. */
-size_t frames_culprit(const json_t *frames, const json_t *signal);
+size_t frames_first_own(const json_t *frames, const json_t *signal);
 /* Whether it is in the C or C++ library, or in what other languages go through in order to die. */
 bool frame_is_runtime(const json_t *frame);

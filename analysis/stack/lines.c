@@ -7,7 +7,7 @@
 #include "base/sys/clock.h"
 
 #define ANSWER_MAX (64 * MIB)
-#define PATIENCE (60 * SECOND)
+#define TIMEOUT (60 * SECOND)
 
 struct question {
 	const struct line_files *files;
@@ -154,7 +154,7 @@ bool lines_look_up(const struct line_files *files, const json_t *offsets, json_t
 	SCOPED(buf) text = { 0 };
 	json_auto_t *answer = NULL;
 	if (!confined_start(&child, &(struct child_task){ serve, &q, fds, ARRAY_LEN(fds) }, e) ||
-	    !message_receive(child.socket, ANSWER_MAX, deadline_in(PATIENCE), &text, NULL, e) ||
+	    !message_receive(child.socket, ANSWER_MAX, deadline_in(TIMEOUT), &text, NULL, e) ||
 	    !json_parse(buf_span(&text), &answer, e))
 		return false;
 	*out = json_incref(json_at(answer, "places"));

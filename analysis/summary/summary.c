@@ -1,7 +1,7 @@
 #include "analysis/summary/summary.h"
 
 #include "analysis/stack/fingerprint.h"
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "analysis/summary/rows.h"
 #include "base/data/units.h"
 #include "base/sys/io.h"
@@ -111,7 +111,7 @@ static void add_occasion(struct summary *s)
 		buf_printf(&text, " at %s", json_text(fault, "address"));
 	if (json_at(signal, "tid")) {
 		buf_add_text(&text, " in thread ");
-		thread_words(&text, json_array_get(json_at(s->evidence, "threads"), 0));
+		thread_text(&text, json_array_get(json_at(s->evidence, "threads"), 0));
 	}
 	if (fault != signal)
 		buf_printf(&text, ", judging by its handler's frame; the handler raised %s",
@@ -164,7 +164,7 @@ static void add_findings(struct summary *s)
 static void add_crashed_stack(struct summary *s, const json_t *thread)
 {
 	const size_t culprit =
-		frames_culprit(json_at(thread, "frames"), json_at(s->evidence, "signal"));
+		frames_first_own(json_at(thread, "frames"), json_at(s->evidence, "signal"));
 	SCOPED(buf) lines = { 0 };
 
 	s->label = "Stack";
@@ -178,16 +178,15 @@ static void add_crashed_stack(struct summary *s, const json_t *thread)
 static void add_group(struct summary *s, const json_t *group)
 {
 	const json_t *frames = json_at(json_array_get(group, 0), "frames");
-	const size_t first = frames_culprit(frames, NULL);
+	const size_t first = frames_first_own(frames, NULL);
 	SCOPED(buf) text = { 0 };
 
-	group_words(&text, group);
+	group_text(&text, group);
 	for (size_t i = first; i < MIN(first + CALLERS_SHOWN, json_array_size(frames)); i++) {
 		if (i > first && frame_is_runtime(json_array_get(frames, i)))
 			break;
 		buf_add_text(&text, i == first ? ": " : " < ");
-		frame_words(&text, json_array_get(frames, i),
-			    i == first ? FRAME_BRIEF : FRAME_NAME);
+		frame_text(&text, json_array_get(frames, i), i == first ? FRAME_BRIEF : FRAME_NAME);
 	}
 	row_of(s, &text);
 }

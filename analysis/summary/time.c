@@ -1,4 +1,4 @@
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "analysis/summary/rows.h"
 #include "analysis/time/series.h"
 
@@ -32,7 +32,7 @@ static void add_interval(struct summary *s)
 		if (shown > 0 && percent_of(awake_ns(sample), duration) == 0)
 			break;
 		SCOPED(buf) who = { 0 };
-		thread_words(&who, sample);
+		thread_text(&who, sample);
 		summary_row(s, "thread %s: %lu%% on a CPU, %lu%% waiting for one, %lu%% asleep%s%s",
 			    buf_text(&who),
 			    percent_of(json_count_or(sample, "on_cpu_ns", 0), duration),

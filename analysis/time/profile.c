@@ -1,6 +1,6 @@
 #include "analysis/time/profile.h"
 
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 
 enum { TOP_MAX = 50 };
 
@@ -8,7 +8,7 @@ static void add_name(struct buf *out, const json_t *frame)
 {
 	const size_t start = out->len;
 
-	frame_words(out, frame, FRAME_NAME);
+	frame_text(out, frame, FRAME_NAME);
 	for (size_t i = start; i < out->len; i++)
 		out->data[i] = out->data[i] == ';' ? ':' : out->data[i];
 }

@@ -7,11 +7,11 @@
 
 void timeline_release(struct timeline *t)
 {
-	VEC_EACH(s, &t->strands) {
+	VEC_EACH(s, &t->lanes) {
 		json_decref(s->evidence);
 		time_spans_release(&s->spans);
 	}
-	VEC_RELEASE(&t->strands);
+	VEC_RELEASE(&t->lanes);
 	VEC_RELEASE(&t->boots);
 	VEC_RELEASE(&t->messages);
 }
@@ -26,7 +26,7 @@ bool timeline_add(struct timeline *t, json_t *evidence, struct time_spans *spans
 	size_t boot = 0;
 	uint64_t wall = 0;
 
-	VEC_EACH(known, &t->strands)
+	VEC_EACH(known, &t->lanes)
 		if (json_equal(json_at(known->evidence, "id"), json_at(evidence, "id")))
 			return true; /* a second copy would have every message twice */
 	while (boot < t->boots.len &&
@@ -35,7 +35,7 @@ bool timeline_add(struct timeline *t, json_t *evidence, struct time_spans *spans
 		boot++;
 	if (!moment_parse(span_of(json_text(evidence, "time/wall")), 0, &wall, e))
 		return err_set(e, ERR_DAMAGED, "its evidence has no time");
-	if (!VEC_PUSH(&t->strands, e, (struct strand){ json_incref(evidence), TAKE(*spans), boot }))
+	if (!VEC_PUSH(&t->lanes, e, (struct lane){ json_incref(evidence), TAKE(*spans), boot }))
 		return false;
 	return boot < t->boots.len ||
 	       VEC_PUSH(&t->boots, e,
@@ -45,20 +45,20 @@ bool timeline_add(struct timeline *t, json_t *evidence, struct time_spans *spans
 							     evidence, "time/monotonic_ns", 0)) });
 }
 
-static int64_t wall_of(const struct timeline *t, const struct strand *s, uint64_t monotonic_ns)
+static int64_t wall_of(const struct timeline *t, const struct lane *s, uint64_t monotonic_ns)
 {
 	const struct boot *boot = &t->boots.items[s->boot];
 
 	return bounded(monotonic_ns) + boot->to_wall_ns + boot->correction_ns;
 }
 
-uint64_t timeline_moment(const struct timeline *t, const struct strand *s, uint64_t monotonic_ns)
+uint64_t timeline_moment(const struct timeline *t, const struct lane *s, uint64_t monotonic_ns)
 {
 	return (uint64_t)MAX(wall_of(t, s, monotonic_ns), 0);
 }
 
 struct mark {
-	const struct strand *strand;
+	const struct lane *lane;
 	const struct time_span *span;
 };
 
@@ -68,8 +68,8 @@ static int by_operation(const void *a, const void *b)
 
 	if (x->span->value != y->span->value)
 		return compare_u64(x->span->value, y->span->value);
-	if (x->strand != y->strand)
-		return x->strand < y->strand ? -1 : 1;
+	if (x->lane != y->lane)
+		return x->lane < y->lane ? -1 : 1;
 	return x->span->kind != y->span->kind ? compare_u64(x->span->kind, y->span->kind)
 					      : compare_u64(x->span->start_ns, y->span->start_ns);
 }
@@ -77,17 +77,17 @@ static int by_operation(const void *a, const void *b)
 /* The first of the sends that `receiver` heard: those of the one other process that sent, or else
  * its own. */
 static const struct mark *find_sends(const struct mark *first, const struct mark *end,
-				     const struct strand *receiver)
+				     const struct lane *receiver)
 {
 	const struct mark *own = NULL, *other = NULL;
 
 	for (const struct mark *m = first; m < end; m++) {
 		if (m->span->kind != SPAN_SEND)
 			continue;
-		if (m->strand != receiver && other && other->strand != m->strand)
+		if (m->lane != receiver && other && other->lane != m->lane)
 			return NULL;
-		own = !own && m->strand == receiver ? m : own;
-		other = !other && m->strand != receiver ? m : other;
+		own = !own && m->lane == receiver ? m : own;
+		other = !other && m->lane != receiver ? m : other;
 	}
 	return other ? other : own;
 }
@@ -97,19 +97,19 @@ static bool pair_marks(struct timeline *t, const struct mark *first, const struc
 		       struct err *e)
 {
 	const struct mark *send = NULL;
-	const struct strand *sender = NULL;
+	const struct lane *sender = NULL;
 
 	for (const struct mark *m = first; m < end; m++) {
 		if (m->span->kind != SPAN_RECEIVE)
 			continue;
-		if (m == first || m[-1].span->kind != SPAN_RECEIVE || m[-1].strand != m->strand) {
-			send = find_sends(first, end, m->strand);
-			sender = send ? send->strand : NULL;
+		if (m == first || m[-1].span->kind != SPAN_RECEIVE || m[-1].lane != m->lane) {
+			send = find_sends(first, end, m->lane);
+			sender = send ? send->lane : NULL;
 		}
-		if (!send || send == end || send->strand != sender || send->span->kind != SPAN_SEND)
+		if (!send || send == end || send->lane != sender || send->span->kind != SPAN_SEND)
 			t->unmatched++;
 		else if (!VEC_PUSH(&t->messages, e,
-				   (struct message){ sender, m->strand, (send++)->span, m->span }))
+				   (struct message){ sender, m->lane, (send++)->span, m->span }))
 			return false;
 	}
 	return true;
@@ -120,10 +120,10 @@ static bool pair_messages(struct timeline *t, struct err *e)
 	VEC(struct mark) marks = { 0 };
 	bool fine = true;
 
-	VEC_EACH(strand, &t->strands)
-		VEC_EACH(s, &strand->spans)
+	VEC_EACH(lane, &t->lanes)
+		VEC_EACH(s, &lane->spans)
 			fine = fine && (s->kind < SPAN_SEND ||
-					VEC_PUSH(&marks, e, (struct mark){ strand, s }));
+					VEC_PUSH(&marks, e, (struct mark){ lane, s }));
 	VEC_SORT(&marks, by_operation);
 	for (size_t first = 0, end = 0; fine && first < marks.len; first = end) {
 		while (end < marks.len &&

@@ -5,7 +5,7 @@
 #include "bundle/spans.h"
 
 /* One bundle. Its times are on the monotonic clock of its boot. */
-struct strand {
+struct lane {
 	json_t *evidence;
 	struct time_spans spans;
 	size_t boot;
@@ -20,12 +20,12 @@ struct boot {
 
 /* A send, and the receive that it led to. */
 struct message {
-	const struct strand *from, *to;
+	const struct lane *from, *to;
 	const struct time_span *send, *receive;
 };
 
 struct timeline {
-	VEC(struct strand) strands;
+	VEC(struct lane) lanes;
 	VEC(struct boot) boots;
 	VEC(struct message) messages;
 	uint64_t unmatched; /* receives that have no one send */
@@ -38,7 +38,7 @@ MUST_USE bool timeline_add(struct timeline *t, json_t *evidence, struct time_spa
 /* Pairs the messages, and corrects the clocks by as little as puts each send before its receive. */
 MUST_USE bool timeline_order(struct timeline *t, struct err *e);
 /* Nanoseconds since 1970, on the first bundle's wall clock. */
-uint64_t timeline_moment(const struct timeline *t, const struct strand *s, uint64_t monotonic_ns);
+uint64_t timeline_moment(const struct timeline *t, const struct lane *s, uint64_t monotonic_ns);
 /* `clocks[]`, with the correction of each; and `unordered[]`, which says what could not be ordered.
  */
 json_t *timeline_account(const struct timeline *t);

@@ -1,4 +1,4 @@
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "analysis/time/series.h"
 #include "analysis/time/timeline.h"
 #include "analysis/time/trace.h"
@@ -20,14 +20,14 @@ static double microseconds(uint64_t ns)
 }
 
 /* Takes `more`. Processes are numbered by bundle, since PIDs of different hosts can be the same. */
-static void emit(struct writer *w, const struct strand *s, const char *phase, const char *name,
+static void emit(struct writer *w, const struct lane *s, const char *phase, const char *name,
 		 uint64_t track, uint64_t ns, json_t *more)
 {
 	json_auto_t *event = more ? more : json_object();
 
 	json_put_text(event, "ph", phase);
 	json_put(event, "name", json_encoded(name));
-	json_put_count(event, "pid", (uint64_t)(s - w->timeline->strands.items) + 1);
+	json_put_count(event, "pid", (uint64_t)(s - w->timeline->lanes.items) + 1);
 	json_put_count(event, "tid", track);
 	json_put(event, "ts",
 		 json_real(microseconds(
@@ -46,13 +46,13 @@ static struct path occasion_of(const json_t *evidence)
 			   json_text_or(finding, "summary", ""));
 }
 
-static void name_track(struct writer *w, const struct strand *s, const char *what, uint64_t track,
+static void name_track(struct writer *w, const struct lane *s, const char *what, uint64_t track,
 		       const char *name)
 {
 	emit(w, s, "M", what, track, 0, json_pack("{s:{s:o}}", "args", "name", json_encoded(name)));
 }
 
-static void emit_occasions(struct writer *w, const struct strand *s)
+static void emit_occasions(struct writer *w, const struct lane *s)
 {
 	const json_t *e = s->evidence;
 	const uint64_t pid = json_count_or(e, "process/pid", 0);
@@ -64,7 +64,7 @@ static void emit_occasions(struct writer *w, const struct strand *s)
 	JSON_EACH(thread, json_at(e, "threads")) {
 		SCOPED(buf) name = { 0 };
 		const uint64_t tid = json_count_or(thread, "tid", 0);
-		thread_words(&name, thread);
+		thread_text(&name, thread);
 		name_track(w, s, "thread_name", tid, buf_text(&name));
 		name_track(w, s, "thread_name", STATE_TRACKS + tid,
 			   path_format("%s, state", buf_text(&name)).text);
@@ -80,7 +80,7 @@ static void emit_occasions(struct writer *w, const struct strand *s)
 		     json_pack("{s:s,s:s}", "s", "p", "cat", "trigger"));
 }
 
-static void emit_counters(struct writer *w, const struct strand *s)
+static void emit_counters(struct writer *w, const struct lane *s)
 {
 	const json_t *times = json_at(s->evidence, "history/monotonic_ns");
 
@@ -96,9 +96,9 @@ static void emit_counters(struct writer *w, const struct strand *s)
 	}
 }
 
-static void emit_span(struct writer *w, const struct strand *strand, const struct time_span *s)
+static void emit_span(struct writer *w, const struct lane *lane, const struct time_span *s)
 {
-	const struct path name = trace_span_name(strand->evidence, s);
+	const struct path name = trace_span_name(lane->evidence, s);
 	const uint64_t track = (uint64_t)s->tid + (s->kind < SPAN_CALL	   ? STATE_TRACKS
 						   : s->kind == SPAN_PROBE ? PROBE_TRACKS
 									   : 0);
@@ -106,8 +106,8 @@ static void emit_span(struct writer *w, const struct strand *strand, const struc
 
 	if (s->kind == SPAN_OPERATION) {
 		json_put(more, "id2", json_pack("{s:o}", "local", json_address(s->value)));
-		emit(w, strand, "b", name.text, track, s->start_ns, json_copy(more));
-		emit(w, strand, "e", name.text, track, s->end_ns, more);
+		emit(w, lane, "b", name.text, track, s->start_ns, json_copy(more));
+		emit(w, lane, "e", name.text, track, s->end_ns, more);
 		return;
 	}
 	json_put(more, "dur", json_real(microseconds(s->end_ns - s->start_ns)));
@@ -115,14 +115,14 @@ static void emit_span(struct writer *w, const struct strand *strand, const struc
 		json_put_count(json_child(more, "args"), "woken_by", s->value);
 	if (s->error != 0)
 		json_put_count(json_child(more, "args"), "errno", s->error);
-	emit(w, strand, "X", name.text, track, s->start_ns, more);
+	emit(w, lane, "X", name.text, track, s->start_ns, more);
 }
 
 static uint64_t first_moment(const struct timeline *t)
 {
 	uint64_t first = UINT64_MAX;
 
-	VEC_EACH(s, &t->strands) {
+	VEC_EACH(s, &t->lanes) {
 		uint64_t ns =
 			MIN(json_count_or(s->evidence, "time/monotonic_ns", 0),
 			    json_count_or(s->evidence, "capture/trigger/monotonic_ns", UINT64_MAX));
@@ -145,11 +145,11 @@ void timeline_format(struct buf *out, const struct timeline *t)
 	buf_add_text(out, "{\"otherData\":");
 	json_format(out, account, JSON_COMPACT | JSON_ENSURE_ASCII);
 	buf_add_text(out, ",\"traceEvents\":[\n");
-	VEC_EACH(strand, &t->strands) {
-		emit_occasions(&w, strand);
-		emit_counters(&w, strand);
-		VEC_EACH(s, &strand->spans)
-			emit_span(&w, strand, s);
+	VEC_EACH(lane, &t->lanes) {
+		emit_occasions(&w, lane);
+		emit_counters(&w, lane);
+		VEC_EACH(s, &lane->spans)
+			emit_span(&w, lane, s);
 	}
 	VEC_EACH(m, &t->messages) {
 		const json_int_t id = m - t->messages.items;
@@ -161,7 +161,7 @@ void timeline_format(struct buf *out, const struct timeline *t)
 	buf_add_text(out, "]}\n");
 }
 
-static void list_event(json_t *list, const struct timeline *t, const struct strand *s, uint64_t ns,
+static void list_event(json_t *list, const struct timeline *t, const struct lane *s, uint64_t ns,
 		       const char *text)
 {
 	json_t *event = json_append_object(list);
@@ -174,7 +174,7 @@ static void list_event(json_t *list, const struct timeline *t, const struct stra
 }
 
 /* The first few of a list in `trace`, which has the longest first. */
-static void list_longest(json_t *list, const struct timeline *t, const struct strand *s,
+static void list_longest(json_t *list, const struct timeline *t, const struct lane *s,
 			 const char *path, const char *before, const char *key)
 {
 	const json_t *spans = json_at(s->evidence, path);
@@ -198,7 +198,7 @@ json_t *timeline_main_events(const struct timeline *t)
 {
 	json_t *list = json_array();
 
-	VEC_EACH(s, &t->strands) {
+	VEC_EACH(s, &t->lanes) {
 		list_event(list, t, s, json_count_or(s->evidence, "time/monotonic_ns", 0),
 			   occasion_of(s->evidence).text);
 		if (json_at(s->evidence, "capture/trigger"))

@@ -8,7 +8,7 @@ struct reader {
 	bool (*read)(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e);
 	void *context;
 	/* If set, it likes to hear of a range that is about to be read whole. */
-	void (*foresee)(void *context, uint64_t offset, uint64_t len);
+	void (*prefetch)(void *context, uint64_t offset, uint64_t len);
 };
 
 /* These borrow what they are given. */

@@ -41,7 +41,7 @@ MUST_USE bool payload_start(const struct payload *p, struct age_key *key, uint64
 struct reader payload_plaintext(struct payload_view *v);
 
 /* Says that the plaintext from `offset` to `end`, which may be UINT64_MAX, is about to be read. */
-void payload_foresee(const struct payload *p, uint64_t offset, uint64_t end);
+void payload_prefetch(const struct payload *p, uint64_t offset, uint64_t end);
 
 /* Checks every block, on all cores. */
 MUST_USE bool payload_verify(const struct payload *p, struct err *e);

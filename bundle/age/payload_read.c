@@ -101,7 +101,7 @@ struct reader payload_plaintext(struct payload_view *v)
 	return (struct reader){ read_plaintext, v };
 }
 
-void payload_foresee(const struct payload *p, uint64_t offset, uint64_t end)
+void payload_prefetch(const struct payload *p, uint64_t offset, uint64_t end)
 {
 	const uint64_t from =
 		round_down(offset / AGE_CHUNK_SIZE * AGE_SEALED_CHUNK_SIZE, PAYLOAD_BLOCK_SIZE);
@@ -109,8 +109,8 @@ void payload_foresee(const struct payload *p, uint64_t offset, uint64_t end)
 	const uint64_t to =
 		MIN(round_up(AGE_NONCE_SIZE + chunks * AGE_SEALED_CHUNK_SIZE, PAYLOAD_BLOCK_SIZE),
 		    p->size);
-	if (p->file.foresee)
-		p->file.foresee(p->file.context, p->offset + from, subtract_capped(to, from));
+	if (p->file.prefetch)
+		p->file.prefetch(p->file.context, p->offset + from, subtract_capped(to, from));
 }
 
 static bool verify_blocks(struct tasks *t, void *context, struct err *e)
@@ -125,6 +125,6 @@ static bool verify_blocks(struct tasks *t, void *context, struct err *e)
 bool payload_verify(const struct payload *p, struct err *e)
 {
 	struct payload shared = *p;
-	payload_foresee(p, 0, UINT64_MAX);
+	payload_prefetch(p, 0, UINT64_MAX);
 	return parallel_run(divide_up(p->size, PAYLOAD_BLOCK_SIZE), verify_blocks, &shared, e);
 }

@@ -59,14 +59,14 @@ static bool extract_shares(struct tasks *tasks, void *context, struct err *e)
 	return true;
 }
 
-static void foresee(const struct part_file *f)
+static void prefetch(const struct part_file *f)
 {
 	const struct seek_table *table = &f->part->table;
-	const struct frame *first = VEC_FLOOR(table, plain_offset, f->entry.data_offset);
-	const struct frame *last = VEC_FLOOR(table, plain_offset, f->entry.next_offset - 1);
+	const struct seek_frame *first = VEC_FLOOR(table, plain_offset, f->entry.data_offset);
+	const struct seek_frame *last = VEC_FLOOR(table, plain_offset, f->entry.next_offset - 1);
 	if (first && last)
-		payload_foresee(&f->part->payload, first->packed_offset,
-				last->packed_offset + last->packed_size);
+		payload_prefetch(&f->part->payload, first->packed_offset,
+				 last->packed_offset + last->packed_size);
 }
 
 bool part_file_extract(const struct part_file *f, int fd, struct err *e)
@@ -74,7 +74,7 @@ bool part_file_extract(const struct part_file *f, int fd, struct err *e)
 	struct extraction x = { f, fd };
 	if (ftruncate(fd, (off_t)f->entry.size) != 0)
 		return err_errno(e, "cannot make a file of its size");
-	foresee(f);
+	prefetch(f);
 	return parallel_run(divide_up(extents_total(&f->entry.extents), SHARE), extract_shares, &x,
 			    e);
 }
@@ -82,7 +82,7 @@ bool part_file_extract(const struct part_file *f, int fd, struct err *e)
 bool part_file_stream(struct part_file *f, int fd, struct err *e)
 {
 	SCOPED(buf) piece = { 0 };
-	foresee(f);
+	prefetch(f);
 	for (uint64_t at = 0; at < f->entry.size; at += piece.len) {
 		buf_truncate(&piece, 0);
 		if (!reader_add(part_file_reader(f), at, MIN(f->entry.size - at, MIB), &piece, e) ||

@@ -31,7 +31,7 @@ struct part_view part_view_of(const struct part *p)
 	return (struct part_view){ .table = &p->table, .payload.payload = &p->payload };
 }
 
-static bool load_frame(struct part_view *v, const struct frame *f, struct err *e)
+static bool load_frame(struct part_view *v, const struct seek_frame *f, struct err *e)
 {
 	v->frame = NULL;
 	buf_truncate(&v->packed, 0);
@@ -53,7 +53,7 @@ static bool load_frame(struct part_view *v, const struct frame *f, struct err *e
 
 bool part_peek(struct part_view *v, uint64_t offset, struct span *out, struct err *e)
 {
-	const struct frame *f = VEC_FLOOR(v->table, plain_offset, offset);
+	const struct seek_frame *f = VEC_FLOOR(v->table, plain_offset, offset);
 	if (!f || offset - f->plain_offset >= f->plain_size)
 		return err_set(e, ERR_DAMAGED, "an entry runs past the end");
 	if (v->frame != f && !load_frame(v, f, e))

@@ -19,7 +19,7 @@ struct part_view {
 	struct payload_view payload;
 	ZSTD_DCtx *zstd;
 	struct buf packed, plain;
-	const struct frame *frame; /* the one in `plain` */
+	const struct seek_frame *frame; /* the one in `plain` */
 };
 
 /* It points into itself, so it must not be moved once open. */

@@ -17,13 +17,13 @@ void seek_table_release(struct seek_table *t)
 
 uint64_t seek_table_plain_size(const struct seek_table *t)
 {
-	const struct frame *last = VEC_LAST(t);
+	const struct seek_frame *last = VEC_LAST(t);
 	return last ? last->plain_offset + last->plain_size : 0;
 }
 
 static uint64_t packed_total(const struct seek_table *t)
 {
-	const struct frame *last = VEC_LAST(t);
+	const struct seek_frame *last = VEC_LAST(t);
 	return last ? last->packed_offset + last->packed_size : 0;
 }
 
@@ -32,8 +32,8 @@ bool seek_table_add(struct seek_table *t, uint64_t plain_size, uint64_t packed_s
 	if (t->len >= FRAMES_MAX)
 		return err_set(e, EFBIG, "a part has more than the limit of %" PRIu64 " frames",
 			       FRAMES_MAX);
-	const struct frame next = { seek_table_plain_size(t), packed_total(t), (uint32_t)plain_size,
-				    (uint32_t)packed_size };
+	const struct seek_frame next = { seek_table_plain_size(t), packed_total(t),
+					 (uint32_t)plain_size, (uint32_t)packed_size };
 	return VEC_PUSH(t, e, next);
 }
 

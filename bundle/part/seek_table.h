@@ -7,13 +7,13 @@
 #define FRAME_SIZE_MAX (4 * MIB)
 #define FRAMES_MAX (UINT64_C(1) << 21)
 
-struct frame {
+struct seek_frame {
 	uint64_t plain_offset, packed_offset;
 	uint32_t plain_size, packed_size;
 };
 
 struct seek_table {
-	struct frame *items;
+	struct seek_frame *items;
 	size_t len, capacity;
 };
 

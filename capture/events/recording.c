@@ -25,19 +25,19 @@ static void open_probes(struct recording *r, struct uprobe_place place, const st
 {
 	struct err e;
 
-	for (size_t i = 0; i < MIN(r->orders.probes->len, UPROBES_MAX); i++) {
+	for (size_t i = 0; i < MIN(r->options.probes->len, UPROBES_MAX); i++) {
 		struct uprobe *u = &r->uprobes[i];
-		const struct path what = path_format("probe %s", r->orders.probes->items[i]);
+		const struct path what = path_format("probe %s", r->options.probes->items[i]);
 		*u = (struct uprobe){ .events = &r->events, .number = i };
-		if (!note(r, what.text, uprobe_open(u, r->orders.probes->items[i], place, tids, &e),
-			  &e))
+		if (!note(r, what.text,
+			  uprobe_open(u, r->options.probes->items[i], place, tids, &e), &e))
 			uprobe_release(u);
 		else if (u->returns_left_out)
 			evidence_gap(&r->notes, what.text, "calls are counted, but not timed: %s",
 				     u->returns_left_out);
 		r->has_trace = r->has_trace || u->entries.fds.len > 0;
 	}
-	if (r->orders.probes->len > UPROBES_MAX)
+	if (r->options.probes->len > UPROBES_MAX)
 		evidence_gap(&r->notes, "probe", "only the first %d are set", UPROBES_MAX);
 }
 
@@ -46,7 +46,7 @@ static void open_traces(struct recording *r, const struct process *p, const stru
 	struct tracing *t = &r->tracing;
 	struct err e;
 
-	*t = (struct tracing){ .events = &r->events, .kinds = r->orders.trace_kinds };
+	*t = (struct tracing){ .events = &r->events, .kinds = r->options.trace_kinds };
 	if (t->kinds & TRACE_SCHED && !note(r, "trace", tracing_open_sched(t, tids, &e), &e))
 		t->kinds &= ~(uint64_t)TRACE_SCHED;
 	if (t->kinds & (TRACE_ANY_CALLS | TRACE_MARKS) &&
@@ -69,20 +69,21 @@ static void enable(struct recording *r, bool is_enabled)
 	}
 }
 
-void recording_start(struct recording *r, struct recording_orders orders, struct uprobe_place place)
+void recording_start(struct recording *r, struct recording_options options,
+		     struct uprobe_place place)
 {
 	SCOPED(ids) tids = { 0 };
 	struct err e;
 
-	r->orders = orders;
+	r->options = options;
 	r->cpu_ns = clock_cpu_ns();
 	if (!evidence_begin(&r->notes, &e) ||
 	    !note(r, "threads", ids_list(place.process->dir, "task", THREADS_MAX, &tids, &e), &e))
 		return;
-	if (orders.profile_hz > 0)
+	if (options.profile_hz > 0)
 		r->has_profile = note(
 			r, "profile",
-			profiler_open(&r->profiler, place.process, &tids, orders.profile_hz, &e),
+			profiler_open(&r->profiler, place.process, &tids, options.profile_hz, &e),
 			&e);
 	open_traces(r, place.process, &tids);
 	open_probes(r, place, &tids);
@@ -135,10 +136,10 @@ static void describe_trace(struct recording *r, struct evidence *ev)
 		if (r->tracing.kinds >> bit & 1)
 			json_array_append_new(json_list(trace, "kinds"),
 					      json_string(trace_kind_name(bit)));
-	for (size_t i = 0; i < MIN(r->orders.probes->len, UPROBES_MAX); i++) {
+	for (size_t i = 0; i < MIN(r->options.probes->len, UPROBES_MAX); i++) {
 		const struct uprobe *u = &r->uprobes[i];
 		json_t *probe = json_append_object(json_list(trace, "probes"));
-		json_put_text(probe, "symbol", r->orders.probes->items[i]);
+		json_put_text(probe, "symbol", r->options.probes->items[i]);
 		json_put(probe, "count", u->threads > 0 ? json_count(u->calls) : NULL);
 		json_put_count(probe, "threads", u->threads);
 		lost += u->lost;

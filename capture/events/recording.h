@@ -5,7 +5,7 @@
 #include "capture/events/tracing.h"
 #include "capture/events/uprobe.h"
 
-struct recording_orders {
+struct recording_options {
 	uint64_t profile_hz; /* 0 for no profile */
 	uint64_t trace_kinds;
 	const struct strings *probes;
@@ -13,7 +13,7 @@ struct recording_orders {
 
 /* It points into itself, so it must not be moved. */
 struct recording {
-	struct recording_orders orders;
+	struct recording_options options;
 	struct evidence notes; /* its gaps so far */
 	struct profiler profiler;
 	struct tracing tracing;
@@ -23,14 +23,14 @@ struct recording {
 	uint64_t start_ns, end_ns, cpu_ns;
 };
 
-static inline bool recording_is_wanted(struct recording_orders o)
+static inline bool recording_is_wanted(struct recording_options o)
 {
 	return o.profile_hz > 0 || o.trace_kinds != 0 || o.probes->len > 0;
 }
 
 void recording_release(struct recording *r);
 /* `place` has the process's modules only if there are probes. */
-void recording_start(struct recording *r, struct recording_orders orders,
+void recording_start(struct recording *r, struct recording_options options,
 		     struct uprobe_place place);
 /* Call it every few milliseconds. */
 void recording_drain(struct recording *r);

@@ -18,7 +18,7 @@ static bool has_symbol(struct uprobe_place place, struct module *m, const char *
 	SCOPED(evidence) unused = { 0 };
 
 	return module_open(place.modules, m, place.memory, &unused) &&
-	       object_find_symbol(deputy_reader(&m->file), symbol, offset, ERR_IGNORED);
+	       object_find_symbol(helper_file_reader(&m->file), symbol, offset, ERR_IGNORED);
 }
 
 /* The executable comes first, as it does for the loader. */

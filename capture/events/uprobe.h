@@ -3,7 +3,7 @@
 
 #include "capture/events/events.h"
 #include "capture/events/perf.h"
-#include "capture/memory/excerpt.h"
+#include "capture/memory/saved_pages.h"
 #include "capture/modules/modules.h"
 
 enum { UPROBES_MAX = 8, UPROBE_THREADS_MAX = 128 };
@@ -20,7 +20,7 @@ struct uprobe {
 struct uprobe_place {
 	struct modules *modules;
 	const struct mappings *mappings;
-	struct excerpt *memory;
+	struct saved_pages *memory;
 	const struct process *process;
 };
 

@@ -7,7 +7,7 @@
 
 void logs_release(struct logs *l)
 {
-	deputy_release(&l->deputy);
+	file_helper_release(&l->helper);
 	ARRAY_EACH(stream, l->streams)
 		fd_release(stream);
 	fd_release(&l->folder);
@@ -17,7 +17,7 @@ void logs_release(struct logs *l)
 void logs_pin(struct logs *l, const struct process *p)
 {
 	logs_release(l);
-	l->deputy.ids = process_credentials(p);
+	l->helper.ids = process_credentials(p);
 	ignore_result(io_open(p->dir, "fd/1", O_PATH, &l->streams[0], ERR_IGNORED));
 	ignore_result(io_open(p->dir, "fd/2", O_PATH, &l->streams[1], ERR_IGNORED));
 	ignore_result(io_open(p->dir, "cwd", O_PATH, &l->folder, ERR_IGNORED));
@@ -38,11 +38,11 @@ void logs_add(struct evidence *ev, const char *name, const char *source, struct 
 }
 
 static bool add_range(struct evidence *ev, const char *name, const char *source,
-		      struct deputy_file *f, uint64_t start, uint64_t len, struct err *e)
+		      struct helper_file *f, uint64_t start, uint64_t len, struct err *e)
 {
 	SCOPED(buf) bytes = { 0 };
 
-	if (!reader_add(deputy_reader(f), start, len, &bytes, e))
+	if (!reader_add(helper_file_reader(f), start, len, &bytes, e))
 		return false;
 	logs_add(ev, name, source, buf_span(&bytes));
 	return true;
@@ -50,14 +50,14 @@ static bool add_range(struct evidence *ev, const char *name, const char *source,
 
 static void attach_stream(struct logs *l, struct evidence *ev, int handle, const char *name)
 {
-	SCOPED(deputy_file) f = { 0 };
+	SCOPED(helper_file) f = { 0 };
 	struct file_id id;
 	struct err e;
 
 	if (handle <= 0 || !io_identify(handle, "", &id, ERR_IGNORED) || !S_ISREG(id.mode) ||
 	    id.size == 0)
 		return;
-	if (!deputy_reopen(&l->deputy, handle, &f, &e) ||
+	if (!file_helper_reopen(&l->helper, handle, &f, &e) ||
 	    !add_range(ev, name, path_format("the end of its %s", name).text, &f,
 		       subtract_capped(f.id.size, LOG_TAIL_MAX), MIN(f.id.size, LOG_TAIL_MAX), &e))
 		evidence_gap(ev, name, "with the process's own ids, %s", e.text);
@@ -66,14 +66,14 @@ static void attach_stream(struct logs *l, struct evidence *ev, int handle, const
 static void attach_jvm_report(struct logs *l, struct evidence *ev)
 {
 	const struct path name = path_format("hs_err_pid%lu.log", evidence_inner_pid(ev->json));
-	SCOPED(deputy_file) f = { 0 };
+	SCOPED(helper_file) f = { 0 };
 	struct err e;
 
 	const bool is_open =
-		deputy_open(&l->deputy, l->folder, name.text, LINK_REFUSE, &f, &e) ||
+		file_helper_open(&l->helper, l->folder, name.text, LINK_REFUSE, &f, &e) ||
 		(e.code == ENOENT &&
-		 deputy_open(&l->deputy, l->root, path_format("/tmp/%s", name.text).text,
-			     LINK_REFUSE, &f, &e));
+		 file_helper_open(&l->helper, l->root, path_format("/tmp/%s", name.text).text,
+				  LINK_REFUSE, &f, &e));
 	if (is_open ? !add_range(ev, "hs_err.log", name.text, &f, 0, MIN(f.id.size, REPORT_MAX), &e)
 		    : e.code != ENOENT)
 		evidence_gap(ev, name.text, "%s", e.text);

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "capture/evidence.h"
-#include "capture/modules/deputy.h"
+#include "capture/file_helper.h"
 #include "capture/process.h"
 
 #define LOG_TAIL_MAX (256 * KIB)
 
 /* Handles that outlast the process. They give no access: its files are read with its own ids. */
 struct logs {
-	struct deputy deputy;
+	struct file_helper helper;
 	int streams[2], folder, root;
 };
 

@@ -74,18 +74,18 @@ static bool add_run(void *context, uint64_t address, uint64_t len, enum read_met
 	return VEC_PUSH(&p->plan->runs, e, run) && (p->plan->runs.len < RUNS_MAX || thin_out(p, e));
 }
 
-/* For a mapping that only the excerpt has. */
+/* For a mapping that only the saved pages has. */
 static bool add_copied(struct planner *p, struct err *e)
 {
-	const struct excerpt *x = p->plan->copied;
+	const struct saved_pages *x = p->plan->copied;
 	const uint64_t start = p->segment->address, end = start + p->segment->stored;
-	const struct piece *piece = VEC_FLOOR(&x->pieces, address, start);
+	const struct saved_range *range = VEC_FLOOR(&x->ranges, address, start);
 	p->is_anonymous = false;
-	for (size_t i = piece ? (size_t)(piece - x->pieces.items) : 0;
-	     i < x->pieces.len && x->pieces.items[i].address < end; i++) {
-		piece = &x->pieces.items[i];
-		const uint64_t from = MAX(start, piece->address),
-			       to = MIN(end, piece->address + piece->len);
+	for (size_t i = range ? (size_t)(range - x->ranges.items) : 0;
+	     i < x->ranges.len && x->ranges.items[i].address < end; i++) {
+		range = &x->ranges.items[i];
+		const uint64_t from = MAX(start, range->address),
+			       to = MIN(end, range->address + range->len);
 		if (from < to && !add_run(p, from, to - from, READ_LENIENT, e))
 			return false;
 	}
@@ -149,7 +149,7 @@ static size_t read_some(const struct plan *p, uint64_t at, uint8_t *into, size_t
 	if (run) {
 		const uint64_t address = run->address + (at - run->at);
 		len = MIN(len, run->len - (at - run->at));
-		have = p->copied ? excerpt_at(p->copied, address) : have;
+		have = p->copied ? saved_pages_at(p->copied, address) : have;
 		if (have.len == 0 && p->memory) {
 			/* A run may go on into a mapping that was copied. */
 			const struct mapping *m =

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bundle/tar.h"
-#include "capture/memory/excerpt.h"
 #include "capture/memory/live.h"
+#include "capture/memory/saved_pages.h"
 
 struct run {
 	uint64_t at; /* among the stored bytes */
@@ -17,7 +17,7 @@ struct plan {
 	const struct core_layout *layout;
 	struct span head;
 	const struct live_memory *memory; /* NULL if all is in `copied` */
-	const struct excerpt *copied;	  /* these pages take precedence */
+	const struct saved_pages *copied; /* these pages take precedence */
 	VEC(struct run) runs;
 	struct extents extents;
 	uint64_t page_bytes;

@@ -13,12 +13,12 @@ void modules_release(struct modules *all)
 		free(m->shared_debug.name);
 		strings_release(&m->aliases);
 		fd_release(&m->handle);
-		deputy_file_release(&m->file);
-		deputy_file_release(&m->debug.file);
-		deputy_file_release(&m->shared_debug.file);
+		helper_file_release(&m->file);
+		helper_file_release(&m->debug.file);
+		helper_file_release(&m->shared_debug.file);
 	}
 	VEC_RELEASE(all);
-	deputy_release(&all->deputy);
+	file_helper_release(&all->helper);
 	fd_release(&all->root);
 	fd_release(&all->mount_namespace);
 	*all = (struct modules){ 0 };
@@ -86,7 +86,7 @@ static void read_loader_names(struct modules *all, struct reader memory)
 }
 
 bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
-		  struct excerpt *memory, struct evidence *ev, struct err *e)
+		  struct saved_pages *memory, struct evidence *ev, struct err *e)
 {
 	for (size_t i = 0; i < mappings->len; i++) {
 		const struct mapping *first = &mappings->items[i];
@@ -104,10 +104,11 @@ bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t
 				    .deleted = first->flags & MAPPING_DELETED,
 				    .in_memory = is_in_memory(span_of(first->path)),
 				    .is_vdso = is_vdso };
-		struct window window = { excerpt_reader(memory), m.start };
+		struct window window = { saved_pages_reader(memory), m.start };
 		/* Where the first page is not to be had, the file will tell; JIT code has none. */
 		if (!object_build_id(reader_of_window(&window), &m.build_id, ERR_IGNORED) &&
-		    excerpt_at(memory, m.start).len > 0 && !elf_starts_at(window.whole, m.start))
+		    saved_pages_at(memory, m.start).len > 0 &&
+		    !elf_starts_at(window.whole, m.start))
 			continue;
 		if (all->len == MODULES_MAX) {
 			evidence_gap(ev, "modules", "only the first %d are kept", MODULES_MAX);
@@ -122,7 +123,7 @@ bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t
 		}
 	}
 	all->exe = modules_at(all, entry);
-	read_loader_names(all, excerpt_reader(memory));
+	read_loader_names(all, saved_pages_reader(memory));
 	return true;
 }
 
@@ -130,8 +131,8 @@ void modules_pin(struct modules *all, const struct process *p, int dir,
 		 const struct mappings *mappings)
 {
 	all->is_live = true;
-	all->deputy.ids = process_credentials(p);
-	all->may_entrust = p->privileged || p->uids[ID_EFFECTIVE] == 0;
+	all->helper.ids = process_credentials(p);
+	all->may_open_as_root = p->privileged || p->uids[ID_EFFECTIVE] == 0;
 	ignore_result(io_open(dir, "root", O_PATH | O_DIRECTORY, &all->root, ERR_IGNORED));
 	ignore_result(io_open(dir, "ns/mnt", O_RDONLY, &all->mount_namespace, ERR_IGNORED));
 	VEC_EACH(m, all) {

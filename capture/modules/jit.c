@@ -55,13 +55,13 @@ static bool gather(const json_t *evidence, struct jit_frames *frames, struct err
 	return true;
 }
 
-static bool read_map(struct deputy_file *f, const struct jit_frames *frames, struct err *e)
+static bool read_map(struct helper_file *f, const struct jit_frames *frames, struct err *e)
 {
 	SCOPED(buf) text = { 0 };
 
 	for (uint64_t at = subtract_capped(f->id.size, MAP_MAX); frames->len > 0 && at < f->id.size;
 	     at += MIB) {
-		if (!reader_add(deputy_reader(f), at, MIN(MIB, f->id.size - at), &text, e))
+		if (!reader_add(helper_file_reader(f), at, MIN(MIB, f->id.size - at), &text, e))
 			return false;
 		struct span lines = buf_span(&text);
 		const size_t partial = span_cut_last(&lines, '\n').len;
@@ -76,13 +76,13 @@ void jit_name_frames(struct modules *all, struct evidence *ev)
 {
 	const struct path path = path_format("/tmp/perf-%lu.map", evidence_inner_pid(ev->json));
 	SCOPED(jit_frames) frames = { 0 };
-	SCOPED(deputy_file) f = { 0 };
+	SCOPED(helper_file) f = { 0 };
 	struct err e;
 
 	/* For a core, the map that is here now may be another process's. */
 	if (!all->is_live || all->root <= 0)
 		return;
-	if (deputy_open(&all->deputy, all->root, path.text, LINK_REFUSE, &f, &e)
+	if (file_helper_open(&all->helper, all->root, path.text, LINK_REFUSE, &f, &e)
 		    ? !gather(ev->json, &frames, &e) || !read_map(&f, &frames, &e)
 		    : e.code != ENOENT)
 		evidence_gap(ev, "perf map", "%s: %s", path.text, e.text);

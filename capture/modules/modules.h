@@ -3,15 +3,15 @@
 
 #include "bundle/elf/object.h"
 #include "bundle/part/writer.h"
-#include "capture/memory/excerpt.h"
+#include "capture/file_helper.h"
 #include "capture/memory/mappings.h"
-#include "capture/modules/deputy.h"
+#include "capture/memory/saved_pages.h"
 
 enum { MODULES_MAX = 4096 };
 #define MODULE_SIZE_MAX (8 * GIB)
 
 struct debug_file {
-	struct deputy_file file;
+	struct helper_file file;
 	char *name; /* in the bundle */
 };
 
@@ -27,7 +27,7 @@ struct module {
 
 	int handle;		 /* the mapped file, with O_PATH, where we could get it */
 	bool was_opened;	 /* we have tried; `file` says whether it worked */
-	struct deputy_file file; /* proved to be what is mapped */
+	struct helper_file file; /* proved to be what is mapped */
 	struct debug_file debug, shared_debug;
 
 	char *stored_as; /* its name in the bundle, while a part has it */
@@ -39,18 +39,18 @@ struct modules {
 	struct module *items; /* in address order */
 	size_t len, capacity;
 	struct module *exe;
-	struct deputy deputy;
-	int root;	     /* where their paths begin */
-	int mount_namespace; /* keeps its mounts there after the process has gone */
-	bool is_live;	     /* the map came from a process, not from a core */
-	bool may_entrust;    /* only the default readers will see what it may not read itself */
+	struct file_helper helper;
+	int root;	       /* where their paths begin */
+	int mount_namespace;   /* keeps its mounts there after the process has gone */
+	bool is_live;	       /* the map came from a process, not from a core */
+	bool may_open_as_root; /* only the default readers will see what it may not read itself */
 };
 
 void modules_release(struct modules *all);
 
 /* Lists them, and reads their build IDs and the loader's names from `memory`. */
 MUST_USE bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
-			   struct excerpt *memory, struct evidence *ev, struct err *e);
+			   struct saved_pages *memory, struct evidence *ev, struct err *e);
 /* Takes hold of their files, before the process goes. `p` is borrowed; `dir` is its, or its
  * clone's. */
 void modules_pin(struct modules *all, const struct process *p, int dir,
@@ -61,7 +61,7 @@ struct module *modules_at(const struct modules *all, uint64_t address);
 bool module_alias_is_plausible(const struct module *m, const char *alias);
 
 /* Opens its file, the first time. Returns whether it is open; a gap says why not. */
-bool module_open(struct modules *all, struct module *m, struct excerpt *memory,
+bool module_open(struct modules *all, struct module *m, struct saved_pages *memory,
 		 struct evidence *ev);
 /* For an open module that has no DWARF of its own, or shares some. */
 void module_find_debug_files(struct modules *all, struct module *m, struct evidence *ev);

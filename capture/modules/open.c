@@ -6,17 +6,17 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-static bool starts_like_memory(struct deputy_file *f, struct span first_page)
+static bool starts_like_memory(struct helper_file *f, struct span first_page)
 {
 	SCOPED(buf) start = { 0 };
 	first_page = span_slice(first_page, 0, MIN(f->id.size, PAGE_BYTES));
 	return first_page.len > 0 &&
-	       reader_add(deputy_reader(f), 0, first_page.len, &start, ERR_IGNORED) &&
+	       reader_add(helper_file_reader(f), 0, first_page.len, &start, ERR_IGNORED) &&
 	       span_equal(buf_span(&start), first_page);
 }
 
 /* A file that was found by name must be shown to be the one that is mapped. */
-static bool prove(const struct modules *all, const struct module *m, struct deputy_file *f,
+static bool prove(const struct modules *all, const struct module *m, struct helper_file *f,
 		  struct span first_page, struct err *e)
 {
 	struct build_id id = { 0 };
@@ -31,7 +31,7 @@ static bool prove(const struct modules *all, const struct module *m, struct depu
 	if (first_page.len == 0)
 		return err_set(e, ENODATA,
 			       "the core lacks its first page, so no file can be shown to match");
-	if (*m->build_id.hex ? object_build_id(deputy_reader(f), &id, ERR_IGNORED) &&
+	if (*m->build_id.hex ? object_build_id(helper_file_reader(f), &id, ERR_IGNORED) &&
 				       strcmp(id.hex, m->build_id.hex) == 0
 			     : starts_like_memory(f, first_page))
 		return true;
@@ -39,12 +39,12 @@ static bool prove(const struct modules *all, const struct module *m, struct depu
 }
 
 static bool open_file(struct modules *all, struct module *m, struct span first_page,
-		      struct deputy_file *f, struct err *e)
+		      struct helper_file *f, struct err *e)
 {
 	if (m->handle > 0) {
-		if (!deputy_reopen(&all->deputy, m->handle, f, e) &&
-		    !(e->code == EACCES && (all->may_entrust || !all->is_live) &&
-		      deputy_entrust(&all->deputy, m->handle, f, e)))
+		if (!file_helper_reopen(&all->helper, m->handle, f, e) &&
+		    !(e->code == EACCES && (all->may_open_as_root || !all->is_live) &&
+		      file_helper_open_as_root(&all->helper, m->handle, f, e)))
 			return false;
 		return all->is_live || prove(all, m, f, first_page, e) || err_about(e, "--exe");
 	}
@@ -52,21 +52,22 @@ static bool open_file(struct modules *all, struct module *m, struct span first_p
 		return err_set(e, ENOENT, "it was deleted, and only root can reach it now");
 	if (all->root <= 0 || m->path[0] != '/')
 		return err_set(e, ENOENT, "we do not know where it is");
-	return deputy_open(&all->deputy, all->root, m->path, LINK_FOLLOW, f, e) &&
+	return file_helper_open(&all->helper, all->root, m->path, LINK_FOLLOW, f, e) &&
 	       prove(all, m, f, first_page, e);
 }
 
-bool module_open(struct modules *all, struct module *m, struct excerpt *memory, struct evidence *ev)
+bool module_open(struct modules *all, struct module *m, struct saved_pages *memory,
+		 struct evidence *ev)
 {
 	if (m->was_opened || m->is_vdso)
 		return m->file.fd > 0;
 	m->was_opened = true;
-	SCOPED(deputy_file) f = { 0 };
+	SCOPED(helper_file) f = { 0 };
 	struct err e;
-	if (open_file(all, m, excerpt_at(memory, m->start), &f, &e) &&
+	if (open_file(all, m, saved_pages_at(memory, m->start), &f, &e) &&
 	    (f.id.size <= MODULE_SIZE_MAX || err_set(&e, EFBIG, "it is larger than the limit of %s",
 						     size_phrase(MODULE_SIZE_MAX).text)) &&
-	    object_build_id(deputy_reader(&f), &m->build_id, &e))
+	    object_build_id(helper_file_reader(&f), &m->build_id, &e))
 		m->file = TAKE(f);
 	else
 		evidence_gap(ev, "binary", "%s: %s%s", m->path, e.text,
@@ -77,13 +78,13 @@ bool module_open(struct modules *all, struct module *m, struct excerpt *memory, 
 	return m->file.fd > 0;
 }
 
-static bool has_crc(struct deputy_file *f, uint32_t expected)
+static bool has_crc(struct helper_file *f, uint32_t expected)
 {
 	SCOPED(buf) bytes = { 0 };
 	uLong crc = crc32(0, NULL, 0);
 	for (uint64_t at = 0; at < f->id.size; at += bytes.len) {
 		buf_truncate(&bytes, 0);
-		if (!reader_add(deputy_reader(f), at, MIN(MIB, f->id.size - at), &bytes,
+		if (!reader_add(helper_file_reader(f), at, MIN(MIB, f->id.size - at), &bytes,
 				ERR_IGNORED))
 			return false;
 		crc = crc32(crc, bytes.data, (uInt)bytes.len);
@@ -108,15 +109,16 @@ static struct path by_build_id(const struct build_id *id)
 
 static void try_path(struct search *s, struct path path, enum last_link last)
 {
-	SCOPED(deputy_file) f = { 0 };
+	SCOPED(helper_file) f = { 0 };
 	struct build_id id;
 	struct err e;
 	if (s->found->name || strcmp(path.text, s->module->path) == 0)
 		return;
-	if (!deputy_open(&s->all->deputy, s->all->root, path.text, last, &f, &e)) {
+	if (!file_helper_open(&s->all->helper, s->all->root, path.text, last, &f, &e)) {
 		if (e.code != ENOENT && e.code != ENOTDIR)
 			evidence_gap(s->ev, "debug file", "%s: %s", path.text, e.text);
-	} else if (f.id.size > MODULE_SIZE_MAX || !object_build_id(deputy_reader(&f), &id, &e) ||
+	} else if (f.id.size > MODULE_SIZE_MAX ||
+		   !object_build_id(helper_file_reader(&f), &id, &e) ||
 		   (*s->id->hex ? strcmp(id.hex, s->id->hex) != 0 : !has_crc(&f, s->crc))) {
 		evidence_gap(s->ev, "debug file", "%s: it does not match %s", path.text,
 			     s->module->path);
@@ -133,7 +135,7 @@ void module_find_debug_files(struct modules *all, struct module *m, struct evide
 {
 	struct debug_links links;
 	if (all->root <= 0 || m->in_memory ||
-	    !object_debug_links(deputy_reader(&m->file), &links, ERR_IGNORED))
+	    !object_debug_links(helper_file_reader(&m->file), &links, ERR_IGNORED))
 		return;
 	const struct path folder = path_folder(m->path);
 	struct search s = {
@@ -148,7 +150,7 @@ void module_find_debug_files(struct modules *all, struct module *m, struct evide
 		try_path(&s, by_build_id(&m->build_id), LINK_FOLLOW);
 
 	if ((m->debug.name &&
-	     !object_debug_links(deputy_reader(&m->debug.file), &links, ERR_IGNORED)) ||
+	     !object_debug_links(helper_file_reader(&m->debug.file), &links, ERR_IGNORED)) ||
 	    !*links.shared_id.hex)
 		return;
 	const struct path beside = links.shared_path[0] == '/'

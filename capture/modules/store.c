@@ -4,20 +4,20 @@
 
 struct copying {
 	struct hasher hasher;
-	struct deputy_file *file;
+	struct helper_file *file;
 	struct err failure;
 };
 
 static bool read_and_hash(void *context, uint64_t offset, uint8_t *into, size_t *len, struct err *e)
 {
 	struct copying *c = context;
-	if (!reader_read(deputy_reader(c->file), offset, into, *len, &c->failure))
+	if (!reader_read(helper_file_reader(c->file), offset, into, *len, &c->failure))
 		return err_set(e, EAGAIN, "a file could not be read");
 	hasher_add(&c->hasher, SPAN(into, *len));
 	return true;
 }
 
-static bool store_file(struct part_writer *part, const char *name, struct deputy_file *file,
+static bool store_file(struct part_writer *part, const char *name, struct helper_file *file,
 		       struct hash *hash, struct evidence *ev, struct err *e)
 {
 	struct copying c = { .file = file };
@@ -29,7 +29,7 @@ static bool store_file(struct part_writer *part, const char *name, struct deputy
 	}
 	if (e->code == EAGAIN) {
 		evidence_gap(ev, "binary", "%s: %s", name + strlen(SYSROOT), c.failure.text);
-		deputy_file_release(file);
+		helper_file_release(file);
 	}
 	return false;
 }

@@ -1,7 +1,7 @@
 #include "capture/survey/survey.h"
 
 #include "capture/survey/mask.h"
-#include "capture/workload/runtime.h"
+#include "capture/workload/container_state.h"
 #include "capture/workload/workload.h"
 
 enum { ARGUMENTS_MAX = 4096, VARIABLES_MAX = 4096, NO_LOGIN = -1 };
@@ -163,5 +163,5 @@ void survey_identity(struct evidence *ev, const struct process *p)
 	describe_namespaces(ev, process, p->dir);
 	attach_files(ev, p);
 	survey_describe(ev);
-	runtime_describe(process);
+	container_state_describe(process);
 }

@@ -16,8 +16,8 @@
 
 /* The clone shares the table of open files, so it keeps no socket open or lock held. */
 static const struct call fork_call = { SYS_clone, { CLONE_FILES } };
-static const struct call go_between_call = { SYS_clone,
-					     { CLONE_VM | CLONE_FILES | CLONE_PARENT_SETTID } };
+static const struct call intermediate_call = { SYS_clone,
+					       { CLONE_VM | CLONE_FILES | CLONE_PARENT_SETTID } };
 static const struct call wait_call = { SYS_wait4, { INT32_MAX, 0, __WCLONE } };
 static const struct call exit_call = { SYS_exit, { 0 } };
 static const struct call ask_reaper_call = { SYS_prctl, { PR_GET_CHILD_SUBREAPER } };
@@ -108,7 +108,7 @@ static bool collect_child(struct injection *in, pid_t child, uint64_t deadline, 
 }
 
 /* Lets a process that we trace run to its end, and passes that on to its parent. */
-static void see_out(pid_t pid, uint64_t deadline, pid_t *created)
+static void run_to_exit(pid_t pid, uint64_t deadline, pid_t *created)
 {
 	struct tracee t = { .tid = pid };
 	for (tracee_wait(&t, deadline); t.state == TRACEE_STOPPED; tracee_wait(&t, deadline)) {
@@ -127,7 +127,7 @@ static void see_out(pid_t pid, uint64_t deadline, pid_t *created)
  */
 static bool make_orphan(struct clone *c, struct injection *in, uint64_t deadline, struct err *e)
 {
-	struct call second = fork_call, first = go_between_call;
+	struct call second = fork_call, first = intermediate_call;
 	const uint64_t leave = injection_add_frame(in, exit_call, in->resume);
 	const uint64_t collect = injection_add_frame(in, wait_call, in->resume);
 	pid_t inner = 0, outer = 0;
@@ -136,7 +136,7 @@ static bool make_orphan(struct clone *c, struct injection *in, uint64_t deadline
 	first.arguments[2] = injection_argument_of(collect);
 	if (!first.arguments[1] || !call_clone(in, first, collect, deadline, &inner, &outer, e))
 		return first.arguments[1] ? false : err_set(e, EIO, "cannot write to its stack");
-	see_out(outer, deadline, &c->pid);
+	run_to_exit(outer, deadline, &c->pid);
 	return collect_child(in, inner, deadline, e) &&
 	       (c->pid > 0 || err_set(e, EAGAIN, "the kernel would not clone it"));
 }
@@ -162,7 +162,7 @@ static bool can_orphan(const struct clone *c, struct injection *in, uint64_t dea
 	ask.arguments[1] = in->scratch;
 	return c->original->pid != 1 &&
 	       io_identify(c->original->dir, "ns/pid", &space, ERR_IGNORED) &&
-	       space.inode == HOST_PID_NAMESPACE && injection_may_call(in, go_between_call) &&
+	       space.inode == HOST_PID_NAMESPACE && injection_may_call(in, intermediate_call) &&
 	       injection_may_call(in, ask) &&
 	       injection_call(in, ask, in->resume, deadline, &result, &none, ERR_IGNORED) &&
 	       result == 0 &&
@@ -209,7 +209,7 @@ void clone_kill(struct clone *c)
 	/* Without a pidfd it is only just made, and still ours. */
 	if (c->pid > 0 && (c->pidfd > 0 ? syscall(SYS_pidfd_send_signal, c->pidfd, SIGKILL, NULL, 0)
 					: kill(c->pid, SIGKILL)) == 0)
-		see_out(c->pid, deadline_in(MINUTE), &none);
+		run_to_exit(c->pid, deadline_in(MINUTE), &none);
 	fd_release(&c->pidfd);
 	c->pid = 0;
 }

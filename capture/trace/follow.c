@@ -137,8 +137,8 @@ static void await_event(const struct follow *f)
 
 static void note_end(struct follow *f, pid_t pid, int status)
 {
-	if (pid == f->doomed)
-		f->doomed = 0;
+	if (pid == f->dying_pid)
+		f->dying_pid = 0;
 	if (pid == f->command) {
 		f->has_ended = true;
 		f->status = status;
@@ -160,8 +160,8 @@ bool follow_until_fatal(struct follow *f, struct fatal_signal *out)
 			const pid_t victim = status >> 16 == 0
 						     ? victim_of(tid, WSTOPSIG(status), &out->info)
 						     : 0;
-			if (victim > 0 && victim != f->doomed) {
-				f->doomed = victim;
+			if (victim > 0 && victim != f->dying_pid) {
+				f->dying_pid = victim;
 				out->tid = tid;
 				return true;
 			}
@@ -180,13 +180,14 @@ void follow_deliver(struct follow *f, const struct fatal_signal *s)
 		prlimit(s->tid, RLIMIT_CORE, &limit, NULL);
 	}
 	SCOPED(ids) tids = { 0 };
-	ignore_result(ids_list(AT_FDCWD, path_format("/proc/%d/task", f->doomed).text, THREADS_MAX,
-			       &tids, ERR_IGNORED));
+	ignore_result(ids_list(AT_FDCWD, path_format("/proc/%d/task", f->dying_pid).text,
+			       THREADS_MAX, &tids, ERR_IGNORED));
 	ptrace(PTRACE_CONT, s->tid, NULL, pointer_of((uint64_t)s->info.si_signo));
 
 	/* Its parent hears of its end only after we have, and its main thread ends last. */
 	const uint64_t deadline = deadline_in(SECOND);
-	for (const pid_t pid = f->doomed; f->doomed == pid && pid > 0 && !deadline_passed(deadline);
+	for (const pid_t pid = f->dying_pid;
+	     f->dying_pid == pid && pid > 0 && !deadline_passed(deadline);
 	     clock_sleep(MILLISECOND / 4))
 		VEC_EACH(tid, &tids) {
 			siginfo_t info = { 0 };

@@ -8,8 +8,8 @@
 struct follow {
 	pid_t command;
 	bool has_ended;
-	int status;   /* as from wait, once it has */
-	pid_t doomed; /* a process whose crash has been reported, and is under way */
+	int status;	 /* as from wait, once it has */
+	pid_t dying_pid; /* a process whose crash has been reported, and is under way */
 };
 
 /* A thread that is stopped with a signal that will kill its process and dump core. */

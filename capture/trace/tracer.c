@@ -18,7 +18,7 @@
 /* The tracer's side. */
 
 /* A thread that execs waits until we collect the others, while our PTRACE_SEIZE waits for it. */
-static void collect_the_dead(int signal)
+static void reap_dead_threads(int signal)
 {
 	const int saved = errno;
 	siginfo_t info = { .si_signo = signal };
@@ -30,7 +30,7 @@ static void collect_the_dead(int signal)
 
 static void set_up(void)
 {
-	const struct sigaction on_exit = { .sa_handler = collect_the_dead,
+	const struct sigaction on_exit = { .sa_handler = reap_dead_threads,
 					   .sa_flags = SA_NOCLDSTOP | SA_RESTART };
 	sigset_t wanted;
 	sigemptyset(&wanted);
@@ -53,7 +53,7 @@ static void set_alarm(uint64_t ns)
 		  &(struct itimerval){ .it_value = { left.tv_sec, left.tv_nsec / 1000 } }, NULL);
 }
 
-static bool stop_target(const struct tracer_orders *o, struct stop *stop,
+static bool stop_target(const struct tracer_options *o, struct stop *stop,
 			struct tracer_report *report, struct err *e)
 {
 	report->stopped_at = clock_now();
@@ -70,7 +70,7 @@ static uint64_t resume_target(struct stop *stop, const struct tracer_report *rep
 	return held;
 }
 
-static bool guard_clone(int socket, const struct tracer_orders *o, struct err *e)
+static bool guard_clone(int socket, const struct tracer_options *o, struct err *e)
 {
 	const uint64_t deadline = deadline_in(o->max_clone_ns);
 	while (!deadline_poll(socket, POLLIN, deadline_in(GUARD_PERIOD))) {
@@ -89,7 +89,7 @@ static bool guard_clone(int socket, const struct tracer_orders *o, struct err *e
 	return true;
 }
 
-static uint64_t dispose_of_clone(const struct tracer_orders *o)
+static uint64_t dispose_of_clone(const struct tracer_options *o)
 {
 	enum { TRIES = 20 };
 	uint64_t held = 0;
@@ -113,7 +113,7 @@ static void tell(int socket, struct span message)
 
 static void trace(int socket, void *context)
 {
-	const struct tracer_orders *o = context;
+	const struct tracer_options *o = context;
 	struct stop stop = { 0 };
 	struct tracer_report report = { 0 };
 	SCOPED(buf) bytes = { 0 };
@@ -155,11 +155,11 @@ static bool receive(const struct tracer *t, uint64_t deadline, void *into, size_
 	return true;
 }
 
-bool tracer_start(struct tracer *t, struct tracer_orders orders, struct err *e)
+bool tracer_start(struct tracer *t, struct tracer_options options, struct err *e)
 {
-	const struct child_task task = { trace, &orders, &orders.target->dir, 1 };
+	const struct child_task task = { trace, &options, &options.target->dir, 1 };
 	const uint64_t started = clock_now();
-	const uint64_t deadline = add_capped(deadline_in(orders.max_pause_ns), ANSWER_TIME);
+	const uint64_t deadline = add_capped(deadline_in(options.max_pause_ns), ANSWER_TIME);
 	if (!child_start(&t->child, &task, e))
 		return false;
 	if (outcome_receive(t->child.socket, deadline, NULL, e) &&
@@ -167,8 +167,8 @@ bool tracer_start(struct tracer *t, struct tracer_orders orders, struct err *e)
 	    message_receive(t->child.socket, REGISTERS_BYTES_MAX, deadline, &t->registers, NULL, e))
 		return true;
 	tracer_release(t);
-	if (e->code == EPIPE && clock_now() - started >= orders.max_pause_ns) {
-		t->held_ns = orders.max_pause_ns;
+	if (e->code == EPIPE && clock_now() - started >= options.max_pause_ns) {
+		t->held_ns = options.max_pause_ns;
 		return err_set(e, ETIMEDOUT, "time ran out before its threads had stopped");
 	}
 	return false;

@@ -9,7 +9,7 @@
 
 #define TRACER_NAME "inquest-tracer"
 
-struct tracer_orders {
+struct tracer_options {
 	const struct process *target;
 	uint64_t max_pause_ns;
 	struct clone *clone; /* a prepared one to make, or NULL */
@@ -35,7 +35,7 @@ struct tracer {
 void tracer_release(struct tracer *t);
 
 /* Stops the target. A refusal is EPERM, and a pause that ends before that is done ETIMEDOUT. */
-MUST_USE bool tracer_start(struct tracer *t, struct tracer_orders orders, struct err *e);
+MUST_USE bool tracer_start(struct tracer *t, struct tracer_options options, struct err *e);
 /* Whether the target has been stopped ever since. */
 bool tracer_holds(const struct tracer *t);
 /* Lets the target go on, and sets `held_ns`. A clone lives on. */

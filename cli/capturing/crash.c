@@ -7,12 +7,12 @@
 
 bool cmd_crash(struct invocation *in, struct err *e)
 {
-	struct notice notice;
+	struct crash_args args;
 
-	if (!notice_parse(&in->operands, &notice, e))
+	if (!crash_args_parse(&in->operands, &args, e))
 		return false;
-	notice.store = notice.store ? notice.store : option_text(in, OPT_STORE);
+	args.store = args.store ? args.store : option_text(in, OPT_STORE);
 	secret_lock_all();
 	interrupt_defer();
-	return crash_handle(&notice, say_path, e);
+	return crash_handle(&args, say_path, e);
 }

@@ -5,11 +5,11 @@
 
 bool cmd_import(struct invocation *in, struct err *e)
 {
-	const struct import_orders orders = { operand(in, 0), option_text(in, OPT_EXE),
-					      option_text(in, OPT_SYSROOT) };
+	const struct import_options options = { operand(in, 0), option_text(in, OPT_EXE),
+						option_text(in, OPT_SYSROOT) };
 	SCOPED(capturing) c = { 0 };
 
 	/* A signal may simply end us: the core is still there, and a draft has no name. */
-	return capturing_begin(&c, in, e) && import_core(&c.request, orders, e) &&
+	return capturing_begin(&c, in, e) && import_core(&c.request, options, e) &&
 	       capturing_end(&c, e);
 }

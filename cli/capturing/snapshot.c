@@ -3,7 +3,7 @@
 #include "base/sys/clock.h"
 #include "cli/capturing/common.h"
 #include "cli/commands.h"
-#include "collector/entry/target.h"
+#include "collector/target.h"
 
 bool cmd_snapshot(struct invocation *in, struct err *e)
 {
@@ -22,9 +22,9 @@ bool cmd_snapshot(struct invocation *in, struct err *e)
 			       "name one process: by its PID, its name, --unit or --container");
 	if (!capturing_begin(&c, in, e))
 		return false;
-	struct snapshot_orders orders = snapshot_orders_of(&c.flags, &c.config);
-	if (!target_find(kind, target, &orders.pid, &in->candidates, e))
+	struct snapshot_options options = snapshot_options_of(&c.flags, &c.config);
+	if (!target_find(kind, target, &options.pid, &in->candidates, e))
 		return false;
 	interrupt_defer();
-	return snapshot_take(&c.request, orders, e) && capturing_end(&c, e);
+	return snapshot_take(&c.request, options, e) && capturing_end(&c, e);
 }

@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "collector/entry/target.h"
+#include "collector/target.h"
 
 static void say_list(const char *label, const json_t *lines, const char *if_none)
 {

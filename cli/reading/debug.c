@@ -25,7 +25,7 @@ static bool extract(struct reading *r, const char *parent, struct scratch *scrat
 	if (!part_survey(memory, &bytes, e) || (binaries && !part_survey(binaries, &bytes, e)) ||
 	    !scratch_open(scratch, parent, bytes, r->spare_memory, e) ||
 	    (binaries && !part_extract(binaries, scratch->dir, e)) ||
-	    !part_extract(memory, scratch->dir, e) || !debugger_tame_core(scratch->dir, e))
+	    !part_extract(memory, scratch->dir, e) || !debugger_sanitize_core(scratch->dir, e))
 		return err_about(e, "%s", r->path.text);
 	/* It must be new, so that it is empty. */
 	return mkdirat(scratch->dir, DEBUGGER_START_FOLDER, 0700) == 0 ||

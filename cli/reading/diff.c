@@ -1,6 +1,6 @@
 #include "analysis/diff.h"
 
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "base/data/units.h"
 #include "cli/commands.h"
 #include "cli/reading/common.h"
@@ -93,7 +93,7 @@ static void say_diff(const json_t *diff)
 	say_group(diff, "counter", "Counters", false);
 	for (size_t i = 0; i < MIN(json_array_size(unmoved), ROWS_SHOWN); i++) {
 		SCOPED(buf) who = { 0 };
-		thread_words(&who, json_array_get(unmoved, i));
+		thread_text(&who, json_array_get(unmoved, i));
 		say_row(i == 0 ? "Unmoved" : "", "thread %s, in %s", buf_text(&who),
 			json_text_or(json_array_get(unmoved, i), "in", "?"));
 	}

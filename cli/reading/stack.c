@@ -1,4 +1,4 @@
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 #include "analysis/time/profile.h"
 #include "cli/commands.h"
 #include "cli/reading/common.h"
@@ -9,7 +9,7 @@ static void say_group(const json_t *group, const char *signal)
 	SCOPED(buf) heading = { 0 };
 	SCOPED(buf) lines = { 0 };
 
-	group_words(&heading, group);
+	group_text(&heading, group);
 	stack_lines(&lines, json_array_get(group, 0), 0, SIZE_MAX, FRAME_FULL);
 	say("%s%s%s", buf_text(&heading), signal ? ", got " : "", signal ? signal : "");
 	for (struct span rest = buf_span(&lines); rest.len > 0;) {

@@ -21,7 +21,7 @@
 	 MAY(SYSLOG))
 
 struct crash {
-	const struct notice *notice;
+	const struct crash_args *args;
 	void (*stored)(const char *path);
 	struct dump_pipe pipe;
 	struct stream stream;
@@ -33,14 +33,14 @@ static void log_line(void *context, const char *text)
 {
 	const struct crash *c = context;
 
-	audit_to_kernel("pid %d: %s", c->notice->pid, text);
+	audit_to_kernel("pid %d: %s", c->args->pid, text);
 }
 
 static void log_bundle(void *context, const char *path, const json_t *evidence)
 {
 	const struct crash *c = context;
 
-	audit_to_kernel("pid %d (%s) crashed; its evidence is in %s", c->notice->pid,
+	audit_to_kernel("pid %d (%s) crashed; its evidence is in %s", c->args->pid,
 			json_text_or(evidence, "process/comm", "?"), path);
 	c->stored(path);
 }
@@ -97,7 +97,7 @@ static bool pidfd_names(int pidfd, pid_t pid)
  * not. */
 static const char *find_doubt(const struct crash *c)
 {
-	const struct notice *n = c->notice;
+	const struct crash_args *n = c->args;
 	const struct job *j = c->job;
 	const struct process *p = &j->process;
 
@@ -117,9 +117,9 @@ static const char *find_doubt(const struct crash *c)
 		       : "there is neither a core nor a pidfd to check /proc against";
 }
 
-static void identify_from_notice(const struct crash *c)
+static void identify_from_args(const struct crash *c)
 {
-	const struct notice *n = c->notice;
+	const struct crash_args *n = c->args;
 	struct job *j = c->job;
 	json_t *process = json_child(j->evidence.json, "process");
 
@@ -232,7 +232,7 @@ static bool forget_process(struct crash *c, const char *doubt, struct err *e)
 	if (!job_forget_process(j, e))
 		return false;
 	evidence_gap(&j->evidence, "process", "only the core tells of it, since %s", doubt);
-	identify_from_notice(c);
+	identify_from_args(c);
 	if (!job_decide(j, false, e))
 		return false;
 	if (core < j->core || kept_memory < j->keeps_memory)
@@ -245,7 +245,7 @@ static bool forget_process(struct crash *c, const char *doubt, struct err *e)
 
 static bool capture(struct crash *c, struct err *e)
 {
-	const struct notice *n = c->notice;
+	const struct crash_args *n = c->args;
 	struct job *j = c->job;
 	struct err head_fault;
 
@@ -255,7 +255,7 @@ static bool capture(struct crash *c, struct err *e)
 	c->stream.deadline = dump_pipe_limit(&c->pipe, policy_number(&j->policy, SET_MAX_HOLD));
 	const bool has_head = stream_read_head(&c->stream, j, &head_fault);
 	const char *doubt = find_doubt(c);
-	identify_from_notice(c);
+	identify_from_args(c);
 	if (!job_decide(j, !doubt, e) || (doubt && !forget_process(c, doubt, e)))
 		return false;
 	if (c->has_no_config)
@@ -275,11 +275,11 @@ static bool capture(struct crash *c, struct err *e)
 	return job_finish(j, e);
 }
 
-bool crash_handle(const struct notice *n, void (*stored)(const char *path), struct err *e)
+bool crash_handle(const struct crash_args *n, void (*stored)(const char *path), struct err *e)
 {
 	struct home home;
 	SCOPED(config) config = { 0 };
-	struct crash c = { .notice = n, .stored = stored, .stream.fd = STDIN_FILENO };
+	struct crash c = { .args = n, .stored = stored, .stream.fd = STDIN_FILENO };
 	struct request request = { &home, &config, .notify = log_line, .report = log_bundle,
 				   .context = &c };
 	SCOPED(job) job = { 0 };

@@ -9,7 +9,7 @@
 
 void forked_release(struct forked *f)
 {
-	excerpt_release(&f->copied);
+	saved_pages_release(&f->copied);
 	process_release(&f->clone);
 }
 
@@ -36,7 +36,7 @@ static bool copy_pages(void *context, uint64_t address, uint64_t len, enum read_
 		       struct err *e)
 {
 	(void)method;
-	return excerpt_add(context, address, address + len, e) ||
+	return saved_pages_add(context, address, address + len, e) ||
 	       (e->code == EFBIG &&
 		err_set(e, ENOTSUP, "it has more than %s of memory that a clone would not freeze",
 			size_phrase(COPIED_MAX).text));
@@ -46,8 +46,8 @@ static bool copy_what_escapes(struct forked *f, struct err *e)
 {
 	struct image *i = &f->job->image;
 
-	f->copied =
-		(struct excerpt){ .limit = COPIED_MAX, .source = live_memory_reader(&i->memory) };
+	f->copied = (struct saved_pages){ .limit = COPIED_MAX,
+					  .source = live_memory_reader(&i->memory) };
 	if (!mappings_read(&i->mappings, i->memory.dir, e))
 		return false;
 	VEC_EACH(m, &i->mappings)

@@ -9,7 +9,7 @@ struct forked {
 	struct job *job;
 	struct tracer *tracer;
 	struct process clone;
-	struct excerpt copied; /* what a clone does not freeze, or lacks */
+	struct saved_pages copied; /* what a clone does not freeze, or lacks */
 };
 
 void forked_release(struct forked *f);

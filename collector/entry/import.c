@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collector/entry/unpack.h"
+#include "collector/pipeline/decompress.h"
 #include "collector/pipeline/seal.h"
 #include "collector/pipeline/stream.h"
 #include "collector/pipeline/take.h"
@@ -79,13 +79,14 @@ static bool import_file(struct job *j, int fd, uint64_t size, struct err *e)
 
 static bool import_stream(struct job *j, int fd, struct span start, struct err *e)
 {
-	SCOPED(child) unpacker = { 0 };
-	const bool is_packed = unpack_knows(start);
+	SCOPED(child) decompressor = { 0 };
+	const bool is_packed = decompress_recognises(start);
 	struct err failure;
 
-	if (is_packed && !unpack_start(&unpacker, start, fd, e))
+	if (is_packed && !decompress_start(&decompressor, start, fd, e))
 		return false;
-	struct stream stream = { .fd = is_packed ? unpacker.socket : fd, .deadline = UNLIMITED };
+	struct stream stream = { .fd = is_packed ? decompressor.socket : fd,
+				 .deadline = UNLIMITED };
 	buf_add(&j->image.head, is_packed ? (struct span){ 0 } : start);
 	if (!stream_read_head(&stream, j, e))
 		return false;
@@ -112,7 +113,7 @@ static bool open_core(const char *path, int *fd, struct stat *st, struct err *e)
 	return true;
 }
 
-static bool check_origin(struct import_orders o, struct err *e)
+static bool check_origin(struct import_options o, struct err *e)
 {
 	SCOPED_FD int root = 0;
 	SCOPED_FD int exe = 0;
@@ -121,20 +122,20 @@ static bool check_origin(struct import_orders o, struct err *e)
 	       (!o.exe || io_open(AT_FDCWD, o.exe, O_PATH, &exe, e));
 }
 
-bool import_core(const struct request *request, struct import_orders orders, struct err *e)
+bool import_core(const struct request *request, struct import_options options, struct err *e)
 {
 	SCOPED(job) j = { 0 };
 	SCOPED_FD int fd = 0;
 	struct stat st;
-	uint8_t magic[UNPACK_MAGIC_SIZE];
+	uint8_t magic[DECOMPRESS_MAGIC_SIZE];
 	size_t got = 0;
 
-	if (!check_origin(orders, e) || !open_core(orders.core, &fd, &st, e) ||
+	if (!check_origin(options, e) || !open_core(options.core, &fd, &st, e) ||
 	    !io_read(fd, magic, sizeof magic, UNLIMITED, &got, e))
 		return false;
 	const struct span start = SPAN(magic, got);
-	if (!unpack_knows(start) && !span_starts(start, ELFMAG))
-		return err_set(e, ENOEXEC, "%s is %s", orders.core,
+	if (!decompress_recognises(start) && !span_starts(start, ELFMAG))
+		return err_set(e, ENOEXEC, "%s is %s", options.core,
 			       got == 0 ? "empty"
 					: "not an ELF core, plain or compressed with zstd, lz4, "
 					  "xz, gzip or bzip2");
@@ -142,21 +143,21 @@ bool import_core(const struct request *request, struct import_orders orders, str
 		return false;
 	/* Its owner, or whoever fed the pipe, could have written that root was running. */
 	j.origin = (struct core_origin){
-		orders.sysroot, orders.exe, st.st_uid != 0, { .uid = st.st_uid, .gid = st.st_gid }
+		options.sysroot, options.exe, st.st_uid != 0, { .uid = st.st_uid, .gid = st.st_gid }
 	};
 
-	if (!S_ISREG(st.st_mode) && !orders.sysroot)
-		j.origin = (struct core_origin){ NULL, orders.exe, true, { NOBODY, NOBODY } };
+	if (!S_ISREG(st.st_mode) && !options.sysroot)
+		j.origin = (struct core_origin){ NULL, options.exe, true, { NOBODY, NOBODY } };
 
-	const bool is_file =
-		S_ISREG(st.st_mode) && !unpack_knows(start) && lseek(fd, 0, SEEK_CUR) == (off_t)got;
+	const bool is_file = S_ISREG(st.st_mode) && !decompress_recognises(start) &&
+			     lseek(fd, 0, SEEK_CUR) == (off_t)got;
 	json_put_text(j.capture, "method", "file");
 	if (S_ISREG(st.st_mode))
 		json_put_text(j.capture, "core_modified",
 			      moment_phrase((uint64_t)MAX(st.st_mtime, 0) * SECOND).text);
 	if (!(is_file ? import_file(&j, fd, (uint64_t)st.st_size, e)
 		      : import_stream(&j, fd, start, e)))
-		return e->code == ENOEXEC || e->code == ENODATA ? err_about(e, "%s", orders.core)
+		return e->code == ENOEXEC || e->code == ENODATA ? err_about(e, "%s", options.core)
 								: false;
 	return job_finish(&j, e);
 }

@@ -7,9 +7,9 @@
 #include "base/sys/clock.h"
 #include "capture/trace/tracer.h"
 #include "collector/entry/forked.h"
-#include "collector/entry/interval.h"
 #include "collector/entry/stopped.h"
-#include "collector/pipeline/commands.h"
+#include "collector/pipeline/hooks.h"
+#include "collector/pipeline/interval.h"
 #include "collector/pipeline/take.h"
 
 enum { ATTEMPTS_MAX = 5 };
@@ -19,8 +19,8 @@ enum { ATTEMPTS_MAX = 5 };
 
 struct snapshot {
 	struct job job;
-	struct snapshot_orders orders;
-	struct interval interval;
+	struct snapshot_options options;
+	struct observation interval;
 	struct clone clone;
 	struct tracer tracer;
 	struct forked forked;
@@ -31,7 +31,7 @@ static void snapshot_release(struct snapshot *s)
 	job_release(&s->job);
 	forked_release(&s->forked);
 	tracer_release(&s->tracer);
-	interval_release(&s->interval);
+	observation_release(&s->interval);
 }
 
 static bool open_target(struct process *p, pid_t pid, struct err *e)
@@ -73,7 +73,7 @@ static bool may_fork(struct snapshot *s)
 	struct err e;
 
 	s->clone = (struct clone){ &j->process, &j->cgroup, &j->image.mappings, .pid = 0 };
-	if (!s->orders.wants_fork || !job_wants_core(j))
+	if (!s->options.wants_fork || !job_wants_core(j))
 		return false;
 	if (clone_prepare(&s->clone, &j->image.memory, &e))
 		return true;
@@ -115,12 +115,13 @@ static void prepare_copy(struct job *j, bool will_fork)
 static bool stop_target(struct snapshot *s, bool will_fork, struct err *e)
 {
 	struct job *j = &s->job;
-	const struct tracer_orders orders = { &j->process, policy_number(&j->policy, SET_MAX_PAUSE),
-					      will_fork ? &s->clone : NULL,
-					      policy_number(&j->policy, SET_MAX_HOLD) };
-	const uint64_t patience = deadline_in(MIN(orders.max_pause_ns, MINUTE));
+	const struct tracer_options options = { &j->process,
+						policy_number(&j->policy, SET_MAX_PAUSE),
+						will_fork ? &s->clone : NULL,
+						policy_number(&j->policy, SET_MAX_HOLD) };
+	const uint64_t patience = deadline_in(MIN(options.max_pause_ns, MINUTE));
 
-	for (int tries = 1; !tracer_start(&s->tracer, orders, e); tries++) {
+	for (int tries = 1; !tracer_start(&s->tracer, options, e); tries++) {
 		if (e->code != EPERM)
 			return false;
 		stop_explain_refusal(&j->process, e);
@@ -178,7 +179,7 @@ static bool attempt(struct snapshot *s, struct err *e)
 	if (!reopen_target(j, e) || !job_forget(j, e))
 		return false;
 	job_survey(j, THREADS_LIVE);
-	interval_describe(&s->interval, j);
+	observation_describe(&s->interval, j);
 	if (!job_decide(j, true, e))
 		return false;
 	json_put_text(j->capture, "method", "copy");
@@ -204,12 +205,12 @@ static bool attempt(struct snapshot *s, struct err *e)
 	return true;
 }
 
-struct snapshot_orders snapshot_orders_of(const struct section *flags, const struct config *c)
+struct snapshot_options snapshot_options_of(const struct section *flags, const struct config *c)
 {
 	const bool wants_profile = config_get_for(c, flags, SET_PROFILE)->amount.value ||
 				   flags->values[SET_PROFILE_RATE].is_set;
 
-	return (struct snapshot_orders){
+	return (struct snapshot_options){
 		.interval_ns = config_get_for(c, flags, SET_FOR)->amount.value,
 		.wants_fork = config_get_for(c, flags, SET_FORK)->amount.value,
 		.recording = { wants_profile
@@ -220,19 +221,19 @@ struct snapshot_orders snapshot_orders_of(const struct section *flags, const str
 	};
 }
 
-bool snapshot_take(const struct request *request, struct snapshot_orders orders, struct err *e)
+bool snapshot_take(const struct request *request, struct snapshot_options options, struct err *e)
 {
-	SCOPED(snapshot) s = { .orders = orders };
+	SCOPED(snapshot) s = { .options = options };
 
-	if (orders.interval_ns == 0 && recording_is_wanted(orders.recording))
+	if (options.interval_ns == 0 && recording_is_wanted(options.recording))
 		return err_set(
 			e, ERR_USAGE,
 			"a profile, trace or probe needs an interval; give --for a time above 0");
-	if (!open_target(&s.job.process, orders.pid, e) ||
+	if (!open_target(&s.job.process, options.pid, e) ||
 	    !job_begin(&s.job, request->trigger ? "trigger" : "snapshot", request, e))
 		return false;
-	if (orders.interval_ns > 0)
-		interval_observe(&s.interval, &s.job, orders.interval_ns, orders.recording);
+	if (options.interval_ns > 0)
+		observation_run(&s.interval, &s.job, options.interval_ns, options.recording);
 	for (int tries = 1; !attempt(&s, e); tries++)
 		if (e->code != ESTALE || tries == ATTEMPTS_MAX)
 			return false;

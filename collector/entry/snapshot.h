@@ -4,16 +4,16 @@
 #include "capture/events/recording.h"
 #include "collector/pipeline/job.h"
 
-struct snapshot_orders {
+struct snapshot_options {
 	pid_t pid;
 	uint64_t interval_ns; /* over which counters are sampled first; 0 for none */
 	bool wants_fork;
-	struct recording_orders recording; /* of that interval */
+	struct recording_options recording; /* of that interval */
 };
 
 /* As the settings say, but for the PID. */
-struct snapshot_orders snapshot_orders_of(const struct section *flags, const struct config *c);
+struct snapshot_options snapshot_options_of(const struct section *flags, const struct config *c);
 
 /* A process that is not there, or that we may not trace, is refused before anything is written. */
-MUST_USE bool snapshot_take(const struct request *request, struct snapshot_orders orders,
+MUST_USE bool snapshot_take(const struct request *request, struct snapshot_options options,
 			    struct err *e);

@@ -82,7 +82,7 @@ bool stopped_take_threads(struct job *j, struct span records, struct err *e)
 	return true;
 }
 
-void stopped_take_rest(struct job *j, const struct excerpt *copied)
+void stopped_take_rest(struct job *j, const struct saved_pages *copied)
 {
 	struct err e;
 
@@ -115,7 +115,7 @@ void unstopped_take(struct job *j, const struct err *why)
 		job_degrade_by(j, KEEP_STACKS, why);
 	if (i->memory.mem <= 0)
 		return;
-	i->excerpt.source = live_memory_reader(&i->memory);
+	i->saved.source = live_memory_reader(&i->memory);
 	job_take_modules(j);
 	job_let_go(j);
 }

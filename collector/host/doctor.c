@@ -10,9 +10,9 @@
 #include "capture/survey/survey.h"
 #include "collector/config/host_keys.h"
 #include "collector/config/policy.h"
-#include "collector/entry/notice.h"
-#include "collector/host/drill.h"
+#include "collector/host/crash_args.h"
 #include "collector/host/install.h"
+#include "collector/host/self_test.h"
 #include "collector/store/retention.h"
 
 #define STORE_LOW (64 * MIB)
@@ -45,10 +45,10 @@ static void conclude(struct examination *x, const char *check, enum verdict verd
 
 static void adopt_handlers_home(struct examination *x, struct strings *words)
 {
-	struct notice n;
+	struct crash_args n;
 
 	if (!strings_add(words, span_of("P=1"), ERR_IGNORED) ||
-	    !notice_parse(words, &n, ERR_IGNORED))
+	    !crash_args_parse(words, &n, ERR_IGNORED))
 		return;
 	x->home = (struct home){ path_format("%s", n.home ? n.home : SYSTEM_CONFIG),
 				 path_format(SYSTEM_STORE), true, true };
@@ -274,7 +274,7 @@ json_t *doctor_examine(const struct home *h, bool test)
 	if (test && x.has_failed)
 		conclude(&x, "test", FAIL,
 			 "no child was crashed, since what fails above must be mended first");
-	else if (test && drill_run(&x.home, &bundle, &e))
+	else if (test && self_test_run(&x.home, &bundle, &e))
 		conclude(&x, "test", FINE, "a child crashed, and its bundle verifies: %s",
 			 bundle.text);
 	else if (test)

@@ -8,7 +8,7 @@
 #include "collector/audit.h"
 #include "collector/config/config.h"
 #include "collector/config/host_keys.h"
-#include "collector/entry/notice.h"
+#include "collector/host/crash_args.h"
 #include "collector/store/state.h"
 
 #define SYSCTL_PATH SYSCTL_FOLDER "/" SYSCTL_NAME

@@ -14,7 +14,7 @@ static void describe_abort_message(struct job *j)
 	enum { MESSAGE_MAX = 1024 };
 	struct image *i = &j->image;
 	struct module *libc = i->modules.exe; /* if the program is static */
-	const struct reader memory = excerpt_reader(&i->excerpt);
+	const struct reader memory = saved_pages_reader(&i->saved);
 	uint64_t offset = 0, block = 0, size = 0;
 	SCOPED(buf) text = { 0 };
 	if (i->notes.signal.number != SIGABRT || !j->keeps_memory)
@@ -25,8 +25,9 @@ static void describe_abort_message(struct job *j)
 			libc = m;
 	/* glibc maps pages for it, and begins them with their size. A stray pointer leads to no
 	 * such thing. */
-	if (libc && module_open(&i->modules, libc, &i->excerpt, &j->evidence) &&
-	    object_find_symbol(deputy_reader(&libc->file), "__abort_msg", &offset, ERR_IGNORED) &&
+	if (libc && module_open(&i->modules, libc, &i->saved, &j->evidence) &&
+	    object_find_symbol(helper_file_reader(&libc->file), "__abort_msg", &offset,
+			       ERR_IGNORED) &&
 	    reader_le(memory, libc->start + offset, i->arch->word, &block) &&
 	    block % PAGE_BYTES == 0 && reader_le(memory, block, 4, &size) && size > 0 &&
 	    size % PAGE_BYTES == 0 && size <= MIB &&
@@ -65,7 +66,7 @@ void describe_check_arguments(struct job *j)
 	const uint64_t at = i->arch ? auxv_find(i->notes.auxv, i->arch->word, AT_PLATFORM) : 0;
 
 	if (at == 0 ||
-	    !reader_read(i->excerpt.source, at, name, strlen(i->arch->platform), ERR_IGNORED) ||
+	    !reader_read(i->saved.source, at, name, strlen(i->arch->platform), ERR_IGNORED) ||
 	    strcmp(name, i->arch->platform) == 0)
 		return;
 	json_object_del(process, "argv");
@@ -78,9 +79,9 @@ void describe_check_arguments(struct job *j)
 void describe_waits(struct job *j)
 {
 	struct image *i = &j->image;
-	i->excerpt.limit += MIN(i->notes.threads.len * PAGE_BYTES, 4 * MIB);
+	i->saved.limit += MIN(i->notes.threads.len * PAGE_BYTES, 4 * MIB);
 	VEC_EACH(thread, &i->notes.threads)
-		lock_wait_of(i->arch, &thread->registers, excerpt_reader(&i->excerpt));
+		lock_wait_of(i->arch, &thread->registers, saved_pages_reader(&i->saved));
 }
 
 void describe_program_of_core(struct job *j)
@@ -89,7 +90,7 @@ void describe_program_of_core(struct job *j)
 	struct module *exe = i->modules.exe;
 	SCOPED(buf) name = { 0 };
 	if (exe && !*exe->path &&
-	    reader_add_string(excerpt_reader(&i->excerpt),
+	    reader_add_string(saved_pages_reader(&i->saved),
 			      auxv_find(i->notes.auxv, i->arch->word, AT_EXECFN), PATH_MAX,
 			      &name) &&
 	    span_starts(span_of(path_name(buf_text(&name))),
@@ -113,19 +114,19 @@ static bool is_code(const void *context, uint64_t address)
 static void unwind(struct job *j, struct unwind_input input, const char *what, struct stacks *out)
 {
 	struct image *i = &j->image;
-	struct excerpt copied = i->excerpt;
+	struct saved_pages copied = i->saved;
 	const uint64_t time = j->is_held || interrupt_pending() ? UNWIND_TIME_HURRIED : UNWIND_TIME;
 	struct err e;
 
 	copied.source = (struct reader){ 0 };
-	input.memory = excerpt_reader(&copied);
+	input.memory = saved_pages_reader(&copied);
 	input.is_code = is_code;
 	input.context = &i->mappings;
 	VEC_EACH(m, &i->modules) {
-		const struct span vdso = span_slice(excerpt_at(&copied, m->start), 0,
+		const struct span vdso = span_slice(saved_pages_at(&copied, m->start), 0,
 						    m->is_vdso ? m->end - m->start : 0);
 		struct unwind_module module = { m->start, m->end, { .bytes = vdso } };
-		if (module_open(&i->modules, m, &i->excerpt, &j->evidence))
+		if (module_open(&i->modules, m, &i->saved, &j->evidence))
 			module.file =
 				(struct elf_source){ .fd = m->file.fd, .size = m->file.id.size };
 		ignore_result(VEC_PUSH(&input.modules, ERR_IGNORED, module));
@@ -173,7 +174,7 @@ static void describe_wait(json_t *thread, struct image *i, const struct core_thr
 			  const json_t *index)
 {
 	const struct lock_wait wait =
-		lock_wait_of(i->arch, &t->registers, excerpt_reader(&i->excerpt));
+		lock_wait_of(i->arch, &t->registers, saved_pages_reader(&i->saved));
 	if (!wait.kind || !mappings_find(&i->mappings, wait.address))
 		return;
 	json_t *entry = json_child(thread, "waits_for");

@@ -3,7 +3,7 @@
 
 #include "collector/pipeline/job.h"
 
-/* While the excerpt still has its source: */
+/* While the saved pages still has its source: */
 
 /* `signal.abort_message` and `signal.sender_name`. */
 void describe_signal_details(struct job *j);

@@ -16,7 +16,7 @@ static void image_release(struct image *i)
 	core_layout_release(&i->layout);
 	stacks_release(&i->stacks);
 	modules_release(&i->modules);
-	excerpt_release(&i->excerpt);
+	saved_pages_release(&i->saved);
 	live_memory_release(&i->memory);
 	mappings_release(&i->mappings);
 	core_notes_release(&i->notes);
@@ -200,7 +200,7 @@ bool job_is_held(const struct job *j)
 
 void job_let_go(struct job *j)
 {
-	j->image.excerpt.source = (struct reader){ 0 };
+	j->image.saved.source = (struct reader){ 0 };
 	if (TAKE(j->is_held))
 		json_put_ms(j->capture, "held_ms", j->hold.release(j->hold.context));
 }

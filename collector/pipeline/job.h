@@ -58,8 +58,8 @@ struct image {
 	struct core_notes notes;
 	struct mappings mappings;
 	struct live_memory memory;
-	struct excerpt excerpt;
-	bool has_stacks;	/* the excerpt is of one instant */
+	struct saved_pages saved;
+	bool has_stacks;	/* the saved pages is of one instant */
 	bool has_missed_stacks; /* and never will be */
 	struct modules modules;
 	struct stacks stacks;

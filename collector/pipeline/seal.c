@@ -5,8 +5,8 @@
 #include "capture/modules/jit.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
-#include "collector/pipeline/commands.h"
 #include "collector/pipeline/describe.h"
+#include "collector/pipeline/hooks.h"
 #include "collector/pipeline/take.h"
 #include "collector/store/metrics.h"
 #include "collector/store/repeats.h"
@@ -97,7 +97,7 @@ static bool write_memory(struct job *j, const struct core_content *core, struct 
 	struct image *i = &j->image;
 	VEC_EACH(m, &i->modules)
 		if (m->in_memory && core)
-			module_open(&i->modules, m, &i->excerpt, &j->evidence);
+			module_open(&i->modules, m, &i->saved, &j->evidence);
 	return bundle_begin_part(&j->writer, PART_MEMORY, &j->policy.full, e) &&
 	       add_attachments(j, e) &&
 	       (!core || (modules_store(&i->modules, &j->writer.part, &j->evidence, e) &&
@@ -151,10 +151,10 @@ static bool seal_stacks(struct job *j, struct err *e)
 	struct image *i = &j->image;
 	SCOPED(core_layout) layout = { .arch = i->arch };
 	SCOPED(buf) head = { 0 };
-	SCOPED(plan) plan = { .layout = &layout, .copied = &i->excerpt };
+	SCOPED(plan) plan = { .layout = &layout, .copied = &i->saved };
 	if (!i->has_stacks || j->core == CORE_NONE)
 		return seal_memory(j, NULL, e);
-	if (!stacks_make_core(&i->excerpt, &i->mappings, buf_span(&i->notes.bytes), &layout, &head,
+	if (!stacks_make_core(&i->saved, &i->mappings, buf_span(&i->notes.bytes), &layout, &head,
 			      e))
 		return false;
 	plan.head = buf_span(&head);
@@ -208,7 +208,7 @@ static void open_binaries(struct job *j)
 {
 	struct image *i = &j->image;
 	VEC_EACH(m, &i->modules)
-		if (!m->in_memory && module_open(&i->modules, m, &i->excerpt, &j->evidence) &&
+		if (!m->in_memory && module_open(&i->modules, m, &i->saved, &j->evidence) &&
 		    !interrupt_pending())
 			module_find_debug_files(&i->modules, m, &j->evidence);
 }

@@ -34,19 +34,19 @@ bool job_take_notes(struct job *j, const struct arch *arch, struct err *e)
 void job_take_stacks(struct job *j, struct reader memory)
 {
 	struct image *i = &j->image;
-	i->excerpt.source = memory;
-	stacks_copy(&i->excerpt, &i->mappings, i->arch, &i->notes);
+	i->saved.source = memory;
+	stacks_copy(&i->saved, &i->mappings, i->arch, &i->notes);
 	i->has_stacks = !j->is_held || job_is_held(j);
 	if (!i->has_stacks) {
-		excerpt_release(&i->excerpt);
+		saved_pages_release(&i->saved);
 		return;
 	}
 	/* All else is worth having only if it is of the same instant. */
-	const size_t stack_bytes = i->excerpt.bytes.len;
+	const size_t stack_bytes = i->saved.bytes.len;
 	describe_waits(j);
-	stacks_copy_data(&i->excerpt, &i->mappings);
+	stacks_copy_data(&i->saved, &i->mappings);
 	if (j->is_held && !job_is_held(j))
-		excerpt_truncate(&i->excerpt, stack_bytes);
+		saved_pages_truncate(&i->saved, stack_bytes);
 }
 
 void job_take_modules(struct job *j)
@@ -56,8 +56,8 @@ void job_take_modules(struct job *j)
 	const size_t word = i->arch ? i->arch->word : MAX(j->process.word, 4);
 	struct err e;
 	describe_check_arguments(j);
-	stacks_copy_headers(&i->excerpt, &i->mappings);
-	if (!modules_find(&i->modules, &i->mappings, auxv_find(auxv, word, AT_ENTRY), &i->excerpt,
+	stacks_copy_headers(&i->saved, &i->mappings);
+	if (!modules_find(&i->modules, &i->mappings, auxv_find(auxv, word, AT_ENTRY), &i->saved,
 			  &j->evidence, &e))
 		evidence_gap(&j->evidence, "modules", "%s", e.text);
 	if (i->memory.mem > 0)
@@ -111,7 +111,7 @@ bool job_make_layout(struct job *j, struct err *e)
 				     .size = mapping_size(m),
 				     .stored = mapping_dump_size(m, i->mappings.filter) };
 		if (mapping_dumps_header_only(m, i->mappings.filter) &&
-		    excerpt_at(&i->excerpt, m->start).len == 0)
+		    saved_pages_at(&i->saved, m->start).len == 0)
 			s.stored = 0; /* it is not an ELF file */
 		if (s.stored > 0 && live_memory_scan_is_partial(&i->memory, m))
 			evidence_gap(&j->evidence, "shared memory",
@@ -137,7 +137,7 @@ bool job_explain_lapse(const struct job *j, struct err *e)
 					       : "the process went away while it was being copied");
 }
 
-bool job_take_core(struct job *j, const struct excerpt *copied, struct err *e)
+bool job_take_core(struct job *j, const struct saved_pages *copied, struct err *e)
 {
 	struct image *i = &j->image;
 	plan_release(&i->plan);
@@ -228,7 +228,7 @@ static void locate_modules(struct job *j)
 	const struct core_process *p = &j->image.notes.process;
 	const struct core_origin *origin = &j->origin;
 
-	all->deputy.ids = origin->has_owner ? origin->owner
+	all->helper.ids = origin->has_owner ? origin->owner
 					    : (struct credentials){ .uid = p->uid, .gid = p->gid };
 	ignore_result(io_open(AT_FDCWD, origin->sysroot ? origin->sysroot : "/",
 			      O_PATH | O_DIRECTORY, &all->root, ERR_IGNORED));
@@ -256,6 +256,6 @@ bool job_take_from_core(struct job *j, struct reader file, struct err *e)
 	locate_modules(j);
 	describe_program_of_core(j);
 	describe_signal_details(j);
-	i->excerpt.source = (struct reader){ 0 };
+	i->saved.source = (struct reader){ 0 };
 	return true;
 }

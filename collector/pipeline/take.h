@@ -26,7 +26,7 @@ MUST_USE bool job_make_layout(struct job *j, struct err *e);
  * Copies the core that `image.layout` describes to the stage, or else into the bundle, and lets
  * the process go. After a failure it is still held, if it was. `copied` may be NULL.
  */
-MUST_USE bool job_take_core(struct job *j, const struct excerpt *copied, struct err *e);
+MUST_USE bool job_take_core(struct job *j, const struct saved_pages *copied, struct err *e);
 
 /* If the hold has lapsed, says how: ETIMEDOUT or ESRCH. */
 MUST_USE bool job_check_hold(const struct job *j, struct err *e);

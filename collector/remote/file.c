@@ -1,6 +1,6 @@
 #include "collector/remote/file.h"
 
-/* Each fetch starts a program, so small reads take a little more, and foreseen ones much more. */
+/* Each fetch starts a program, so small reads take a little more, and prefetch ones much more. */
 #define FETCH_MIN (64 * KIB)
 #define FETCH_MAX (16 * MIB)
 #define HELD_MAX (256 * MIB)
@@ -46,8 +46,8 @@ static void make_room(struct remote_file *f, uint64_t bytes)
 
 static bool fetch(struct remote_file *f, uint64_t offset, uint64_t wanted, struct err *e)
 {
-	const bool is_foreseen = offset >= f->foreseen_start && offset < f->foreseen_end;
-	uint64_t len = MAX(MAX(wanted, FETCH_MIN), is_foreseen ? f->foreseen_end - offset : 0);
+	const bool is_prefetch = offset >= f->prefetch_start && offset < f->prefetch_end;
+	uint64_t len = MAX(MAX(wanted, FETCH_MIN), is_prefetch ? f->prefetch_end - offset : 0);
 
 	len = MIN(MIN(len, FETCH_MAX), f->size - offset);
 	VEC_EACH(range, &f->ranges)
@@ -96,13 +96,13 @@ static bool read_remote(void *context, uint64_t offset, uint8_t *into, size_t le
 	return fine;
 }
 
-static void foresee(void *context, uint64_t offset, uint64_t len)
+static void prefetch(void *context, uint64_t offset, uint64_t len)
 {
 	struct remote_file *f = context;
 
 	pthread_mutex_lock(&f->lock);
-	f->foreseen_start = offset;
-	f->foreseen_end = add_capped(offset, len);
+	f->prefetch_start = offset;
+	f->prefetch_end = add_capped(offset, len);
 	pthread_mutex_unlock(&f->lock);
 }
 
@@ -110,5 +110,5 @@ bool remote_file_open(struct remote_file *f, const struct remote *r, const char 
 		      uint64_t size, struct bundle *b, struct err *e)
 {
 	*f = (struct remote_file){ *r, remote_path(r, name), size, PTHREAD_MUTEX_INITIALIZER };
-	return bundle_open_reader(b, (struct reader){ read_remote, f, foresee }, size, e);
+	return bundle_open_reader(b, (struct reader){ read_remote, f, prefetch }, size, e);
 }

@@ -18,7 +18,7 @@ struct remote_file {
 	uint64_t size;
 	pthread_mutex_t lock;
 	VEC(struct fetched) ranges;
-	uint64_t reads, foreseen_start, foreseen_end;
+	uint64_t reads, prefetch_start, prefetch_end;
 };
 
 void remote_file_release(struct remote_file *f);

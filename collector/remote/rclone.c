@@ -13,7 +13,7 @@
 #define FLAGS                                                              \
 	"--progress=false --ask-password=false --no-traverse --retries 1 " \
 	"--low-level-retries 2 --contimeout 15s --timeout 1m"
-#define PATIENCE (10 * MINUTE)
+#define TIMEOUT (10 * MINUTE)
 #define SLOWEST_BYTES_PER_S (32 * KIB)
 #define LOG_TAIL (4 * KIB)
 enum { EXIT_NO_FOLDER = 3, EXIT_NO_FILE = 4, EXIT_NO_PROGRAM = 127 };
@@ -111,7 +111,7 @@ bool rclone_start(struct rclone *r, const struct remote *remote, struct rclone_c
 	if (!VEC_PUSH(&argv, e, NULL))
 		return false;
 	r->remote = remote;
-	r->deadline = deadline_in(PATIENCE + MIN(call.bytes, TIB) / SLOWEST_BYTES_PER_S * SECOND);
+	r->deadline = deadline_in(TIMEOUT + MIN(call.bytes, TIB) / SLOWEST_BYTES_PER_S * SECOND);
 	r->log = memfd_create("rclone", MFD_CLOEXEC);
 	if (r->log < 0)
 		return err_errno(e, "cannot make a file in memory");

@@ -9,11 +9,11 @@
 #include "collector/store/state.h"
 
 #define FIRST_PAUSE (1 * SECOND)
-#define LOCK_PATIENCE (10 * MINUTE)
+#define LOCK_TIMEOUT (10 * MINUTE)
 enum { ATTEMPTS = 6, MARK_LEN = 16 };
 
 struct shipment {
-	const struct shipping *orders;
+	const struct shipping *options;
 	struct remote remote;
 	struct store store;
 	int lock;
@@ -53,14 +53,14 @@ static bool attempt(struct shipment *run, struct upload *u, struct err *e)
 
 static bool ship_one(struct shipment *run, const struct stored *b, unsigned attempts, struct err *e)
 {
-	const struct shipping *s = run->orders;
+	const struct shipping *s = run->options;
 	const struct path shown = remote_shown(&run->remote, b->name);
 	SCOPED_FD int fd = 0;
 	struct file_id file;
 
 	if (!store_open_file(&run->store, b->name, &fd, e))
 		return e->code == ENOENT; /* retention has been here since we listed it */
-	if (!io_lock(fd, LOCK_SH, deadline_in(LOCK_PATIENCE), e) || !io_identify(fd, "", &file, e))
+	if (!io_lock(fd, LOCK_SH, deadline_in(LOCK_TIMEOUT), e) || !io_identify(fd, "", &file, e))
 		return false;
 	struct upload u = { &run->remote, b->name, fd, file.size };
 	for (unsigned failures = 0; !attempt(run, &u, e); failures++) {
@@ -107,13 +107,13 @@ static bool prepare(struct shipment *run, struct err *e)
 		return false;
 	span_copy(span_of(hash_of(span_of(remote_path(&run->remote, ".").text)).hex),
 		  run->mark.text, MARK_LEN + 1);
-	return io_lock(run->lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e) ||
+	return io_lock(run->lock, LOCK_EX, deadline_in(LOCK_TIMEOUT), e) ||
 	       err_about(e, "another 'inquest ship' is at work on this store");
 }
 
 bool ship_store(const struct shipping *s, struct err *e)
 {
-	SCOPED(shipment) run = { .orders = s, .remote = *s->remote };
+	SCOPED(shipment) run = { .options = s, .remote = *s->remote };
 	SCOPED(inventory) bundles = { 0 };
 	size_t left = 0;
 	bool is_down = false;

@@ -4,7 +4,7 @@
 
 #include "base/sys/clock.h"
 
-#define LOCK_PATIENCE (10 * SECOND)
+#define LOCK_TIMEOUT (10 * SECOND)
 
 void claim_release(struct claim *c)
 {
@@ -19,7 +19,7 @@ void claim_release(struct claim *c)
 static bool lock_ledger(int folder, int *lock, struct err *e)
 {
 	return io_open(folder, ".", O_RDONLY | O_DIRECTORY, lock, e) &&
-	       io_lock(*lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e);
+	       io_lock(*lock, LOCK_EX, deadline_in(LOCK_TIMEOUT), e);
 }
 
 bool claim_open(struct claim *c, const struct store *s, const char *id, json_t *about,

@@ -14,14 +14,14 @@ void quota_restart(struct quota *q, enum quota_purpose purpose, uint64_t size)
 	claim_disk(q->claim, size, size);
 }
 
-struct reckoning {
+struct store_usage {
 	struct store_space space;
 	struct claimed others;
 	uint64_t used;
 };
 
 /* How far each limit would be passed if the file grew to `size`. */
-static uint64_t over_use(const struct quota *q, const struct reckoning *r, uint64_t size)
+static uint64_t over_use(const struct quota *q, const struct store_usage *r, uint64_t size)
 {
 	const uint64_t spare = q->purpose == FOR_BULK ? MIN((r->others.count + 4) * TRIAGE_SIZE,
 							    r->space.max_use / 4)
@@ -30,7 +30,7 @@ static uint64_t over_use(const struct quota *q, const struct reckoning *r, uint6
 			       r->space.max_use);
 }
 
-static uint64_t under_floor(const struct quota *q, const struct reckoning *r, uint64_t size)
+static uint64_t under_floor(const struct quota *q, const struct store_usage *r, uint64_t size)
 {
 	const uint64_t labels = (r->others.count + 4) * LABEL_SIZE;
 	const uint64_t bulk =
@@ -43,7 +43,7 @@ static uint64_t under_floor(const struct quota *q, const struct reckoning *r, ui
 	return subtract_capped(add_capped(needed, subtract_capped(size, q->size)), r->space.free);
 }
 
-static uint64_t shortage(const struct quota *q, const struct reckoning *r, uint64_t size)
+static uint64_t shortage(const struct quota *q, const struct store_usage *r, uint64_t size)
 {
 	return MAX(over_use(q, r, size), under_floor(q, r, size));
 }
@@ -59,8 +59,8 @@ static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct
 	json_auto_t *others = ledger_read(retention->store, q->claim);
 	if (!store_list(retention->store, &bundles, e))
 		return false;
-	struct reckoning r = { retention_space(retention->store, retention->config),
-			       ledger_sum(others), inventory_size(&bundles) };
+	struct store_usage r = { retention_space(retention->store, retention->config),
+				 ledger_sum(others), inventory_size(&bundles) };
 	const uint64_t step = q->purpose == FOR_LABEL
 				      ? LABEL_SIZE / 2
 				      : MIN(MAX(size / 4, STEP_MIN),

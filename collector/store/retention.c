@@ -51,7 +51,7 @@ static bool inspect(const struct store *s, struct candidate *c)
 {
 	SCOPED_FD int fd = 0;
 	SCOPED(container) members = { 0 };
-	if (!store_seize(s, c->bundle->name, &fd, ERR_IGNORED))
+	if (!store_open_exclusive(s, c->bundle->name, &fd, ERR_IGNORED))
 		return false;
 	c->is_shipped = store_is_shipped(s, c->bundle->name);
 	if (container_open(&members, reader_of_fd(&fd), c->bundle->size, ERR_IGNORED)) {
@@ -74,9 +74,9 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 		.type = "expire",
 		.who = "the store's retention",
 		.reason = why,
-		.fates = { [PART_BINARIES] = PART_KEPT, [PART_TRIAGE] = PART_KEPT }
+		.actions = { [PART_BINARIES] = PART_KEPT, [PART_TRIAGE] = PART_KEPT }
 	};
-	if (!store_seize(r->store, stored->name, &fd, e) || !bundle_open(&b, &fd, e))
+	if (!store_open_exclusive(r->store, stored->name, &fd, e) || !bundle_open(&b, &fd, e))
 		return false;
 	/* For a moment both files exist, and that must not be what breaks the floor. */
 	const struct store_space space = retention_space(r->store, r->config);
@@ -218,7 +218,7 @@ static void clear_leftovers(const struct store *s, const struct config *c)
 	VEC_EACH(name, &names) {
 		SCOPED_FD int fd = 0;
 		if (strncmp(*name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0 &&
-		    store_seize(s, *name, &fd, ERR_IGNORED))
+		    store_open_exclusive(s, *name, &fd, ERR_IGNORED))
 			unlinkat(s->dir, *name, 0);
 	}
 	json_decref(ledger_read(s, NULL));

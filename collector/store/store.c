@@ -8,7 +8,7 @@
 #include "collector/store/state.h"
 
 #define NAME_TIME "%Y%m%dT%H%M%SZ"
-#define LOCK_PATIENCE (2 * MINUTE)
+#define LOCK_TIMEOUT (2 * MINUTE)
 
 void store_release(struct store *s)
 {
@@ -95,7 +95,7 @@ bool store_lock(const struct store *s, int *lock, struct err *e)
 	if (s->state <= 0)
 		return err_set(e, EACCES, "we may not change the store %s", s->path.text);
 	return io_open(s->state, ".", O_RDONLY | O_DIRECTORY, lock, e) &&
-	       io_lock(*lock, LOCK_EX, deadline_in(LOCK_PATIENCE), e);
+	       io_lock(*lock, LOCK_EX, deadline_in(LOCK_TIMEOUT), e);
 }
 
 void inventory_release(struct inventory *list)
@@ -226,7 +226,7 @@ bool store_set_pinned(const struct store *s, const char *name, bool pinned, stru
 	return fsync(pins) == 0 || err_errno(e, "cannot flush the pin to disk");
 }
 
-bool store_seize(const struct store *s, const char *name, int *fd, struct err *e)
+bool store_open_exclusive(const struct store *s, const char *name, int *fd, struct err *e)
 {
 	if (store_is_pinned(s, name))
 		return err_set(e, EBUSY, "it is pinned; 'inquest unpin' it first");
@@ -240,7 +240,7 @@ bool store_remove(const struct store *s, const char *name, const char *why, stru
 	SCOPED_FD int fd = 0;
 	struct stored bundle = { 0 };
 	read_name(name, &bundle);
-	if (!store_seize(s, name, &fd, e))
+	if (!store_open_exclusive(s, name, &fd, e))
 		return false;
 	if (unlinkat(s->dir, name, 0) != 0)
 		return err_errno(e, "cannot delete it");

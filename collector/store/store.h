@@ -64,4 +64,4 @@ MUST_USE bool store_set_pinned(const struct store *s, const char *name, bool pin
 /* A bundle that is pinned or being read is EBUSY. */
 MUST_USE bool store_remove(const struct store *s, const char *name, const char *why, struct err *e);
 /* Opens it, and keeps readers out until `*fd` is closed. Likewise EBUSY. */
-MUST_USE bool store_seize(const struct store *s, const char *name, int *fd, struct err *e);
+MUST_USE bool store_open_exclusive(const struct store *s, const char *name, int *fd, struct err *e);

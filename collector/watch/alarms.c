@@ -43,7 +43,7 @@ static void judge(struct alarm *a, const struct sample *s, uint64_t previous_ns)
 
 static void check_oom_kills(struct target *t)
 {
-	const uint64_t kills = probe_oom_kills(&t->probe);
+	const uint64_t kills = sampler_oom_kills(&t->sampler);
 
 	if (kills == UNLIMITED)
 		return;
@@ -71,7 +71,7 @@ void alarms_sample(struct target *t)
 		t->oom_kills = UNLIMITED;
 	if (t->is_there && deadline_passed(t->opened_at + REOPEN_AFTER))
 		target_reopen(t);
-	t->is_there = t->is_there && probe_sample(&t->probe, costly, &s);
+	t->is_there = t->is_there && sampler_sample(&t->sampler, costly, &s);
 	VEC_EACH(a, &t->alarms) {
 		if (t->is_there) {
 			judge(a, &s, t->sampled_at);
@@ -88,19 +88,19 @@ void alarms_sample(struct target *t)
 	ring_add(&t->ring, &s);
 }
 
-void alarms_hear_notice(struct target *t, int fd, bool is_error)
+void alarms_handle_notification(struct target *t, int fd, bool is_error)
 {
 	/* A file of a cgroup that has been removed would wake us for ever. */
-	const bool is_gone = fd == t->probe.files[PROBE_EVENTS]
-				     ? probe_oom_kills(&t->probe) == UNLIMITED
+	const bool is_gone = fd == t->sampler.files[SAMPLER_EVENTS]
+				     ? sampler_oom_kills(&t->sampler) == UNLIMITED
 				     : is_error;
 
 	check_oom_kills(t);
 	VEC_EACH(a, &t->alarms)
 		if (is_gone && a->notifier == fd)
 			fd_release(&a->notifier);
-	if (is_gone && fd == t->probe.files[PROBE_EVENTS])
-		fd_release(&t->probe.files[PROBE_EVENTS]);
+	if (is_gone && fd == t->sampler.files[SAMPLER_EVENTS])
+		fd_release(&t->sampler.files[SAMPLER_EVENTS]);
 	if (deadline_passed(t->sampled_at + RATE_OVER_MIN))
 		alarms_sample(t);
 }

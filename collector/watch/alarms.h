@@ -6,4 +6,4 @@
 /* Records a sample, and judges each alarm by it. */
 void alarms_sample(struct target *t);
 /* For a notice from the kernel. A rate over too short a time would be noise, and is not taken. */
-void alarms_hear_notice(struct target *t, int fd, bool is_error);
+void alarms_handle_notification(struct target *t, int fd, bool is_error);

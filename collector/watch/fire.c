@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/sys/secret.h"
-#include "capture/probe/members.h"
+#include "capture/sampler/members.h"
 #include "collector/entry/oom.h"
 #include "collector/entry/snapshot.h"
 
@@ -44,7 +44,7 @@ static bool choose_process(const struct firing *f, json_t *trigger, pid_t *out, 
 		return (process_open(&now, watched->pid, e) &&
 			now.start_ticks == watched->start_ticks) ||
 		       err_set(e, ESRCH, "process %d has ended", watched->pid);
-	json_t *ranked = members_rank(&f->target->probe.cgroup, f->alarm->condition.metric);
+	json_t *ranked = members_rank(&f->target->sampler.cgroup, f->alarm->condition.metric);
 	*out = (pid_t)json_count_or(json_array_get(ranked, 0), "pid", 0);
 	json_array_remove(ranked, 0);
 	json_put(trigger, "others", ranked);
@@ -57,30 +57,30 @@ static bool capture(const struct firing *f, struct err *e)
 	struct section flags = *f->watch; /* borrowed */
 	struct request request = *f->request;
 	json_auto_t *trigger = describe(f);
-	struct snapshot_orders orders = snapshot_orders_of(&flags, request.config);
+	struct snapshot_options options = snapshot_options_of(&flags, request.config);
 
 	request.flags = &flags;
 	request.trigger = trigger;
 	if (f->alarm->condition.kind == WHEN_OOM_KILL) {
 		const struct cgroup_place *place =
-			&t->probe.cgroup.places[t->probe.cgroup.places[CGROUP_MEMORY].mount
-							? CGROUP_MEMORY
-							: CGROUP_UNIFIED];
-		return oom_record(&request, &t->probe.cgroup,
+			&t->sampler.cgroup.places[t->sampler.cgroup.places[CGROUP_MEMORY].mount
+							  ? CGROUP_MEMORY
+							  : CGROUP_UNIFIED];
+		return oom_record(&request, &t->sampler.cgroup,
 				  t->process.pid > 0 && place->path ? place->path : t->name, e);
 	}
 	/* A copy or a clone would take more of what is short, and a leak does not wait for an
 	 * interval. */
 	if (is_about_memory(&f->alarm->condition)) {
 		flags.values[SET_STAGING] = (struct value){ .is_set = true };
-		orders.wants_fork = false;
-		orders.interval_ns =
-			flags.values[SET_FOR].is_set || recording_is_wanted(orders.recording) ||
+		options.wants_fork = false;
+		options.interval_ns =
+			flags.values[SET_FOR].is_set || recording_is_wanted(options.recording) ||
 					f->alarm->condition.metric == METRIC_MEMORY_PRESSURE
-				? orders.interval_ns
+				? options.interval_ns
 				: 0;
 	}
-	return choose_process(f, trigger, &orders.pid, e) && snapshot_take(&request, orders, e);
+	return choose_process(f, trigger, &options.pid, e) && snapshot_take(&request, options, e);
 }
 
 static void run(int socket, void *context)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/sys/clock.h"
-#include "collector/entry/target.h"
+#include "collector/target.h"
 
 static void alarm_release(struct alarm *a)
 {
@@ -19,7 +19,7 @@ static void target_drop(struct target *t, int recorder)
 		alarm_release(a);
 	VEC_RELEASE(&t->alarms);
 	ring_delete(&t->ring, recorder);
-	probe_release(&t->probe);
+	sampler_release(&t->sampler);
 	process_release(&t->process);
 	free(t->name);
 }
@@ -34,13 +34,13 @@ void targets_release(struct targets *all)
 	ids_release(&all->recent);
 }
 
-static void ask_for_notice(const struct target *t, struct alarm *a)
+static void request_notification(const struct target *t, struct alarm *a)
 {
 	const struct condition *c = &a->condition;
 
 	if (a->notifier <= 0 && c->kind == WHEN_ABOVE && c->metric >= METRIC_CPU_PRESSURE &&
 	    c->metric <= METRIC_IO_PRESSURE)
-		a->notifier = probe_notify_pressure(&t->probe, c->metric, c->threshold);
+		a->notifier = sampler_notify_pressure(&t->sampler, c->metric, c->threshold);
 }
 
 bool target_reopen(struct target *t)
@@ -49,15 +49,15 @@ bool target_reopen(struct target *t)
 
 	t->opened_at = clock_now();
 	t->is_there = t->process.dir > 0
-			      ? probe_open_process(&t->probe, t->process.dir, ERR_IGNORED)
-			      : probe_open_cgroup(&t->probe, t->name, ERR_IGNORED);
+			      ? sampler_open_process(&t->sampler, t->process.dir, ERR_IGNORED)
+			      : sampler_open_cgroup(&t->sampler, t->name, ERR_IGNORED);
 	if (t->is_there && !was_there) {
-		t->probe.last.at_ns = 0;
+		t->sampler.last.at_ns = 0;
 		t->sampled_at = t->opened_at;
-		t->oom_kills = probe_oom_kills(&t->probe);
+		t->oom_kills = sampler_oom_kills(&t->sampler);
 	}
 	VEC_EACH(a, &t->alarms)
-		ask_for_notice(t, a);
+		request_notification(t, a);
 	return t->is_there;
 }
 
@@ -72,7 +72,7 @@ static bool arm(struct target *t, const char *watch, const struct condition *c, 
 			    .condition = *c,
 			    .since = c->kind == WHEN_EVERY ? clock_now() : 0,
 			    .is_wanted = true };
-	ask_for_notice(t, &a);
+	request_notification(t, &a);
 	return (a.watch || err_memory(e)) && VEC_PUSH(&t->alarms, e, TAKE(a));
 }
 
@@ -260,7 +260,7 @@ bool targets_search(struct targets *all, const struct section *watches, size_t c
 	return true;
 }
 
-void targets_sweep(struct targets *all, uint64_t patience_ns)
+void targets_sweep(struct targets *all, uint64_t timeout_ns)
 {
 	size_t kept = 0;
 
@@ -272,7 +272,7 @@ void targets_sweep(struct targets *all, uint64_t patience_ns)
 		if (has_news ||
 		    (t->is_wanted &&
 		     (t->is_there || (t->process.dir <= 0 &&
-				      !deadline_passed(add_capped(t->sampled_at, patience_ns))))))
+				      !deadline_passed(add_capped(t->sampled_at, timeout_ns))))))
 			all->items[kept++] = *t;
 		else
 			target_drop(t, all->recorder);

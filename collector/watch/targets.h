@@ -1,7 +1,7 @@
 /* What is being watched: finding the targets of each watch, and sampling them. */
 #pragma once
 
-#include "capture/probe/probe.h"
+#include "capture/sampler/sampler.h"
 #include "collector/config/condition.h"
 #include "collector/config/settings.h"
 #include "collector/store/recorder.h"
@@ -23,7 +23,7 @@ struct alarm {
 struct target {
 	char *name;		/* as the recorder knows it */
 	struct process process; /* not open, for a cgroup */
-	struct probe probe;
+	struct sampler sampler;
 	struct ring ring;
 	VEC(struct alarm) alarms;
 	uint64_t oom_kills;
@@ -53,6 +53,6 @@ MUST_USE bool targets_search(struct targets *all, const struct section *watches,
 			     bool is_full, struct err *e);
 /* Opens its files anew. Returns whether it is there. */
 bool target_reopen(struct target *t);
-/* Drops those that have gone: a process at once, a cgroup after `patience_ns`, as it may be back.
+/* Drops those that have gone: a process at once, a cgroup after `timeout_ns`, as it may be back.
  */
-void targets_sweep(struct targets *all, uint64_t patience_ns);
+void targets_sweep(struct targets *all, uint64_t timeout_ns);

@@ -15,7 +15,7 @@
 #define LAST_CAPTURE_WITHIN (5 * MINUTE)
 
 struct watcher {
-	struct watch_orders orders;
+	struct watch_options options;
 	struct targets targets;
 	int signals;
 	struct child capture; /* at most one at a time */
@@ -35,34 +35,34 @@ static void watcher_release(struct watcher *w)
 
 static void tell(const struct watcher *w, const char *text)
 {
-	w->orders.request->notify(w->orders.request->context, text);
+	w->options.request->notify(w->options.request->context, text);
 }
 
 static void count_drop(const struct watcher *w, enum drop_reason reason)
 {
 	struct err e;
 
-	if (!metrics_note_drop(w->orders.request->home, w->orders.config, reason, &e))
+	if (!metrics_note_drop(w->options.request->home, w->options.config, reason, &e))
 		tell(w, e.text);
 }
 
 static const struct section *watch_named(const struct watcher *w, const char *name)
 {
-	VEC_EACH(section, &w->orders.config->named)
-		if (!w->orders.watch && section->kind == IN_WATCH &&
+	VEC_EACH(section, &w->options.config->named)
+		if (!w->options.watch && section->kind == IN_WATCH &&
 		    strcmp(section->name, name) == 0)
 			return section;
-	return w->orders.watch;
+	return w->options.watch;
 }
 
 static uint64_t setting(const struct watcher *w, const struct section *watch, enum setting_id id)
 {
-	return config_get_for(w->orders.config, watch, id)->amount.value;
+	return config_get_for(w->options.config, watch, id)->amount.value;
 }
 
 static bool search(struct watcher *w, struct err *e)
 {
-	const struct config *c = w->orders.config;
+	const struct config *c = w->options.config;
 	const bool is_full = deadline_passed(w->next_full_search);
 	const bool was_overfull = w->targets.is_overfull;
 
@@ -71,8 +71,8 @@ static bool search(struct watcher *w, struct err *e)
 	w->targets.ring_capacity =
 		MIN(MAX(setting(w, NULL, SET_HISTORY) / setting(w, NULL, SET_SAMPLE_EVERY), 2),
 		    RING_SAMPLES_MAX);
-	if (!targets_search(&w->targets, w->orders.watch ? w->orders.watch : c->named.items,
-			    w->orders.watch ? 1 : c->named.len, is_full, e))
+	if (!targets_search(&w->targets, w->options.watch ? w->options.watch : c->named.items,
+			    w->options.watch ? 1 : c->named.len, is_full, e))
 		return false;
 	if (w->targets.is_overfull && !was_overfull)
 		tell(w, path_format("there are more targets than the limit of %d; the rest are not "
@@ -128,7 +128,7 @@ static void act_on(struct watcher *w, const struct target *t, struct alarm *a)
 	if (watch && restraint == DROP_NONE) {
 		const bool has_started = fire(
 			&w->capture,
-			(struct firing){ w->orders.request, watch, t, a, w->orders.approve }, &e);
+			(struct firing){ w->options.request, watch, t, a, w->options.approve }, &e);
 		tell(w, path_format("%s: %s%s%s", t->name, a->condition.text,
 				    has_started ? "" : "; ", has_started ? "" : e.text)
 				.text);
@@ -174,7 +174,7 @@ static void collect_capture(struct watcher *w, uint64_t deadline)
 		count_drop(w, e.code == ENODATA ? DROP_NONE : DROP_FAILED);
 	}
 	child_release(&w->capture);
-	w->must_end = w->must_end || ++w->captures >= w->orders.count;
+	w->must_end = w->must_end || ++w->captures >= w->options.count;
 }
 
 static void hear_signal(struct watcher *w)
@@ -187,7 +187,7 @@ static void hear_signal(struct watcher *w)
 	w->must_end = w->must_end || info.ssi_signo != SIGHUP;
 	if (w->must_end)
 		return;
-	if (!config_load(w->orders.config, w->orders.request->home, &e)) {
+	if (!config_load(w->options.config, w->options.request->home, &e)) {
 		tell(w, path_format("%s; the old config stays", e.text).text);
 		return;
 	}
@@ -224,7 +224,7 @@ static bool wait_for_news(struct watcher *w, struct err *e)
 			fine = fine && (!t->is_there ||
 					add_wait(&waiting,
 						 a->condition.kind == WHEN_OOM_KILL
-							 ? t->probe.files[PROBE_EVENTS]
+							 ? t->sampler.files[SAMPLER_EVENTS]
 							 : a->notifier,
 						 POLLPRI, (size_t)(t - w->targets.items), e));
 	const struct timespec left = timespec_of(subtract_capped(w->next_sample, clock_now()));
@@ -234,8 +234,8 @@ static bool wait_for_news(struct watcher *w, struct err *e)
 	for (size_t i = 0; i < waiting.fds.len; i++) {
 		const struct pollfd *news = &waiting.fds.items[i];
 		if (news->revents && news->events == POLLPRI)
-			alarms_hear_notice(&w->targets.items[waiting.targets.items[i]], news->fd,
-					   news->revents & POLLERR);
+			alarms_handle_notification(&w->targets.items[waiting.targets.items[i]],
+						   news->fd, news->revents & POLLERR);
 		else if (news->revents && news->fd == w->signals)
 			hear_signal(w);
 		else if (news->revents)
@@ -246,7 +246,7 @@ static bool wait_for_news(struct watcher *w, struct err *e)
 
 static bool begin(struct watcher *w, struct err *e)
 {
-	const struct section *watch = w->orders.watch;
+	const struct section *watch = w->options.watch;
 	SCOPED(job) trial = {
 		0
 	}; /* better to hear of a bad destination now than in the incident */
@@ -264,8 +264,8 @@ static bool begin(struct watcher *w, struct err *e)
 		return err_errno(e, "cannot listen for signals");
 	if ((watch && watch->values[SET_PID].is_set &&
 	     !process_open(&named, (pid_t)watch->values[SET_PID].amount.value, e)) ||
-	    !job_begin(&trial, "trigger", w->orders.request, e) ||
-	    !recorder_open(w->orders.request->home, &w->targets.recorder, e) || !search(w, e))
+	    !job_begin(&trial, "trigger", w->options.request, e) ||
+	    !recorder_open(w->options.request->home, &w->targets.recorder, e) || !search(w, e))
 		return false;
 	if (named.dir > 0 && named.word == 0)
 		return err_set(e, EPERM, "we may not examine process %d; run inquest as root",
@@ -278,10 +278,10 @@ static bool begin(struct watcher *w, struct err *e)
 	return true;
 }
 
-bool watch_run(struct watch_orders orders, struct err *e)
+bool watch_run(struct watch_options options, struct err *e)
 {
-	SCOPED(watcher) w = { .orders = orders };
-	const bool follows_one = orders.watch && orders.watch->values[SET_PID].is_set;
+	SCOPED(watcher) w = { .options = options };
+	const bool follows_one = options.watch && options.watch->values[SET_PID].is_set;
 
 	if (!begin(&w, e))
 		return false;
@@ -299,6 +299,6 @@ bool watch_run(struct watch_orders orders, struct err *e)
 	}
 	if (w.capture.pid > 0 && kill(w.capture.pid, SIGTERM) == 0)
 		collect_capture(&w, deadline_in(LAST_CAPTURE_WITHIN));
-	return orders.count == UNLIMITED || w.capture_fault.code == 0 ||
+	return options.count == UNLIMITED || w.capture_fault.code == 0 ||
 	       err_set(e, EIO, "not every capture succeeded");
 }

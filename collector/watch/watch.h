@@ -3,7 +3,7 @@
 
 #include "collector/pipeline/job.h"
 
-struct watch_orders {
+struct watch_options {
 	const struct request *request;
 	struct config *config;	     /* the request's; SIGHUP replaces its content */
 	const struct section *watch; /* the command line's; NULL for those of the config */
@@ -12,4 +12,4 @@ struct watch_orders {
 };
 
 /* Until SIGTERM or SIGINT, that count, or the end of a process that was named by its PID. */
-MUST_USE bool watch_run(struct watch_orders orders, struct err *e);
+MUST_USE bool watch_run(struct watch_options options, struct err *e);

@@ -22,25 +22,25 @@ static void fuzz_core(struct span input)
 	SCOPED(evidence) ev = { .json = json_object() };
 	SCOPED(buf) head = { 0 };
 	struct core_memory memory = { &layout, file };
-	SCOPED(excerpt) excerpt = { .source = core_memory_reader(&memory) };
+	SCOPED(saved_pages) saved = { .source = core_memory_reader(&memory) };
 
 	if (!core_read_layout(file, &layout, ERR_IGNORED) || layout.notes.stored > input.len ||
 	    !reader_add(file, layout.notes.offset, layout.notes.stored, &notes.bytes,
 			ERR_IGNORED) ||
 	    !core_notes_parse(&notes, layout.arch, ERR_IGNORED) ||
-	    !mappings_of_core(&mappings, &layout, &notes, excerpt.source, ERR_IGNORED))
+	    !mappings_of_core(&mappings, &layout, &notes, saved.source, ERR_IGNORED))
 		return;
-	stacks_copy(&excerpt, &mappings, layout.arch, &notes);
-	stacks_copy_data(&excerpt, &mappings);
-	stacks_copy_headers(&excerpt, &mappings);
+	stacks_copy(&saved, &mappings, layout.arch, &notes);
+	stacks_copy_data(&saved, &mappings);
+	stacks_copy_headers(&saved, &mappings);
 	ignore_result(modules_find(&modules, &mappings,
-				   auxv_find(notes.auxv, layout.arch->word, AT_ENTRY), &excerpt,
-				   &ev, ERR_IGNORED));
+				   auxv_find(notes.auxv, layout.arch->word, AT_ENTRY), &saved, &ev,
+				   ERR_IGNORED));
 	modules_describe(&modules, &ev);
 	signal_describe(ev.json, &notes.signal, (struct fault_place){ .mappings = &mappings });
-	lock_wait_of(layout.arch, &notes.threads.items[0].registers, excerpt_reader(&excerpt));
+	lock_wait_of(layout.arch, &notes.threads.items[0].registers, saved_pages_reader(&saved));
 	smaller.arch = layout.arch;
-	ignore_result(stacks_make_core(&excerpt, &mappings, buf_span(&notes.bytes), &smaller, &head,
+	ignore_result(stacks_make_core(&saved, &mappings, buf_span(&notes.bytes), &smaller, &head,
 				       ERR_IGNORED));
 }
 

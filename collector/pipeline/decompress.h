@@ -4,9 +4,9 @@
 #include "base/sys/child.h"
 
 /* How many bytes tell a format. */
-enum { UNPACK_MAGIC_SIZE = 6 };
+enum { DECOMPRESS_MAGIC_SIZE = 6 };
 
 /* Whether they are those of zstd, lz4, xz, gzip or bzip2. */
-bool unpack_knows(struct span magic);
+bool decompress_recognises(struct span magic);
 /* `magic` has been read from `fd` already. The plain bytes then come from the child's socket. */
-MUST_USE bool unpack_start(struct child *c, struct span magic, int fd, struct err *e);
+MUST_USE bool decompress_start(struct child *c, struct span magic, int fd, struct err *e);

@@ -1,4 +1,4 @@
-#include "capture/probe/members.h"
+#include "capture/sampler/members.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

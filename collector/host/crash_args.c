@@ -1,4 +1,4 @@
-#include "collector/entry/notice.h"
+#include "collector/host/crash_args.h"
 
 #include <signal.h>
 
@@ -25,7 +25,7 @@ static bool number_of(const struct strings *words, const char *key, uint64_t max
 	       err_set(e, ERR_USAGE, "%s=%s is not a number that the kernel would give", key, text);
 }
 
-bool notice_parse(const struct strings *words, struct notice *out, struct err *e)
+bool crash_args_parse(const struct strings *words, struct crash_args *out, struct err *e)
 {
 	uint64_t pid = 0, tid = 0, uid = 0, gid = 0, signal = 0, mode = 0, pidfd = 0;
 
@@ -40,7 +40,7 @@ bool notice_parse(const struct strings *words, struct notice *out, struct err *e
 		return err_set(e, ERR_USAGE,
 			       "crash is for the kernel to run, with P=PID and more; see 'inquest "
 			       "install', or 'inquest import' for a core that you have");
-	*out = (struct notice){
+	*out = (struct crash_args){
 		.pid = (pid_t)pid,
 		.tid = (pid_t)(tid ? tid : pid),
 		.has_ids = value_of(words, "u") && value_of(words, "g"),

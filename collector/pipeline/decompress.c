@@ -1,4 +1,4 @@
-#include "collector/entry/unpack.h"
+#include "collector/pipeline/decompress.h"
 
 #include <archive.h>
 #include <dlfcn.h>
@@ -19,7 +19,7 @@ struct input {
 	uint8_t bytes[64 * 1024];
 };
 
-bool unpack_knows(struct span magic)
+bool decompress_recognises(struct span magic)
 {
 	static const char *const starts[] = { "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18", "\3757zXZ",
 					      "\x1f\x8b", "BZh" };
@@ -78,7 +78,7 @@ static void serve(int socket, void *context)
 		continue;
 }
 
-bool unpack_start(struct child *c, struct span magic, int fd, struct err *e)
+bool decompress_start(struct child *c, struct span magic, int fd, struct err *e)
 {
 	struct input in = { .magic = magic, .fd = fd };
 

@@ -1,4 +1,4 @@
-#include "collector/host/drill.h"
+#include "collector/host/self_test.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
@@ -11,8 +11,8 @@
 #include "bundle/reader.h"
 #include "collector/store/store.h"
 
-#define DRILL_NAME "inquest-drill"
-#define PATIENCE (60 * SECOND)
+#define CHILD_NAME "inquest-drill"
+#define TIMEOUT (60 * SECOND)
 
 static _Noreturn void crash(void)
 {
@@ -21,7 +21,7 @@ static _Noreturn void crash(void)
 	getrlimit(RLIMIT_CORE, &limit);
 	limit.rlim_cur = 0; /* 1 would stop the dump */
 	setrlimit(RLIMIT_CORE, &limit);
-	prctl(PR_SET_NAME, DRILL_NAME);
+	prctl(PR_SET_NAME, CHILD_NAME);
 	prctl(PR_SET_DUMPABLE, 1); /* keys are blank in a child */
 	signal(SIGSEGV, SIG_DFL);
 	raise(SIGSEGV);
@@ -51,7 +51,7 @@ static bool find_bundle(const struct home *h, pid_t pid, uint64_t since_ns, stru
 	VEC_EACH(stored, &bundles) {
 		SCOPED_FD int fd = 0;
 		SCOPED(bundle) b = { 0 };
-		if (stored->time_ns < since_ns || strcmp(stored->program, DRILL_NAME) != 0)
+		if (stored->time_ns < since_ns || strcmp(stored->program, CHILD_NAME) != 0)
 			continue;
 		if (!store_open_file(&store, stored->name, &fd, e) || !bundle_open(&b, &fd, e))
 			return false;
@@ -62,10 +62,10 @@ static bool find_bundle(const struct home *h, pid_t pid, uint64_t since_ns, stru
 	return err_set(e, ENOENT, "a child crashed, but no bundle came; 'dmesg' may say why");
 }
 
-bool drill_run(const struct home *h, struct path *bundle, struct err *e)
+bool self_test_run(const struct home *h, struct path *bundle, struct err *e)
 {
 	const uint64_t since = round_down(clock_ns(CLOCK_REALTIME), SECOND);
-	const uint64_t deadline = deadline_in(PATIENCE);
+	const uint64_t deadline = deadline_in(TIMEOUT);
 	int status = 0;
 
 	const pid_t pid = fork();

@@ -5,4 +5,4 @@
 
 /* Adds `name`, `pod_name`, `namespace` and `image` to the process's `container`, where they are
  * told. */
-void runtime_describe(json_t *process);
+void container_state_describe(json_t *process);

@@ -1,4 +1,4 @@
-#include "collector/entry/interval.h"
+#include "collector/pipeline/interval.h"
 
 #include <unistd.h>
 
@@ -8,33 +8,33 @@
 #define WAKE_EVERY (50 * MILLISECOND)
 #define DRAIN_EVERY (4 * MILLISECOND)
 
-void interval_release(struct interval *i)
+void observation_release(struct observation *i)
 {
 	recording_release(&i->recording);
 	evidence_release(&i->before);
 }
 
-static void start_recording(struct recording *r, struct job *j, struct recording_orders orders)
+static void start_recording(struct recording *r, struct job *j, struct recording_options options)
 {
 	struct image *image = &j->image;
 
-	if (orders.probes->len > 0 && job_open_memory(j, &j->process, ERR_IGNORED)) {
+	if (options.probes->len > 0 && job_open_memory(j, &j->process, ERR_IGNORED)) {
 		survey_identity(&j->evidence, &j->process);
-		image->excerpt.source = live_memory_reader(&image->memory);
+		image->saved.source = live_memory_reader(&image->memory);
 		job_take_modules(j);
 	}
-	recording_start(r, orders,
-			(struct uprobe_place){ &image->modules, &image->mappings, &image->excerpt,
+	recording_start(r, options,
+			(struct uprobe_place){ &image->modules, &image->mappings, &image->saved,
 					       &j->process });
 }
 
-void interval_observe(struct interval *i, struct job *j, uint64_t ns,
-		      struct recording_orders orders)
+void observation_run(struct observation *i, struct job *j, uint64_t ns,
+		     struct recording_options options)
 {
 	const struct process *p = &j->process;
-	const bool is_recording = recording_is_wanted(orders);
+	const bool is_recording = recording_is_wanted(options);
 	const uint64_t nap =
-		orders.trace_kinds != 0 || orders.probes->len > 0 || orders.profile_hz > 100
+		options.trace_kinds != 0 || options.probes->len > 0 || options.profile_hz > 100
 			? DRAIN_EVERY
 			: WAKE_EVERY;
 	SCOPED(cgroup) cgroup = { 0 };
@@ -43,7 +43,7 @@ void interval_observe(struct interval *i, struct job *j, uint64_t ns,
 		return;
 	ignore_result(cgroup_open(&cgroup, p->dir, ERR_IGNORED));
 	if (is_recording)
-		start_recording(&i->recording, j, orders);
+		start_recording(&i->recording, j, options);
 	const uint64_t end = deadline_in(ns);
 	survey_time(&i->before);
 	survey_counters(&i->before, p, &cgroup);
@@ -57,7 +57,7 @@ void interval_observe(struct interval *i, struct job *j, uint64_t ns,
 		recording_stop(&i->recording);
 }
 
-void interval_describe(struct interval *i, struct job *j)
+void observation_describe(struct observation *i, struct job *j)
 {
 	if (!i->before.json)
 		return;

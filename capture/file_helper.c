@@ -1,4 +1,4 @@
-#include "capture/modules/deputy.h"
+#include "capture/file_helper.h"
 
 #include <linux/magic.h>
 #include <linux/openat2.h>
@@ -8,27 +8,27 @@
 
 #include "base/sys/clock.h"
 
-#define PATIENCE (15 * SECOND)
-#define PATIENCE_IN_ALL (5 * MINUTE)
+#define TIMEOUT (15 * SECOND)
+#define TOTAL_TIMEOUT (5 * MINUTE)
 #define COPIES_MAX (512 * MIB)
 enum { TIMEOUTS_MAX = 2 };
 
-enum errand { ERRAND_OPEN, ERRAND_REOPEN, ERRAND_READ };
+enum operation { OPERATION_OPEN, OPERATION_REOPEN, OPERATION_READ };
 
 /* A path follows it. */
-struct request {
-	uint64_t errand, last_link, offset, len;
+struct helper_request {
+	uint64_t operation, last_link, offset, len;
 };
 
-void deputy_release(struct deputy *d)
+void file_helper_release(struct file_helper *d)
 {
 	child_release(&d->child);
 }
 
-void deputy_file_release(struct deputy_file *f)
+void helper_file_release(struct helper_file *f)
 {
 	fd_release(&f->fd);
-	*f = (struct deputy_file){ 0 };
+	*f = (struct helper_file){ 0 };
 }
 
 static bool find(int root, const char *path, enum last_link last, int *out, struct err *e)
@@ -80,7 +80,7 @@ static bool replace_if_served(int *fd, uint64_t size, uint64_t *copied_bytes, st
 static void answer(int socket, const struct buf *message, int fd, struct buf *bytes,
 		   uint64_t *copied_bytes)
 {
-	struct request r = { 0 };
+	struct helper_request r = { 0 };
 	struct err e = { 0 };
 	struct file_id id = { 0 };
 	SCOPED_FD int found = 0;
@@ -89,13 +89,13 @@ static void answer(int socket, const struct buf *message, int fd, struct buf *by
 
 	memcpy(&r, message->data, MIN(sizeof r, message->len));
 	buf_truncate(bytes, 0);
-	if (r.errand == ERRAND_READ) {
+	if (r.operation == OPERATION_READ) {
 		done = reader_add(reader_of_fd(&fd), r.offset, r.len, bytes, &e);
 	} else {
-		done = (r.errand == ERRAND_REOPEN ||
+		done = (r.operation == OPERATION_REOPEN ||
 			find(fd, buf_text(message) + sizeof r, (enum last_link)r.last_link, &found,
 			     &e)) &&
-		       open_regular(r.errand == ERRAND_REOPEN ? fd : found, &opened, &e) &&
+		       open_regular(r.operation == OPERATION_REOPEN ? fd : found, &opened, &e) &&
 		       io_identify(opened, "", &id, &e) &&
 		       replace_if_served(&opened, id.size, copied_bytes, &e);
 		buf_add(bytes, SPAN(&id, sizeof id));
@@ -108,7 +108,7 @@ static void answer(int socket, const struct buf *message, int fd, struct buf *by
 
 static void serve(int socket, void *context)
 {
-	const struct deputy *d = context;
+	const struct file_helper *d = context;
 	SCOPED(buf) message = { 0 };
 	SCOPED(buf) bytes = { 0 };
 	struct err e;
@@ -117,28 +117,28 @@ static void serve(int socket, void *context)
 	outcome_send(socket, ready ? NULL : &e, 0);
 	while (ready) {
 		SCOPED_FD int fd = 0;
-		if (!message_receive(socket, sizeof(struct request) + PATH_MAX, UNLIMITED, &message,
-				     &fd, &e))
+		if (!message_receive(socket, sizeof(struct helper_request) + PATH_MAX, UNLIMITED,
+				     &message, &fd, &e))
 			return;
 		answer(socket, &message, fd, &bytes, &copied_bytes);
 	}
 }
 
-static bool ensure_started(struct deputy *d, struct err *e)
+static bool ensure_started(struct file_helper *d, struct err *e)
 {
-	if (d->timeouts >= TIMEOUTS_MAX || d->waited_ns > PATIENCE_IN_ALL)
+	if (d->timeouts >= TIMEOUTS_MAX || d->waited_ns > TOTAL_TIMEOUT)
 		return err_set(e, ETIMEDOUT, "its file system does not answer");
 	if (d->child.pid > 0)
 		return true;
 	if (child_start(&d->child, &(struct child_task){ .run = serve, .context = d }, e) &&
-	    outcome_receive(d->child.socket, deadline_in(PATIENCE), NULL, e))
+	    outcome_receive(d->child.socket, deadline_in(TIMEOUT), NULL, e))
 		return true;
 	child_release(&d->child);
 	return false;
 }
 
-static bool ask(struct deputy *d, struct request request, const char *path, int fd, int *opened,
-		void *into, struct err *e)
+static bool ask(struct file_helper *d, struct helper_request request, const char *path, int fd,
+		int *opened, void *into, struct err *e)
 {
 	SCOPED(buf) message = { 0 };
 	size_t got = 0;
@@ -146,7 +146,7 @@ static bool ask(struct deputy *d, struct request request, const char *path, int 
 	buf_add(&message, span_slice(span_of(path), 0, PATH_MAX));
 	if (!buf_check(&message, e) || !ensure_started(d, e))
 		return false;
-	const uint64_t asked_at = clock_now(), deadline = asked_at + PATIENCE;
+	const uint64_t asked_at = clock_now(), deadline = asked_at + TIMEOUT;
 	const bool is_answered =
 		message_send(d->child.socket, buf_span(&message), fd, e) &&
 		outcome_receive(d->child.socket, deadline, opened, e) &&
@@ -162,7 +162,7 @@ static bool ask(struct deputy *d, struct request request, const char *path, int 
 	return false;
 }
 
-static bool adopt(struct deputy_file *f, struct deputy_file *out, struct err *e)
+static bool adopt(struct helper_file *f, struct helper_file *out, struct err *e)
 {
 	if (f->fd <= 0)
 		return err_set(e, EMFILE, "we have too many files open");
@@ -170,42 +170,45 @@ static bool adopt(struct deputy_file *f, struct deputy_file *out, struct err *e)
 	return true;
 }
 
-bool deputy_open(struct deputy *d, int root, const char *path, enum last_link last,
-		 struct deputy_file *out, struct err *e)
+bool file_helper_open(struct file_helper *d, int root, const char *path, enum last_link last,
+		      struct helper_file *out, struct err *e)
 {
-	SCOPED(deputy_file) f = { .deputy = d };
+	SCOPED(helper_file) f = { .helper = d };
 	return ask(d,
-		   (struct request){ .errand = ERRAND_OPEN, .last_link = last, .len = sizeof f.id },
+		   (struct helper_request){
+			   .operation = OPERATION_OPEN, .last_link = last, .len = sizeof f.id },
 		   path, root, &f.fd, &f.id, e) &&
 	       adopt(&f, out, e);
 }
 
-bool deputy_reopen(struct deputy *d, int handle, struct deputy_file *out, struct err *e)
+bool file_helper_reopen(struct file_helper *d, int handle, struct helper_file *out, struct err *e)
 {
-	SCOPED(deputy_file) f = { .deputy = d };
-	return ask(d, (struct request){ .errand = ERRAND_REOPEN, .len = sizeof f.id }, NULL, handle,
-		   &f.fd, &f.id, e) &&
+	SCOPED(helper_file) f = { .helper = d };
+	return ask(d, (struct helper_request){ .operation = OPERATION_REOPEN, .len = sizeof f.id },
+		   NULL, handle, &f.fd, &f.id, e) &&
 	       adopt(&f, out, e);
 }
 
-bool deputy_entrust(struct deputy *d, int handle, struct deputy_file *out, struct err *e)
+bool file_helper_open_as_root(struct file_helper *d, int handle, struct helper_file *out,
+			      struct err *e)
 {
-	SCOPED(deputy_file) f = { .deputy = d };
+	SCOPED(helper_file) f = { .helper = d };
 	return open_regular(handle, &f.fd, e) && io_identify(f.fd, "", &f.id, e) &&
 	       adopt(&f, out, e);
 }
 
 static bool read_through(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e)
 {
-	const struct deputy_file *f = context;
+	const struct helper_file *f = context;
 	if (offset + len > f->id.size)
 		return err_set(e, ENODATA, "the file ends early");
-	return ask(f->deputy,
-		   (struct request){ .errand = ERRAND_READ, .offset = offset, .len = len }, NULL,
-		   f->fd, NULL, into, e);
+	return ask(f->helper,
+		   (struct helper_request){
+			   .operation = OPERATION_READ, .offset = offset, .len = len },
+		   NULL, f->fd, NULL, into, e);
 }
 
-struct reader deputy_reader(struct deputy_file *f)
+struct reader helper_file_reader(struct helper_file *f)
 {
 	return (struct reader){ read_through, f };
 }

@@ -1,4 +1,4 @@
-#include "capture/workload/runtime.h"
+#include "capture/workload/container_state.h"
 
 #include "base/sys/io.h"
 
@@ -50,7 +50,7 @@ static bool describe_from(json_t *container, const struct state_file *file)
 	return true;
 }
 
-void runtime_describe(json_t *process)
+void container_state_describe(json_t *process)
 {
 	json_t *container = json_at(process, "container");
 

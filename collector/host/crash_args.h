@@ -7,7 +7,7 @@
 #include "collector/config/home.h"
 
 /* It borrows the arguments. What was not given is 0 or NULL. */
-struct notice {
+struct crash_args {
 	pid_t pid, tid;
 	bool has_ids;
 	uid_t uid;
@@ -20,7 +20,7 @@ struct notice {
 };
 
 /* Reads KEY=VALUE words. Keys that it does not know, and empty values, are passed over. */
-MUST_USE bool notice_parse(const struct strings *words, struct notice *out, struct err *e);
+MUST_USE bool crash_args_parse(const struct strings *words, struct crash_args *out, struct err *e);
 
 /* The pattern that has the kernel run `program` for this home. One that cannot work is ERR_USAGE.
  */

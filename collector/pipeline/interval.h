@@ -5,14 +5,14 @@
 #include "collector/pipeline/job.h"
 
 /* The job borrows from it until it is finished. */
-struct interval {
+struct observation {
 	struct evidence before;
 	struct recording recording;
 };
 
-void interval_release(struct interval *i);
+void observation_release(struct observation *i);
 /* It ends early if the process does, or if we are told to. */
-void interval_observe(struct interval *i, struct job *j, uint64_t ns,
-		      struct recording_orders orders);
+void observation_run(struct observation *i, struct job *j, uint64_t ns,
+		     struct recording_options options);
 /* Call it once the job has surveyed the process. */
-void interval_describe(struct interval *i, struct job *j);
+void observation_describe(struct observation *i, struct job *j);

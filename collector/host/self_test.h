@@ -4,4 +4,4 @@
 #include "collector/config/home.h"
 
 /* Call it only if we are the kernel's handler. */
-MUST_USE bool drill_run(const struct home *h, struct path *bundle, struct err *e);
+MUST_USE bool self_test_run(const struct home *h, struct path *bundle, struct err *e);

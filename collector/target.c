@@ -1,4 +1,4 @@
-#include "collector/entry/target.h"
+#include "collector/target.h"
 
 #include <fcntl.h>
 #include <unistd.h>

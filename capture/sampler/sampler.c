@@ -1,4 +1,4 @@
-#include "capture/probe/probe.h"
+#include "capture/sampler/sampler.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -6,32 +6,32 @@
 #include <unistd.h>
 
 #include "base/sys/clock.h"
-#include "capture/probe/members.h"
+#include "capture/sampler/members.h"
 
 static const char *const resources[] = { "cpu", "memory", "io" };
 
-static void close_files(struct probe *p)
+static void close_files(struct sampler *p)
 {
 	ARRAY_EACH(file, p->files)
 		fd_release(file);
 	cgroup_release(&p->cgroup);
 }
 
-void probe_release(struct probe *p)
+void sampler_release(struct sampler *p)
 {
 	close_files(p);
 	json_decref(p->blocked_since);
-	*p = (struct probe){ 0 };
+	*p = (struct sampler){ 0 };
 }
 
-static void open_file(struct probe *p, enum probe_file id, const char *folder, const char *name)
+static void open_file(struct sampler *p, enum sampler_file id, const char *folder, const char *name)
 {
 	if (*folder && p->files[id] <= 0)
 		ignore_result(io_open(AT_FDCWD, path_format("%s/%s", folder, name).text, O_RDONLY,
 				      &p->files[id], ERR_IGNORED));
 }
 
-static void open_memory(struct probe *p, enum probe_file use, const char *folder)
+static void open_memory(struct sampler *p, enum sampler_file use, const char *folder)
 {
 	open_file(p, use, folder,
 		  p->cgroup.places[CGROUP_MEMORY].mount ? "memory.usage_in_bytes"
@@ -39,7 +39,7 @@ static void open_memory(struct probe *p, enum probe_file use, const char *folder
 	open_file(p, use + 1, folder, "memory.stat");
 }
 
-static void open_cgroup_files(struct probe *p)
+static void open_cgroup_files(struct sampler *p)
 {
 	const struct cgroup *g = &p->cgroup;
 	const struct cgroup_limit memory = cgroup_memory_limit(g);
@@ -49,49 +49,49 @@ static void open_cgroup_files(struct probe *p)
 	sysinfo(&host);
 	p->memory_max = memory.is_set ? memory.max : (uint64_t)host.totalram * host.mem_unit;
 	p->has_own_limit = p->process == 0 && strcmp(memory.folder.text, own.text) == 0;
-	open_file(p, PROBE_THROTTLING, cgroup_cpu_limit(g).folder.text, "cpu.stat");
+	open_file(p, SAMPLER_THROTTLING, cgroup_cpu_limit(g).folder.text, "cpu.stat");
 	for (unsigned i = 0; i < ARRAY_LEN(resources); i++) {
-		open_file(p, PROBE_CPU_PRESSURE + i, cgroup_folder(g, CGROUP_UNIFIED).text,
+		open_file(p, SAMPLER_CPU_PRESSURE + i, cgroup_folder(g, CGROUP_UNIFIED).text,
 			  path_format("%s.pressure", resources[i]).text);
-		open_file(p, PROBE_CPU_PRESSURE + i, p->process > 0 ? "/proc/pressure" : "",
+		open_file(p, SAMPLER_CPU_PRESSURE + i, p->process > 0 ? "/proc/pressure" : "",
 			  resources[i]);
 	}
-	open_file(p, PROBE_EVENTS, own.text,
+	open_file(p, SAMPLER_EVENTS, own.text,
 		  g->places[CGROUP_MEMORY].mount ? "memory.oom_control" : "memory.events");
 	if (!p->has_own_limit)
-		open_memory(p, PROBE_LIMITED_USE, memory.folder.text);
+		open_memory(p, SAMPLER_LIMITED_USE, memory.folder.text);
 }
 
-bool probe_open_cgroup(struct probe *p, const char *path, struct err *e)
+bool sampler_open_cgroup(struct sampler *p, const char *path, struct err *e)
 {
 	close_files(p);
 	if (!cgroup_open_path(&p->cgroup, path, e))
 		return false;
 	open_cgroup_files(p);
-	open_file(p, PROBE_CPU_USE, cgroup_folder(&p->cgroup, CGROUP_UNIFIED).text, "cpu.stat");
-	open_file(p, PROBE_CPU_USE, cgroup_folder(&p->cgroup, CGROUP_CPUACCT).text,
+	open_file(p, SAMPLER_CPU_USE, cgroup_folder(&p->cgroup, CGROUP_UNIFIED).text, "cpu.stat");
+	open_file(p, SAMPLER_CPU_USE, cgroup_folder(&p->cgroup, CGROUP_CPUACCT).text,
 		  "cpuacct.usage");
-	open_memory(p, PROBE_MEMORY_USE, cgroup_folder(&p->cgroup, CGROUP_MEMORY).text);
-	open_file(p, PROBE_TASKS, cgroup_folder(&p->cgroup, CGROUP_PIDS).text, "pids.current");
-	return p->files[PROBE_CPU_USE] > 0 || err_set(e, ENOENT, "there is no cgroup %s", path);
+	open_memory(p, SAMPLER_MEMORY_USE, cgroup_folder(&p->cgroup, CGROUP_MEMORY).text);
+	open_file(p, SAMPLER_TASKS, cgroup_folder(&p->cgroup, CGROUP_PIDS).text, "pids.current");
+	return p->files[SAMPLER_CPU_USE] > 0 || err_set(e, ENOENT, "there is no cgroup %s", path);
 }
 
-bool probe_open_process(struct probe *p, int dir, struct err *e)
+bool sampler_open_process(struct sampler *p, int dir, struct err *e)
 {
 	close_files(p);
 	p->process = dir;
 	ignore_result(cgroup_open(&p->cgroup, dir, ERR_IGNORED));
 	open_cgroup_files(p);
 	ignore_result(
-		io_open(dir, "fd", O_RDONLY | O_DIRECTORY, &p->files[PROBE_FDS], ERR_IGNORED));
-	return io_open(dir, "stat", O_RDONLY, &p->files[PROBE_STAT], e);
+		io_open(dir, "fd", O_RDONLY | O_DIRECTORY, &p->files[SAMPLER_FDS], ERR_IGNORED));
+	return io_open(dir, "stat", O_RDONLY, &p->files[SAMPLER_STAT], e);
 }
 
 struct text {
 	uint8_t bytes[4096];
 };
 
-static struct span read_file(const struct probe *p, enum probe_file id, struct text *into)
+static struct span read_file(const struct sampler *p, enum sampler_file id, struct text *into)
 {
 	const ssize_t len =
 		p->files[id] > 0 ? pread(p->files[id], into->bytes, sizeof into->bytes, 0) : 0;
@@ -108,7 +108,7 @@ static uint64_t number_at(struct span text, const char *key, uint64_t unit)
 	return span_to_u64(span_word(&value), 10, &number) ? number * unit : UNLIMITED;
 }
 
-static uint64_t read_memory(const struct probe *p, enum probe_file use, struct text *t)
+static uint64_t read_memory(const struct sampler *p, enum sampler_file use, struct text *t)
 {
 	const uint64_t used = number_at(read_file(p, use, t), "", 1);
 	const char *cache =
@@ -133,20 +133,20 @@ static float share(uint64_t part_before, uint64_t part, uint64_t whole_before, u
 					       (double)(whole - whole_before));
 }
 
-static void read_rates(struct probe *p, uint64_t cpu_ns, struct sample *s, struct text *t)
+static void read_rates(struct sampler *p, uint64_t cpu_ns, struct sample *s, struct text *t)
 {
-	const struct probe_totals was = p->last;
-	const struct span throttling = read_file(p, PROBE_THROTTLING, t);
-	struct probe_totals now = { s->monotonic_ns,
-				    cpu_ns,
-				    number_at(throttling, "nr_periods ", 1),
-				    number_at(throttling, "nr_throttled ", 1),
-				    MIN(number_at(throttling, "throttled_usec ", 1000),
-					number_at(throttling, "throttled_time ", 1)),
-				    { 0 } };
+	const struct sampler_totals was = p->last;
+	const struct span throttling = read_file(p, SAMPLER_THROTTLING, t);
+	struct sampler_totals now = { s->monotonic_ns,
+				      cpu_ns,
+				      number_at(throttling, "nr_periods ", 1),
+				      number_at(throttling, "nr_throttled ", 1),
+				      MIN(number_at(throttling, "throttled_usec ", 1000),
+					  number_at(throttling, "throttled_time ", 1)),
+				      { 0 } };
 
 	for (unsigned i = 0; i < ARRAY_LEN(resources); i++) {
-		struct span some = span_field(read_file(p, PROBE_CPU_PRESSURE + i, t), "some ");
+		struct span some = span_field(read_file(p, SAMPLER_CPU_PRESSURE + i, t), "some ");
 		now.stalled_ns[i] = number_at(span_cut_last(&some, '='), "", 1000);
 	}
 	p->last = now;
@@ -163,9 +163,9 @@ static void read_rates(struct probe *p, uint64_t cpu_ns, struct sample *s, struc
 			share(was.stalled_ns[i], now.stalled_ns[i], was.at_ns, now.at_ns);
 }
 
-static bool sample_process(struct probe *p, struct sample *s, struct text *t)
+static bool sample_process(struct sampler *p, struct sample *s, struct text *t)
 {
-	const struct span stat = read_file(p, PROBE_STAT, t);
+	const struct span stat = read_file(p, SAMPLER_STAT, t);
 	const uint64_t threads = stat_number(stat, STAT_THREADS);
 
 	if (stat.len == 0 || (threads <= 1 && span_only(stat_word(stat, STAT_STATE), "ZX")))
@@ -174,26 +174,26 @@ static bool sample_process(struct probe *p, struct sample *s, struct text *t)
 		level(stat_number(stat, STAT_RESIDENT_PAGES) * (uint64_t)getpagesize());
 	s->values[METRIC_THREADS] = level(threads);
 	s->values[METRIC_FDS] =
-		level(p->files[PROBE_FDS] > 0 ? count_fds(p->files[PROBE_FDS]) : UNLIMITED);
+		level(p->files[SAMPLER_FDS] > 0 ? count_fds(p->files[SAMPLER_FDS]) : UNLIMITED);
 	read_rates(p, stat_cpu_ns(stat), s, t);
 	return true;
 }
 
-static bool sample_cgroup(struct probe *p, struct sample *s, struct text *t)
+static bool sample_cgroup(struct sampler *p, struct sample *s, struct text *t)
 {
-	const struct span use = read_file(p, PROBE_CPU_USE, t);
+	const struct span use = read_file(p, SAMPLER_CPU_USE, t);
 
 	if (use.len == 0)
 		return false;
 	read_rates(p, MIN(number_at(use, "usage_usec ", 1000), number_at(use, "", 1)), s, t);
-	s->values[METRIC_MEMORY] = level(read_memory(p, PROBE_MEMORY_USE, t));
-	s->values[METRIC_THREADS] = level(number_at(read_file(p, PROBE_TASKS, t), "", 1));
+	s->values[METRIC_MEMORY] = level(read_memory(p, SAMPLER_MEMORY_USE, t));
+	s->values[METRIC_THREADS] = level(number_at(read_file(p, SAMPLER_TASKS, t), "", 1));
 	return true;
 }
 
 /* Notes the threads that are in state D. Returns for how long the longest has been, at each look.
  */
-static uint64_t track_blocked(const struct probe *p, int dir, uint64_t now, json_t *since)
+static uint64_t track_blocked(const struct sampler *p, int dir, uint64_t now, json_t *since)
 {
 	SCOPED(ids) blocked = { 0 };
 	uint64_t longest = 0;
@@ -208,7 +208,7 @@ static uint64_t track_blocked(const struct probe *p, int dir, uint64_t now, json
 	return longest;
 }
 
-static void sample_costly(struct probe *p, uint32_t costly, struct sample *s)
+static void sample_costly(struct sampler *p, uint32_t costly, struct sample *s)
 {
 	const bool wants_blocked = costly >> METRIC_BLOCKED & 1,
 		   wants_fds = costly >> METRIC_FDS & 1 && p->process == 0;
@@ -240,7 +240,7 @@ static void sample_costly(struct probe *p, uint32_t costly, struct sample *s)
 		wants_blocked ? (float)((double)blocked_ns / (double)SECOND) : NAN;
 }
 
-bool probe_sample(struct probe *p, uint32_t costly, struct sample *out)
+bool sampler_sample(struct sampler *p, uint32_t costly, struct sample *out)
 {
 	struct sample s = { .monotonic_ns = clock_now() };
 	struct text t;
@@ -249,8 +249,8 @@ bool probe_sample(struct probe *p, uint32_t costly, struct sample *out)
 		*value = NAN;
 	if (!(p->process > 0 ? sample_process(p, &s, &t) : sample_cgroup(p, &s, &t)))
 		return false;
-	const float limited = p->files[PROBE_LIMITED_USE] > 0
-				      ? level(read_memory(p, PROBE_LIMITED_USE, &t))
+	const float limited = p->files[SAMPLER_LIMITED_USE] > 0
+				      ? level(read_memory(p, SAMPLER_LIMITED_USE, &t))
 				      : s.values[METRIC_MEMORY];
 	s.values[METRIC_MEMORY_SHARE] = 100 * limited / (float)MAX(p->memory_max, 1);
 	sample_costly(p, costly, &s);
@@ -258,24 +258,24 @@ bool probe_sample(struct probe *p, uint32_t costly, struct sample *out)
 	return true;
 }
 
-uint64_t probe_oom_kills(const struct probe *p)
+uint64_t sampler_oom_kills(const struct sampler *p)
 {
 	struct text t;
 
-	return number_at(read_file(p, PROBE_EVENTS, &t), "oom_kill ", 1);
+	return number_at(read_file(p, SAMPLER_EVENTS, &t), "oom_kill ", 1);
 }
 
-int probe_notify_pressure(const struct probe *p, enum metric m, double percent)
+int sampler_notify_pressure(const struct sampler *p, enum metric m, double percent)
 {
 	/* Without CAP_SYS_RESOURCE, a window must be a multiple of two seconds. */
 	for (uint64_t window_us = 1000000; window_us <= 2000000; window_us *= 2) {
 		const struct path request = path_format(
 			"some %.0f %lu", MAX(percent / 100 * (double)window_us, 1), window_us);
 		SCOPED_FD int fd = 0;
-		if (p->files[PROBE_CPU_PRESSURE + m - METRIC_CPU_PRESSURE] > 0 &&
+		if (p->files[SAMPLER_CPU_PRESSURE + m - METRIC_CPU_PRESSURE] > 0 &&
 		    io_open(AT_FDCWD,
 			    path_format("/proc/self/fd/%d",
-					p->files[PROBE_CPU_PRESSURE + m - METRIC_CPU_PRESSURE])
+					p->files[SAMPLER_CPU_PRESSURE + m - METRIC_CPU_PRESSURE])
 				    .text,
 			    O_RDWR | O_NONBLOCK, &fd, ERR_IGNORED) &&
 		    io_write(fd, SPAN(request.text, strlen(request.text) + 1), ERR_IGNORED))

@@ -1,4 +1,4 @@
-#include "collector/pipeline/commands.h"
+#include "collector/pipeline/hooks.h"
 
 #include <ctype.h>
 
@@ -7,7 +7,7 @@
 #include "capture/logs/kernel_log.h"
 
 #define OUTPUT_MAX (1 * MIB)
-#define PATIENCE (5 * SECOND)
+#define TIMEOUT (5 * SECOND)
 #define ANNOUNCE_WITHIN (30 * SECOND)
 
 /* INQUEST_PID and the like, for each plain value of the label. */
@@ -48,7 +48,7 @@ static void run_commands(struct job *j)
 			"%.*s", (int)strcspn(commands->items[i], " \t"), commands->items[i]);
 		if (!command_run(
 			    commands->items[i], &variables, OUTPUT_MAX,
-			    MIN(deadline_in(PATIENCE), j->is_held ? j->hold.deadline : UNLIMITED),
+			    MIN(deadline_in(TIMEOUT), j->is_held ? j->hold.deadline : UNLIMITED),
 			    &output, &e))
 			evidence_gap(&j->evidence, "attach", "%s: %s", program.text, e.text);
 		logs_add(&j->evidence, path_format("attach-%zu", i + 1).text, program.text,

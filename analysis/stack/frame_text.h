@@ -9,16 +9,16 @@ enum frame_detail {
 	FRAME_FULL,  /* with the whole path, and the module */
 };
 
-void frame_words(struct buf *out, const json_t *frame, enum frame_detail detail);
+void frame_text(struct buf *out, const json_t *frame, enum frame_detail detail);
 /* 4130 "worker" */
-void thread_words(struct buf *out, const json_t *thread);
+void thread_text(struct buf *out, const json_t *thread);
 /* The lines of a stack from frame `first`, at most `limit` of them, each ending in a NUL. */
 void stack_lines(struct buf *out, const json_t *thread, size_t first, size_t limit,
 		 enum frame_detail detail);
 /* An array of arrays of the threads that have the same stack, in the order of their first. */
 json_t *threads_grouped(const json_t *evidence);
 /* "3 threads: 12 "a", 13 "b", ..., in futex" */
-void group_words(struct buf *out, const json_t *group);
+void group_text(struct buf *out, const json_t *group);
 
 /* At most 100; 0 if `whole` is. */
 uint64_t percent_of(uint64_t part, uint64_t whole);

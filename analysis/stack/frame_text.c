@@ -1,8 +1,8 @@
-#include "analysis/stack/words.h"
+#include "analysis/stack/frame_text.h"
 
 #include "base/sys/io.h"
 
-void frame_words(struct buf *out, const json_t *frame, enum frame_detail detail)
+void frame_text(struct buf *out, const json_t *frame, enum frame_detail detail)
 {
 	const char *function = json_text(frame, "function");
 	const char *module = json_text(frame, "module");
@@ -21,7 +21,7 @@ void frame_words(struct buf *out, const json_t *frame, enum frame_detail detail)
 		buf_printf(out, " in %s+%s", path_name(module), json_text_or(frame, "offset", "?"));
 }
 
-void thread_words(struct buf *out, const json_t *thread)
+void thread_text(struct buf *out, const json_t *thread)
 {
 	buf_printf(out, "%lu", json_count_or(thread, "tid", 0));
 	if (json_text(thread, "name"))
@@ -58,7 +58,7 @@ void stack_lines(struct buf *out, const json_t *thread, size_t first, size_t lim
 		const json_t *frame = json_array_get(frames, i);
 		add_markers(out, frame);
 		buf_printf(out, "#%-2zu ", i);
-		frame_words(out, frame, detail);
+		frame_text(out, frame, detail);
 		buf_add_text(out, json_at(frame, "inlined") ? ", inlined"
 				  : json_at(frame, "jit")   ? ", JIT"
 							    : "");
@@ -93,7 +93,7 @@ json_t *threads_grouped(const json_t *evidence)
 	return groups;
 }
 
-void group_words(struct buf *out, const json_t *group)
+void group_text(struct buf *out, const json_t *group)
 {
 	enum { NAMED_MAX = 3 };
 	const size_t count = json_array_size(group);
@@ -105,7 +105,7 @@ void group_words(struct buf *out, const json_t *group)
 		buf_printf(out, "%zu threads: ", count);
 	for (size_t i = 0; i < MIN(count, NAMED_MAX); i++) {
 		buf_add_text(out, i > 0 ? ", " : "");
-		thread_words(out, json_array_get(group, i));
+		thread_text(out, json_array_get(group, i));
 	}
 	buf_add_text(out, count > NAMED_MAX ? ", ..." : "");
 	if (json_text_is(first, "state", "D"))
