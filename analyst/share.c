@@ -110,6 +110,6 @@ bool share_bundle(struct reading *r, const struct home *h, const struct config *
 	buf_add_text(&detail, "to");
 	VEC_EACH(key, &triage)
 		buf_printf(&detail, " %s", key->text);
-	audit_record("share", reading_id(r), options.output, buf_text(&detail));
+	audit_record("share", reading_id(r), options.output, "%s", buf_text(&detail));
 	return true;
 }

@@ -8,11 +8,21 @@
 
 #include "base/macros.h"
 
-/* Causes that no errno value names. Each has an exit status of its own. */
+/* Causes that no errno value names. A caller that must tell causes apart looks at these alone. */
 enum {
+	/* Each of these three has an exit status of its own. */
 	ERR_USAGE = 4096, /* wrong arguments or configuration */
-	ERR_NO_KEY,	  /* none of the keys opens it */
-	ERR_DAMAGED,	  /* damaged, or not authentic */
+	ERR_NO_KEY,	  /* none of the keys opens the bundle */
+	ERR_DAMAGED,	  /* the bundle is damaged, or not authentic */
+
+	/* We gave up. An errno value, even ETIMEDOUT or EINTR, is always the system's own word. */
+	ERR_DEADLINE,	 /* the time that the caller allowed for the work has run out */
+	ERR_NO_ANSWER,	 /* we stopped waiting for a helper, a command or a lock */
+	ERR_INTERRUPTED, /* a signal asked us to end */
+	ERR_OVER_LIMIT,	 /* there is more data than the caller allowed */
+
+	ERR_RETRY,	/* the cause has been removed, so the same call may now work */
+	ERR_INCOMPLETE, /* there is a result, but it has less in it than was required */
 };
 
 struct err {

@@ -6,7 +6,7 @@
 enum { GAPS_MAX = 256, FILES_MAX = 24000 };
 #define FILE_BYTES_MAX (48 * MIB)
 
-void evidence_release(struct evidence *ev)
+void untyped_evidence_release(struct untyped_evidence *ev)
 {
 	VEC_EACH(file, &ev->files) {
 		free(file->name);
@@ -14,16 +14,16 @@ void evidence_release(struct evidence *ev)
 	}
 	VEC_RELEASE(&ev->files);
 	json_decref(ev->json);
-	*ev = (struct evidence){ 0 };
+	*ev = (struct untyped_evidence){ 0 };
 }
 
-bool evidence_begin(struct evidence *ev, struct err *e)
+bool evidence_begin(struct untyped_evidence *ev, struct err *e)
 {
-	*ev = (struct evidence){ .json = json_object() };
+	*ev = (struct untyped_evidence){ .json = json_object() };
 	return ev->json || err_memory(e);
 }
 
-void evidence_gap(struct evidence *ev, const char *what, const char *why, ...)
+void untyped_evidence_gap(struct untyped_evidence *ev, const char *what, const char *why, ...)
 {
 	char text[1024];
 	va_list args;
@@ -43,10 +43,10 @@ void evidence_gap(struct evidence *ev, const char *what, const char *why, ...)
 	json_array_append(gaps, gap);
 }
 
-void evidence_attach(struct evidence *ev, enum part_id part, const char *name, struct span bytes)
+void untyped_evidence_attach(struct untyped_evidence *ev, enum part_id part, const char *name, struct span bytes)
 {
 	if (ev->files.len >= FILES_MAX || ev->file_bytes + bytes.len > FILE_BYTES_MAX) {
-		evidence_gap(ev, "raw files", "some are left out: there are too many");
+		untyped_evidence_gap(ev, "raw files", "some are left out: there are too many");
 		return;
 	}
 	struct attachment file = { part, strdup(name), { 0 } };
@@ -57,10 +57,10 @@ void evidence_attach(struct evidence *ev, enum part_id part, const char *name, s
 	}
 	free(file.name);
 	buf_release(&file.bytes);
-	evidence_gap(ev, name, "out of memory");
+	untyped_evidence_gap(ev, name, "out of memory");
 }
 
-struct span evidence_file(const struct evidence *ev, const char *name)
+struct span untyped_evidence_file(const struct untyped_evidence *ev, const char *name)
 {
 	VEC_EACH(file, &ev->files)
 		if (strcmp(file->name, name) == 0)

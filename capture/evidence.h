@@ -12,19 +12,19 @@ struct attachment {
 	struct buf bytes;
 };
 
-struct evidence {
+struct untyped_evidence {
 	json_t *json;
 	VEC(struct attachment) files;
 	uint64_t file_bytes;
 };
 
-void evidence_release(struct evidence *ev);
-MUST_USE bool evidence_begin(struct evidence *ev, struct err *e);
+void untyped_evidence_release(struct untyped_evidence *ev);
+MUST_USE bool evidence_begin(struct untyped_evidence *ev, struct err *e);
 
 /* Records that something is missing. The text is for triage readers, so it quotes no memory. */
-PRINTF(3, 4) void evidence_gap(struct evidence *ev, const char *what, const char *why, ...);
+PRINTF(3, 4) void untyped_evidence_gap(struct untyped_evidence *ev, const char *what, const char *why, ...);
 
 /* Keeps a copy of a file. Past the limits on their number and size, it becomes a gap. */
-void evidence_attach(struct evidence *ev, enum part_id part, const char *name, struct span bytes);
+void untyped_evidence_attach(struct untyped_evidence *ev, enum part_id part, const char *name, struct span bytes);
 /* The content of an attached file; empty if there is none. */
-struct span evidence_file(const struct evidence *ev, const char *name);
+struct span untyped_evidence_file(const struct untyped_evidence *ev, const char *name);

@@ -127,7 +127,7 @@ static void serve(int socket, void *context)
 static bool ensure_started(struct file_helper *d, struct err *e)
 {
 	if (d->timeouts >= TIMEOUTS_MAX || d->waited_ns > TOTAL_TIMEOUT)
-		return err_set(e, ETIMEDOUT, "its file system does not answer");
+		return err_set(e, ERR_NO_ANSWER, "its file system does not answer");
 	if (d->child.pid > 0)
 		return true;
 	if (child_start(&d->child, &(struct child_task){ .run = serve, .context = d }, e) &&
@@ -155,8 +155,8 @@ static bool ask(struct file_helper *d, struct helper_request request, const char
 	d->waited_ns += clock_now() - asked_at;
 	if (is_answered)
 		return true;
-	if (e->code == ETIMEDOUT || e->code == EPIPE || e->code == ENOMEM) {
-		d->timeouts += e->code == ETIMEDOUT;
+	if (e->code == ERR_NO_ANSWER || e->code == EPIPE || e->code == ENOMEM) {
+		d->timeouts += e->code == ERR_NO_ANSWER;
 		child_release(&d->child);
 	}
 	return false;

@@ -77,7 +77,7 @@ int main(int argc, char **argv)
 	}
 	if (dispatch(argv + 1, &in, &e) && terminal_flush(&e))
 		return in.exit_status;
-	tell(e.text);
+	tell("%s", e.text);
 	VEC_EACH(candidate, &in.candidates)
 		tell_item(*candidate);
 	return in.exit_status ? in.exit_status : (int)status_of(&e);

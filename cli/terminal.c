@@ -102,8 +102,14 @@ void say_path(const char *path)
 	fflush(stdout);
 }
 
-void tell(const char *text)
+void tell(const char *format, ...)
 {
+	char text[LINE_MAX_BYTES];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof text, format, args);
+	va_end(args);
 	fflush(stdout);
 	print_line(stderr, "inquest: ", text, "");
 }
@@ -140,7 +146,7 @@ static bool read_line(int fd, struct buf *out, struct err *e)
 			return err_set(e, ERR_USAGE, "that passphrase is too long");
 		buf_add_byte(out, byte);
 	}
-	return err_set(e, EINTR, "interrupted");
+	return err_set(e, ERR_INTERRUPTED, "interrupted");
 }
 
 bool terminal_ask_secret(const char *prompt, struct buf *out, struct err *e)

@@ -14,7 +14,7 @@ void say_json(const json_t *document);
 void say_path(const char *path);
 
 /* A line on standard error, after our name. */
-void tell(const char *text);
+PRINTF(1, 2) void tell(const char *format, ...);
 /* Likewise, indented. */
 void tell_item(const char *text);
 

@@ -71,12 +71,18 @@ static bool send_to_logger(int type, struct span line)
 	       send(fd, line.data, line.len + (type == SOCK_STREAM), MSG_NOSIGNAL) > 0;
 }
 
-void audit_record(const char *action, const char *bundle, const char *path, const char *detail)
+void audit_record(const char *action, const char *bundle, const char *path,
+		  const char *detail_format, ...)
 {
+	char detail[FIELD_MAX + 1];
+	va_list args;
 	SCOPED(buf) line = { 0 };
 	const time_t now = time(NULL);
 	struct tm local;
 	char stamp[32] = "";
+	va_start(args, detail_format);
+	vsnprintf(detail, sizeof detail, detail_format, args);
+	va_end(args);
 	strftime(stamp, sizeof stamp, "%b %e %T", localtime_r(&now, &local));
 	buf_printf(&line, "<%d>%s inquest[%d]: action=%s login_uid=%u uid=%u",
 		   LOG_AUTHPRIV | LOG_NOTICE, stamp, getpid(), action, audit_login_uid(), getuid());

@@ -19,7 +19,9 @@ struct person audit_person(void);
 
 /* `bundle` is an id, or the start of one. Any text may be passed: it cannot forge a field or line.
  */
-void audit_record(const char *action, const char *bundle, const char *path, const char *detail);
+PRINTF(4, 5)
+void audit_record(const char *action, const char *bundle, const char *path,
+		  const char *detail_format, ...);
 
 /* For the crash handler, which has no terminal. */
 PRINTF(1, 2) void audit_to_kernel(const char *format, ...);

@@ -38,7 +38,7 @@ static void find_growth(json_t *evidence, enum metric m, const char *what, doubl
 			duration_phrase((uint64_t)(span_s * (double)SECOND)).text,
 			duration_phrase((uint64_t)(left_s * (double)SECOND)).text);
 		json_object_update_new(
-			figures, json_pack("{s:s,s:I,s:f,s:f,s:f,s:f}", "metric", metric_of(m)->key,
+			figures, json_pack("{s:s,s:I,s:f,s:f,s:f,s:f}", "metric", metric_key(m),
 					   "samples", (json_int_t)count, "per_s", trend.per_second,
 					   "fit", trend.fit, "limit", limit, "limit_in_s", left_s));
 		return;

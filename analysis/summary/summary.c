@@ -6,7 +6,7 @@
 #include "base/data/units.h"
 #include "base/sys/io.h"
 #include "bundle/evidence.h"
-#include "bundle/history.h"
+#include "bundle/evidence/metrics.h"
 
 enum { FRAMES_SHOWN = 8, GROUPS_SHOWN = 5, CALLERS_SHOWN = 3, GAPS_SHOWN = 4, LINES_SHOWN = 3 };
 
@@ -133,7 +133,7 @@ static void add_trigger(struct summary *s)
 	buf_printf(&text, "%s, on %s", json_text_or(trigger, "condition", "?"),
 		   json_text_or(trigger, "target", "?"));
 	for (enum metric m = 0; m < METRIC_COUNT; m++)
-		if (json_text_is(trigger, "metric", metric_of(m)->key))
+		if (json_text_is(trigger, "metric", metric_key(m)))
 			buf_printf(&text, "; it was %s",
 				   metric_phrase(m, json_number_value(json_at(trigger, "value")))
 					   .text);

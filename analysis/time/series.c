@@ -11,7 +11,7 @@ void series_release(struct series *s)
 
 bool series_read(const json_t *evidence, enum metric m, struct series *out)
 {
-	const json_t *values = json_at(json_at(evidence, "history/series"), metric_of(m)->key);
+	const json_t *values = json_at(json_at(evidence, "history/series"), metric_key(m));
 	const json_t *times = json_at(evidence, "history/monotonic_ns");
 	const double now = json_number_value(json_at(evidence, "time/monotonic_ns"));
 	SCOPED(series) s = { .min = VALUE_MAX };
@@ -73,8 +73,7 @@ void series_summarise(json_t *evidence)
 	for (enum metric m = 0; m < METRIC_COUNT; m++) {
 		SCOPED(series) s = { 0 };
 		if (series_read(evidence, m, &s))
-			json_put(json_child(json_at(evidence, "history"), "summary"),
-				 metric_of(m)->key,
+			json_put(json_child(json_at(evidence, "history"), "summary"), metric_key(m),
 				 json_pack("{s:I,s:f,s:f,s:f,s:f}", "count", (json_int_t)s.len,
 					   "min", s.min, "mean", s.mean, "max", s.max,
 					   "standard_deviation", s.deviation));

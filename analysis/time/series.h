@@ -3,7 +3,7 @@
 
 #include "base/data/json.h"
 #include "base/data/vec.h"
-#include "bundle/history.h"
+#include "bundle/evidence/metrics.h"
 
 struct point {
 	double seconds; /* before the capture, so negative */

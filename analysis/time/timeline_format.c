@@ -86,10 +86,10 @@ static void emit_counters(struct writer *w, const struct lane *s)
 
 	for (enum metric m = 0; m < METRIC_COUNT; m++) {
 		const json_t *values =
-			json_at(json_at(s->evidence, "history/series"), metric_of(m)->key);
+			json_at(json_at(s->evidence, "history/series"), metric_key(m));
 		for (size_t i = 0; i < json_array_size(values); i++)
 			if (json_is_number(json_array_get(values, i)))
-				emit(w, s, "C", metric_of(m)->key, 0,
+				emit(w, s, "C", metric_key(m), 0,
 				     (uint64_t)json_integer_value(json_array_get(times, i)),
 				     json_pack("{s:{s:O}}", "args", "value",
 					       json_array_get(values, i)));

@@ -19,6 +19,9 @@ void text_printable(struct buf *out, struct span text);
 /* Turns a text file into UTF-8 with LF line ends and no byte order mark. Reads UTF-16 too. */
 void text_normalize_file(struct buf *out, struct span file);
 
+/* Prints one message for the user, as printf formats it. */
+typedef void text_printer(const char *format, ...) PRINTF(1, 2);
+
 void text_hex(struct buf *out, struct span bytes);
 
 /* Tracks which of several names is the nearest to a mistyped one. */

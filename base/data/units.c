@@ -1,6 +1,7 @@
 #include "base/data/units.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <strings.h>
 #include <time.h>
@@ -205,6 +206,17 @@ bool moment_parse(struct span text, uint64_t now_ns, uint64_t *out_ns, struct er
 			       copy);
 	*out_ns = subtract_capped(now_ns, ago_ns);
 	return true;
+}
+
+struct phrase phrase_format(const char *format, ...)
+{
+	struct phrase phrase;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(phrase.text, sizeof phrase.text, format, args);
+	va_end(args);
+	return phrase;
 }
 
 struct phrase size_phrase(uint64_t bytes)

@@ -35,6 +35,8 @@ struct phrase {
 	char text[40];
 };
 
+/* For numbers and other short text of our own. What does not fit is cut off. */
+PRINTF(1, 2) struct phrase phrase_format(const char *format, ...);
 struct phrase size_phrase(uint64_t bytes);
 struct phrase duration_phrase(uint64_t ns);
 /* RFC 3339 in UTC, with nine fractional digits. */

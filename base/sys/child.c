@@ -105,7 +105,7 @@ bool message_receive(int socket, size_t limit, uint64_t deadline, struct buf *ou
 		header.msg_controllen = CMSG_LEN(sizeof *fd);
 	}
 	if (!deadline_poll(socket, POLLIN, deadline))
-		return err_set(e, ETIMEDOUT, "a helper process did not answer in time");
+		return err_set(e, ERR_NO_ANSWER, "a helper process did not answer in time");
 	if (recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) != sizeof len)
 		return err_set(e, EPIPE, "a helper process ended early");
 	if (fd && control.header.cmsg_type == SCM_RIGHTS)

@@ -95,7 +95,7 @@ static bool await_success(pid_t pid, uint64_t deadline, struct err *e)
 	while (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
 	       info.si_pid == 0) {
 		if (deadline_passed(deadline))
-			return err_set(e, ETIMEDOUT, "it did not end in time");
+			return err_set(e, ERR_NO_ANSWER, "it did not end in time");
 		clock_sleep(MILLISECOND);
 	}
 	return info.si_status == 0 ||
@@ -128,7 +128,7 @@ bool command_run(const char *line, const struct strings *variables, size_t limit
 	if (!has_started)
 		return false;
 	const bool is_read = io_read_rest(child.socket, limit, deadline, out, e);
-	if (!is_read && (e->code == ETIMEDOUT || e->code == EFBIG))
+	if (!is_read && (e->code == ERR_NO_ANSWER || e->code == EFBIG))
 		err_format(e, e->code,
 			   e->code == EFBIG ? "it wrote more than %s" : "it did not end in time",
 			   size_phrase(limit).text);

@@ -112,7 +112,7 @@ bool io_read(int fd, void *into, size_t len, uint64_t deadline, size_t *got, str
 {
 	for (*got = 0; *got < len;) {
 		if (deadline != UNLIMITED && !deadline_poll(fd, POLLIN, deadline))
-			return err_set(e, ETIMEDOUT, "no answer came in time");
+			return err_set(e, ERR_NO_ANSWER, "no answer came in time");
 		const ssize_t n = read(fd, (uint8_t *)into + *got, len - *got);
 		if (n == 0)
 			break;
@@ -271,7 +271,7 @@ bool io_lock(int fd, int operation, uint64_t deadline, struct err *e)
 		if (errno != EWOULDBLOCK)
 			return err_errno(e, "cannot take a lock");
 		if (deadline_passed(deadline))
-			return err_set(e, ETIMEDOUT, "another process keeps it locked");
+			return err_set(e, ERR_NO_ANSWER, "another process keeps it locked");
 		clock_sleep(pause);
 	}
 	return true;

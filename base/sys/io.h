@@ -20,7 +20,7 @@ MUST_USE bool io_reserve_standard(void);
 /* Makes a closed pipe, or a limit on file sizes, an error of the write and not our death. */
 void io_ignore_write_signals(void);
 
-/* A path that is formatted on the spot. One that is too long comes out empty, and so fails. */
+/* For paths only, not for other text. One that is too long comes out empty, and so fails. */
 struct path {
 	char text[PATH_MAX];
 };
@@ -51,7 +51,7 @@ static inline bool file_id_equal(struct file_id a, struct file_id b)
 	return a.device == b.device && a.inode == b.inode;
 }
 
-/* Reads until `len` bytes, the end, or the deadline (ETIMEDOUT). *got is always set. */
+/* Reads until `len` bytes, the end, or the deadline (ERR_NO_ANSWER). *got is always set. */
 MUST_USE bool io_read(int fd, void *into, size_t len, uint64_t deadline, size_t *got,
 		      struct err *e);
 /* Adds all that is left to `out`. More than `limit` is EFBIG, and leaves that much in `out`. */
@@ -75,5 +75,5 @@ MUST_USE bool io_make_folders(const char *path, mode_t mode, struct err *e);
 /* Removes as much of the tree as it can, following no link. */
 void io_remove_tree(const char *path);
 
-/* Takes a flock, or fails with ETIMEDOUT. */
+/* Takes a flock, or fails with ERR_NO_ANSWER. */
 MUST_USE bool io_lock(int fd, int operation, uint64_t deadline, struct err *e);

@@ -10,14 +10,14 @@ void recording_release(struct recording *r)
 	tracing_release(&r->tracing);
 	profiler_release(&r->profiler);
 	VEC_RELEASE(&r->events);
-	evidence_release(&r->notes);
+	untyped_evidence_release(&r->notes);
 }
 
 /* Returns whether there is something to record, if only of some threads. */
 static bool note(struct recording *r, const char *what, bool is_open, const struct err *e)
 {
 	if (!is_open)
-		evidence_gap(&r->notes, what, "%s", e->text);
+		untyped_evidence_gap(&r->notes, what, "%s", e->text);
 	return is_open || e->code == E2BIG;
 }
 
@@ -33,12 +33,12 @@ static void open_probes(struct recording *r, struct uprobe_place place, const st
 			  uprobe_open(u, r->options.probes->items[i], place, tids, &e), &e))
 			uprobe_release(u);
 		else if (u->returns_left_out)
-			evidence_gap(&r->notes, what.text, "calls are counted, but not timed: %s",
+			untyped_evidence_gap(&r->notes, what.text, "calls are counted, but not timed: %s",
 				     u->returns_left_out);
 		r->has_trace = r->has_trace || u->entries.fds.len > 0;
 	}
 	if (r->options.probes->len > UPROBES_MAX)
-		evidence_gap(&r->notes, "probe", "only the first %d are set", UPROBES_MAX);
+		untyped_evidence_gap(&r->notes, "probe", "only the first %d are set", UPROBES_MAX);
 }
 
 static void open_traces(struct recording *r, const struct process *p, const struct ids *tids)
@@ -108,7 +108,7 @@ void recording_stop(struct recording *r)
 }
 
 /* Returns how many did not fit. */
-static uint64_t attach_spans(struct recording *r, struct evidence *ev)
+static uint64_t attach_spans(struct recording *r, struct untyped_evidence *ev)
 {
 	SCOPED(time_spans) spans = { 0 };
 	SCOPED(buf) text = { 0 };
@@ -116,18 +116,18 @@ static uint64_t attach_spans(struct recording *r, struct evidence *ev)
 	struct err e;
 
 	if (!events_pair(&r->events, r->start_ns, r->end_ns, &spans, &e))
-		evidence_gap(ev, "trace", "%s", e.text);
+		untyped_evidence_gap(ev, "trace", "%s", e.text);
 	VEC_EACH(s, &spans) {
 		if (text.len + KIB < SPANS_SIZE_MAX)
 			time_span_format(&text, s);
 		else
 			left_out++;
 	}
-	evidence_attach(ev, PART_TRIAGE, SPANS_NAME, buf_span(&text));
+	untyped_evidence_attach(ev, PART_TRIAGE, SPANS_NAME, buf_span(&text));
 	return left_out;
 }
 
-static void describe_trace(struct recording *r, struct evidence *ev)
+static void describe_trace(struct recording *r, struct untyped_evidence *ev)
 {
 	json_t *trace = json_child(ev->json, "trace");
 	uint64_t lost = perf_lost(&r->tracing.group) + r->events.dropped + attach_spans(r, ev);
@@ -150,16 +150,16 @@ static void describe_trace(struct recording *r, struct evidence *ev)
 	json_put_count(trace, "lost", lost);
 	json_put_ms(trace, "cpu_ms", r->cpu_ns);
 	if (lost > 0)
-		evidence_gap(ev, "trace",
+		untyped_evidence_gap(ev, "trace",
 			     "%lu events did not fit in our buffers, so spans near them may be "
 			     "wrong; trace less, or for a shorter time",
 			     lost);
 	if (r->tracing.argument_lines.len > 0)
-		evidence_attach(ev, PART_MEMORY, "trace/arguments",
+		untyped_evidence_attach(ev, PART_MEMORY, "trace/arguments",
 				buf_span(&r->tracing.argument_lines));
 }
 
-void recording_describe(struct recording *r, struct evidence *ev)
+void recording_describe(struct recording *r, struct untyped_evidence *ev)
 {
 	if (json_at(r->notes.json, "gaps"))
 		json_array_extend(json_list(ev->json, "gaps"), json_at(r->notes.json, "gaps"));
@@ -174,7 +174,7 @@ void recording_describe(struct recording *r, struct evidence *ev)
 	json_put_count(profile, "duration_ns", r->end_ns - r->start_ns);
 	json_put_ms(profile, "cpu_ms", r->cpu_ns);
 	if (json_count_or(profile, "lost", 0) > 0)
-		evidence_gap(
+		untyped_evidence_gap(
 			ev, "profile",
 			"%lu samples did not fit in our buffers; lower --profile-rate, or --for",
 			json_count_or(profile, "lost", 0));

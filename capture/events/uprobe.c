@@ -15,7 +15,7 @@ void uprobe_release(struct uprobe *u)
 static bool has_symbol(struct uprobe_place place, struct module *m, const char *symbol,
 		       uint64_t *offset)
 {
-	SCOPED(evidence) unused = { 0 };
+	SCOPED(untyped_evidence) unused = { 0 };
 
 	return module_open(place.modules, m, place.memory, &unused) &&
 	       object_find_symbol(helper_file_reader(&m->file), symbol, offset, ERR_IGNORED);

@@ -80,7 +80,7 @@ static void read_log(uint64_t since, struct buf *out)
 }
 
 /* Keeps the lines that are about those names, or all if there are none. */
-static void attach(struct evidence *ev, struct span log, const json_t *names)
+static void attach(struct untyped_evidence *ev, struct span log, const json_t *names)
 {
 	SCOPED(buf) lines = { 0 };
 	uint64_t us = 0;
@@ -102,7 +102,7 @@ static void attach(struct evidence *ev, struct span log, const json_t *names)
 	logs_add(ev, "kernel", "the kernel's log", buf_span(&lines));
 }
 
-void kernel_log_attach(struct evidence *ev)
+void kernel_log_attach(struct untyped_evidence *ev)
 {
 	const uint64_t started = json_count_or(ev->json, "process/start_ticks", 0) *
 				 (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
@@ -160,7 +160,7 @@ static struct span find_report(struct span log, const char *cgroup_path, json_t 
 	return report;
 }
 
-void kernel_log_attach_oom(struct evidence *ev, const char *cgroup_path)
+void kernel_log_attach_oom(struct untyped_evidence *ev, const char *cgroup_path)
 {
 	enum { TRIES = 5 };
 	const uint64_t noticed = json_count_or(ev->json, "capture/trigger/monotonic_ns", 0);
@@ -177,6 +177,6 @@ void kernel_log_attach_oom(struct evidence *ev, const char *cgroup_path)
 		}
 		clock_sleep(50 * MILLISECOND);
 	}
-	evidence_gap(ev, "victim",
+	untyped_evidence_gap(ev, "victim",
 		     "the kernel's log has no report of it, or only root may read that");
 }

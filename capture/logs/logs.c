@@ -24,20 +24,20 @@ void logs_pin(struct logs *l, const struct process *p)
 	ignore_result(io_open(p->dir, "root", O_PATH, &l->root, ERR_IGNORED));
 }
 
-void logs_add(struct evidence *ev, const char *name, const char *source, struct span bytes)
+void logs_add(struct untyped_evidence *ev, const char *name, const char *source, struct span bytes)
 {
 	const struct path file = path_format("logs/%s", name);
 
 	if (bytes.len == 0)
 		return;
-	evidence_attach(ev, PART_MEMORY, file.text, bytes);
+	untyped_evidence_attach(ev, PART_MEMORY, file.text, bytes);
 	json_t *entry = json_append_object(json_list(ev->json, "attachments"));
 	json_put_text(entry, "file", file.text);
 	json_put_text(entry, "source", source);
 	json_put_count(entry, "size_bytes", bytes.len);
 }
 
-static bool add_range(struct evidence *ev, const char *name, const char *source,
+static bool add_range(struct untyped_evidence *ev, const char *name, const char *source,
 		      struct helper_file *f, uint64_t start, uint64_t len, struct err *e)
 {
 	SCOPED(buf) bytes = { 0 };
@@ -48,7 +48,7 @@ static bool add_range(struct evidence *ev, const char *name, const char *source,
 	return true;
 }
 
-static void attach_stream(struct logs *l, struct evidence *ev, int handle, const char *name)
+static void attach_stream(struct logs *l, struct untyped_evidence *ev, int handle, const char *name)
 {
 	SCOPED(helper_file) f = { 0 };
 	struct file_id id;
@@ -60,10 +60,10 @@ static void attach_stream(struct logs *l, struct evidence *ev, int handle, const
 	if (!file_helper_reopen(&l->helper, handle, &f, &e) ||
 	    !add_range(ev, name, path_format("the end of its %s", name).text, &f,
 		       subtract_capped(f.id.size, LOG_TAIL_MAX), MIN(f.id.size, LOG_TAIL_MAX), &e))
-		evidence_gap(ev, name, "with the process's own ids, %s", e.text);
+		untyped_evidence_gap(ev, name, "with the process's own ids, %s", e.text);
 }
 
-static void attach_jvm_report(struct logs *l, struct evidence *ev)
+static void attach_jvm_report(struct logs *l, struct untyped_evidence *ev)
 {
 	const struct path name = path_format("hs_err_pid%lu.log", evidence_inner_pid(ev->json));
 	SCOPED(helper_file) f = { 0 };
@@ -76,10 +76,10 @@ static void attach_jvm_report(struct logs *l, struct evidence *ev)
 				  LINK_REFUSE, &f, &e));
 	if (is_open ? !add_range(ev, "hs_err.log", name.text, &f, 0, MIN(f.id.size, REPORT_MAX), &e)
 		    : e.code != ENOENT)
-		evidence_gap(ev, name.text, "%s", e.text);
+		untyped_evidence_gap(ev, name.text, "%s", e.text);
 }
 
-void logs_attach(struct logs *l, struct evidence *ev)
+void logs_attach(struct logs *l, struct untyped_evidence *ev)
 {
 	struct file_id out, err;
 	const bool are_one = l->streams[0] > 0 && l->streams[1] > 0 &&

@@ -18,6 +18,6 @@ void logs_release(struct logs *l);
 /* `p` is borrowed. */
 void logs_pin(struct logs *l, const struct process *p);
 /* The tails of standard output and error where they are files, and a JVM's crash report. */
-void logs_attach(struct logs *l, struct evidence *ev);
+void logs_attach(struct logs *l, struct untyped_evidence *ev);
 /* Adds a file to the memory part, and lists it in `attachments`. `source` says what it is. */
-void logs_add(struct evidence *ev, const char *name, const char *source, struct span bytes);
+void logs_add(struct untyped_evidence *ev, const char *name, const char *source, struct span bytes);

@@ -188,13 +188,13 @@ const struct mapping *mappings_find(const struct mappings *m, uint64_t address)
 	return found && address < found->end ? found : NULL;
 }
 
-void mappings_describe(const struct mappings *m, struct evidence *ev)
+void mappings_describe(const struct mappings *m, struct untyped_evidence *ev)
 {
 	if (m->maps.len == 0)
 		return;
-	evidence_attach(ev, PART_TRIAGE, "proc/maps", buf_span(&m->maps));
+	untyped_evidence_attach(ev, PART_TRIAGE, "proc/maps", buf_span(&m->maps));
 	if (m->smaps.len > 0)
-		evidence_attach(ev, PART_TRIAGE, "proc/smaps", buf_span(&m->smaps));
+		untyped_evidence_attach(ev, PART_TRIAGE, "proc/smaps", buf_span(&m->smaps));
 	json_t *memory = json_child(json_child(ev->json, "process"), "memory");
 	json_put_count(memory, "mapping_count", m->len);
 	VEC_EACH(mapping, m) {

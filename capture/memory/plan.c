@@ -64,10 +64,10 @@ static bool add_run(void *context, uint64_t address, uint64_t len, enum read_met
 					 p->is_anonymous && p->plan->runs.len > p->first_run };
 	p->found_bytes += len;
 	if (p->found_bytes > p->max_bytes)
-		return err_set(e, EOVERFLOW, "it has more than %s of pages",
+		return err_set(e, ERR_OVER_LIMIT, "it has more than %s of pages",
 			       size_phrase(p->max_bytes).text);
 	if (len == 0)
-		return !deadline_passed(p->deadline) || err_set(e, ETIMEDOUT, "time ran out");
+		return !deadline_passed(p->deadline) || err_set(e, ERR_DEADLINE, "time ran out");
 	struct run *last = VEC_LAST(&p->plan->runs);
 	if (last && address <= INT64_MAX && join(last, &run, p->bridge))
 		return true;

@@ -27,7 +27,7 @@ void plan_release(struct plan *p);
 
 /*
  * Finds the runs for a plan whose other fields are set. A segment that is not a mapping of the
- * process is ESTALE; more than `max_page_bytes` is EOVERFLOW; the deadline is ETIMEDOUT.
+ * process is ESTALE; more than `max_page_bytes` is ERR_OVER_LIMIT; the deadline is ERR_DEADLINE.
  */
 MUST_USE bool plan_make(struct plan *p, uint64_t max_page_bytes, uint64_t deadline, struct err *e);
 

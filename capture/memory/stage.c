@@ -74,9 +74,9 @@ static bool fill_steps(struct tasks *tasks, void *context, struct err *e)
 	const struct filling *f = context;
 	for (uint64_t n = 0; tasks_take(tasks, &n);) {
 		if (deadline_passed(f->deadline))
-			return err_set(e, ETIMEDOUT, "time ran out");
+			return err_set(e, ERR_DEADLINE, "time ran out");
 		if (interrupt_pending())
-			return err_set(e, EINTR, "we were told to end");
+			return err_set(e, ERR_INTERRUPTED, "we were told to end");
 		if (!reader_read(f->from, n * STEP, f->stage->bytes + n * STEP,
 				 MIN(STEP, f->size - n * STEP), e))
 			return false;

@@ -19,6 +19,7 @@ MUST_USE bool stage_reserve(struct stage *s, uint64_t size, struct err *e);
 /* Has the kernel provide the first `size` bytes now, which takes longer than to fill them. */
 void stage_prefault(struct stage *s, uint64_t size);
 
-/* Copies on all cores. The deadline is ETIMEDOUT, and a signal that asks us to end is EINTR. */
+/* Copies on all cores. The deadline is ERR_DEADLINE, and a signal that asks us to end is
+ * ERR_INTERRUPTED. */
 MUST_USE bool stage_fill(struct stage *s, struct reader from, uint64_t size, uint64_t deadline,
 			 struct err *e);

@@ -86,7 +86,7 @@ static void read_loader_names(struct modules *all, struct reader memory)
 }
 
 bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
-		  struct saved_pages *memory, struct evidence *ev, struct err *e)
+		  struct saved_pages *memory, struct untyped_evidence *ev, struct err *e)
 {
 	for (size_t i = 0; i < mappings->len; i++) {
 		const struct mapping *first = &mappings->items[i];
@@ -111,7 +111,7 @@ bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t
 		    !elf_starts_at(window.whole, m.start))
 			continue;
 		if (all->len == MODULES_MAX) {
-			evidence_gap(ev, "modules", "only the first %d are kept", MODULES_MAX);
+			untyped_evidence_gap(ev, "modules", "only the first %d are kept", MODULES_MAX);
 			break;
 		}
 		if (!VEC_PUSH(all, e, m))
@@ -164,7 +164,7 @@ static void describe_aliases(const struct module *m, json_t *entry)
 				json_bytes(span_of(**alias == '/' ? *alias : path_name(*alias))));
 }
 
-void modules_describe(const struct modules *all, struct evidence *ev)
+void modules_describe(const struct modules *all, struct untyped_evidence *ev)
 {
 	json_put(ev->json, "modules", json_array());
 	VEC_EACH(m, all) {

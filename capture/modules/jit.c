@@ -72,7 +72,7 @@ static bool read_map(struct helper_file *f, const struct jit_frames *frames, str
 	return true;
 }
 
-void jit_name_frames(struct modules *all, struct evidence *ev)
+void jit_name_frames(struct modules *all, struct untyped_evidence *ev)
 {
 	const struct path path = path_format("/tmp/perf-%lu.map", evidence_inner_pid(ev->json));
 	SCOPED(jit_frames) frames = { 0 };
@@ -85,5 +85,5 @@ void jit_name_frames(struct modules *all, struct evidence *ev)
 	if (file_helper_open(&all->helper, all->root, path.text, LINK_REFUSE, &f, &e)
 		    ? !gather(ev->json, &frames, &e) || !read_map(&f, &frames, &e)
 		    : e.code != ENOENT)
-		evidence_gap(ev, "perf map", "%s: %s", path.text, e.text);
+		untyped_evidence_gap(ev, "perf map", "%s: %s", path.text, e.text);
 }

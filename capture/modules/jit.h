@@ -4,7 +4,7 @@
 #include "capture/modules/modules.h"
 
 /* Sets `function` and `jit` on the frames that are in code, but in no module. */
-void jit_name_frames(struct modules *all, struct evidence *ev);
+void jit_name_frames(struct modules *all, struct untyped_evidence *ev);
 
 /* For lines of "START SIZE NAME". `frames` is sorted by `pc`; a later line overrules an earlier. */
 struct jit_frame {

@@ -50,7 +50,7 @@ void modules_release(struct modules *all);
 
 /* Lists them, and reads their build IDs and the loader's names from `memory`. */
 MUST_USE bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
-			   struct saved_pages *memory, struct evidence *ev, struct err *e);
+			   struct saved_pages *memory, struct untyped_evidence *ev, struct err *e);
 /* Takes hold of their files, before the process goes. `p` is borrowed; `dir` is its, or its
  * clone's. */
 void modules_pin(struct modules *all, const struct process *p, int dir,
@@ -62,18 +62,18 @@ bool module_alias_is_plausible(const struct module *m, const char *alias);
 
 /* Opens its file, the first time. Returns whether it is open; a gap says why not. */
 bool module_open(struct modules *all, struct module *m, struct saved_pages *memory,
-		 struct evidence *ev);
+		 struct untyped_evidence *ev);
 /* For an open module that has no DWARF of its own, or shares some. */
-void module_find_debug_files(struct modules *all, struct module *m, struct evidence *ev);
+void module_find_debug_files(struct modules *all, struct module *m, struct untyped_evidence *ev);
 
 /*
  * Adds the open modules that belong in this part. If one cannot be read to its end it is closed,
- * and the error is EAGAIN: write the part again.
+ * and the error is ERR_RETRY: write the part again.
  */
-MUST_USE bool modules_store(struct modules *all, struct part_writer *part, struct evidence *ev,
+MUST_USE bool modules_store(struct modules *all, struct part_writer *part, struct untyped_evidence *ev,
 			    struct err *e);
 /* Notes that a part, and so its modules, is not in the bundle after all. */
 void modules_unstore(struct modules *all, enum part_id id);
 
 /* Sets `modules`. */
-void modules_describe(const struct modules *all, struct evidence *ev);
+void modules_describe(const struct modules *all, struct untyped_evidence *ev);

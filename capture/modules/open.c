@@ -57,7 +57,7 @@ static bool open_file(struct modules *all, struct module *m, struct span first_p
 }
 
 bool module_open(struct modules *all, struct module *m, struct saved_pages *memory,
-		 struct evidence *ev)
+		 struct untyped_evidence *ev)
 {
 	if (m->was_opened || m->is_vdso)
 		return m->file.fd > 0;
@@ -70,7 +70,7 @@ bool module_open(struct modules *all, struct module *m, struct saved_pages *memo
 	    object_build_id(helper_file_reader(&f), &m->build_id, &e))
 		m->file = TAKE(f);
 	else
-		evidence_gap(ev, "binary", "%s: %s%s", m->path, e.text,
+		untyped_evidence_gap(ev, "binary", "%s: %s%s", m->path, e.text,
 			     !all->is_live && m == all->exe && m->handle <= 0
 				     ? "; import takes its place from --exe"
 				     : "");
@@ -95,7 +95,7 @@ static bool has_crc(struct helper_file *f, uint32_t expected)
 struct search {
 	struct modules *all;
 	const struct module *module;
-	struct evidence *ev;
+	struct untyped_evidence *ev;
 	const struct build_id *id; /* what the file must have; if that is empty, `crc` */
 	uint32_t crc;
 	struct debug_file *found;
@@ -116,11 +116,11 @@ static void try_path(struct search *s, struct path path, enum last_link last)
 		return;
 	if (!file_helper_open(&s->all->helper, s->all->root, path.text, last, &f, &e)) {
 		if (e.code != ENOENT && e.code != ENOTDIR)
-			evidence_gap(s->ev, "debug file", "%s: %s", path.text, e.text);
+			untyped_evidence_gap(s->ev, "debug file", "%s: %s", path.text, e.text);
 	} else if (f.id.size > MODULE_SIZE_MAX ||
 		   !object_build_id(helper_file_reader(&f), &id, &e) ||
 		   (*s->id->hex ? strcmp(id.hex, s->id->hex) != 0 : !has_crc(&f, s->crc))) {
-		evidence_gap(s->ev, "debug file", "%s: it does not match %s", path.text,
+		untyped_evidence_gap(s->ev, "debug file", "%s: it does not match %s", path.text,
 			     s->module->path);
 	} else {
 		s->found_at = path;
@@ -131,7 +131,7 @@ static void try_path(struct search *s, struct path path, enum last_link last)
 	}
 }
 
-void module_find_debug_files(struct modules *all, struct module *m, struct evidence *ev)
+void module_find_debug_files(struct modules *all, struct module *m, struct untyped_evidence *ev)
 {
 	struct debug_links links;
 	if (all->root <= 0 || m->in_memory ||

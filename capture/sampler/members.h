@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/data/json.h"
-#include "bundle/history.h"
+#include "bundle/evidence/metrics.h"
 #include "capture/cgroup.h"
 #include "capture/process.h"
 

@@ -48,14 +48,14 @@ static const struct control_file {
 static const char *const resources[] = { "cpu", "memory", "io" };
 
 /* Reads and keeps a file. NULL if there is none. */
-static json_t *read_control(struct evidence *ev, const char *folder, const char *name,
+static json_t *read_control(struct untyped_evidence *ev, const char *folder, const char *name,
 			    const char *kept_in)
 {
 	SCOPED(buf) text = { 0 };
 	if (!io_read_file(AT_FDCWD, path_format("%s/%s", folder, name).text, MIB, &text,
 			  ERR_IGNORED))
 		return NULL;
-	evidence_attach(ev, PART_TRIAGE, path_format("%s/%s", kept_in, name).text, buf_span(&text));
+	untyped_evidence_attach(ev, PART_TRIAGE, path_format("%s/%s", kept_in, name).text, buf_span(&text));
 	return control_parse(name, buf_span(&text));
 }
 
@@ -69,7 +69,7 @@ static json_t *describe_limit(json_t *cgroup, const char *name, const struct cgr
 	return object;
 }
 
-static void survey_limits(struct evidence *ev, json_t *cgroup, const struct cgroup *g)
+static void survey_limits(struct untyped_evidence *ev, json_t *cgroup, const struct cgroup *g)
 {
 	struct cgroup_limit limit = cgroup_memory_limit(g);
 	json_t *object = describe_limit(cgroup, "memory", &limit);
@@ -91,14 +91,14 @@ static void survey_limits(struct evidence *ev, json_t *cgroup, const struct cgro
 			 read_control(ev, limit.folder.text, "cpu.stat", "cgroup/limiting"));
 }
 
-static void survey_cgroup(struct evidence *ev, const struct cgroup *g)
+static void survey_cgroup(struct untyped_evidence *ev, const struct cgroup *g)
 {
 	const bool has_v2 = g->places[CGROUP_UNIFIED].mount != NULL;
 	bool has_v1 = false;
 	for (enum controller c = CGROUP_CPU; c < CGROUP_CONTROLLERS; c++)
 		has_v1 = has_v1 || g->places[c].mount;
 	if (!has_v1 && !has_v2) {
-		evidence_gap(ev, "cgroup", "its cgroup is in no hierarchy that is mounted here");
+		untyped_evidence_gap(ev, "cgroup", "its cgroup is in no hierarchy that is mounted here");
 		return;
 	}
 	json_t *cgroup = json_child(ev->json, "cgroup");
@@ -119,7 +119,7 @@ static void survey_cgroup(struct evidence *ev, const struct cgroup *g)
 	survey_limits(ev, cgroup, g);
 }
 
-static void survey_pressure(struct evidence *ev, const struct cgroup *g)
+static void survey_pressure(struct untyped_evidence *ev, const struct cgroup *g)
 {
 	json_t *pressure = json_child(ev->json, "pressure");
 	ARRAY_EACH(resource, resources) {
@@ -135,13 +135,13 @@ static void survey_pressure(struct evidence *ev, const struct cgroup *g)
 			json_put(json_child(pressure, "cgroup"), *resource, own);
 	}
 	if (!json_object_get(pressure, "system"))
-		evidence_gap(ev, "pressure", "the kernel keeps no PSI; boot it with psi=1");
+		untyped_evidence_gap(ev, "pressure", "the kernel keeps no PSI; boot it with psi=1");
 	else if (!json_object_get(pressure, "cgroup"))
-		evidence_gap(ev, "cgroup pressure",
+		untyped_evidence_gap(ev, "cgroup pressure",
 			     "the process is in no cgroup v2 group that has it");
 }
 
-static void survey_host_time(struct evidence *ev)
+static void survey_host_time(struct untyped_evidence *ev)
 {
 	static const char *const keys[] = { "user_ns",	 "nice_ns", "system_ns",  "idle_ns",
 					    "iowait_ns", "irq_ns",  "softirq_ns", "steal_ns" };
@@ -156,7 +156,7 @@ static void survey_host_time(struct evidence *ev)
 				       value * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
 }
 
-static void survey_process_counters(struct evidence *ev, const struct process *p)
+static void survey_process_counters(struct untyped_evidence *ev, const struct process *p)
 {
 	static const struct {
 		const char *field, *key;
@@ -167,13 +167,13 @@ static void survey_process_counters(struct evidence *ev, const struct process *p
 	SCOPED(buf) text = { 0 };
 	if (!io_read_file(p->dir, "io", 4 * KIB, &text, ERR_IGNORED))
 		return;
-	evidence_attach(ev, PART_TRIAGE, "proc/io", buf_span(&text));
+	untyped_evidence_attach(ev, PART_TRIAGE, "proc/io", buf_span(&text));
 	ARRAY_EACH(field, fields)
 		json_put_count(json_child(json_child(ev->json, "process"), "io"), field->key,
 			       status_first(buf_span(&text), field->field));
 }
 
-void survey_counters(struct evidence *ev, const struct process *p, const struct cgroup *g)
+void survey_counters(struct untyped_evidence *ev, const struct process *p, const struct cgroup *g)
 {
 	survey_cgroup(ev, g);
 	survey_pressure(ev, g);

@@ -36,26 +36,26 @@ static void note_socket(json_t *tables, json_t *entry, const struct process *p, 
 				  entry);
 }
 
-void survey_fds(struct evidence *ev, const struct process *p)
+void survey_fds(struct untyped_evidence *ev, const struct process *p)
 {
 	json_t *process = json_child(ev->json, "process");
 	json_auto_t *tables = json_object();
 	SCOPED(ids) fds = { 0 };
 	struct err e;
 	if (!ids_list(p->dir, "fd", FDS_MAX, &fds, &e)) {
-		evidence_gap(ev, "fds", "%s", e.text);
+		untyped_evidence_gap(ev, "fds", "%s", e.text);
 		return;
 	}
 	json_put_count(process, "fd_count", fds.len);
 	json_t *list = json_list(process, "fds");
 	if (fds.len > FDS_LISTED_MAX)
-		evidence_gap(ev, "fds", "only the first %d of %zu are listed", FDS_LISTED_MAX,
+		untyped_evidence_gap(ev, "fds", "only the first %d of %zu are listed", FDS_LISTED_MAX,
 			     fds.len);
 	for (size_t i = 0; i < MIN(fds.len, FDS_LISTED_MAX); i++) {
 		struct path target;
 		if (!io_read_link(p->dir, path_format("fd/%d", fds.items[i]).text, &target, &e)) {
 			if (e.code != ENOENT)
-				evidence_gap(ev, "fds", "%s", strerror(e.code));
+				untyped_evidence_gap(ev, "fds", "%s", strerror(e.code));
 			continue;
 		}
 		json_t *entry = json_append_object(list);
@@ -71,7 +71,7 @@ void survey_fds(struct evidence *ev, const struct process *p)
 	json_object_foreach(tables, table, wanted) {
 		SCOPED(buf) text = { 0 };
 		if (!io_read_file(p->dir, path_format("net/%s", table).text, 32 * MIB, &text, &e))
-			evidence_gap(ev, "socket addresses", "%s", e.text);
+			untyped_evidence_gap(ev, "socket addresses", "%s", e.text);
 		sockets_describe(wanted, table, buf_span(&text));
 	}
 }

@@ -5,7 +5,7 @@
 
 #include "base/sys/clock.h"
 
-uint64_t survey_time(struct evidence *ev)
+uint64_t survey_time(struct untyped_evidence *ev)
 {
 	json_t *time = json_child(ev->json, "time");
 	const uint64_t wall = clock_ns(CLOCK_REALTIME);
@@ -27,15 +27,15 @@ static struct span read_start(const char *path, size_t limit, struct buf *into)
 	return buf_span(into);
 }
 
-static struct span read_and_keep(struct evidence *ev, const char *path, struct buf *into)
+static struct span read_and_keep(struct untyped_evidence *ev, const char *path, struct buf *into)
 {
 	if (read_start(path, MIB, into).len > 0)
-		evidence_attach(ev, PART_TRIAGE, path_format("host/%s", path_name(path)).text,
+		untyped_evidence_attach(ev, PART_TRIAGE, path_format("host/%s", path_name(path)).text,
 				buf_span(into));
 	return buf_span(into);
 }
 
-void survey_host(struct evidence *ev)
+void survey_host(struct untyped_evidence *ev)
 {
 	json_t *host = json_child(ev->json, "host");
 	SCOPED(buf) text = { 0 };

@@ -20,18 +20,18 @@ static const struct proc_file {
 	{ "oom_score_adj", KIB, PART_TRIAGE, false },
 };
 
-static void attach_files(struct evidence *ev, const struct process *p)
+static void attach_files(struct untyped_evidence *ev, const struct process *p)
 {
-	evidence_attach(ev, PART_TRIAGE, "proc/status", buf_span(&p->status));
+	untyped_evidence_attach(ev, PART_TRIAGE, "proc/status", buf_span(&p->status));
 	ARRAY_EACH(file, proc_files) {
 		SCOPED(buf) text = { 0 };
 		struct err e;
 		const struct path name = path_format("proc/%s", file->name);
 		const bool whole = io_read_file(p->dir, file->name, file->max_bytes, &text, &e);
 		if (whole || e.code == EFBIG)
-			evidence_attach(ev, file->part, name.text, buf_span(&text));
+			untyped_evidence_attach(ev, file->part, name.text, buf_span(&text));
 		if (!whole && !(file->is_optional && e.code == ENOENT))
-			evidence_gap(ev, name.text, "%s", e.text);
+			untyped_evidence_gap(ev, name.text, "%s", e.text);
 	}
 }
 
@@ -95,38 +95,38 @@ static void describe_limits(json_t *process, struct span text)
 	}
 }
 
-void survey_describe(struct evidence *ev)
+void survey_describe(struct untyped_evidence *ev)
 {
 	json_t *process = json_child(ev->json, "process");
-	describe_status(process, evidence_file(ev, "proc/status"));
-	describe_limits(process, evidence_file(ev, "proc/limits"));
-	json_put(process, "argv", mask_arguments(evidence_file(ev, "proc/cmdline"), ARGUMENTS_MAX));
+	describe_status(process, untyped_evidence_file(ev, "proc/status"));
+	describe_limits(process, untyped_evidence_file(ev, "proc/limits"));
+	json_put(process, "argv", mask_arguments(untyped_evidence_file(ev, "proc/cmdline"), ARGUMENTS_MAX));
 	json_put(process, "env",
-		 mask_environment(evidence_file(ev, "proc/environ"), VARIABLES_MAX));
-	workload_describe(process, cgroup_main_path(evidence_file(ev, "proc/cgroup")));
+		 mask_environment(untyped_evidence_file(ev, "proc/environ"), VARIABLES_MAX));
+	workload_describe(process, cgroup_main_path(untyped_evidence_file(ev, "proc/cgroup")));
 
 	uint64_t login = 0;
-	if (span_to_u64(span_trim(evidence_file(ev, "proc/loginuid")), 10, &login) &&
+	if (span_to_u64(span_trim(untyped_evidence_file(ev, "proc/loginuid")), 10, &login) &&
 	    login != (uint32_t)NO_LOGIN)
 		json_put_count(process, "login_uid", login);
 }
 
-static void describe_namespaces(struct evidence *ev, json_t *process, int dir)
+static void describe_namespaces(struct untyped_evidence *ev, json_t *process, int dir)
 {
 	SCOPED(strings) names = { 0 };
 	struct err e;
 	if (!io_list(dir, "ns", 64, &names, &e))
-		evidence_gap(ev, "namespaces", "%s", e.text);
+		untyped_evidence_gap(ev, "namespaces", "%s", e.text);
 	VEC_EACH(name, &names) {
 		struct file_id id;
 		if (io_identify(dir, path_format("ns/%s", *name).text, &id, &e))
 			json_put_count(json_child(process, "namespaces"), *name, id.inode);
 		else if (e.code != ENOENT)
-			evidence_gap(ev, "namespaces", "%s", strerror(e.code));
+			untyped_evidence_gap(ev, "namespaces", "%s", strerror(e.code));
 	}
 }
 
-static void describe_paths(struct evidence *ev, json_t *process, const struct process *p)
+static void describe_paths(struct untyped_evidence *ev, json_t *process, const struct process *p)
 {
 	struct path link;
 	struct err e;
@@ -137,7 +137,7 @@ static void describe_paths(struct evidence *ev, json_t *process, const struct pr
 		span_chop(&path, " (deleted)");
 		json_put_span(process, "exe", path);
 	} else {
-		evidence_gap(ev, "proc/exe", "%s", e.text);
+		untyped_evidence_gap(ev, "proc/exe", "%s", e.text);
 	}
 	if (io_read_link(p->dir, "cwd", &link, &e))
 		json_put_text(process, "cwd", link.text);
@@ -145,7 +145,7 @@ static void describe_paths(struct evidence *ev, json_t *process, const struct pr
 		json_put_text(process, "root", link.text);
 }
 
-void survey_identity(struct evidence *ev, const struct process *p)
+void survey_identity(struct untyped_evidence *ev, const struct process *p)
 {
 	json_t *process = json_child(ev->json, "process");
 	SCOPED(buf) stat = { 0 };

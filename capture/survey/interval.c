@@ -34,7 +34,7 @@ static json_t *growth(json_t *before, json_t *after)
 	return json_object_size(object) > 0 ? json_incref(object) : NULL;
 }
 
-static json_t *growth_at(const struct evidence *before, const struct evidence *after,
+static json_t *growth_at(const struct untyped_evidence *before, const struct untyped_evidence *after,
 			 const char *path)
 {
 	return growth(json_at(before->json, path), json_at(after->json, path));
@@ -69,7 +69,7 @@ static void add_threads(json_t *interval, const json_t *before, const json_t *af
 	}
 }
 
-void survey_interval(struct evidence *ev, const struct evidence *before)
+void survey_interval(struct untyped_evidence *ev, const struct untyped_evidence *before)
 {
 	json_t *interval = json_child(ev->json, "interval");
 	json_put(interval, "start_monotonic_ns",

@@ -9,11 +9,11 @@
 #include "capture/process.h"
 
 /* `process`, but for its fds: all that rules are matched against. */
-void survey_identity(struct evidence *ev, const struct process *p);
+void survey_identity(struct untyped_evidence *ev, const struct process *p);
 /* The part of that which is worked out from the attached files alone. */
-void survey_describe(struct evidence *ev);
+void survey_describe(struct untyped_evidence *ev);
 /* `process.fds`. */
-void survey_fds(struct evidence *ev, const struct process *p);
+void survey_fds(struct untyped_evidence *ev, const struct process *p);
 
 enum thread_detail {
 	THREADS_COUNTERS, /* for the start of an interval */
@@ -22,12 +22,12 @@ enum thread_detail {
 };
 
 /* `threads`, without their frames. */
-void survey_threads(struct evidence *ev, const struct process *p, enum thread_detail detail);
+void survey_threads(struct untyped_evidence *ev, const struct process *p, enum thread_detail detail);
 /* `cgroup` and `pressure`, and the counters of the host and of `p`, which may be NULL. */
-void survey_counters(struct evidence *ev, const struct process *p, const struct cgroup *g);
+void survey_counters(struct untyped_evidence *ev, const struct process *p, const struct cgroup *g);
 /* `time`, for this moment. Returns the wall clock. */
-uint64_t survey_time(struct evidence *ev);
-void survey_host(struct evidence *ev);
+uint64_t survey_time(struct untyped_evidence *ev);
+void survey_host(struct untyped_evidence *ev);
 
 /* `interval`: how the counters in `ev` have grown since those in `before`. */
-void survey_interval(struct evidence *ev, const struct evidence *before);
+void survey_interval(struct untyped_evidence *ev, const struct untyped_evidence *before);

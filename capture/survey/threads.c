@@ -6,7 +6,7 @@
 enum { THREADS_WITH_FILES_MAX = 4096 };
 
 struct thread_survey {
-	struct evidence *ev;
+	struct untyped_evidence *ev;
 	const struct process *process;
 	pid_t tid;
 	bool keeps_files;
@@ -27,7 +27,7 @@ static struct span keep(struct thread_survey *t, enum part_id part, const char *
 			struct span text)
 {
 	if (t->keeps_files && text.len > 0)
-		evidence_attach(t->ev, part, path_format("proc/task/%d/%s", t->tid, name).text,
+		untyped_evidence_attach(t->ev, part, path_format("proc/task/%d/%s", t->tid, name).text,
 				text);
 	return text;
 }
@@ -122,13 +122,13 @@ static void survey_thread(struct thread_survey *t, json_t *threads, enum thread_
 		describe_wait(t);
 }
 
-void survey_threads(struct evidence *ev, const struct process *p, enum thread_detail detail)
+void survey_threads(struct untyped_evidence *ev, const struct process *p, enum thread_detail detail)
 {
 	SCOPED(ids) tids = { 0 };
 	struct thread_survey t = { .ev = ev, .process = p };
 	struct err e;
 	if (!ids_list(p->dir, "task", THREADS_MAX, &tids, &e))
-		evidence_gap(ev, "threads", "%s", e.text);
+		untyped_evidence_gap(ev, "threads", "%s", e.text);
 	for (size_t i = 0; i < tids.len; i++) {
 		t.tid = tids.items[i];
 		t.keeps_files = detail != THREADS_COUNTERS && i < THREADS_WITH_FILES_MAX;
@@ -136,5 +136,5 @@ void survey_threads(struct evidence *ev, const struct process *p, enum thread_de
 	}
 	buf_release(&t.text);
 	if (detail == THREADS_LIVE && geteuid() != 0)
-		evidence_gap(ev, "kernel stacks", "only root may read them");
+		untyped_evidence_gap(ev, "kernel stacks", "only root may read them");
 }

@@ -322,7 +322,7 @@ bool injection_call(struct injection *in, struct call call, uint64_t then, uint6
 			return true;
 		}
 	}
-	return err_set(e, ETIMEDOUT, "a system call that it made for us did not return");
+	return err_set(e, ERR_NO_ANSWER, "a system call that it made for us did not return");
 }
 
 void injection_release(struct injection *in)

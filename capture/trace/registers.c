@@ -55,7 +55,7 @@ static pid_t inner_id(const struct process *p, pid_t tid)
 	return (pid_t)status_last(buf_span(&status), "NSpid:");
 }
 
-bool registers_make_notes(struct span records, const struct process *p, const struct evidence *ev,
+bool registers_make_notes(struct span records, const struct process *p, const struct untyped_evidence *ev,
 			  struct span siginfo, struct buf *notes, const struct arch **arch,
 			  struct err *e)
 {
@@ -70,7 +70,7 @@ bool registers_make_notes(struct span records, const struct process *p, const st
 		.uid = p->uids[ID_REAL],
 		.gid = p->gids[ID_REAL],
 		.name = buf_span(&name),
-		.arguments = evidence_file(ev, "proc/cmdline"),
+		.arguments = untyped_evidence_file(ev, "proc/cmdline"),
 	};
 	*arch = NULL;
 	for (struct cursor c = cursor_at(records, 0); c.rest.len > 0 && !c.overrun;) {
@@ -87,7 +87,7 @@ bool registers_make_notes(struct span records, const struct process *p, const st
 			note_format_process(notes, *arch, &who);
 			if (siginfo.len > 0)
 				note_format_signal(notes, *arch, siginfo);
-			elf_format_note(notes, "CORE", NT_AUXV, evidence_file(ev, "proc/auxv"));
+			elf_format_note(notes, "CORE", NT_AUXV, untyped_evidence_file(ev, "proc/auxv"));
 		}
 		buf_add(notes, extended);
 	}

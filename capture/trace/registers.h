@@ -13,7 +13,7 @@ void registers_read_all(const struct stop *s, pid_t first, struct buf *records);
  * `ev` has the survey of the process.
  */
 MUST_USE bool registers_make_notes(struct span records, const struct process *p,
-				   const struct evidence *ev, struct span siginfo,
+				   const struct untyped_evidence *ev, struct span siginfo,
 				   struct buf *notes, const struct arch **arch, struct err *e);
 
 /* What differs between processors. */

@@ -97,7 +97,8 @@ bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct
 	return true;
 }
 
-static bool name_tracer(const struct process *p, struct err *e)
+/* REFUSAL_FORBIDDEN if no other process traces it. */
+static enum refusal name_tracer(const struct process *p, struct err *e)
 {
 	SCOPED(ids) tids = { 0 };
 	ignore_result(ids_list(p->dir, "task", THREADS_MAX, &tids, ERR_IGNORED));
@@ -113,18 +114,16 @@ static bool name_tracer(const struct process *p, struct err *e)
 					   &text, ERR_IGNORED));
 		const struct span name = span_trim(buf_span(&text));
 		err_format(e, EBUSY, "it is being traced by %.*s (pid %d)", SPAN_ARG(name), tracer);
-		return true;
+		return span_is(name, TRACER_NAME) ? REFUSAL_OWN_TRACER : REFUSAL_OTHER_TRACER;
 	}
-	return false;
+	return REFUSAL_FORBIDDEN;
 }
 
-bool stop_explain_refusal(const struct process *p, struct err *e)
+static bool explain_prohibition(const struct process *p, struct err *e)
 {
-	SCOPED_FD int mem = 0;
 	uint64_t scope = 0;
 	const bool is_capable = privilege_has(CAP_SYS_PTRACE);
-	if (io_open(p->dir, "mem", O_RDONLY, &mem, ERR_IGNORED) && name_tracer(p, e))
-		return false;
+
 	ignore_result(io_read_number(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope));
 	if (scope >= 3)
 		return err_set(e, EPERM,
@@ -157,4 +156,16 @@ bool stop_explain_refusal(const struct process *p, struct err *e)
 			       (unsigned)scope);
 	return err_set(e, EPERM,
 		       "a security module, a seccomp filter or a user namespace forbids ptrace");
+}
+
+enum refusal stop_explain_refusal(const struct process *p, struct err *e)
+{
+	SCOPED_FD int mem = 0;
+	const enum refusal refusal = io_open(p->dir, "mem", O_RDONLY, &mem, ERR_IGNORED)
+					     ? name_tracer(p, e)
+					     : REFUSAL_FORBIDDEN;
+
+	if (refusal == REFUSAL_FORBIDDEN)
+		explain_prohibition(p, e);
+	return refusal;
 }

@@ -45,5 +45,14 @@ static inline int tracee_signal(const struct tracee *t)
 	return t->status < NSIG ? t->status : 0;
 }
 
-/* Says why we may not trace it: EBUSY if someone else does, else EPERM. Always false. */
-bool stop_explain_refusal(const struct process *p, struct err *e);
+/* The name that our own tracer processes take. */
+#define TRACER_NAME "inquest-tracer"
+
+enum refusal {
+	REFUSAL_FORBIDDEN,
+	REFUSAL_OTHER_TRACER, /* a debugger, say, has the process */
+	REFUSAL_OWN_TRACER,   /* another snapshot has it, and will soon let go */
+};
+
+/* Finds out why the kernel refused to let us trace the process, and says so in `e`. */
+enum refusal stop_explain_refusal(const struct process *p, struct err *e);

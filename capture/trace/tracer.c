@@ -84,7 +84,7 @@ static bool guard_clone(int socket, const struct tracer_options *o, struct err *
 		    (errno == ENOENT || errno == ESRCH))
 			return err_set(e, ESRCH, "the process ended, so its clone was given up");
 		if (deadline_passed(deadline))
-			return err_set(e, ETIMEDOUT, "the clone was given up at max-hold");
+			return err_set(e, ERR_DEADLINE, "the clone was given up at max-hold");
 	}
 	return true;
 }
@@ -167,9 +167,10 @@ bool tracer_start(struct tracer *t, struct tracer_options options, struct err *e
 	    message_receive(t->child.socket, REGISTERS_BYTES_MAX, deadline, &t->registers, NULL, e))
 		return true;
 	tracer_release(t);
-	if (e->code == EPIPE && clock_now() - started >= options.max_pause_ns) {
+	if ((e->code == EPIPE || e->code == ERR_NO_ANSWER) &&
+	    clock_now() - started >= options.max_pause_ns) {
 		t->held_ns = options.max_pause_ns;
-		return err_set(e, ETIMEDOUT, "time ran out before its threads had stopped");
+		return err_set(e, ERR_DEADLINE, "time ran out before its threads had stopped");
 	}
 	return false;
 }

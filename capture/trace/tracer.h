@@ -7,8 +7,6 @@
 #include "base/sys/child.h"
 #include "capture/trace/clone.h"
 
-#define TRACER_NAME "inquest-tracer"
-
 struct tracer_options {
 	const struct process *target;
 	uint64_t max_pause_ns;
@@ -34,7 +32,7 @@ struct tracer {
 /* Resumes the target, and gives up any clone. */
 void tracer_release(struct tracer *t);
 
-/* Stops the target. A refusal is EPERM, and a pause that ends before that is done ETIMEDOUT. */
+/* Stops the target. A refusal is EPERM, and a pause that ends before that is done ERR_DEADLINE. */
 MUST_USE bool tracer_start(struct tracer *t, struct tracer_options options, struct err *e);
 /* Whether the target has been stopped ever since. */
 bool tracer_holds(const struct tracer *t);

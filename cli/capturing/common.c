@@ -51,7 +51,7 @@ bool settings_of_options(const struct invocation *in, struct section *out, struc
 static void notify(void *context, const char *text)
 {
 	(void)context;
-	tell(text);
+	tell("%s", text);
 }
 
 /* Those in what the user has asked for. */
@@ -74,19 +74,16 @@ static void report(void *context, const char *path, const json_t *evidence)
 
 	JSON_EACH(gap, json_at(evidence, "gaps"))
 		if (is_worth_telling(gap))
-			tell(path_format("%s: %s", json_text_or(gap, "what", ""),
-					 json_text_or(gap, "why", ""))
-				     .text);
+			tell("%s: %s", json_text_or(gap, "what", ""), json_text_or(gap, "why", ""));
 	c->lacks_a_core = c->lacks_a_core ||
 			  (c->requires_core && !json_text_is(evidence, "capture/core", "complete"));
 	if (!c->leaves_stdout)
 		say_path(path);
 	else if (json_text_is(evidence, "kind", "crash"))
-		tell(path_format("%s (pid %lu) crashed with %s; its evidence is in %s",
-				 json_text_or(evidence, "process/comm", "?"),
-				 json_count_or(evidence, "process/pid", 0),
-				 json_text_or(evidence, "signal/name", "?"), path)
-			     .text);
+		tell("%s (pid %lu) crashed with %s; its evidence is in %s",
+		     json_text_or(evidence, "process/comm", "?"),
+		     json_count_or(evidence, "process/pid", 0),
+		     json_text_or(evidence, "signal/name", "?"), path);
 }
 
 bool capturing_begin(struct capturing *c, const struct invocation *in, struct err *e)
@@ -111,7 +108,7 @@ bool capturing_begin(struct capturing *c, const struct invocation *in, struct er
 
 bool capturing_end(const struct capturing *c, struct err *e)
 {
-	return !c->lacks_a_core || err_set(e, ENODATA,
+	return !c->lacks_a_core || err_set(e, ERR_INCOMPLETE,
 					   "the bundle is written, but its core is not complete, "
 					   "as --require-core asks");
 }

@@ -54,10 +54,10 @@ bool cmd_keygen(struct invocation *in, struct err *e)
 	    !io_write(output_fd(&out), buf_span(&file.buf), e) || !output_publish(&out, e))
 		return false;
 	if (out.is_stream) {
-		tell(path_format("its public key is %s", public.text).text);
+		tell("its public key is %s", public.text);
 		return true;
 	}
-	tell(path_format("wrote the private key to %s; its public key follows", path.text).text);
+	tell("wrote the private key to %s; its public key follows", path.text);
 	say("%s", public.text);
 	/* The public key cannot be read from a file that is itself encrypted. */
 	return passphrase.buf.len == 0 ||

@@ -24,11 +24,10 @@ bool cmd_share(struct invocation *in, struct err *e)
 		return false;
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (!options.parts && !r.is_open[id] && bundle_part_entry(&r.bundle, id))
-			tell(path_format("the %s part is left out, since %s", part_name(id),
-					 options.full->len > 0 || id != PART_MEMORY
-						 ? "no key of yours opens it"
-						 : "only triage readers are named")
-				     .text);
+			tell("the %s part is left out, since %s", part_name(id),
+			     options.full->len > 0 || id != PART_MEMORY
+				     ? "no key of yours opens it"
+				     : "only triage readers are named");
 	if (!output_is_stdout(options.output))
 		say_path(options.output);
 	return true;

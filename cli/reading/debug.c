@@ -21,7 +21,7 @@ static bool extract(struct reading *r, const char *parent, struct scratch *scrat
 	    (!reading_part(r, PART_BINARIES, &binaries, e) && e->code != ENOENT))
 		return false;
 	if (!binaries)
-		tell(e->text);
+		tell("%s", e->text);
 	if (!part_survey(memory, &bytes, e) || (binaries && !part_survey(binaries, &bytes, e)) ||
 	    !scratch_open(scratch, parent, bytes, r->spare_memory, e) ||
 	    (binaries && !part_extract(binaries, scratch->dir, e)) ||
@@ -130,7 +130,7 @@ bool cmd_debug(struct invocation *in, struct err *e)
 		tell(json_text_is(r.bundle.label.json, "core", "stacks")
 			     ? "this core has the stacks, but no heap"
 			     : "this core is truncated: what it lacks may read as zeros");
-	audit_record("debug", reading_id(&r), r.path.text, program);
+	audit_record("debug", reading_id(&r), r.path.text, "%s", program);
 	keyring_release(&r.keys);
 	if (!run_debugger(argv.items, scratch.path.text, &status, e))
 		return false;

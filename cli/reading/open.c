@@ -21,7 +21,7 @@ static bool write_core(struct reading *r, const char *path, struct err *e)
 	if (out.is_stream && isatty(out.stream))
 		return err_set(e, ERR_USAGE,
 			       "a core is not for a terminal; redirect it, or name a file");
-	audit_record("open", reading_id(r), r->path.text, path_format("core to %s", path).text);
+	audit_record("open", reading_id(r), r->path.text, "core to %s", path);
 	return (out.is_stream ? part_file_stream(&core, out.stream, e)
 			      : part_file_extract(&core, out.draft.fd, e)) &&
 	       output_publish_unflushed(&out, e);
@@ -88,15 +88,14 @@ static bool write_all(struct reading *r, const char *path, struct err *e)
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		buf_printf(&detail, "%s%s", r->is_open[id] ? part_name(id) : "",
 			   r->is_open[id] ? " " : "");
-	audit_record("open", reading_id(r), r->path.text,
-		     path_format("%sto %s", buf_text(&detail), path).text);
+	audit_record("open", reading_id(r), r->path.text, "%sto %s", buf_text(&detail), path);
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (r->is_open[id] && !part_extract(&r->parts[id], dir, e)) {
 			undo(dir, path, was_made);
 			return err_about(e, "%s: the %s part", r->path.text, part_name(id));
 		}
 	VEC_EACH(refusal, &refusals)
-		tell(*refusal);
+		tell("%s", *refusal);
 	return true;
 }
 

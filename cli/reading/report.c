@@ -24,7 +24,7 @@ bool cmd_report(struct invocation *in, struct err *e)
 	     e->code != ENOENT))
 		return false;
 	report_format(&page, evidence, buf_span(&maps));
-	audit_record("report", reading_id(&r), r.path.text, path);
+	audit_record("report", reading_id(&r), r.path.text, "%s", path);
 	return buf_check(&page, e) && io_write(output_fd(&out), buf_span(&page), e) &&
 	       output_publish(&out, e);
 }

@@ -37,14 +37,11 @@ static void tell_account(const json_t *account)
 	JSON_EACH(clock, json_array_size(json_at(account, "clocks")) > 1
 				 ? json_at(account, "clocks")
 				 : NULL)
-		tell(path_format("the clock of %s (boot %.8s) is corrected by %+.6f s",
-				 json_text_or(clock, "hostname", "?"),
-				 json_text_or(clock, "boot_id", "?"),
-				 json_number_value(json_at(clock, "correction_ns")) /
-					 (double)SECOND)
-			     .text);
+		tell("the clock of %s (boot %.8s) is corrected by %+.6f s",
+		     json_text_or(clock, "hostname", "?"), json_text_or(clock, "boot_id", "?"),
+		     json_number_value(json_at(clock, "correction_ns")) / (double)SECOND);
 	JSON_EACH(line, json_at(account, "unordered"))
-		tell(json_string_value(line));
+		tell("%s", json_string_value(line));
 }
 
 static bool write_trace(const struct timeline *t, const char *path, struct err *e)

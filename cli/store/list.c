@@ -209,9 +209,9 @@ bool cmd_list(struct invocation *in, struct err *e)
 		say_json(shown);
 	else if (count > 0)
 		say_table(shown, has_option(in, OPT_GROUP), has_option(in, OPT_FROM));
+	else if (json_array_size(all) > 0)
+		tell("no bundle matches");
 	else
-		tell(json_array_size(all) > 0
-			     ? "no bundle matches"
-			     : path_format("there are no bundles in %s", where.text).text);
+		tell("there are no bundles in %s", where.text);
 	return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/data/vec.h"
-#include "bundle/history.h"
+#include "bundle/evidence/metrics.h"
 
 enum condition_kind { WHEN_ABOVE, WHEN_BELOW, WHEN_OOM_KILL, WHEN_EVERY };
 

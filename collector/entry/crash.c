@@ -110,7 +110,7 @@ static const char *find_doubt(const struct crash *c)
 	/* The vector holds addresses that were chosen at random for this process alone. */
 	const struct span auxv = j->image.notes.auxv;
 	if (j->image.arch &&
-	    !span_equal(auxv, span_slice(evidence_file(&j->evidence, "proc/auxv"), 0, auxv.len)))
+	    !span_equal(auxv, span_slice(untyped_evidence_file(&j->evidence, "proc/auxv"), 0, auxv.len)))
 		return "the core is not of the process in /proc";
 	return j->image.arch || n->pidfd > 0
 		       ? NULL
@@ -231,7 +231,7 @@ static bool forget_process(struct crash *c, const char *doubt, struct err *e)
 
 	if (!job_forget_process(j, e))
 		return false;
-	evidence_gap(&j->evidence, "process", "only the core tells of it, since %s", doubt);
+	untyped_evidence_gap(&j->evidence, "process", "only the core tells of it, since %s", doubt);
 	identify_from_args(c);
 	if (!job_decide(j, false, e))
 		return false;
@@ -262,7 +262,7 @@ static bool capture(struct crash *c, struct err *e)
 		job_degrade(j, KEEP_LABEL, "bad-config",
 			    "the config is broken, and no earlier one is known");
 	else if (j->request->config_is_fallback)
-		evidence_gap(&j->evidence, "config",
+		untyped_evidence_gap(&j->evidence, "config",
 			     "it is broken, so the last good one was used; run 'inquest doctor'");
 
 	c->stream.deadline = dump_pipe_limit(&c->pipe, policy_number(&j->policy, SET_MAX_HOLD));

@@ -15,7 +15,7 @@ void forked_release(struct forked *f)
 
 void forked_note_refusal(struct job *j, const struct err *why)
 {
-	evidence_gap(&j->evidence, "fork", "it was copied instead, since %s", why->text);
+	untyped_evidence_gap(&j->evidence, "fork", "it was copied instead, since %s", why->text);
 }
 
 static bool escapes_a_clone(const struct mappings *all, const struct mapping *m)
@@ -56,7 +56,7 @@ static bool copy_what_escapes(struct forked *f, struct err *e)
 				      (struct page_visitor){ copy_pages, &f->copied }, e))
 			return false;
 	f->copied.source = (struct reader){ 0 };
-	return tracer_holds(f->tracer) || err_set(e, ETIMEDOUT, "time ran out");
+	return tracer_holds(f->tracer) || err_set(e, ERR_DEADLINE, "time ran out");
 }
 
 /* What must be done while the process is stopped. Then the job's memory is the clone's. */
@@ -91,7 +91,7 @@ static uint64_t give_up(void *context)
 	struct err e;
 
 	if (!tracer_finish(f->tracer, &e))
-		evidence_gap(&f->job->evidence, "fork", "%s", e.text);
+		untyped_evidence_gap(&f->job->evidence, "fork", "%s", e.text);
 	return f->tracer->held_ns;
 }
 
@@ -118,7 +118,7 @@ bool forked_take(struct forked *f, struct job *j, struct tracer *t)
 	if (!has_copies)
 		stopped_refresh_map(j);
 	if (!has_copies && any_escapes(&i->mappings))
-		evidence_gap(&j->evidence, "fork",
+		untyped_evidence_gap(&j->evidence, "fork",
 			     "shared memory that was mapped just before the pause is not of the "
 			     "same instant as the rest");
 	job_take_stacks(j, live_memory_reader(&i->memory));

@@ -17,7 +17,7 @@ bool oom_record(const struct request *request, const struct cgroup *cgroup, cons
 	recorder_attach(request->home, j.evidence.json);
 	if (!job_decide(&j, false, e))
 		return false;
-	evidence_gap(&j.evidence, "core",
+	untyped_evidence_gap(&j.evidence, "core",
 		     "there is none, since the kernel dumps no process that it kills for memory; a "
 		     "watch on 'memory > 90%%' gets one in time");
 	return job_finish(&j, e);

@@ -91,9 +91,9 @@ static void prepare_copy(struct job *j, bool will_fork)
 	if (!job_wants_core(j))
 		return;
 	if (interrupt_pending()) {
-		err_format(&e, EINTR, "we were told to end");
+		err_format(&e, ERR_INTERRUPTED, "we were told to end");
 	} else if (bytes > policy_number(&j->policy, SET_MAX_CORE)) {
-		err_format(&e, EOVERFLOW, "it has %s of pages", size_phrase(bytes).text);
+		err_format(&e, ERR_OVER_LIMIT, "it has %s of pages", size_phrase(bytes).text);
 	} else {
 		const bool is_staged = job_reserve_stage(j, expected + expected / 16 + STAGE_SLACK);
 		if (will_fork)
@@ -105,8 +105,8 @@ static void prepare_copy(struct job *j, bool will_fork)
 			stage_prefault(&j->image.stage, expected);
 			return;
 		}
-		err_format(&e, ETIMEDOUT, "its %s could not be %s in time", size_phrase(bytes).text,
-			   is_staged ? "copied" : "compressed");
+		err_format(&e, ERR_DEADLINE, "its %s could not be %s in time",
+			   size_phrase(bytes).text, is_staged ? "copied" : "compressed");
 	}
 	job_degrade_by(j, KEEP_STACKS, &e);
 }
@@ -124,8 +124,7 @@ static bool stop_target(struct snapshot *s, bool will_fork, struct err *e)
 	for (int tries = 1; !tracer_start(&s->tracer, options, e); tries++) {
 		if (e->code != EPERM)
 			return false;
-		stop_explain_refusal(&j->process, e);
-		const bool is_ours = e->code == EBUSY && strstr(e->text, TRACER_NAME);
+		const bool is_ours = stop_explain_refusal(&j->process, e) == REFUSAL_OWN_TRACER;
 		if (is_ours ? deadline_passed(patience) || interrupt_pending()
 			    : e->code == EBUSY || tries >= ATTEMPTS_MAX)
 			return false;
@@ -157,7 +156,7 @@ static void take_stopped(struct snapshot *s, bool will_fork)
 	struct err e;
 
 	if (report->stuck_threads > 0)
-		evidence_gap(&j->evidence, "threads",
+		untyped_evidence_gap(&j->evidence, "threads",
 			     "%zu could not be stopped, being stuck in the kernel; the core lacks "
 			     "their registers",
 			     report->stuck_threads);

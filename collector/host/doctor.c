@@ -307,7 +307,7 @@ bool doctor_explain(const struct home *h, pid_t pid, json_t **out, struct err *e
 					     "cgroup", "unit", "container", "privileged" };
 	SCOPED(config) config = { 0 };
 	SCOPED(process) p = { 0 };
-	SCOPED(evidence) ev = { 0 };
+	SCOPED(untyped_evidence) ev = { 0 };
 	SCOPED(policy) policy = { .config = &config };
 	SCOPED(recipients) own = { 0 };
 	json_auto_t *answer = json_object();

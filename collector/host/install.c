@@ -117,8 +117,8 @@ static bool write_readers(const struct home *h, const struct recipients *readers
 }
 
 /* All that the handler will need, so that the first crash finds it there. */
-static bool prepare_home(const struct home *h, const struct recipients *readers,
-			 void (*tell)(const char *), struct err *e)
+static bool prepare_home(const struct home *h, const struct recipients *readers, text_printer *tell,
+			 struct err *e)
 {
 	SCOPED(config) config = { 0 };
 	SCOPED(recipients) own = { 0 };
@@ -136,16 +136,13 @@ static bool prepare_home(const struct home *h, const struct recipients *readers,
 		return false;
 	state_save_config(&store, &config);
 	if (readers->len > 0)
-		tell(path_format("wrote the default %s to %s",
-				 readers->len > 1 ? "readers" : "reader",
-				 home_file(h, CONFIG_NAME).text)
-			     .text);
+		tell("wrote the default %s to %s", readers->len > 1 ? "readers" : "reader",
+		     home_file(h, CONFIG_NAME).text);
 	if (named == 0)
-		tell(path_format("no reader is named, so bundles are encrypted to %s%s; keep that "
-				 "key off this host, and run 'inquest install -r %s'",
-				 home_file(h, IDENTITY_NAME).text,
-				 was_made ? ", which we made" : "", own.items[0].text)
-			     .text);
+		tell("no reader is named, so bundles are encrypted to %s%s; keep that "
+		     "key off this host, and run 'inquest install -r %s'",
+		     home_file(h, IDENTITY_NAME).text, was_made ? ", which we made" : "",
+		     own.items[0].text);
 	return true;
 }
 
@@ -166,8 +163,8 @@ static struct path absolute(const char *path)
 		       : path_format("%s/%s", here.text, path);
 }
 
-bool install_handler(const struct home *h, const struct recipients *readers,
-		     void (*tell)(const char *), struct err *e)
+bool install_handler(const struct home *h, const struct recipients *readers, text_printer *tell,
+		     struct err *e)
 {
 	struct home fixed = *h;
 	struct kernel_settings before, ours;
@@ -191,14 +188,13 @@ bool install_handler(const struct home *h, const struct recipients *readers,
 			unlink(SYSCTL_PATH);
 		return false;
 	}
-	audit_record("install", NULL, program.text, ours.pattern.text);
-	tell(path_format("crashes now go to %s, in place of '%s'; 'inquest doctor --test' tries it",
-			 fixed.store.text, was.pattern.text)
-		     .text);
+	audit_record("install", NULL, program.text, "%s", ours.pattern.text);
+	tell("crashes now go to %s, in place of '%s'; 'inquest doctor --test' tries it",
+	     fixed.store.text, was.pattern.text);
 	return true;
 }
 
-bool uninstall_handler(void (*tell)(const char *), struct err *e)
+bool uninstall_handler(text_printer *tell, struct err *e)
 {
 	const struct kernel_settings was = read_replaced();
 	struct kernel_settings now;
@@ -208,15 +204,11 @@ bool uninstall_handler(void (*tell)(const char *), struct err *e)
 		return false;
 	if (unlink(SYSCTL_PATH) != 0 && errno != ENOENT)
 		return err_errno(e, "cannot delete " SYSCTL_PATH);
-	if (is_ours(&now))
-		audit_record("uninstall", NULL, NULL, was.pattern.text);
-	tell(is_ours(&now)
-		     ? path_format(
-			       "core_pattern is '%s' again; bundles and keys stay where they are",
-			       was.pattern.text)
-			       .text
-		     : path_format("inquest is not the handler, so core_pattern stays '%s'",
-				   now.pattern.text)
-			       .text);
+	if (!is_ours(&now)) {
+		tell("inquest is not the handler, so core_pattern stays '%s'", now.pattern.text);
+		return true;
+	}
+	audit_record("uninstall", NULL, NULL, "%s", was.pattern.text);
+	tell("core_pattern is '%s' again; bundles and keys stay where they are", was.pattern.text);
 	return true;
 }

@@ -1,6 +1,7 @@
 /* Registering with the kernel as its crash handler, and undoing that. */
 #pragma once
 
+#include "base/data/text.h"
 #include "bundle/keys/recipient.h"
 #include "collector/config/home.h"
 
@@ -23,5 +24,5 @@ MUST_USE bool install_check_program(const char *path, struct err *e);
 
 /* These may be repeated. `tell` hears of each change. `readers` may be empty. */
 MUST_USE bool install_handler(const struct home *h, const struct recipients *readers,
-			      void (*tell)(const char *), struct err *e);
-MUST_USE bool uninstall_handler(void (*tell)(const char *), struct err *e);
+			      text_printer *tell, struct err *e);
+MUST_USE bool uninstall_handler(text_printer *tell, struct err *e);

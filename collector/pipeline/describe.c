@@ -71,7 +71,7 @@ void describe_check_arguments(struct job *j)
 		return;
 	json_object_del(process, "argv");
 	json_object_del(process, "env");
-	evidence_gap(&j->evidence, "arguments",
+	untyped_evidence_gap(&j->evidence, "arguments",
 		     "the top of the stack was overwritten, so they may now be other data; the "
 		     "memory part has them");
 }
@@ -132,7 +132,7 @@ static void unwind(struct job *j, struct unwind_input input, const char *what, s
 		ignore_result(VEC_PUSH(&input.modules, ERR_IGNORED, module));
 	}
 	if (!unwind_threads(&input, deadline_in(time), out, &e))
-		evidence_gap(&j->evidence, what, "some stacks are not unwound: %s", e.text);
+		untyped_evidence_gap(&j->evidence, what, "some stacks are not unwound: %s", e.text);
 	VEC_RELEASE(&input.modules);
 }
 

@@ -40,7 +40,7 @@ static void run_commands(struct job *j)
 	struct err e;
 
 	if (commands->len > 0 && !make_variables(j, &variables, &e))
-		evidence_gap(&j->evidence, "attach", "%s", e.text);
+		untyped_evidence_gap(&j->evidence, "attach", "%s", e.text);
 	for (size_t i = 0; i < commands->len && variables.len > 0 && !interrupt_pending(); i++) {
 		SCOPED(buf) output = { 0 };
 		/* Its arguments may hold a credential, so triage hears only of its program. */
@@ -50,7 +50,7 @@ static void run_commands(struct job *j)
 			    commands->items[i], &variables, OUTPUT_MAX,
 			    MIN(deadline_in(TIMEOUT), j->is_held ? j->hold.deadline : UNLIMITED),
 			    &output, &e))
-			evidence_gap(&j->evidence, "attach", "%s: %s", program.text, e.text);
+			untyped_evidence_gap(&j->evidence, "attach", "%s: %s", program.text, e.text);
 		logs_add(&j->evidence, path_format("attach-%zu", i + 1).text, program.text,
 			 buf_span(&output));
 	}

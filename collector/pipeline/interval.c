@@ -11,7 +11,7 @@
 void observation_release(struct observation *i)
 {
 	recording_release(&i->recording);
-	evidence_release(&i->before);
+	untyped_evidence_release(&i->before);
 }
 
 static void start_recording(struct recording *r, struct job *j, struct recording_options options)

@@ -6,7 +6,7 @@
 
 /* The job borrows from it until it is finished. */
 struct observation {
-	struct evidence before;
+	struct untyped_evidence before;
 	struct recording recording;
 };
 

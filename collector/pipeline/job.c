@@ -35,7 +35,7 @@ void job_release(struct job *j)
 	logs_release(&j->logs);
 	cgroup_release(&j->cgroup);
 	process_release(&j->process);
-	evidence_release(&j->evidence);
+	untyped_evidence_release(&j->evidence);
 }
 
 /* A process may have thousands of libraries and threads, and we hold descriptors for each. */
@@ -67,7 +67,7 @@ bool job_forget_process(struct job *j, struct err *e)
 	logs_release(&j->logs);
 	j->has_logs = false;
 	cgroup_release(&j->cgroup);
-	evidence_release(&j->evidence);
+	untyped_evidence_release(&j->evidence);
 	if (!evidence_begin(&j->evidence, e))
 		return false;
 	json_t *json = j->evidence.json;
@@ -108,10 +108,10 @@ bool job_begin(struct job *j, const char *kind, const struct request *request, s
 
 void job_survey(struct job *j, enum thread_detail detail)
 {
-	struct evidence *ev = &j->evidence;
+	struct untyped_evidence *ev = &j->evidence;
 	struct err e;
 	if (!cgroup_open(&j->cgroup, j->process.dir, &e))
-		evidence_gap(ev, "cgroup", "%s", e.text);
+		untyped_evidence_gap(ev, "cgroup", "%s", e.text);
 	j->wall_ns = survey_time(ev);
 	survey_counters(ev, &j->process, &j->cgroup);
 	survey_threads(ev, &j->process, detail);
@@ -209,7 +209,7 @@ void job_degrade(struct job *j, enum keeping keeping, const char *cause, const c
 {
 	j->keeping = MAX(j->keeping, keeping);
 	j->degraded = cause;
-	evidence_gap(&j->evidence, "core", "%s", why);
+	untyped_evidence_gap(&j->evidence, "core", "%s", why);
 }
 
 void job_degrade_by(struct job *j, enum keeping keeping, const struct err *e)
@@ -222,7 +222,7 @@ void job_degrade_by(struct job *j, enum keeping keeping, const struct err *e)
 		setting_of(j->hold.limit == SET_MAX_PAUSE ? SET_MAX_PAUSE : SET_MAX_HOLD)->name;
 	const char *cause = "error";
 	struct path advice = { "" };
-	if (e->code == ETIMEDOUT) {
+	if (e->code == ERR_DEADLINE) {
 		cause = limit;
 		advice = path_format(
 			"; %s is %s%s", limit,
@@ -233,12 +233,12 @@ void job_degrade_by(struct job *j, enum keeping keeping, const struct err *e)
 			j->hold.limit == SET_MAX_PAUSE
 				? "; for more, use --fork or a longer --max-pause"
 				: "");
-	} else if (e->code == EOVERFLOW) {
+	} else if (e->code == ERR_OVER_LIMIT) {
 		cause = "max-core";
 		advice = path_format("; max-core sets that limit");
 	} else if (e->code == ENOSPC || e->code == EDQUOT || e->code == EFBIG) {
 		cause = "store-full";
-	} else if (e->code == EINTR) {
+	} else if (e->code == ERR_INTERRUPTED) {
 		cause = "interrupted";
 		advice = path_format(", so the capture was cut short");
 	}

@@ -86,7 +86,7 @@ struct job {
 	const char *kind;
 	char id[BUNDLE_ID_LEN + 1];
 	uint64_t started_ns, started_cpu_ns, wall_ns;
-	struct evidence evidence;
+	struct untyped_evidence evidence;
 	json_t *capture; /* that key of the evidence */
 	struct process process;
 	struct cgroup cgroup;

@@ -55,9 +55,9 @@ static bool read_core(void *context, uint64_t offset, uint8_t *into, size_t *len
 	const struct core_copy *c = context;
 	const struct source *source = &c->content->source;
 	if (c->may_give_up && interrupt_pending())
-		return err_set(e, EINTR, "we were told to end");
+		return err_set(e, ERR_INTERRUPTED, "we were told to end");
 	if (c->may_give_up && c->job->is_held && deadline_passed(c->job->hold.deadline))
-		return err_set(e, ETIMEDOUT, "time ran out");
+		return err_set(e, ERR_DEADLINE, "time ran out");
 	atomic_fetch_add(&c->job->core_done, *len);
 	return source->read ? source->read(source->context, offset, into, len, e)
 			    : reader_read(plan_reader(c->content->plan), offset, into, *len, e);
@@ -133,7 +133,7 @@ static bool write_part(struct job *j,
 	for (size_t tries = 0;; tries++) {
 		if (write(j, core, e))
 			return true;
-		if (!drop_part(j, ERR_IGNORED) || e->code != EAGAIN ||
+		if (!drop_part(j, ERR_IGNORED) || e->code != ERR_RETRY ||
 		    tries > 3 * j->image.modules.len)
 			return false;
 	}
@@ -296,7 +296,7 @@ static bool get_signer(struct job *j, struct signer *signer, struct err *e)
 	j->request->notify(
 		j->request->context,
 		path_format("signing with a key made for this bundle alone: %s", e->text).text);
-	evidence_gap(&j->evidence, "signature",
+	untyped_evidence_gap(&j->evidence, "signature",
 		     "it is by a key that was made for this bundle alone: %s", e->text);
 	return signer_generate(signer, e);
 }
@@ -321,11 +321,9 @@ bool job_finish(struct job *j, struct err *e)
 		open_binaries(j);
 	if (!get_signer(j, &signer, e) || !seal_what_fits(j, &signer, e) || !publish(j, e))
 		return false;
-	audit_record("capture", j->id, j->output.path.text,
-		     path_format("%s of pid %lu, %s", j->kind,
-				 json_count_or(j->evidence.json, "process/pid", 0),
-				 json_text_or(j->evidence.json, "process/comm", "?"))
-			     .text);
+	audit_record("capture", j->id, j->output.path.text, "%s of pid %lu, %s", j->kind,
+		     json_count_or(j->evidence.json, "process/pid", 0),
+		     json_text_or(j->evidence.json, "process/comm", "?"));
 	j->request->report(j->request->context, j->output.path.text, j->evidence.json);
 	if (j->store.dir <= 0)
 		return true;

@@ -12,11 +12,11 @@
 static bool may_go_on(struct stream *s, bool is_idle)
 {
 	if (interrupt_pending() && (is_idle || s->received > s->head->len))
-		return err_set(&s->ended, EINTR,
+		return err_set(&s->ended, ERR_INTERRUPTED,
 			       "we were told to end, so the capture was cut short");
 	if (deadline_passed(s->deadline))
-		return err_set(&s->ended, ETIMEDOUT, "max-hold ran out");
-	return s->received < s->limit || err_set(&s->ended, EOVERFLOW, "it passed max-core");
+		return err_set(&s->ended, ERR_DEADLINE, "max-hold ran out");
+	return s->received < s->limit || err_set(&s->ended, ERR_OVER_LIMIT, "it passed max-core");
 }
 
 /* Returns how much has come. Less than `len` is the end. */
@@ -122,13 +122,13 @@ bool stream_seal(struct stream *s, struct job *j, struct err *e)
 	if (s->received < i->layout.size) {
 		job_note_truncation(j, s->received,
 				    s->ended.code ? s->ended.text : "the stream ended early");
-		j->degraded = s->ended.code == ETIMEDOUT   ? "max-hold"
-			      : s->ended.code == EOVERFLOW ? "max-core"
-			      : s->ended.code == EINTR	   ? "interrupted"
-							   : j->degraded;
+		j->degraded = s->ended.code == ERR_DEADLINE	 ? "max-hold"
+			      : s->ended.code == ERR_OVER_LIMIT	 ? "max-core"
+			      : s->ended.code == ERR_INTERRUPTED ? "interrupted"
+								 : j->degraded;
 	}
 	if (!i->has_stacks && !take_from_part(j, &failure))
-		evidence_gap(&j->evidence, "stacks", "%s", failure.text);
+		untyped_evidence_gap(&j->evidence, "stacks", "%s", failure.text);
 	/* The whole core was only the way to its stacks. */
 	return j->keeping == KEEP_CORE || seal_take_back(j, e);
 }

@@ -52,14 +52,14 @@ void job_take_stacks(struct job *j, struct reader memory)
 void job_take_modules(struct job *j)
 {
 	struct image *i = &j->image;
-	const struct span auxv = i->arch ? i->notes.auxv : evidence_file(&j->evidence, "proc/auxv");
+	const struct span auxv = i->arch ? i->notes.auxv : untyped_evidence_file(&j->evidence, "proc/auxv");
 	const size_t word = i->arch ? i->arch->word : MAX(j->process.word, 4);
 	struct err e;
 	describe_check_arguments(j);
 	stacks_copy_headers(&i->saved, &i->mappings);
 	if (!modules_find(&i->modules, &i->mappings, auxv_find(auxv, word, AT_ENTRY), &i->saved,
 			  &j->evidence, &e))
-		evidence_gap(&j->evidence, "modules", "%s", e.text);
+		untyped_evidence_gap(&j->evidence, "modules", "%s", e.text);
 	if (i->memory.mem > 0)
 		modules_pin(&i->modules, &j->process, i->memory.dir, &i->mappings);
 }
@@ -114,7 +114,7 @@ bool job_make_layout(struct job *j, struct err *e)
 		    saved_pages_at(&i->saved, m->start).len == 0)
 			s.stored = 0; /* it is not an ELF file */
 		if (s.stored > 0 && live_memory_scan_is_partial(&i->memory, m))
-			evidence_gap(&j->evidence, "shared memory",
+			untyped_evidence_gap(&j->evidence, "shared memory",
 				     "%s: only the pages that the process had mapped in are kept",
 				     m->path);
 		if (!VEC_PUSH(&i->layout.loads, e, s))
@@ -131,7 +131,7 @@ bool job_check_hold(const struct job *j, struct err *e)
 bool job_explain_lapse(const struct job *j, struct err *e)
 {
 	return deadline_passed(j->hold.deadline)
-		       ? err_set(e, ETIMEDOUT, "time ran out")
+		       ? err_set(e, ERR_DEADLINE, "time ran out")
 		       : err_set(e, ESRCH, "%s",
 				 j->hold.lapse ? j->hold.lapse
 					       : "the process went away while it was being copied");
@@ -152,7 +152,7 @@ bool job_take_core(struct job *j, const struct saved_pages *copied, struct err *
 	json_put_bool(j->capture, "staged", is_staged);
 	json_put_count(j->capture, "page_bytes", i->plan.page_bytes);
 	if (!job_can_make_it(size, is_staged, subtract_capped(j->hold.deadline, clock_now())))
-		return err_set(e, ETIMEDOUT, "its %s could not be %s in time",
+		return err_set(e, ERR_DEADLINE, "its %s could not be %s in time",
 			       size_phrase(size).text, is_staged ? "copied" : "compressed");
 	if (!is_staged)
 		return seal_memory(j, &(struct core_content){ .plan = &i->plan }, e);
@@ -188,7 +188,7 @@ static void note_missing(struct job *j, uint64_t size)
 void job_note_truncation(struct job *j, uint64_t size, const char *why)
 {
 	j->core_is_truncated = true;
-	evidence_gap(&j->evidence, "core", "it is truncated, at %lu of %lu bytes: %s", size,
+	untyped_evidence_gap(&j->evidence, "core", "it is truncated, at %lu of %lu bytes: %s", size,
 		     j->image.layout.size, why);
 	note_missing(j, size);
 }

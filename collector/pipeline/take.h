@@ -28,7 +28,7 @@ MUST_USE bool job_make_layout(struct job *j, struct err *e);
  */
 MUST_USE bool job_take_core(struct job *j, const struct saved_pages *copied, struct err *e);
 
-/* If the hold has lapsed, says how: ETIMEDOUT or ESRCH. */
+/* If the hold has lapsed, says how: ERR_DEADLINE or ESRCH. */
 MUST_USE bool job_check_hold(const struct job *j, struct err *e);
 /* For a hold that is known to have lapsed. Always false. */
 bool job_explain_lapse(const struct job *j, struct err *e);

@@ -157,7 +157,7 @@ bool rclone_finish(struct rclone *r, struct err *e)
 
 	while (waitpid(r->child.pid, &status, WNOHANG) == 0) {
 		if (deadline_passed(r->deadline))
-			return err_set(e, ETIMEDOUT, "rclone did not end in time");
+			return err_set(e, ERR_NO_ANSWER, "rclone did not end in time");
 		clock_sleep(MILLISECOND);
 	}
 	r->child.pid = 0;

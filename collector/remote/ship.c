@@ -66,13 +66,12 @@ static bool ship_one(struct shipment *run, const struct stored *b, unsigned atte
 	for (unsigned failures = 0; !attempt(run, &u, e); failures++) {
 		if (e->code == EEXIST || e->code == ERR_USAGE || failures + 1 == attempts)
 			return err_about(e, "%s", shown.text);
-		s->notify(path_format("%s: %s; trying again in %s", b->name, e->text,
-				      duration_phrase(FIRST_PAUSE << failures).text)
-				  .text);
+		s->notify("%s: %s; trying again in %s", b->name, e->text,
+			  duration_phrase(FIRST_PAUSE << failures).text);
 		clock_sleep(FIRST_PAUSE << failures);
 	}
 	audit_record("upload", b->short_id,
-		     path_format("%s/%s", run->store.path.text, b->name).text, shown.text);
+		     path_format("%s/%s", run->store.path.text, b->name).text, "%s", shown.text);
 	s->report(s->context, shown.text, file.size);
 	return mark(run, b->name, e);
 }
@@ -120,7 +119,7 @@ bool ship_store(const struct shipping *s, struct err *e)
 
 	if (!store_open(&run.store, s->home->store.text, e)) {
 		if (e->code == ENOENT && s->home->store_is_chosen)
-			s->notify(path_format("there is no store at %s", s->home->store.text).text);
+			s->notify("there is no store at %s", s->home->store.text);
 		return e->code == ENOENT;
 	}
 	if (!prepare(&run, e) || !store_list(&run.store, &bundles, e))
@@ -134,7 +133,7 @@ bool ship_store(const struct shipping *s, struct err *e)
 		if (e->code == ERR_USAGE)
 			return false;
 		if (!is_down)
-			s->notify(e->text);
+			s->notify("%s", e->text);
 		is_down = e->code == EHOSTDOWN;
 		left++;
 	}

@@ -1,12 +1,13 @@
 /* Uploading the store. It can be killed at any moment, and run again. */
 #pragma once
 
+#include "base/data/text.h"
 #include "collector/remote/rclone.h"
 
 struct shipping {
 	const struct home *home;
 	const struct remote *remote;
-	void (*notify)(const char *text);
+	text_printer *notify;
 	void (*report)(void *context, const char *remote_path, uint64_t size);
 	void *context;
 };

@@ -116,7 +116,7 @@ static void describe(json_t *history, const struct sample *samples, size_t count
 							 : json_real(round(value * 100) / 100));
 			has_any = has_any || is_known;
 		}
-		json_put(series, metric_of(m)->key, has_any ? json_incref(values) : NULL);
+		json_put(series, metric_key(m), has_any ? json_incref(values) : NULL);
 	}
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/data/json.h"
-#include "bundle/history.h"
+#include "bundle/evidence/metrics.h"
 #include "collector/config/home.h"
 
 enum { RING_SAMPLES_MAX = 4096 };

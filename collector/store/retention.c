@@ -91,7 +91,7 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 		return false;
 	stored->size = written.size;
 	audit_record("expire", json_text(b.label.json, "id"),
-		     path_format("%s/%s", r->store->path.text, stored->name).text, why);
+		     path_format("%s/%s", r->store->path.text, stored->name).text, "%s", why);
 	return true;
 }
 

@@ -222,7 +222,7 @@ bool store_set_pinned(const struct store *s, const char *name, bool pinned, stru
 	struct stored named = { 0 };
 	read_name(name, &named);
 	audit_record(pinned ? "pin" : "unpin", named.short_id,
-		     path_format("%s/%s", s->path.text, name).text, NULL);
+		     path_format("%s/%s", s->path.text, name).text, "%s", "");
 	return fsync(pins) == 0 || err_errno(e, "cannot flush the pin to disk");
 }
 
@@ -245,6 +245,7 @@ bool store_remove(const struct store *s, const char *name, const char *why, stru
 	if (unlinkat(s->dir, name, 0) != 0)
 		return err_errno(e, "cannot delete it");
 	unlinkat(s->state, path_format(STATE_SHIPPED "/%s", name).text, 0);
-	audit_record("delete", bundle.short_id, path_format("%s/%s", s->path.text, name).text, why);
+	audit_record("delete", bundle.short_id, path_format("%s/%s", s->path.text, name).text, "%s",
+		     why);
 	return true;
 }

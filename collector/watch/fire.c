@@ -21,7 +21,7 @@ static json_t *describe(const struct firing *f)
 		json_put_count(trigger, "oom_kills", (uint64_t)f->alarm->value);
 	if (c->kind > WHEN_BELOW)
 		return trigger;
-	json_put_text(trigger, "metric", metric_of(c->metric)->key);
+	json_put_text(trigger, "metric", metric_key(c->metric));
 	json_put(trigger, "value", json_real(round(f->alarm->value * 100) / 100));
 	json_put(trigger, "threshold", json_real(c->threshold));
 	return trigger;

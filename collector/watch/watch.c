@@ -171,7 +171,7 @@ static void collect_capture(struct watcher *w, uint64_t deadline)
 	if (!outcome_receive(w->capture.socket, deadline, NULL, &e)) {
 		tell(w, e.text);
 		w->capture_fault = e;
-		count_drop(w, e.code == ENODATA ? DROP_NONE : DROP_FAILED);
+		count_drop(w, e.code == ERR_INCOMPLETE ? DROP_NONE : DROP_FAILED);
 	}
 	child_release(&w->capture);
 	w->must_end = w->must_end || ++w->captures >= w->options.count;

@@ -19,7 +19,7 @@ static void fuzz_core(struct span input)
 	SCOPED(core_notes) notes = { 0 };
 	SCOPED(mappings) mappings = { 0 };
 	SCOPED(modules) modules = { 0 };
-	SCOPED(evidence) ev = { .json = json_object() };
+	SCOPED(untyped_evidence) ev = { .json = json_object() };
 	SCOPED(buf) head = { 0 };
 	struct core_memory memory = { &layout, file };
 	SCOPED(saved_pages) saved = { .source = core_memory_reader(&memory) };
@@ -72,14 +72,14 @@ static void fuzz_proc_text(struct span input)
 {
 	static const char *const files[] = { "proc/status", "proc/limits", "proc/cmdline",
 					     "proc/environ", "proc/cgroup" };
-	SCOPED(evidence) ev = { .json = json_object() };
+	SCOPED(untyped_evidence) ev = { .json = json_object() };
 	SCOPED(mappings) mappings = { 0 };
 	SCOPED(cgroup) cgroup = { 0 };
 	json_auto_t *sockets = json_pack("{s:[{}]}", "1");
 	struct jit_frame frame = { 0x1000, ev.json };
 
 	ARRAY_EACH(name, files)
-		evidence_attach(&ev, PART_TRIAGE, *name, input);
+		untyped_evidence_attach(&ev, PART_TRIAGE, *name, input);
 	survey_describe(&ev);
 	if (mappings_parse(&mappings, input, ERR_IGNORED))
 		mappings_describe(&mappings, &ev);

@@ -97,7 +97,7 @@ static void an_unwinder_that_dies_or_hangs_costs_only_the_frames(void **state)
 		assert_false(unwind_threads(&input,
 					    deadline_in(*fault == die ? MINUTE : 100 * MILLISECOND),
 					    &stacks, &e));
-		assert_int_equal(e.code, *fault == die ? EPIPE : ETIMEDOUT);
+		assert_int_equal(e.code, *fault == die ? EPIPE : ERR_NO_ANSWER);
 		assert_int_equal(stacks.len, 2);
 		assert_int_equal(stacks.items[1].frames.items[0].pc, 0x1234);
 	}
