@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/sys/io.h"
+#include "bundle/evidence/schema.h"
 #include "bundle/part/id.h"
 
 /* Room for the longest list of readers, three times over. */
@@ -14,7 +15,8 @@ void document_release(struct document *d)
 	buf_release(&d->text);
 	buf_release(&d->signature);
 	json_decref(d->json);
-	d->json = NULL;
+	arena_release(&d->arena);
+	*d = (struct document){ 0 };
 }
 
 bool document_read(const struct container *c, const char *name, struct document *out, struct err *e)
@@ -26,6 +28,9 @@ bool document_read(const struct container *c, const char *name, struct document 
 		return false;
 	if (!json_parse(buf_span(&d.text), &d.json, e))
 		return err_about(e, "%s", name);
+	shape_read(&label_shape, d.json, &d.arena, &d.says);
+	if (!arena_check(&d.arena, e))
+		return false;
 	*out = TAKE(d);
 	return true;
 }

@@ -3,6 +3,7 @@
 
 #include "base/data/json.h"
 #include "bundle/container.h"
+#include "bundle/evidence/label.h"
 #include "bundle/keys/minisign.h"
 #include "bundle/keys/recipient.h"
 
@@ -16,6 +17,8 @@ enum { BUNDLE_FORMAT = 1, BUNDLE_ID_LEN = 32, BUNDLE_SHORT_ID_LEN = 8, CUSTODY_M
 struct document {
 	struct buf text, signature;
 	json_t *json;
+	struct label says; /* the same as `json`, once it has been read */
+	struct arena arena;
 };
 
 void document_release(struct document *d);

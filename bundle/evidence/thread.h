@@ -1,0 +1,116 @@
+/* Threads, their stacks, and the signal that ended them, as the evidence has them. */
+#pragma once
+
+#include "bundle/evidence/process.h"
+
+/* This frame and those after it, `frames` in all, occur `times` times in a row. */
+struct recursion {
+	struct number frames, times;
+	json_t *unknown;
+};
+
+struct frame {
+	struct address pc;
+	const char *module; /* its path */
+	struct address offset;
+	const char *function;
+	bool exact;	   /* the pc is not a return address */
+	bool interrupted;  /* by a signal: the frames before this one are the handler's */
+	bool after_gap;	   /* frames are missing before this one */
+	bool outside_code; /* the pc is left out, since it may spell the process's data */
+	bool jit;	   /* a perf map gave the name */
+	struct recursion recursion;
+	/* Set when the bundle is read: */
+	const char *file;
+	struct number line;
+	bool inlined; /* into the next frame, which has the same pc */
+	json_t *unknown;
+};
+
+/* The innermost comes first. */
+struct frames {
+	LIST_MEMBERS(struct frame);
+};
+
+enum thread_state {
+	THREAD_UNKNOWN,
+	THREAD_RUNNING,
+	THREAD_SLEEPING,
+	THREAD_BLOCKED, /* state D */
+	THREAD_STOPPED,
+	THREAD_TRACED,
+	THREAD_ZOMBIE,
+	THREAD_DEAD,
+	THREAD_PARKED,
+	THREAD_IDLE,
+};
+
+enum wait_kind { WAIT_NONE, WAIT_MUTEX, WAIT_RWLOCK, WAIT_JOIN };
+
+struct wait {
+	enum wait_kind kind;
+	struct address lock;
+	struct number holder_tid;
+	json_t *unknown;
+};
+
+struct thread_counters {
+	struct number user_ns, system_ns, minor_faults, major_faults;
+	struct number on_cpu_ns, runnable_ns, timeslices, voluntary_switches, forced_switches;
+	json_t *unknown;
+};
+
+struct thread {
+	uint64_t tid;
+	struct number ns_tid; /* its id in its own namespace, if that differs */
+	const char *name;
+	enum thread_state state;
+	struct number start_ticks, processor;
+	struct thread_counters counters;
+	const char *syscall, *wchan;
+	struct texts kernel_stack;
+	struct frames frames;
+	struct flag stack_complete;
+	struct wait waits_for;
+	json_t *unknown;
+};
+
+struct threads {
+	LIST_MEMBERS(struct thread);
+};
+
+enum address_kind {
+	ADDRESS_UNKNOWN,
+	ADDRESS_NULL,
+	ADDRESS_STACK_GUARD,
+	ADDRESS_MAPPED,
+	ADDRESS_UNMAPPED,
+	ADDRESS_WILD, /* far from every mapping, so the address itself is left out */
+};
+
+struct fault_mapping {
+	const char *path, *access;
+	json_t *unknown;
+};
+
+/* A signal and, if an access raised it, where that went. */
+struct fault {
+	struct number number;
+	const char *name; /* NULL if there was no signal */
+	enum address_kind address_kind;
+	struct address address;
+	bool address_is_pc;
+	struct fault_mapping mapping;
+	json_t *unknown;
+};
+
+struct signal_info {
+	struct fault fatal;    /* the signal that ended the process */
+	struct fault original; /* the fault whose handler raised that one, if any */
+	struct integer code;
+	const char *code_name;
+	struct number tid;
+	struct number sender_pid, sender_uid; /* the pid is of the process's own namespace */
+	const char *sender_name, *abort_message;
+	json_t *unknown;
+};
