@@ -2,7 +2,7 @@ inquest(1)
 
 # NAME
 
-inquest - collect the evidence of a crash or an incident in one sealed bundle
+inquest - collect the evidence of a crash or an incident in one encrypted, signed bundle
 
 # SYNOPSIS
 
@@ -10,325 +10,408 @@ inquest - collect the evidence of a crash or an incident in one sealed bundle
 
 # DESCRIPTION
 
-*inquest* freezes a process's identity, namespaces, cgroup counters, pressure,
-stacks, core and binaries into one encrypted, signed file, which can be read and
-debugged on another machine.
+*inquest* captures a process's identity, namespaces, cgroup counters, pressure
+stall information, stacks, core and binaries in one encrypted, signed file: a
+_bundle_. A bundle can be read and debugged on another machine.
 
-A bundle has three parts. _memory_ holds the core and all else that can hold
-customer data; _binaries_ the executable and its libraries; _triage_ the rest.
-A full reader opens all three, and a triage reader the last two.
+A bundle has a label, which is not encrypted, and three encrypted parts:
 
-_BUNDLE_ is a path, here or on an rclone remote; *-* for standard input; or the
-start of an id in the store. Where it is optional, the default is the newest in
-the store.
+_memory_
+	The core, and everything else that can contain customer data.
 
-Every command takes *--store* _DIR_ and *-h*, *--help*. One that prints facts
-takes *--json*. *inquest --version* prints the version.
+_binaries_
+	The executable and its libraries.
+
+_triage_
+	Everything else, such as stack traces and counters.
+
+A _reader_ is a public key that a part is encrypted to. A _full_ reader can open
+all three parts, and a _triage_ reader the binaries and triage parts. The _store_
+is the directory in which bundles are kept.
+
+_BUNDLE_ is a local path, a path on an rclone remote, *-* for standard input, or
+a prefix of the id of a bundle in the store. Where _BUNDLE_ is optional, the
+default is the newest bundle in the store.
+
+Every command takes *--store* _DIR_ and *-h*, *--help*. *list*, *show*, *stack*,
+*diff*, *timeline*, *verify*, *prune*, *ship* and *doctor* take *--json*.
+*inquest --version* prints the version.
 
 # CAPTURING
 
-These commands print the bundle's path on standard output, and all else on
-standard error. If no reader is named anywhere, they make the key _identity_,
-encrypt to it, and say so.
+*snapshot*, *watch* and *import* print each bundle's path on standard output, and
+*run* prints it on standard error. All other messages go to standard error. If
+neither the config nor an option names a reader, these four commands encrypt to
+the key file _identity_ (see FILES). If that file is missing, they create it and
+say so. They share these options:
 
 *-o*, *--output* _FILE_
-	Write there, and not to the store; *-* is standard output. A file that
-	is not empty is never replaced.
+	Write the bundle to _FILE_ instead of the store; *-* is standard output.
+	An existing file is replaced only if it is empty.
 
 *-r*, *--reader* _KEY_|_FILE_
-	Who may read everything, in place of the config's *full*. An age or
-	ssh-ed25519 public key, or a file of them. Repeatable.
+	A full reader: an age or ssh-ed25519 public key, or a file of such keys.
+	Overrides *full* in the config and in its rules. Repeatable.
 
 *--triage-reader* _KEY_|_FILE_
-	Who may read all but memory, in place of the config's *triage*.
+	A triage reader. Overrides *triage* in the same way. Repeatable.
 
 *--core* full|stacks|none, *--staging* _SIZE_
-	As in *inquest.conf*(5).
+	Override the settings of the same names in *inquest.conf*(5).
 
 *--require-core*
-	Exit 1 unless the core is complete. The bundle is written all the same.
+	Exit 1 unless the core is complete. The bundle is still written.
 
 *--reason* _TEXT_, *--incident* _ID_
-	Recorded in the evidence. The incident is also in the clear label.
+	Record these in the triage part. The incident id also goes in the
+	unencrypted label.
 
 ## snapshot PID|NAME
 
-Capture a running process, which lives on. A name that fits several processes
-lists them. The stop makes the calls that *signal*(7) lists, such as
+Capture a running process, which keeps running afterwards. If several processes
+match _NAME_, *snapshot* lists them and exits 2. The process is stopped briefly,
+so the system calls that *signal*(7) lists as interrupted by a stop, such as
 *epoll_wait*(2), return EINTR.
 
 *--unit* _UNIT_, *--container* _ID_
-	In place of the operand: the process from which the others in that
-	systemd unit or container descend.
+	Instead of _PID_ or _NAME_: capture the process from which all others in
+	that systemd unit or container descend. _ID_ may be a prefix of four or
+	more digits.
 
 *--for* _DURATION_
-	Sample counters for that long before the stop. The default is 1s, and 0
-	samples nothing.
+	The length of the _interval_: the time before the stop over which
+	counters are measured. The default is 1s, and 0 skips the interval.
 
 *--max-pause* _DURATION_
-	Let the process go after that long, and keep only its stacks.
+	Resume the process after this long. If the copy is unfinished by then,
+	the core has only the stacks. Overrides *max-pause* in the config.
 
 *--fork*
-	Stop the process only to have it make a copy-on-write clone, and read
-	the clone. Where that is not safe, the ordinary copy is used, and the
-	reason is printed.
+	Stop the process only long enough for it to make a copy-on-write clone,
+	and read the memory from the clone. If cloning is unsafe, *snapshot*
+	prints why, and copies the memory during the stop as usual.
 
 *--profile*, *--profile-rate* _HZ_
-	Sample its stacks during the interval, by default 99 times a second.
+	Sample the process's stacks during the interval. The rate is 1 to 5000
+	samples a second, and 99 by default. *--profile-rate* implies
+	*--profile*.
 
 *--trace* _LIST_
-	Trace some of sched, syscalls (or only file, net, futex) and marks
-	during the interval. A mark is the program's own call of
-	lseek(-7777, _OPERATION_, _KIND_), where _KIND_ is 1 to 4 for begin,
-	end, send and receive.
+	Trace events during the interval. _LIST_ is a comma-separated list of:
+	sched (scheduling); syscalls (all system calls); file, net and futex
+	(those families of system calls); and marks. A program emits a mark by
+	calling lseek(-7777, _OPERATION_, _KIND_), where _KIND_ is 1 for begin, 2
+	for end, 3 for send or 4 for receive.
 
 *--probe* [_LIBRARY_:]_SYMBOL_
 	Count and time the calls of a function during the interval. Repeatable.
 
 ## watch
 
-Keep a history of each target's counters, which every bundle of it then has, and
-take a snapshot when a condition holds. With no target named, run the config's
-watch sections; SIGHUP reloads them. It takes the options of *snapshot*.
+Record a history of each target's counters, and take a snapshot when a condition
+holds. While the watch runs, bundles of a target include its history.
+
+With no target on the command line, *watch* runs the config's [watch] sections,
+and SIGHUP reloads the config. With a target, *watch* also takes the options of
+*snapshot* and those below.
 
 *--cgroup* _PATH_, *--name* _NAME_, *--unit* _UNIT_, *--container* _ID_
-	What to watch, now and when it appears. _PATH_ may be a pattern.
+	The targets, whether they exist now or appear later. _PATH_ may be a
+	glob. *--cgroup* and *--name* are repeatable.
 
 *--pid* _PID_
-	Watch that process, until it ends.
+	Watch only this process, and exit when it ends.
 
 *--when* _CONDITION_, *--cooldown* _DURATION_, *--max-per-hour* _N_
-	As in *inquest.conf*(5).
+	As the settings of the same names in *inquest.conf*(5). *--when* is
+	repeatable; without it, *watch* only records.
 
 *--count* _N_
-	End after that many captures, and exit 1 if one failed.
+	Exit after _N_ captures, with status 1 if any of them failed. *-o* needs
+	*--count* 1.
 
 ## run -- COMMAND...
 
-Run a command, and capture it or any of its descendants when a signal is about
-to kill it with a core. This needs no root and no core_pattern. Standard output
-is the command's, so a bundle's path goes to standard error. With *-o* _FILE_,
-later crashes go to _FILE_.2, _FILE_.3 and so on.
+Run a command. When a signal that dumps core is about to kill the command or one
+of its descendants, capture that process. *run* needs neither root nor a
+core_pattern. Standard output belongs to the command, so *-o* must name a file.
+With *-o* _FILE_, later crashes go to _FILE_.2, _FILE_.3 and so on.
 
-The exit status is the command's, or 128 plus its signal; 125 if *run* itself
-fails, 126 if the command cannot be run, and 127 if it is not found.
+The exit status is the command's, or 128 plus the number of the signal that
+killed the command. It is 1 if *--require-core* is not met, 125 if *run* itself
+fails (also for wrong usage or a broken config), 126 if the command cannot be
+executed, and 127 if the command is not found.
 
-The command is traced. Unless *run* is root, setuid programs in it gain no
-privilege. LeakSanitizer fails in it (set ASAN_OPTIONS=detect_leaks=0), and no
-debugger can attach to it. While one process's bundle is being written, another
-that gets a signal or forks waits for that to end. Descendants that outlive the
-command are let go.
+*run* traces the command with *ptrace*(2), which has these effects:
+
+- Setuid programs gain no privilege, unless *run* runs as root.
+- No debugger can attach, and LeakSanitizer fails (set
+  ASAN_OPTIONS=detect_leaks=0).
+- While one process's bundle is being written, any other traced process that
+  forks or receives a signal waits until the bundle is finished.
+
+Descendants that outlive the command are detached, and keep running.
 
 ## import CORE|-
 
-Seal a core that exists already, byte for byte. It may be compressed with zstd,
-lz4, xz, gzip or bzip2. A local binary is taken only if it matches the core, and
-if the core's owner may read it; for a core from a pipe, if anyone may.
+Make a bundle from an existing core file, which is stored byte for byte. The
+file may be compressed with zstd, lz4, xz, gzip or bzip2.
+
+*import* adds each local binary that matches the core. When root runs *import*,
+it reads the binaries as the core file's owner or, if root owns the file, as the
+user named in the core. For a core from a pipe without *--sysroot*, it reads them
+as user 65534 (nobody).
 
 *--exe* _FILE_
-	The executable, if it is not where the core says.
+	The executable, if it is not at the path that the core records. This file
+	is read with your own permissions.
 
 *--sysroot* _DIR_
-	The folder in which the core's paths begin.
+	Resolve the paths in the core under _DIR_.
 
 ## crash KEY=VALUE...
 
-The kernel's entry point, as *install* sets it up. It reads a core from standard
-input, and logs to the kernel's log. The keys are the letters of the specifiers
-in *core*(5) (P, I, u, g, s, d, F, e), and _home_ and _store_.
+The crash handler, which the kernel runs after *install*. It reads a core from
+standard input, and logs to the kernel log. It takes none of the capturing
+options, and never creates _identity_. The keys P, I, u, g, s, d, F and e carry
+the *core*(5) specifiers of the same letters; _home_ and _store_ stand for
+*INQUEST_HOME* and *--store*.
 
 # READING
 
-Each of these checks the signatures, and the hash of all that it reads, before
-it acts. Only *open*, and *-o*, write plaintext to disk.
+These commands check a bundle's signatures, and the hash of every block that they
+read, before using it. Only *open*, *-o* and *--scratch* write plaintext to disk.
+*verify* and *share* take the first three options too.
 
 *-i*, *--identity* _FILE_
 	A private key: an age identity, with or without a passphrase, or an
-	ssh-ed25519 key. One of the latter that has a passphrase needs
-	*age*(1). *-* is standard input. Repeatable. The default is _identity_.
+	ssh-ed25519 key. An SSH key with a passphrase needs the *age*(1) program.
+	*-* is standard input. Repeatable. The default is the file _identity_.
 
 *--trust* _FILE_
-	Exit 4 unless every signer is in the file, or is our own key.
-	Repeatable. The default is _trusted_, if there is one.
+	Exit 4 unless every signature on the bundle is by a key in _FILE_ or by
+	your own signing key. Repeatable. The default is the file _trusted_, if it
+	exists.
 
 *--from* _REMOTE_
-	Look for _BUNDLE_ in that rclone remote, in place of the store. Only the
-	ranges that are read are fetched.
+	Look for _BUNDLE_ in this rclone remote instead of the store. Only the
+	byte ranges that the command needs are fetched.
 
 *--debug-dir* _DIR_
-	Look there for debug files that the bundle lacks. They are matched by
-	build ID. Repeatable.
+	Look in _DIR_ for debug files that the bundle lacks, matching them by
+	build ID. Repeatable. *diff* and *open* do not take this option.
 
 ## show [BUNDLE]
 
-Say what happened, where, and what to run next.
+Summarize what happened and where, and suggest the commands to run next.
 
 ## stack [BUNDLE]
 
-Print the stacks of all threads, grouping those that are the same.
+Print the stacks of all threads, grouping threads whose stacks are identical.
 
 *--folded*
-	Print the profile instead, a line for each distinct stack.
+	Print the bundle's profile instead, as folded stacks: one line for each
+	distinct stack.
 
 ## timeline BUNDLE...
 
-Print the main events of the bundles in order, or with *-o* _FILE_ write all of
-them as a trace that Perfetto opens. It says how it corrected each host's clock,
-and what it could not order.
+Print the main events of the bundles in time order. With *-o* _FILE_, write all
+their events as a trace that Perfetto can open. *timeline* also reports how it
+corrected each host's clock, and which events it could not order.
 
 ## diff BUNDLE BUNDLE
 
-Say whether it is the same process, what grew and how fast, which threads did
-not move, and which binaries changed.
+Compare two bundles: whether they are of the same process, what grew and how
+fast, which threads made no progress, and which binaries changed.
 
 ## report [BUNDLE] -o FILE
 
-Write one self-contained HTML page. It holds nothing of the memory part.
+Write one self-contained HTML page, which contains nothing from the memory part.
 
 ## debug [BUNDLE] [-- ARGS...]
 
-Start a debugger on the bundle's core and its own binaries, with _ARGS_ added.
-Nothing from the bundle is run, and no init file of yours is read. The plaintext
-is kept in memory, and goes when the command does.
+Start a debugger on the bundle's core and binaries, with _ARGS_ added to its
+command line. The debugger runs no script from the bundle, and reads none of your
+init files. The decrypted files are kept on a tmpfs, and deleted when *debug*
+exits. If the debugger fails, the exit status is 1.
 
 *--debugger* _PROGRAM_
 	gdb, the default, or lldb.
 
 *--scratch* _DIR_
-	Keep the plaintext there, if it does not fit in memory.
+	Keep the decrypted files under _DIR_ instead. Use this when they do not
+	fit in memory.
 
 ## open BUNDLE DIR
 
-Extract the parts that your keys open into a new or empty folder.
+Extract the parts that your keys can open into a new or empty directory.
 
 *--core-only*
-	In place of _DIR_: write the core alone, to *-o* _FILE_.
+	Instead of _DIR_: write only the core, to *-o* _FILE_.
 
 # KEYS AND CUSTODY
 
 ## keygen
 
-Write a new key to _identity_, or to *-o* _FILE_, and print its public half.
+Write a new private key to the file _identity_, or to *-o* _FILE_, and print its
+public key.
 
 *--passphrase*
-	Protect it with one, and write the public half beside it as _.pub_.
-	Without a terminal, a passphrase is read from standard input.
+	Encrypt the private key with a passphrase, and write the public key to a
+	file of the same name plus _.pub_. Without a terminal, the passphrase is
+	read from standard input.
 
 ## verify BUNDLE
 
-Check every byte, and print the signer, the parts and the custody chain. It
-needs no key.
+Check the whole bundle against its signatures, and print the signer, the parts
+and the custody chain. *verify* needs no private key.
 
 ## share BUNDLE -r KEY -o FILE
 
-Write a copy for new readers, in place of the old ones but for escrow, and add a
-signed custody record with *--reason*.
+Write a copy of the bundle for the readers given with *-r* and
+*--triage-reader*. They replace the old readers, except for escrow keys. The copy
+gets a signed custody record, which includes the text of *--reason* unencrypted.
 
 *--parts* _LIST_
-	Some of memory, binaries and triage, with commas. The default is all
-	that your keys open.
+	The parts to copy, separated by commas: memory, binaries, triage. The
+	default is every part that your keys can open. The memory part is copied
+	only if *-r* names a full reader.
 
 # THE STORE
 
 ## list [MATCH]
 
-A number matches a PID, text with a slash the executable's path, and anything
-else a name, unit, host, id or fingerprint. It needs no key, and in the store it
-checks no signature.
+List the bundles in the store. A _MATCH_ that is a number selects a PID, and one
+with a slash selects an executable's path. Any other _MATCH_ selects a program
+name, unit, host name, fingerprint, or id (at least its first eight digits).
+*list* needs no key, and does not check the signatures of bundles in the store.
 
 *-S*, *--since* _TIME_, *-U*, *--until* _TIME_
-	Such as "2026-12-25 04:00", yesterday, or 2h for two hours ago.
+	Only bundles from this period. Examples of _TIME_: "2026-12-25 04:00",
+	yesterday, or 2h for two hours ago.
 
-*-n* _COUNT_, *-1*, *--reverse*
-	Only the newest few, or the newest one; the newest first.
+*-n* _COUNT_, *-1*
+	Only the newest _COUNT_ bundles, or only the newest one.
+
+*--reverse*
+	Print the newest first.
 
 *--incident* _ID_
-	Only the bundles of that incident.
+	Only the bundles of this incident.
 
 *--group*
-	One line for each fingerprint, with its count, and when it was first and
-	last seen. Crashes whose bundles have been deleted still count.
+	Print one line for each crash fingerprint, with its count and when it was
+	first and last seen. Crashes whose bundles have been deleted count too,
+	if you own the store and give none of *--since*, *--until* and
+	*--incident*.
 
 *--from* _REMOTE_
-	List that rclone remote and the folders beneath it, with each bundle's
-	host, or each group's number of hosts.
+	List this rclone remote and its subdirectories instead of the store, and
+	add a column: each bundle's host, or each group's number of hosts.
 
 ## pin, unpin, rm BUNDLE...
 
-Exempt bundles from retention, end that, or delete them. One that is pinned, or
-open in another command, is never deleted.
+*pin* exempts bundles from retention, *unpin* ends the exemption, and *rm* deletes
+them. A bundle that is pinned, or open in another command, is never deleted.
 
 ## prune
 
-Enforce the store's limits now. Each capture into the store does so too.
+Delete whatever exceeds the store's age and size limits. A capture into the store
+enforces the same limits.
 
 *--dry-run*
-	Only say what would go.
+	Only print what would be deleted.
 
 ## ship
 
-Upload the bundles that the config's *ship-to* lacks, through *rclone*(1), and
-print their paths there. Each is read back before it counts as shipped. It is
-safe to kill and to repeat, never replaces a remote bundle, and exits 1 if any is
-left.
+Upload, through *rclone*(1), each bundle that has not yet been shipped to the
+config's *ship-to* remote, and print its remote path. A bundle counts as shipped
+only after its copy has been read back and compared. *ship* is safe to kill and
+to rerun, and never replaces a remote bundle. It exits 1 if any bundle is left
+unshipped.
 
 *--to* _REMOTE_
-	That remote, in place of *ship-to*.
+	Upload to this remote instead of *ship-to*.
 
 # THE HOST
 
 ## install
 
-Become the kernel's crash handler, now and at each boot. *-r* writes the default
-readers to the config.
+Register *inquest* as the kernel's crash handler, now and at each boot. *-r*
+replaces the *full* readers in the config's [readers] section.
 
 ## uninstall
 
-Restore the handler that was there. Bundles and keys stay.
+Restore the previous crash handler. Bundles and keys are kept.
 
 ## doctor [PID]
 
-Check the set-up, and exit 1 if a crash would be lost. With a PID, say which
-rule and readers that process would get, and why.
+Check the crash handler's registration, and the config, keys and store that the
+handler uses. Exit 1 if a check fails, which means that a crash could be lost.
+With a PID or a process name, print instead which rule and readers that process
+would get, and why.
 
 *--test*
-	Crash a child for real, and check its bundle.
+	Also run a self-test: crash a child process, and verify its bundle.
 
 # EXIT STATUS
 
 [[ 0
-:[ Done, perhaps with gaps in the evidence
+:[ Success, possibly with gaps in the evidence
 |  1
-:  Failed
+:  Failure
 |  2
-:  Wrong usage or config
+:  Wrong usage or a broken config
 |  3
-:  None of the keys opens it
+:  None of your keys opens the bundle
 |  4
-:  Damaged, not authentic, or not a bundle
+:  The file is damaged, is not a bundle, or has an untrusted signer
+
+*run* has its own exit statuses; see above.
 
 # FILES
 
-_inquest.conf_, _identity_, _signing.key_, _signing.pub_, _trusted_ and
-_rclone.conf_ are in /etc/inquest for root, and in $XDG_CONFIG_HOME/inquest for others. The store is
-/var/lib/inquest, or $XDG_DATA_HOME/inquest. Reading commands also search the
-system's store, if they may.
+These files are in /etc/inquest for root, and in $XDG_CONFIG_HOME/inquest (by
+default ~/.config/inquest) for other users:
+
+_inquest.conf_
+	The config; see *inquest.conf*(5).
+
+_identity_
+	The default private key for reading bundles.
+
+_signing.key_, _signing.pub_
+	The key pair that signs bundles and custody records, created on first use.
+
+_trusted_
+	The public signing keys to accept.
+
+_rclone.conf_
+	The rclone remotes.
+
+The store is /var/lib/inquest for root, and $XDG_DATA_HOME/inquest (by default
+~/.local/share/inquest) for other users. For those users, *list* and the reading
+commands also use /var/lib/inquest and /etc/inquest/identity, if these are
+readable and no option or *INQUEST_HOME* names another store or key.
 
 # ENVIRONMENT
 
 *INQUEST_HOME*
-	One folder for all of those files, with the store in its _store_.
+	One directory for all the files above. The store is its subdirectory
+	_store_.
 
 *DEBUGINFOD_URLS*
-	Servers that reading commands ask for debug files. Capturing never uses
-	the network.
+	The servers from which reading commands fetch debug files. Capturing never
+	uses the network.
 
 *RCLONE_CONFIG*
-	In place of _rclone.conf_. With neither, rclone uses its own.
+	The rclone config to use instead of _rclone.conf_. If there is neither,
+	rclone uses its default config.
 
 *TMPDIR*
-	Where a bundle waits, encrypted and unnamed, on its way through a pipe.
-	The default is /var/tmp.
+	Where a bundle that is read from or written to a pipe is buffered, in an
+	unnamed file and still encrypted. The default is /var/tmp, or /tmp if
+	/var/tmp is not writable.
 
 *NO_COLOR*
 	Print no bold text.
