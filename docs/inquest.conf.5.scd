@@ -2,151 +2,192 @@ inquest.conf(5)
 
 # NAME
 
-inquest.conf - who reads bundles, how long they stay, and how they are captured
+inquest.conf - who can read bundles, how long they are kept, and how they are captured
 
 # SYNTAX
 
-Lines are _[SECTION]_ or _KEY = VALUE_. A comment begins at a ; or # that starts
-the line or follows white space, outside quotes. Letter case, indentation, line
-ends, a byte order mark and quotes around a value do not matter.
+Each line is _[SECTION]_ or _KEY = VALUE_. A comment begins at a ; or # that
+starts the line or follows white space, outside quotes. Indentation, CRLF line
+ends, a byte order mark and quotes around a value are ignored. Section types, keys
+and units are case-insensitive; paths and patterns are not. A repeated key
+replaces the earlier value, unless it is described as repeatable.
 
-A _SIZE_ is such as 512M, 2G or "1.5 GiB", always in powers of 1024. A
-_DURATION_ is such as 90s, 1h30m or "2 days". Either may be *max*, for no limit.
+A _SIZE_ looks like 512M, 2G or "1.5 GiB", always in powers of 1024. A _DURATION_
+looks like 90s, 1h30m or "2 days"; a month is 30 days. Either may be *max*, for no
+limit.
 
-A fault names the file and the line, and a command that needs the config exits 2;
-reading a bundle does not. The crash handler logs the fault, and uses the last
-config that worked; if there is none, it keeps a label alone. Root refuses a config or key file that others can write.
+An error in the config is reported with its file and line, and a command that
+needs the config exits 2 (*run* exits 125). The commands that only read a bundle
+do not need the config; *share* does. The crash handler logs the error and uses
+the last config that worked. If there was none, it stores only the bundle's label.
+
+When run as root, *inquest* refuses a config or key file if another user owns, or
+can write to, the file or its directory. The user who ran *sudo*(8) may own them.
 
 # [readers]
 
-Each value is an age or ssh-ed25519 public key, or a file of them, such as an
-authorized_keys. A relative name is beside the config. Repeat a line for more.
+Each value is an age or ssh-ed25519 public key, or a file of such keys, such as an
+authorized_keys file. A relative path starts at the config's directory. All three
+keys are repeatable.
 
 *full*
-	May read everything.
+	These readers can open every part.
 
 *triage*
-	May read all but memory. If only these are named, no memory is kept.
+	These readers can open every part except memory. If there is no *full* or
+	*escrow* reader, bundles have no memory part.
 
 *escrow*
-	May read everything, in every bundle. No rule, flag or share removes it.
+	These readers can open every part of every bundle. No rule, option or
+	*inquest share* removes them.
 
 # [store]
 
 *max-use* = 10%
-	The most that bundles take: a size, or a share of the file system.
+	The most space that bundles may take: a size, or a percentage of the file
+	system.
 
 *keep-free* = 1G
-	What is left free on the file system. Unless it is set, it is at most a
-	twentieth of it. A label alone, of 4 KiB, is written even past these.
+	The space to leave free on the file system: a size or a percentage. On a
+	file system under 20 GiB, the default is 5% of it. A bundle that is only a
+	label (about 4 KiB) is written even if it exceeds *max-use* or
+	*keep-free*.
 
 *keep* = 90d
-	After this, a bundle is deleted. A month is 30 days. 0 and 3M are refused,
-	since other tools read them as for ever and as months.
+	Bundles older than this are deleted.
 
 *keep-memory* = 14d
-	After this, its memory part is.
+	Bundles older than this lose their memory part. Here and in *keep*, values
+	like 0 and 3M are refused as ambiguous: other tools read them as "forever"
+	and "three months".
 
 *group*
-	A group that may list and copy the bundles.
+	A Unix group whose members may list the store and copy its bundles.
 
 *ship-to*
-	The rclone remote that *inquest ship* uploads to. When room is short,
-	bundles that have been shipped go first.
+	The rclone remote to which *inquest ship* uploads. When the store is full,
+	bundles that have been shipped are evicted first.
 
 # [capture]
 
 *core* = full
-	Or *stacks*, for a core without the heap, or *none*.
+	*full*; *stacks*, for a core without the heap; or *none*. With *none*, the
+	memory part still has the environment, arguments and logs.
 
 *staging* = 25%
-	The memory that all captures together may use, so as to copy a process
-	and let it go before compressing: a size, or a share of what is
-	available to us. A larger core is compressed while the process waits.
+	The RAM that all captures into one store may use together for staging:
+	copying a process's memory, so that the process can be released before the
+	copy is compressed. The value is a size, or a percentage of the memory
+	available to *inquest*. A core that does not fit is compressed while the
+	process waits.
 
 *max-core* = 32G
-	Of real pages. Above it, the core has stacks only.
+	The largest core, counting only pages that the process has touched. A
+	larger process gets a core with only its stacks. A core that has to be read
+	from the kernel's pipe is truncated instead. Imports have no such limit.
 
 *max-pause* = 5s
-	The longest that a live process is stopped.
+	The longest that a snapshot may keep a running process stopped.
 
 *max-hold* = 2m
-	The longest that a crashed process, or a clone, is kept.
+	The longest that a crashed process is kept from exiting, or that the clone
+	of *--fork* is kept alive.
 
 *ignore-core-limit* = no
-	A hard RLIMIT_CORE of 0 asks that none of a process's memory be kept.
-	With yes, it is kept all the same. The soft limit never matters.
+	By default, a process whose hard RLIMIT_CORE is 0 gets no memory part. With
+	yes, that limit is ignored. The soft limit is always ignored.
 
 *attach*
-	A command whose output goes into the memory part; repeat the line for
-	more. It is split at white space, outside quotes, and run with no shell
-	for at most 5 s and 1 MiB. Its environment is PATH and the label's
-	values: INQUEST_PID, INQUEST_UNIT, INQUEST_PROGRAM and so on. Some of
-	those are the process's own text, so quote them in a script.
+	A command whose standard output and standard error go into the memory part.
+	Repeatable. The line is split at white space outside quotes, and run without
+	a shell, as the user that *inquest* runs as. The command is killed after 5 s
+	or 1 MiB of output. It is not run for an import or an OOM kill.
+
+	The command's environment has only a fixed PATH and the label's values:
+	INQUEST_PID, INQUEST_UNIT, INQUEST_PROGRAM and so on. The captured process
+	controls some of these values, so quote them in a script.
 
 *on-capture*
-	A command to run, likewise, after a bundle is stored. It also gets
-	INQUEST_BUNDLE, the path, and INQUEST_LABEL, as JSON. It has 30 s. Its
-	failure is logged, and loses nothing.
+	A command to run after a bundle has been written to the store. It is run
+	like *attach*, but has 30 s, and also gets INQUEST_BUNDLE (the bundle's
+	path) and INQUEST_LABEL (the label, as JSON). If the command fails, the
+	failure is logged and the bundle is kept.
 
 *metrics-file*
-	A file to keep in Prometheus's text format, for node_exporter:
-	inquest_captures_total, inquest_drops_total, inquest_degraded_total,
-	inquest_hold_seconds_total, and inquest_store_bundles, inquest_store_bytes
-	and inquest_store_max_bytes.
+	The absolute path of a file that *inquest* keeps up to date in Prometheus's
+	text format, for node_exporter. It has inquest_captures_total,
+	inquest_drops_total, inquest_degraded_total, inquest_hold_seconds_total,
+	inquest_store_bundles, inquest_store_bytes and inquest_store_max_bytes.
 
 # [recorder]
 
-*sample-every* = 1s, *history* = 10m
-	How often *inquest watch* samples each target, and for how long it keeps
-	that. A ring keeps the size that it was made with.
+*sample-every* = 1s
+	How often *inquest watch* samples each target.
+
+*history* = 10m
+	How far back each target's history goes, up to 4,096 samples. Reloading the
+	config does not resize the history of a target that is already watched.
 
 # [watch NAME]
 
 *cgroup*, *unit*, *container*, *name*, *pid*
-	What to watch. Each adds targets. *cgroup* may be a pattern.
+	The targets: cgroups that match a glob (in which \* does not match a slash),
+	the cgroup of a systemd unit or of a container id, every process of a name,
+	or one process. Each line adds targets, but a section has at most one *pid*.
 
 *when*
-	_METRIC_ > _VALUE_ [for _DURATION_], or with <; *oom-kill*; or *every*
-	_DURATION_. Any of several fires the watch: repeat the line, or put "or"
-	between them. The metrics are cpu, cpu.throttled, cpu.pressure,
-	memory.pressure and io.pressure, in percent; memory, as a size or a
-	percentage of the limit; fds and threads; and blocked, as a duration.
+	A condition that triggers a capture. It has one of these forms:
+
+	- _METRIC_ > _VALUE_ [for _DURATION_]
+	- _METRIC_ < _VALUE_ [for _DURATION_]
+	- *oom-kill*
+	- *every* _DURATION_
+
+	To trigger on any of several conditions, repeat the line, or separate them
+	with "or" or a comma. The metrics are cpu, cpu.throttled, cpu.pressure,
+	memory.pressure and io.pressure (percentages); memory (a size, or a
+	percentage of the limit); fds and threads (counts); and blocked (a
+	duration).
 
 *cooldown* = 5m
-	Before the same condition may fire again on the same target.
+	The least time between two captures for the same condition and target. It
+	does not apply to *every*.
 
 *max-per-hour* = 12
-	The most captures that this watch makes.
+	The most captures that this watch makes in any hour, over all its targets.
 
 *for* = 1s, *fork* = no, *profile* = no, *profile-rate* = 99, *trace*, *probe*
-	As the options of *snapshot*. A watch may also set *core*, *staging*,
-	*max-core*, *max-pause* and *on-capture*.
+	As the *snapshot* options of the same names in *inquest*(1).
+
+A watch may also set *core*, *staging*, *max-core*, *max-pause* and *on-capture*.
+These override both [capture] and the process's rule.
 
 # [rule NAME]
 
-A process gets the first rule whose match keys all hold. The rule replaces only
-the keys that it sets, of *full*, *triage* and those of [capture]. A privileged
-or unverified process gets the default readers, whatever its rule.
+A rule gives some processes their own readers or capture settings. A process gets
+the first rule in which every match key below matches. A rule may set *full*,
+*triage* and any key of [capture] except *metrics-file*. Keys that it does not set
+keep their values from [readers] and [capture]. A privileged or unverified process
+gets the readers of [readers], whatever its rule says.
 
-A match key may be repeated, and holds if any of its values does. Patterns are
-those of the shell, in which \* also matches a slash.
+Each match key is repeatable, and matches if any of its values does. Values other
+than *uid* are shell patterns, in which \* also matches a slash.
 
 *unit*
-	The host's systemd unit; ".service" may be left out.
+	The process's systemd unit on the host; ".service" may be left out.
 
 *cgroup*
-	The cgroup's path, or that of an ancestor.
+	The path of the process's cgroup, or of an ancestor of that cgroup.
 
 *exe*
-	The executable's path, as the process sees it. A user who can make a
-	mount namespace can choose it, so add *uid* or *unit*.
+	The executable's whole path, as the process sees it. A user who can create
+	a mount namespace can fake this path, so combine *exe* with *uid* or *unit*.
 
 *uid*
-	The real user, by name or number.
+	The process's real user, by name or number.
 
 *container*
-	The container's id, its first 12 digits or more, the pod's uid, or
+	The container's id or a prefix of 12 or more digits, the pod's uid, or
 	_NAMESPACE_/_POD_.
 
 # EXAMPLE
