@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Completion for inquest. The commands, options and operands are read from its help.
 
-# Offers the lines of standard input that begin as the word does. None of them is expanded.
+# Offers each line of standard input that starts with $1. The shell never expands the lines.
 _inquest_offer() {
   local line
   while IFS= read -r line; do
@@ -9,7 +9,8 @@ _inquest_offer() {
   done
 }
 
-# $1 is the program, $2 how its help names a value, and $3 the word so far.
+# Completes a value. $1 is the program, $2 the value's placeholder in the help text (such as FILE),
+# and $3 the word typed so far.
 _inquest_value() {
   case $2 in
     *BUNDLE*)

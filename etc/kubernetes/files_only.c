@@ -1,6 +1,6 @@
 /*
- * For the static program alone. It runs on hosts with another C library, whose name service modules
- * it would otherwise load, so it knows only the users and groups of /etc.
+ * Linked only into the static binary, which may run on a host with a different C library. It must
+ * not load that host's NSS modules, so it looks users and groups up only in the files of /etc.
  */
 #include <nss.h>
 

@@ -13,7 +13,7 @@ metadata:
   namespace: inquest
 data:
   platform.keys: |
-    # Public keys, one on a line: age1... or ssh-ed25519 ...
+    # Public keys, one per line: age1... or ssh-ed25519 ...
   inquest.conf: |
     [readers]
     full = platform.keys
