@@ -74,23 +74,30 @@ bool child_start(struct child *c, const struct child_task *task, struct err *e)
 	return true;
 }
 
-bool message_send(int socket, struct span message, int fd, struct err *e)
+bool message_send_by(int socket, struct span message, int fd, uint64_t deadline, struct err *e)
 {
-	uint64_t len = message.len;
-	struct iovec vector = { &len, sizeof len };
-	struct msghdr header = { .msg_iov = &vector, .msg_iovlen = 1 };
-	union fd_control control = { 0 };
-	if (fd > 0) {
-		control.header.cmsg_len = CMSG_LEN(sizeof fd);
-		control.header.cmsg_level = SOL_SOCKET;
-		control.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
-		header.msg_control = &control;
-		header.msg_controllen = sizeof control;
+	const uint64_t len = message.len;
+	struct span rest[] = { SPAN(&len, sizeof len), message };
+	union fd_control control = { .header = { CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS } };
+
+	memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
+	while (rest[0].len + rest[1].len > 0) {
+		const bool passes_fd = fd > 0 && rest[0].len == sizeof len;
+		struct iovec vectors[] = { { pointer_of((uintptr_t)rest[0].data), rest[0].len },
+					   { pointer_of((uintptr_t)rest[1].data), rest[1].len } };
+		const struct msghdr header = { .msg_iov = vectors,
+					       .msg_iovlen = ARRAY_LEN(vectors),
+					       .msg_control = passes_fd ? &control : NULL,
+					       .msg_controllen = passes_fd ? sizeof control : 0 };
+		const ssize_t sent = sendmsg(socket, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
+		if (sent < 0 && errno != EAGAIN)
+			return err_errno(e, "cannot reach a helper process");
+		if (sent < 0 && !deadline_poll(socket, POLLOUT, deadline))
+			return err_set(e, ERR_NO_ANSWER, "a helper process did not listen in time");
+		rest[1] = span_from(rest[1], subtract_capped((size_t)MAX(sent, 0), rest[0].len));
+		rest[0] = span_from(rest[0], (size_t)MAX(sent, 0));
 	}
-	if (sendmsg(socket, &header, MSG_NOSIGNAL) != sizeof len)
-		return err_errno(e, "cannot reach a helper process");
-	return io_write(socket, message, e);
+	return true;
 }
 
 bool message_receive(int socket, size_t limit, uint64_t deadline, struct buf *out, int *fd,

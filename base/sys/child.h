@@ -1,9 +1,10 @@
-/* A forked helper that we talk to over a socket. What it says is as trusted as what it reads. */
+/* A forked helper that we talk to over a socket. Trust its answers no more than its input. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/data/buf.h"
+#include "base/data/units.h"
 
 struct child {
 	pid_t pid;
@@ -13,7 +14,8 @@ struct child {
 struct child_task {
 	void (*run)(int socket, void *context);
 	void *context;
-	/* The descriptors that it keeps. All others are closed, and 0 to 2 become /dev/null. */
+	/* The descriptors that the child keeps. All others are closed, and 0 to 2 become /dev/null.
+	 */
 	const int *fds;
 	size_t fd_count;
 };
@@ -21,14 +23,22 @@ struct child_task {
 /* Kills and reaps the child. One that is stuck in the kernel is left behind after a moment. */
 void child_release(struct child *c);
 
-/* Waits for it to end by itself, or for the deadline. */
+/* Waits for the child to end by itself, or for the deadline. */
 void child_await(struct child *c, uint64_t deadline);
 
 /* The child has a session of its own, so the terminal's signals do not reach it. */
 MUST_USE bool child_start(struct child *c, const struct child_task *task, struct err *e);
 
-/* Messages of any length, in either direction. `fd`, if above 0, is passed along. */
-MUST_USE bool message_send(int socket, struct span message, int fd, struct err *e);
+/* Sends a message of any length, in either direction. `fd`, if above 0, is passed along. */
+MUST_USE bool message_send_by(int socket, struct span message, int fd, uint64_t deadline,
+			      struct err *e);
+
+/* For a peer that is trusted to keep reading. */
+MUST_USE static inline bool message_send(int socket, struct span message, int fd, struct err *e)
+{
+	return message_send_by(socket, message, fd, UNLIMITED, e);
+}
+
 /* Replaces the content of `out`. `fd` may be NULL. The other side's end is EPIPE. */
 MUST_USE bool message_receive(int socket, size_t limit, uint64_t deadline, struct buf *out, int *fd,
 			      struct err *e);

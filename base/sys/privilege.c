@@ -95,7 +95,7 @@ static bool load_filter(struct err *e)
 		SCMP_SYS(mremap),	 SCMP_SYS(mprotect), SCMP_SYS(brk),
 		SCMP_SYS(madvise),	 SCMP_SYS(futex),    SCMP_SYS(rt_sigreturn),
 		SCMP_SYS(exit_group),	 SCMP_SYS(exit),     SCMP_SYS(sigaltstack),
-		SCMP_SYS(clock_gettime),
+		SCMP_SYS(clock_gettime), SCMP_SYS(recvmsg),  SCMP_SYS(ppoll),
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	int result = filter ? 0 : -ENOMEM;
