@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "base/data/span.h"
+#include "base/data/vec.h"
 
 struct index {
 	json_t *places;
@@ -20,3 +21,18 @@ void index_release(struct index *x);
  */
 MUST_USE bool index_add(struct index *x, struct span key, size_t *place);
 MUST_USE bool index_find(const struct index *x, struct span key, size_t *place);
+
+/*
+ * For a VEC that has an item for each key of the index: the key's item, which is appended as zeros
+ * if the key is new. It is valid until the next call. NULL if memory runs out.
+ */
+#define INDEX_ENTRY(index, vec, key)                                                             \
+	({                                                                                       \
+		size_t place_ = 0;                                                               \
+		const bool has_place_ = vec_reserve(&(vec)->items, &(vec)->capacity, (vec)->len, \
+						    sizeof *(vec)->items, ERR_IGNORED) &&        \
+					index_add(index, key, &place_);                          \
+		if (has_place_ && place_ == (vec)->len)                                          \
+			memset(&(vec)->items[(vec)->len++], 0, sizeof *(vec)->items);            \
+		has_place_ ? &(vec)->items[place_] : NULL;                                       \
+	})

@@ -11,6 +11,7 @@
 #include "base/data/json.h"
 
 int test_age(void);
+int test_examiner(void);
 int test_parts(void);
 int test_sandbox(void);
 int test_survey(void);

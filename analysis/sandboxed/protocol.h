@@ -1,0 +1,77 @@
+/*
+ * The messages between the examiner and its parent. Everything in this folder runs in the examiner
+ * alone, on hostile files and memory.
+ *
+ * Each message begins with its kind, in one byte. Integers are little-endian, and text follows its
+ * length in two bytes. The parent sends a FILE for each of a question's files, then the question.
+ * The examiner sends any number of NEED_PAGE, each answered by a PAGE, and then one ANSWER.
+ */
+#pragma once
+
+#include "base/data/buf.h"
+
+enum message_kind {
+	/* size (8); the descriptor is passed along, unless the file is absent. */
+	MESSAGE_FILE,
+	/* The page's bytes; none if the page is not to be had. */
+	MESSAGE_PAGE,
+	/* address (8). */
+	MESSAGE_NEED_PAGE,
+	MESSAGE_ANSWER,
+
+	/* One file. Answer: build ID, link's name and CRC (4), dwz path and ID, has DWARF (1). */
+	ASK_DEBUG_LINKS,
+	/* One file; a name. Answer: the symbol's offset (8), or nothing. */
+	ASK_SYMBOL,
+	/*
+	 * A binary, its debug file and its dwz file; offsets (8). Answer, for each offset: a
+	 * count (1) of places, each with function, file and line (4).
+	 */
+	ASK_LINES,
+	/*
+	 * A file for each module; machine (2), word size (1), each module's start, end (8) and
+	 * whether its image is in memory (1), then the start and end (8) of each range of code.
+	 * The examiner keeps all this for the questions that follow. Answer: nothing.
+	 */
+	ASK_LOAD_PROCESS,
+	/*
+	 * A `enum stack_source` (1), the registers (8), and the top of the stack. Answer: whether
+	 * it is cut short (1); a handled fault's signal (1), whether it has an address (1),
+	 * address, pc and sp (8); then each frame's pc (8), flags (1), cycle length and count (4),
+	 * and name.
+	 */
+	ASK_STACK,
+};
+
+enum stack_source {
+	STACK_OF_FIRST_THREAD, /* it is followed deepest, since it may have overflowed */
+	STACK_OF_THREAD,
+	STACK_OF_SAMPLE, /* there is no more of it than the top that is sent */
+};
+
+enum frame_flag {
+	FRAME_EXACT = 1 << 0,	    /* the pc is not a return address */
+	FRAME_INTERRUPTED = 1 << 1, /* by a signal: the frames before it are the handler's */
+	FRAME_AFTER_GAP = 1 << 2,   /* frames are missing before it */
+};
+
+enum { STACK_FRAMES_MAX = 256 };
+
+/* A fault whose handler was still running. */
+struct handled_fault {
+	int signal; /* 0 if there is none */
+	bool has_address;
+	uint64_t address, pc, sp;
+};
+
+static inline void message_add_text(struct buf *message, struct span text)
+{
+	text = span_slice(text, 0, UINT16_MAX);
+	buf_add_le(message, text.len, 2);
+	buf_add(message, text);
+}
+
+static inline struct span message_take_text(struct cursor *message)
+{
+	return cursor_take(message, cursor_le(message, 2));
+}

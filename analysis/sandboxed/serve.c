@@ -1,0 +1,84 @@
+#include "analysis/sandboxed/serve.h"
+
+#include "analysis/sandboxed/lines.h"
+#include "analysis/sandboxed/object.h"
+#include "analysis/sandboxed/unwind.h"
+#include "base/sys/child.h"
+#include "base/sys/privilege.h"
+
+#define QUESTION_MAX (256 * MIB)
+
+struct server {
+	int socket;
+	struct elf_files files; /* for the next question */
+	struct subject subject;
+	struct unwinder unwinder;
+};
+
+static Elf *file_at(struct server *s, size_t n)
+{
+	return n < s->files.len ? elf_file_open(&s->files.items[n]) : NULL;
+}
+
+static bool work_out(struct server *s, enum message_kind kind, struct cursor question,
+		     struct buf *answer)
+{
+	switch (kind) {
+	case ASK_DEBUG_LINKS:
+		object_answer_debug_links(file_at(s, 0), answer);
+		return true;
+	case ASK_SYMBOL:
+		object_answer_symbol(file_at(s, 0), question.rest, answer);
+		return true;
+	case ASK_LINES:
+		lines_answer(file_at(s, 0), file_at(s, 1), file_at(s, 2), question, answer);
+		return true;
+	case ASK_LOAD_PROCESS:
+		return subject_load(&s->subject, &s->files, question) &&
+		       unwinder_attach(&s->unwinder, &s->subject);
+	case ASK_STACK:
+		if (s->unwinder.subject)
+			unwinder_answer(&s->unwinder, question, answer);
+		return s->unwinder.subject != NULL;
+	default:
+		return false;
+	}
+}
+
+/* False ends the examiner, which is how the parent hears of any failure. */
+static bool handle_message(struct server *s)
+{
+	SCOPED(buf) message = { 0 };
+	SCOPED(buf) answer = { 0 };
+	int fd = 0;
+
+	if (!message_receive(s->socket, QUESTION_MAX, UNLIMITED, &message, &fd, ERR_IGNORED))
+		return false;
+	struct cursor body = cursor_at(buf_span(&message), 0);
+	const enum message_kind kind = (enum message_kind)cursor_le(&body, 1);
+	if (kind == MESSAGE_FILE)
+		return VEC_PUSH(&s->files, ERR_IGNORED,
+				(struct elf_file){ fd, cursor_le(&body, 8) });
+
+	buf_add_byte(&answer, MESSAGE_ANSWER);
+	if (!work_out(s, kind, body, &answer) || answer.failed)
+		return false;
+	elf_files_release(&s->files);
+	return message_send(s->socket, buf_span(&answer), 0, ERR_IGNORED);
+}
+
+void sandboxed_serve(int socket, void *unused)
+{
+	(void)unused;
+	struct server *s = calloc(1, sizeof *s); /* the exit frees it */
+	struct err e;
+	const bool is_ready = (s || err_memory(&e)) && sandbox_enter(&e);
+
+	outcome_send(socket, is_ready ? NULL : &e, 0);
+	if (!is_ready)
+		return;
+	s->socket = s->subject.pages.socket = socket;
+	elf_version(EV_CURRENT);
+	while (handle_message(s))
+		continue;
+}

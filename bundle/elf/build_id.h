@@ -1,0 +1,15 @@
+/* The build ID of an executable or a library, read from its program headers alone. */
+#pragma once
+
+#include "base/data/reader.h"
+
+enum { BUILD_ID_MAX = 64 };
+
+struct build_id {
+	char hex[2 * BUILD_ID_MAX + 1]; /* empty if there is none */
+};
+
+/* Empty unless `bytes` has a length that a build ID can have. */
+struct build_id build_id_of(struct span bytes);
+/* Needs only the start of the file, so the first page of a mapping will do. Faults are ENOEXEC. */
+MUST_USE bool build_id_read(struct reader file, struct build_id *out, struct err *e);
