@@ -3,6 +3,7 @@
 #include "base/data/units.h"
 #include "base/sys/io.h"
 #include "bundle/age/stanza.h"
+#include "bundle/evidence/schema.h"
 
 static void forget_part(struct bundle_writer *w)
 {
@@ -80,12 +81,24 @@ bool bundle_reread_part(struct bundle_writer *w, struct part *out, struct err *e
 			 e);
 }
 
-bool bundle_finish(struct bundle_writer *w, json_t *label, const struct signer *signer,
+bool bundle_writer_has_part(const struct bundle_writer *w, enum part_id id)
+{
+	return json_object_get(w->parts, part_name(id)) != NULL;
+}
+
+void bundle_forget_parts(struct bundle_writer *w)
+{
+	json_object_clear(w->parts);
+}
+
+bool bundle_finish(struct bundle_writer *w, struct label label, const struct signer *signer,
 		   struct err *e)
 {
-	json_auto_t *whole = json_pack("{s:i}", "format", BUNDLE_FORMAT);
+	json_auto_t *whole = NULL;
 	SCOPED(document) signed_label = { 0 };
-	if (json_object_update(whole, label) != 0 ||
+
+	label.format = number_of(BUNDLE_FORMAT);
+	if (!shape_write(&label_shape, &label, &whole) ||
 	    json_object_set(whole, "parts", w->parts) != 0 || !label_check(whole, e))
 		return err_memory(e);
 	return document_sign(whole, signer, LABEL_NAME, &signed_label, e) &&

@@ -16,7 +16,7 @@ struct bundle_writer {
 
 void bundle_writer_release(struct bundle_writer *w);
 
-/* `sink` is an empty file, open for reading and writing. It is borrowed. */
+/* `sink` is an empty file, open for reading and writing, which is borrowed. */
 MUST_USE bool bundle_writer_begin(struct bundle_writer *w, struct sink sink, uint64_t time_ns,
 				  struct err *e);
 
@@ -29,6 +29,10 @@ MUST_USE bool bundle_drop_part(struct bundle_writer *w, struct err *e);
 /* Opens the part that was just ended, with the key that it was written with. */
 MUST_USE bool bundle_reread_part(struct bundle_writer *w, struct part *out, struct err *e);
 
+bool bundle_writer_has_part(const struct bundle_writer *w, enum part_id id);
+/* For a caller that then rewinds the file to its start. */
+void bundle_forget_parts(struct bundle_writer *w);
+
 /* Adds `format`, `parts` and `signer` to `label`, signs it, and ends the file. */
-MUST_USE bool bundle_finish(struct bundle_writer *w, json_t *label, const struct signer *signer,
-			    struct err *e);
+MUST_USE bool bundle_finish(struct bundle_writer *w, struct label label,
+			    const struct signer *signer, struct err *e);

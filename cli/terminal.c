@@ -93,6 +93,16 @@ void say_json(const json_t *document)
 		tell("out of memory");
 }
 
+bool say_shaped(const struct shape *shape, const void *value, struct err *e)
+{
+	json_auto_t *document = NULL;
+
+	if (!shape_write(shape, value, &document))
+		return err_memory(e);
+	say_json(document);
+	return true;
+}
+
 void say_path(const char *path)
 {
 	if (isatty(STDOUT_FILENO))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/data/json.h"
+#include "base/data/shape.h"
 
 /* A line on standard output. */
 PRINTF(1, 2) void say(const char *format, ...);
@@ -10,6 +11,8 @@ void say_long(const char *text, const char *ending);
 /* Likewise, after a label in a column of its own. Long text is wrapped on a terminal. */
 PRINTF(2, 3) void say_row(const char *label, const char *format, ...);
 void say_json(const json_t *document);
+/* As say_json, for a value of that shape. It fails only if memory runs out. */
+MUST_USE bool say_shaped(const struct shape *shape, const void *value, struct err *e);
 /* A path for a script to use, so its bytes are changed only on a terminal. */
 void say_path(const char *path);
 

@@ -38,20 +38,25 @@ static bool has_name(const struct process *p, const char *name)
 	       span_is(span_cut_last(&first, '/'), name);
 }
 
+/* "web" names web.service too. */
+static bool is_unit(const char *unit, const char *text)
+{
+	struct span rest = span_of(unit);
+
+	return unit && span_skip(&rest, text) && (rest.len == 0 || span_is(rest, ".service"));
+}
+
 static bool is_in_workload(const struct process *p, enum target_kind kind, const char *text)
 {
 	SCOPED(buf) membership = { 0 };
-	json_auto_t *workload = json_object();
-	const struct path service = path_format("%s.service", text);
+	SCOPED(arena) arena = { 0 };
+	struct process_info workload = { 0 };
 
-	workload_describe(workload, cgroup_main_path(read_text(p, "cgroup", &membership)));
+	workload_describe(&workload, cgroup_main_path(read_text(p, "cgroup", &membership)), &arena);
 	if (kind == TARGET_CONTAINER)
 		return strlen(text) >= ID_PREFIX_MIN &&
-		       span_starts(span_of(json_text(workload, "container/id")), text);
-	return json_text_is(workload, "unit", text) ||
-	       json_text_is(workload, "unit", service.text) ||
-	       json_text_is(workload, "user_unit", text) ||
-	       json_text_is(workload, "user_unit", service.text);
+		       span_starts(span_of(workload.container.id), text);
+	return is_unit(workload.unit, text) || is_unit(workload.user_unit, text);
 }
 
 bool target_matches(const struct process *p, enum target_kind kind, const char *text)
@@ -59,19 +64,37 @@ bool target_matches(const struct process *p, enum target_kind kind, const char *
 	return kind == TARGET_NAME ? has_name(p, text) : is_in_workload(p, kind, text);
 }
 
-static struct path describe(const struct process *p)
-{
-	SCOPED(buf) cmdline = { 0 };
-	SCOPED(buf) line = { 0 };
-	json_auto_t *arguments = mask_arguments(read_text(p, "cmdline", &cmdline), 16);
+struct match {
+	uint64_t pid, parent;
+	const char *line; /* for a list of candidates */
+};
 
-	JSON_EACH(argument, arguments)
-		buf_printf(&line, " %s", json_string_value(argument));
-	return path_format("%7d  uid %-5u %.100s", p->pid, p->uids[ID_REAL], buf_text(&line));
+struct matches {
+	struct arena arena;
+	LIST(struct match) list; /* in the order of their PIDs */
+};
+
+static void matches_release(struct matches *m)
+{
+	arena_release(&m->arena);
 }
 
-/* An object of each match's `parent` and `text`, under its PID. */
-static bool find_matches(enum target_kind kind, const char *text, json_t *matches, struct err *e)
+static const char *describe(const struct process *p, struct arena *arena)
+{
+	enum { ARGUMENTS_SHOWN = 16 };
+	SCOPED(buf) cmdline = { 0 };
+	SCOPED(buf) line = { 0 };
+	const struct texts arguments =
+		mask_arguments(read_text(p, "cmdline", &cmdline), ARGUMENTS_SHOWN, arena);
+
+	VEC_EACH(argument, &arguments)
+		buf_printf(&line, " %s", *argument);
+	return arena_printf(arena, "%7d  uid %-5u %.100s", p->pid, p->uids[ID_REAL],
+			    buf_text(&line));
+}
+
+static bool find_matches(enum target_kind kind, const char *text, struct matches *out,
+			 struct err *e)
 {
 	SCOPED(ids) pids = { 0 };
 
@@ -79,15 +102,20 @@ static bool find_matches(enum target_kind kind, const char *text, json_t *matche
 		return false;
 	VEC_EACH(pid, &pids) {
 		SCOPED(process) p = { 0 };
-		if (*pid == getpid() || !process_open(&p, *pid, ERR_IGNORED) ||
-		    !target_matches(&p, kind, text))
-			continue;
-		json_t *match = json_child(matches, path_format("%d", *pid).text);
-		json_put_text(match, "parent",
-			      path_format("%lu", process_status(&p, "PPid:")).text);
-		json_put_text(match, "text", describe(&p).text);
+		if (*pid != getpid() && process_open(&p, *pid, ERR_IGNORED) &&
+		    target_matches(&p, kind, text))
+			LIST_PUSH(&out->arena, &out->list,
+				  (struct match){ (uint64_t)*pid, process_status(&p, "PPid:"),
+						  describe(&p, &out->arena) });
 	}
-	return true;
+	return arena_check(&out->arena, e);
+}
+
+static bool has_parent_among(const struct matches *all, const struct match *m)
+{
+	const struct match *parent = VEC_FLOOR(&all->list, pid, m->parent);
+
+	return parent && parent->pid == m->parent;
 }
 
 bool target_find(enum target_kind kind, const char *text, pid_t *out, struct strings *candidates,
@@ -97,9 +125,7 @@ bool target_find(enum target_kind kind, const char *text, pid_t *out, struct str
 						 [TARGET_UNIT] = "is in the unit",
 						 [TARGET_CONTAINER] =
 							 "is in a container whose id begins with" };
-	json_auto_t *matches = json_object();
-	const char *pid = NULL;
-	json_t *match = NULL;
+	SCOPED(matches) matches = { 0 };
 	uint64_t found = 0;
 
 	if (kind == TARGET_NAME && span_only(span_of(text), "0123456789")) {
@@ -108,14 +134,15 @@ bool target_find(enum target_kind kind, const char *text, pid_t *out, struct str
 		*out = (pid_t)found;
 		return true;
 	}
-	if (!find_matches(kind, text, matches, e))
+	if (!find_matches(kind, text, &matches, e))
 		return false;
-	json_object_foreach(matches, pid, match)
-		if ((kind == TARGET_NAME ||
-		     !json_object_get(matches, json_text_or(match, "parent", ""))) &&
-		    span_to_u64(span_of(pid), 10, &found) &&
-		    !strings_add(candidates, span_of(json_text(match, "text")), e))
+	VEC_EACH(match, &matches.list) {
+		if (kind != TARGET_NAME && has_parent_among(&matches, match))
+			continue;
+		found = match->pid;
+		if (!strings_add(candidates, span_of(match->line), e))
 			return false;
+	}
 	if (candidates->len > 1)
 		return err_set(e, ERR_USAGE, "more than one process %s %s; give the PID of one",
 			       relations[kind], text);

@@ -3,12 +3,50 @@
 #include <sys/mman.h>
 
 #include "analysis/stack/debug_search.h"
-#include "analysis/stack/lines.h"
-#include "base/data/units.h"
-#include "bundle/evidence.h"
+#include "base/data/index.h"
+#include "base/sys/io.h"
 #include "bundle/part/extract.h"
 
 enum { MODULES_READ_MAX = 256 };
+
+/* The distinct instructions that the frames name in one module. */
+struct module_lookups {
+	struct index by_offset;
+	VEC(struct line_lookup) lookups;
+};
+
+struct lookups {
+	struct index by_start;
+	VEC(struct module_lookups) modules;
+};
+
+static void lookups_release(struct lookups *all)
+{
+	VEC_EACH(m, &all->modules) {
+		index_release(&m->by_offset);
+		VEC_RELEASE(&m->lookups);
+	}
+	VEC_RELEASE(&all->modules);
+	index_release(&all->by_start);
+}
+
+/* The frame's lookup, which is added if it is new. NULL for a frame that is in no module. */
+static struct line_lookup *lookup_for(struct lookups *all, const struct frame *frame)
+{
+	const uint64_t start = frame->pc.value - frame->offset.value;
+	/* A return address is one past its call, which may be the last instruction of a line. */
+	const uint64_t offset = subtract_capped(frame->offset.value, !frame->exact);
+	struct module_lookups *m =
+		frame->pc.is_known && frame->offset.is_known
+			? INDEX_ENTRY(&all->by_start, &all->modules, INDEX_KEY(start))
+			: NULL;
+	struct line_lookup *lookup =
+		m ? INDEX_ENTRY(&m->by_offset, &m->lookups, INDEX_KEY(offset)) : NULL;
+
+	if (lookup)
+		lookup->offset = offset;
+	return lookup;
+}
 
 static void line_files_release(struct line_files *f)
 {
@@ -17,142 +55,132 @@ static void line_files_release(struct line_files *f)
 	fd_release(&f->shared_debug.fd);
 }
 
-static bool fetch(const struct symbol_sources *sources, const json_t *module, const char *key,
-		  struct elf_source *out, struct err *e)
+/* Decodes a file of the binaries part into memory. One that is not there stays absent. */
+static bool extract(const struct symbol_sources *sources, const char *name,
+		    struct examined_file *out, struct err *e)
 {
-	struct part *part = sources->binaries;
-	SCOPED(buf) name = { 0 };
+	const struct part_item *item =
+		sources->binaries && name ? part_find(sources->binaries, name) : NULL;
 	SCOPED(part_file) file = { 0 };
-	json_get_bytes(module, key, &name);
-	if (!part || !part_find(part, buf_text(&name)) ||
-	    part_find(part, buf_text(&name))->size > sources->file_max_bytes)
+
+	if (!item || item->size > sources->file_max_bytes)
 		return true;
 	SCOPED_FD int fd = memfd_create("binary", MFD_CLOEXEC);
 	if (fd < 0)
 		return err_errno(e, "cannot make a file in memory");
-	if (!part_file_open(part, buf_text(&name), &file, e) || !part_file_extract(&file, fd, e))
+	if (!part_file_open(sources->binaries, name, &file, e) || !part_file_extract(&file, fd, e))
 		return false;
-	*out = (struct elf_source){ .fd = TAKE(fd), .size = file.entry.size };
+	*out = (struct examined_file){ TAKE(fd), file.entry.size };
 	return true;
 }
 
-static bool gather_files(const json_t *module, const struct symbol_sources *sources,
-			 struct line_files *f, struct err *e)
+static bool gather_files(struct examiner *x, const struct module_info *module,
+			 const struct symbol_sources *sources, struct line_files *f, struct err *e)
 {
 	struct debug_links links = { 0 };
-	if (!fetch(sources, module, "file", &f->binary, e) ||
-	    !fetch(sources, module, "debug_file", &f->debug, e) ||
-	    !fetch(sources, module, "shared_debug_file", &f->shared_debug, e))
+
+	if (!extract(sources, module->file, &f->binary, e) ||
+	    !extract(sources, module->debug_file, &f->debug, e) ||
+	    !extract(sources, module->shared_debug_file, &f->shared_debug, e))
 		return false;
 	if (f->binary.fd > 0)
-		ignore_result(object_debug_links(reader_of_fd(&f->binary.fd), &links, ERR_IGNORED));
+		ignore_result(examiner_read_debug_links(x, f->binary, &links, ERR_IGNORED));
 	if (!links.has_dwarf && f->debug.fd <= 0)
-		debug_search(json_text_or(module, "build_id", ""), links.name, sources->debug_dirs,
+		debug_search(x, text_or(module->build_id, ""), links.name, sources->debug_dirs,
 			     &f->debug);
 	if (f->debug.fd > 0)
-		ignore_result(object_debug_links(reader_of_fd(&f->debug.fd), &links, ERR_IGNORED));
+		ignore_result(examiner_read_debug_links(x, f->debug, &links, ERR_IGNORED));
 	if (f->shared_debug.fd <= 0)
-		debug_search(links.shared_id.hex, path_name(links.shared_path), sources->debug_dirs,
-			     &f->shared_debug);
+		debug_search(x, links.shared_id.hex, path_name(links.shared_path),
+			     sources->debug_dirs, &f->shared_debug);
 	return true;
 }
 
-/* A return address is one past its call, which may be the last instruction of a line. */
-static bool look_up_key(const json_t *frame, uint64_t *start, uint64_t *offset)
+/* Returns whether any instruction has a place. A file that defeats libdw costs only its own. */
+static bool find_places(struct examiner *x, const struct line_files *files,
+			struct module_lookups *m, struct arena *arena)
 {
-	uint64_t pc = 0;
-	if (!json_get_address(frame, "pc", &pc) || !json_get_address(frame, "offset", offset) ||
-	    *offset > INT64_MAX)
-		return false;
-	*start = pc - *offset;
-	*offset = subtract_capped(*offset, !json_is_true(json_at(frame, "exact")));
-	return true;
-}
-
-/* The object for a module's offsets in `table`, and in it the key of one offset. */
-static json_t *slot_of(json_t *table, const json_t *frame, struct phrase *key)
-{
-	uint64_t start = 0, offset = 0;
-	if (!look_up_key(frame, &start, &offset))
-		return NULL;
-	json_auto_t *address = json_address(start);
-	snprintf(key->text, sizeof key->text, "%lu", offset);
-	return json_child(table, json_string_value(address));
-}
-
-/* Replaces each value in `wanted`, whose keys are offsets, with the places there. */
-static bool resolve(json_t *module, json_t *wanted, const struct symbol_sources *sources,
-		    struct err *e)
-{
-	SCOPED(line_files) files = { 0 };
-	json_auto_t *offsets = json_array();
-	json_auto_t *answers = NULL;
-	const char *key = NULL;
-	json_t *value = NULL;
-	if (!gather_files(module, sources, &files, e))
-		return e->code != ERR_DAMAGED;
-	json_object_foreach(wanted, key, value)
-		json_array_append_new(offsets, json_integer(strtoll(key, NULL, 10)));
-	/* A file that defeats libdw costs only its own lines. */
-	if (files.binary.fd > 0 || files.debug.fd > 0)
-		ignore_result(lines_look_up(&files, offsets, &answers, ERR_IGNORED));
-	size_t at = 0;
 	bool has_any = false;
-	json_object_foreach(wanted, key, value) {
-		json_t *places = json_array_get(answers, at++);
-		json_array_extend(value, places);
-		has_any = has_any || json_array_size(places) > 0;
-	}
-	json_put_bool(module, "has_debug_info", has_any);
-	return true;
+
+	if (files->binary.fd > 0 || files->debug.fd > 0)
+		ignore_result(examiner_find_lines(x, files, m->lookups.items, m->lookups.len, arena,
+						  ERR_IGNORED));
+	VEC_EACH(lookup, &m->lookups)
+		has_any = has_any || lookup->places.len > 0;
+	return has_any;
 }
 
-/* What marks the start of a frame goes to the first of those that it turns into. */
-static void expand(json_t *out, json_t *frame, const json_t *places)
+static bool resolve_modules(struct evidence *ev, struct lookups *all,
+			    const struct symbol_sources *sources, struct err *e)
 {
-	static const char *const leading[] = { "interrupted", "after_gap", "recursion" };
-	const size_t count = MAX(json_array_size(places), 1);
-	for (size_t i = 0; i < count; i++) {
-		json_t *place = json_array_get(places, i);
-		json_auto_t *copy = json_copy(frame);
-		if (i + 1 < count) {
-			json_object_del(copy, "function");
-			json_put_bool(copy, "inlined", true);
-		}
-		ARRAY_EACH(key, leading)
-			if (i > 0)
-				json_object_del(copy, *key);
-		/* A symbol has its namespaces where DWARF may have only the bare name. */
-		if (span_has(span_of(json_text(copy, "function")), "::"))
-			json_object_update_missing(copy, place);
-		else
-			json_object_update(copy, place);
-		json_array_append(out, copy);
-	}
-}
+	SCOPED(examiner) examiner = { 0 };
+	size_t modules_read = 0, place = 0;
 
-bool symbols_add(json_t *evidence, const struct symbol_sources *sources, struct err *e)
-{
-	json_auto_t *table = json_object();
-	json_auto_t *stacks = evidence_stacks(evidence);
-	struct phrase key;
-	size_t modules_read = 0;
-	JSON_EACH(thread, stacks)
-		JSON_EACH(frame, json_at(thread, "frames"))
-			json_list(slot_of(table, frame, &key), key.text);
-	JSON_EACH(module, json_at(evidence, "modules")) {
-		json_t *wanted = json_object_get(table, json_text_or(module, "start", ""));
-		if (wanted && modules_read++ < MODULES_READ_MAX &&
-		    !resolve(module, wanted, sources, e))
+	VEC_EACH(module, &ev->modules) {
+		SCOPED(line_files) files = { 0 };
+		if (!module->start.is_known ||
+		    !index_find(&all->by_start, INDEX_KEY(module->start.value), &place) ||
+		    modules_read++ >= MODULES_READ_MAX)
+			continue;
+		if (gather_files(&examiner, module, sources, &files, e))
+			module->has_debug_info = flag_of(find_places(
+				&examiner, &files, &all->modules.items[place], &ev->arena));
+		else if (e->code == ERR_DAMAGED)
 			return false;
 	}
-	JSON_EACH(thread, stacks) {
-		json_auto_t *frames = json_array();
-		JSON_EACH(frame, json_at(thread, "frames"))
-			expand(frames, frame,
-			       json_object_get(slot_of(table, frame, &key), key.text));
-		if (json_array_size(frames) > 0)
-			json_object_set(thread, "frames", frames);
-	}
 	return true;
+}
+
+/* The frame for the `n`th of the functions at the pc of `native`. */
+static struct frame frame_at_place(struct frame native, const struct line_lookup *lookup, size_t n)
+{
+	const struct source_place *place = &lookup->places.items[n];
+	struct frame frame = native;
+
+	if (n + 1 < lookup->places.len) {
+		frame.inlined = true;
+		frame.function = NULL;
+	}
+	/* What marks the start of a frame belongs to the first of those that it turns into. */
+	if (n > 0) {
+		frame.interrupted = frame.after_gap = false;
+		frame.recursion = (struct recursion){ 0 };
+	}
+	/* A symbol has its namespaces, where DWARF may have only the bare name. */
+	if (place->function && !span_has(span_of(frame.function), "::"))
+		frame.function = place->function;
+	if (place->file) {
+		frame.file = place->file;
+		frame.line = number_of(place->line);
+	}
+	return frame;
+}
+
+static void expand(struct frames *frames, struct lookups *all, struct arena *arena)
+{
+	struct frames expanded = { .is_known = frames->is_known };
+
+	VEC_EACH(frame, frames) {
+		const struct line_lookup *lookup = lookup_for(all, frame);
+		if (!lookup || lookup->places.len == 0)
+			LIST_PUSH(arena, &expanded, *frame);
+		for (size_t n = 0; lookup && n < lookup->places.len; n++)
+			LIST_PUSH(arena, &expanded, frame_at_place(*frame, lookup, n));
+	}
+	*frames = expanded;
+}
+
+bool symbols_add(struct evidence *ev, const struct symbol_sources *sources, struct err *e)
+{
+	SCOPED(lookups) all = { 0 };
+	struct frames *frames = NULL;
+
+	for (size_t n = 0; (frames = evidence_stack(ev, n)); n++)
+		VEC_EACH(frame, frames)
+			lookup_for(&all, frame);
+	if (!resolve_modules(ev, &all, sources, e))
+		return false;
+	for (size_t n = 0; (frames = evidence_stack(ev, n)); n++)
+		expand(frames, &all, &ev->arena);
+	return arena_check(&ev->arena, e);
 }

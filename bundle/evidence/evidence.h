@@ -2,7 +2,7 @@
  * All that is known of one capture: evidence.json as C types, and the raw files that go beside it.
  * Capture fills it, and analysis reads it. docs/evidence.md lists the keys, and schema.c maps them.
  *
- * Ownership: every string, list and table belongs to `arena`, or is static.
+ * Ownership: every string, list and table belongs to `arena`, or else outlives the evidence.
  * Text:      strings are the process's own bytes. Escape them when printing.
  * Absence:   the zero value of every member means "not known".
  * Trust:     evidence that was read from a bundle can have any values, and lack any member.

@@ -191,7 +191,7 @@ ENUM_SHAPE(resource,
 static STRUCT_SHAPE(stall,
 	FIELD(stall, avg10), FIELD(stall, avg60), FIELD(stall, avg300), FIELD(stall, total_us));
 
-static STRUCT_SHAPE(resource_pressure,
+STRUCT_SHAPE(resource_pressure,
 	STRUCT_FIELD(resource_pressure, some, stall), STRUCT_FIELD(resource_pressure, full, stall));
 
 static STRUCT_SHAPE(scope_pressure,

@@ -11,8 +11,8 @@ void evidence_format(struct buf *out, const struct evidence *ev);
 
 /* For shape_read and shape_write, where a part of the evidence stands alone. */
 extern const struct shape evidence_shape, process_info_shape, cgroup_info_shape, cpu_stat_shape,
-	pressure_shape, cpu_time_shape, io_counters_shape, thread_counters_shape, label_shape,
-	bundle_copy_shape, crash_count_shape;
+	resource_pressure_shape, pressure_shape, cpu_time_shape, io_counters_shape,
+	thread_counters_shape, label_shape, bundle_copy_shape, crash_count_shape;
 
 /* For shape_name_of and shape_value_named. */
 extern const struct shape capture_kind_shape, core_state_shape, degraded_shape, gap_subject_shape,

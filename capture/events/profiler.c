@@ -1,19 +1,17 @@
 #include "capture/events/profiler.h"
 
 #include "base/data/units.h"
+#include "capture/events/sampled_registers.h"
 
 /* Enough for nearly all native stacks. */
 #define STACK_BYTES (16 * KIB)
 #define ALL_STACKS (128 * MIB)
 enum { SAMPLES_MAX = 1 << 17 };
 
-static const struct counter {
-	uint64_t config;
-	const char *key;
-} counters[HARDWARE_COUNTERS] = { { PERF_COUNT_HW_CPU_CYCLES, "cycles" },
-				  { PERF_COUNT_HW_INSTRUCTIONS, "instructions" },
-				  { PERF_COUNT_HW_CACHE_MISSES, "cache_misses" },
-				  { PERF_COUNT_HW_BRANCH_MISSES, "branch_misses" } };
+static const uint64_t counter_configs[HARDWARE_COUNTERS] = { PERF_COUNT_HW_CPU_CYCLES,
+							     PERF_COUNT_HW_INSTRUCTIONS,
+							     PERF_COUNT_HW_CACHE_MISSES,
+							     PERF_COUNT_HW_BRANCH_MISSES };
 
 void profiler_release(struct profiler *p)
 {
@@ -26,7 +24,7 @@ void profiler_release(struct profiler *p)
 	VEC_RELEASE(&p->threads);
 }
 
-/* Most virtual machines have none, and that is no gap. */
+/* Most virtual machines have no hardware counters, so their absence is no gap. */
 static void open_counters(struct profiler *p, const struct ids *tids)
 {
 	struct err e;
@@ -34,7 +32,7 @@ static void open_counters(struct profiler *p, const struct ids *tids)
 	for (size_t i = 0; i < HARDWARE_COUNTERS; i++)
 		VEC_EACH(tid, tids) {
 			const struct perf_event_attr attr = { .type = PERF_TYPE_HARDWARE,
-							      .config = counters[i].config,
+							      .config = counter_configs[i],
 							      .inherit = true,
 							      .inherit_thread = true,
 							      .exclude_kernel = !p->sees_kernel };
@@ -108,14 +106,18 @@ void profiler_drain(struct profiler *p)
 	perf_drain(&p->events, add_sample, p);
 }
 
-void profiler_describe(const struct profiler *p, json_t *profile)
+void profiler_describe(const struct profiler *p, struct profile *profile)
 {
-	json_put_count(profile, "rate_hz", p->rate_hz);
-	json_put_count(profile, "samples", p->threads.len);
-	json_put_count(profile, "lost", perf_lost(&p->events) + p->dropped);
-	json_put_bool(profile, "kernel_time", p->sees_kernel);
+	struct hardware_counters *out = &profile->counters;
+	/* In the order of counter_configs. */
+	struct number *const counts[HARDWARE_COUNTERS] = { &out->cycles, &out->instructions,
+							   &out->cache_misses,
+							   &out->branch_misses };
+
+	profile->rate_hz = number_of(p->rate_hz);
+	profile->samples = number_of(p->threads.len);
+	profile->lost = number_of(perf_lost(&p->events) + p->dropped);
+	profile->kernel_time = flag_of(p->sees_kernel);
 	for (size_t i = 0; i < HARDWARE_COUNTERS; i++)
-		if (p->counters[i].fds.len > 0)
-			json_put_count(json_child(profile, "counters"), counters[i].key,
-				       perf_count(&p->counters[i]));
+		*counts[i] = number_if(p->counters[i].fds.len > 0, perf_count(&p->counters[i]));
 }

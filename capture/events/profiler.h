@@ -1,9 +1,8 @@
-/* Sampling the stacks of a process's threads. The bytes are for unwinding alone, and never stored.
- */
+/* Sampling the stacks of a process's threads. The bytes serve to unwind, and are never stored. */
 #pragma once
 
-#include "base/data/json.h"
 #include "bundle/elf/notes.h"
+#include "bundle/evidence/recorded.h"
 #include "capture/events/perf.h"
 #include "capture/process.h"
 
@@ -21,14 +20,10 @@ struct profiler {
 };
 
 void profiler_release(struct profiler *p);
-/* After E2BIG it works, for some of the threads. */
+/* After E2BIG the profiler works all the same, for some of the threads. */
 MUST_USE bool profiler_open(struct profiler *p, const struct process *target,
 			    const struct ids *tids, uint64_t rate_hz, struct err *e);
 void profiler_enable(struct profiler *p, bool is_enabled);
 void profiler_drain(struct profiler *p);
 /* Fills in `profile`, but for its stacks. */
-void profiler_describe(const struct profiler *p, json_t *profile);
-
-/* What differs between processors: the registers to ask for, and where each goes. */
-uint64_t sampled_register_mask(void);
-void sampled_registers_read(struct cursor *c, struct registers *out);
+void profiler_describe(const struct profiler *p, struct profile *profile);

@@ -10,35 +10,48 @@ void recording_release(struct recording *r)
 	tracing_release(&r->tracing);
 	profiler_release(&r->profiler);
 	VEC_RELEASE(&r->events);
-	untyped_evidence_release(&r->notes);
+	evidence_release(&r->notes);
 }
 
 /* Returns whether there is something to record, if only of some threads. */
-static bool note(struct recording *r, const char *what, bool is_open, const struct err *e)
+static bool note(struct recording *r, enum gap_subject subject, bool is_open, const struct err *e)
 {
 	if (!is_open)
-		untyped_evidence_gap(&r->notes, what, "%s", e->text);
+		evidence_gap(&r->notes, subject, "%s", e->text);
 	return is_open || e->code == E2BIG;
+}
+
+static void open_probe(struct recording *r, size_t number, struct uprobe_place place,
+		       const struct ids *tids)
+{
+	const char *symbol = r->options.probes->items[number];
+	struct uprobe *u = &r->uprobes[number];
+	struct gap gap = { GAP_PROBE, arena_printf(&r->notes.arena, "probe %s", symbol) };
+	struct err e;
+
+	*u = (struct uprobe){ .events = &r->events, .number = number };
+	if (!uprobe_open(u, symbol, place, tids, &e)) {
+		gap.why = e.text;
+		evidence_add_gap(&r->notes, gap);
+		if (e.code != E2BIG) {
+			uprobe_release(u);
+			return;
+		}
+	}
+	if (u->returns_left_out) {
+		gap.why = arena_printf(&r->notes.arena, "calls are counted, but not timed: %s",
+				       u->returns_left_out);
+		evidence_add_gap(&r->notes, gap);
+	}
+	r->has_trace = r->has_trace || u->entries.fds.len > 0;
 }
 
 static void open_probes(struct recording *r, struct uprobe_place place, const struct ids *tids)
 {
-	struct err e;
-
-	for (size_t i = 0; i < MIN(r->options.probes->len, UPROBES_MAX); i++) {
-		struct uprobe *u = &r->uprobes[i];
-		const struct path what = path_format("probe %s", r->options.probes->items[i]);
-		*u = (struct uprobe){ .events = &r->events, .number = i };
-		if (!note(r, what.text,
-			  uprobe_open(u, r->options.probes->items[i], place, tids, &e), &e))
-			uprobe_release(u);
-		else if (u->returns_left_out)
-			untyped_evidence_gap(&r->notes, what.text, "calls are counted, but not timed: %s",
-				     u->returns_left_out);
-		r->has_trace = r->has_trace || u->entries.fds.len > 0;
-	}
+	for (size_t i = 0; i < MIN(r->options.probes->len, UPROBES_MAX); i++)
+		open_probe(r, i, place, tids);
 	if (r->options.probes->len > UPROBES_MAX)
-		untyped_evidence_gap(&r->notes, "probe", "only the first %d are set", UPROBES_MAX);
+		evidence_gap(&r->notes, GAP_PROBE, "only the first %d are set", UPROBES_MAX);
 }
 
 static void open_traces(struct recording *r, const struct process *p, const struct ids *tids)
@@ -47,15 +60,16 @@ static void open_traces(struct recording *r, const struct process *p, const stru
 	struct err e;
 
 	*t = (struct tracing){ .events = &r->events, .kinds = r->options.trace_kinds };
-	if (t->kinds & TRACE_SCHED && !note(r, "trace", tracing_open_sched(t, tids, &e), &e))
-		t->kinds &= ~(uint64_t)TRACE_SCHED;
-	if (t->kinds & (TRACE_ANY_CALLS | TRACE_MARKS) &&
-	    !note(r, "trace",
+	if (t->kinds & TRACE_BIT(TRACE_SCHED) &&
+	    !note(r, GAP_TRACE, tracing_open_sched(t, tids, &e), &e))
+		t->kinds &= ~TRACE_BIT(TRACE_SCHED);
+	if (t->kinds & (TRACE_ANY_CALLS | TRACE_BIT(TRACE_MARKS)) &&
+	    !note(r, GAP_TRACE,
 		  p->word == sizeof(void *)
 			  ? tracing_open_calls(t, tids, &e)
 			  : err_set(&e, ENOTSUP, "the calls of a 32-bit process are not traced"),
 		  &e))
-		t->kinds &= TRACE_SCHED;
+		t->kinds &= TRACE_BIT(TRACE_SCHED);
 	r->has_trace = r->has_trace || t->kinds != 0;
 }
 
@@ -77,12 +91,11 @@ void recording_start(struct recording *r, struct recording_options options,
 
 	r->options = options;
 	r->cpu_ns = clock_cpu_ns();
-	if (!evidence_begin(&r->notes, &e) ||
-	    !note(r, "threads", ids_list(place.process->dir, "task", THREADS_MAX, &tids, &e), &e))
+	if (!note(r, GAP_THREADS, ids_list(place.process->dir, "task", THREADS_MAX, &tids, &e), &e))
 		return;
 	if (options.profile_hz > 0)
 		r->has_profile = note(
-			r, "profile",
+			r, GAP_PROFILE,
 			profiler_open(&r->profiler, place.process, &tids, options.profile_hz, &e),
 			&e);
 	open_traces(r, place.process, &tids);
@@ -107,8 +120,8 @@ void recording_stop(struct recording *r)
 	r->cpu_ns = clock_cpu_ns() - r->cpu_ns;
 }
 
-/* Returns how many did not fit. */
-static uint64_t attach_spans(struct recording *r, struct untyped_evidence *ev)
+/* Returns how many spans did not fit in the file. */
+static uint64_t attach_spans(struct recording *r, struct evidence *ev)
 {
 	SCOPED(time_spans) spans = { 0 };
 	SCOPED(buf) text = { 0 };
@@ -116,66 +129,64 @@ static uint64_t attach_spans(struct recording *r, struct untyped_evidence *ev)
 	struct err e;
 
 	if (!events_pair(&r->events, r->start_ns, r->end_ns, &spans, &e))
-		untyped_evidence_gap(ev, "trace", "%s", e.text);
+		evidence_gap(ev, GAP_TRACE, "%s", e.text);
 	VEC_EACH(s, &spans) {
 		if (text.len + KIB < SPANS_SIZE_MAX)
 			time_span_format(&text, s);
 		else
 			left_out++;
 	}
-	untyped_evidence_attach(ev, PART_TRIAGE, SPANS_NAME, buf_span(&text));
+	evidence_attach(ev, PART_TRIAGE, SPANS_NAME, buf_span(&text));
 	return left_out;
 }
 
-static void describe_trace(struct recording *r, struct untyped_evidence *ev)
+static void describe_trace(struct recording *r, struct evidence *ev)
 {
-	json_t *trace = json_child(ev->json, "trace");
+	struct trace *trace = &ev->trace;
 	uint64_t lost = perf_lost(&r->tracing.group) + r->events.dropped + attach_spans(r, ev);
 
-	for (unsigned bit = 0; trace_kind_name(bit); bit++)
-		if (r->tracing.kinds >> bit & 1)
-			json_array_append_new(json_list(trace, "kinds"),
-					      json_string(trace_kind_name(bit)));
+	for (enum trace_kind kind = 0; kind < TRACE_KIND_COUNT; kind++)
+		if (r->tracing.kinds & TRACE_BIT(kind))
+			LIST_PUSH(&ev->arena, &trace->kinds, kind);
 	for (size_t i = 0; i < MIN(r->options.probes->len, UPROBES_MAX); i++) {
 		const struct uprobe *u = &r->uprobes[i];
-		json_t *probe = json_append_object(json_list(trace, "probes"));
-		json_put_text(probe, "symbol", r->options.probes->items[i]);
-		json_put(probe, "count", u->threads > 0 ? json_count(u->calls) : NULL);
-		json_put_count(probe, "threads", u->threads);
+		LIST_PUSH(&ev->arena, &trace->probes,
+			  (struct probe_info){ evidence_text(ev, r->options.probes->items[i]),
+					       number_if(u->threads > 0, u->calls),
+					       number_of(u->threads) });
 		lost += u->lost;
 	}
-	json_put_count(trace, "start_monotonic_ns", r->start_ns);
-	json_put_count(trace, "duration_ns", r->end_ns - r->start_ns);
-	json_put_count(trace, "events", r->events.len);
-	json_put_count(trace, "lost", lost);
-	json_put_ms(trace, "cpu_ms", r->cpu_ns);
+	trace->start_monotonic_ns = number_of(r->start_ns);
+	trace->duration_ns = number_of(r->end_ns - r->start_ns);
+	trace->events = number_of(r->events.len);
+	trace->lost = number_of(lost);
+	trace->cpu_ms = milliseconds_of(r->cpu_ns);
 	if (lost > 0)
-		untyped_evidence_gap(ev, "trace",
+		evidence_gap(ev, GAP_TRACE,
 			     "%lu events did not fit in our buffers, so spans near them may be "
 			     "wrong; trace less, or for a shorter time",
 			     lost);
 	if (r->tracing.argument_lines.len > 0)
-		untyped_evidence_attach(ev, PART_MEMORY, "trace/arguments",
+		evidence_attach(ev, PART_MEMORY, "trace/arguments",
 				buf_span(&r->tracing.argument_lines));
 }
 
-void recording_describe(struct recording *r, struct untyped_evidence *ev)
+void recording_describe(struct recording *r, struct evidence *ev)
 {
-	if (json_at(r->notes.json, "gaps"))
-		json_array_extend(json_list(ev->json, "gaps"), json_at(r->notes.json, "gaps"));
+	VEC_EACH(gap, &r->notes.gaps)
+		evidence_add_gap(ev, *gap);
 	ARRAY_EACH(u, r->uprobes)
 		uprobe_finish(u);
 	if (r->has_trace)
 		describe_trace(r, ev);
 	if (!r->has_profile)
 		return;
-	json_t *profile = json_child(ev->json, "profile");
-	profiler_describe(&r->profiler, profile);
-	json_put_count(profile, "duration_ns", r->end_ns - r->start_ns);
-	json_put_ms(profile, "cpu_ms", r->cpu_ns);
-	if (json_count_or(profile, "lost", 0) > 0)
-		untyped_evidence_gap(
-			ev, "profile",
+	profiler_describe(&r->profiler, &ev->profile);
+	ev->profile.duration_ns = number_of(r->end_ns - r->start_ns);
+	ev->profile.cpu_ms = milliseconds_of(r->cpu_ns);
+	if (ev->profile.lost.value > 0)
+		evidence_gap(
+			ev, GAP_PROFILE,
 			"%lu samples did not fit in our buffers; lower --profile-rate, or --for",
-			json_count_or(profile, "lost", 0));
+			ev->profile.lost.value);
 }

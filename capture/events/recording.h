@@ -14,7 +14,7 @@ struct recording_options {
 /* It points into itself, so it must not be moved. */
 struct recording {
 	struct recording_options options;
-	struct untyped_evidence notes; /* its gaps so far */
+	struct evidence notes; /* its gaps so far */
 	struct profiler profiler;
 	struct tracing tracing;
 	struct uprobe uprobes[UPROBES_MAX];
@@ -36,4 +36,4 @@ void recording_start(struct recording *r, struct recording_options options,
 void recording_drain(struct recording *r);
 void recording_stop(struct recording *r);
 /* Sets `trace` and `profile`, but for the profile's stacks, and attaches the trace's files. */
-void recording_describe(struct recording *r, struct untyped_evidence *ev);
+void recording_describe(struct recording *r, struct evidence *ev);

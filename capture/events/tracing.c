@@ -4,31 +4,23 @@
 #include <sys/syscall.h>
 
 #include "base/data/text.h"
+#include "bundle/evidence/schema.h"
 
 #define ARGUMENT_LINES_MAX (8 * MIB)
 enum { ERROR_MAX = 4095, CALLS_MAX = 1024, ARGUMENT_COUNT = 6 };
 
-/* In the order of their bits. */
-static const struct family {
-	const char *name, *calls;
-} families[] = {
-	{ "sched", "" },
-	{ "marks", "" },
-	{ "syscalls", "" },
-	{ "file", "open openat openat2 creat close read write pread64 pwrite64 readv writev preadv "
-		  "pwritev lseek stat lstat fstat newfstatat statx access "
-		  "fsync fdatasync sync_file_range ftruncate fallocate flock getdents64 rename "
-		  "renameat renameat2 unlink unlinkat mkdir rmdir sendfile copy_file_range" },
-	{ "net", "socket bind listen connect accept accept4 shutdown sendto recvfrom sendmsg "
-		 "recvmsg sendmmsg recvmmsg getsockopt setsockopt "
-		 "poll ppoll select pselect6 epoll_wait epoll_pwait epoll_ctl" },
-	{ "futex", "futex" },
+/* The system calls of the kinds that trace only some. */
+static const char *const calls_of[TRACE_KIND_COUNT] = {
+	[TRACE_FILE] =
+		"open openat openat2 creat close read write pread64 pwrite64 readv writev preadv "
+		"pwritev lseek stat lstat fstat newfstatat statx access "
+		"fsync fdatasync sync_file_range ftruncate fallocate flock getdents64 rename "
+		"renameat renameat2 unlink unlinkat mkdir rmdir sendfile copy_file_range",
+	[TRACE_NET] = "socket bind listen connect accept accept4 shutdown sendto recvfrom sendmsg "
+		      "recvmsg sendmmsg recvmmsg getsockopt setsockopt "
+		      "poll ppoll select pselect6 epoll_wait epoll_pwait epoll_ctl",
+	[TRACE_FUTEX] = "futex",
 };
-
-const char *trace_kind_name(unsigned bit)
-{
-	return bit < ARRAY_LEN(families) ? families[bit].name : NULL;
-}
 
 bool trace_kinds_parse(const char *list, uint64_t *out, struct err *e)
 {
@@ -37,16 +29,18 @@ bool trace_kinds_parse(const char *list, uint64_t *out, struct err *e)
 		char name[32];
 		span_copy(span_trim(span_cut(&rest, ',')), name, sizeof name);
 		struct suggestion nearest = { .typed = name };
-		unsigned bit = 0;
-		for (; trace_kind_name(bit) && strcasecmp(name, trace_kind_name(bit)) != 0; bit++)
-			suggestion_offer(&nearest, trace_kind_name(bit));
-		if (!trace_kind_name(bit))
+		enum trace_kind kind = 0;
+		for (; kind < TRACE_KIND_COUNT &&
+		       strcasecmp(name, NAME_OR(trace_kind, kind, "")) != 0;
+		     kind++)
+			suggestion_offer(&nearest, NAME_OR(trace_kind, kind, ""));
+		if (kind == TRACE_KIND_COUNT)
 			return err_set(e, ERR_USAGE, "'%s' cannot be traced; did you mean '%s'?",
 				       name, nearest.best);
-		*out |= UINT64_C(1) << bit;
+		*out |= TRACE_BIT(kind);
 	}
 	/* An operation is split by what its thread was doing. */
-	*out |= *out & TRACE_MARKS ? TRACE_SCHED : 0;
+	*out |= *out & TRACE_BIT(TRACE_MARKS) ? TRACE_BIT(TRACE_SCHED) : 0;
 	return true;
 }
 
@@ -97,18 +91,19 @@ static void add_to_filter(struct buf *filter, struct span calls)
 
 bool tracing_open_calls(struct tracing *t, const struct ids *tids, struct err *e)
 {
-	const bool wants_all = t->kinds & TRACE_SYSCALLS;
+	const bool wants_all = t->kinds & TRACE_BIT(TRACE_SYSCALLS);
 	SCOPED(buf) filter = { 0 };
 
-	for (unsigned bit = 0; bit < ARRAY_LEN(families); bit++)
-		add_to_filter(&filter, span_of(t->kinds >> bit & 1 ? families[bit].calls : ""));
-	t->wants_lseek = t->kinds & (TRACE_SYSCALLS | TRACE_FILE);
+	for (enum trace_kind kind = 0; kind < TRACE_KIND_COUNT; kind++)
+		if (t->kinds & TRACE_BIT(kind))
+			add_to_filter(&filter, span_of(calls_of[kind]));
+	t->wants_lseek = t->kinds & (TRACE_BIT(TRACE_SYSCALLS) | TRACE_BIT(TRACE_FILE));
 	if (t->kinds & TRACE_ANY_CALLS &&
 	    !(buf_check(&filter, e) && tracepoint_read(&t->exit, "raw_syscalls/sys_exit", e) &&
 	      tracepoint_field(&t->exit, "ret", &t->result, e) &&
 	      follow(t, &t->exit, wants_all ? NULL : buf_text(&filter), tids, e)))
 		return false;
-	add_to_filter(&filter, span_of(t->kinds & TRACE_MARKS ? "lseek" : ""));
+	add_to_filter(&filter, span_of(t->kinds & TRACE_BIT(TRACE_MARKS) ? "lseek" : ""));
 	return buf_check(&filter, e) && tracepoint_read(&t->enter, "raw_syscalls/sys_enter", e) &&
 	       tracepoint_field(&t->enter, "id", &t->number, e) &&
 	       tracepoint_field(&t->enter, "args", &t->arguments, e) &&
@@ -124,7 +119,8 @@ static void add_call(struct tracing *t, struct event event, struct span raw)
 	for (size_t i = 0; i < ARGUMENT_COUNT; i++)
 		a[i] = span_le(raw, t->arguments.offset + i * width, width);
 	if (number == SYS_lseek && (int)a[0] == MARK_FD) {
-		if (t->kinds & TRACE_MARKS && (uint32_t)a[2] - 1 <= EVENT_RECEIVE - EVENT_BEGIN)
+		if (t->kinds & TRACE_BIT(TRACE_MARKS) &&
+		    (uint32_t)a[2] - 1 <= EVENT_RECEIVE - EVENT_BEGIN)
 			events_add(t->events, (struct event){ event.ns, a[1], event.tid,
 							      EVENT_BEGIN + (uint32_t)a[2] - 1 });
 	} else if (number != SYS_lseek || t->wants_lseek) {

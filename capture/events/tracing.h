@@ -1,29 +1,23 @@
 /* Scheduling, system calls and marks, from the kernel's tracepoints. */
 #pragma once
 
+#include "bundle/evidence/recorded.h"
 #include "capture/events/events.h"
 #include "capture/events/perf.h"
 #include "capture/events/tracepoint.h"
 #include "capture/process.h"
 
-/* A mark is lseek(MARK_FD, OPERATION, KIND), where KIND is 1 to 4 for begin, end, send and receive.
- */
+/* A mark is lseek(MARK_FD, OPERATION, KIND). KIND is 1 to 4: begin, end, send and receive. */
 enum { MARK_FD = -7777 };
 
-enum trace_kind {
-	TRACE_SCHED = 1 << 0,
-	TRACE_MARKS = 1 << 1,
-	TRACE_SYSCALLS = 1 << 2,
-	TRACE_FILE = 1 << 3,
-	TRACE_NET = 1 << 4,
-	TRACE_FUTEX = 1 << 5,
-	TRACE_ANY_CALLS = TRACE_SYSCALLS | TRACE_FILE | TRACE_NET | TRACE_FUTEX,
-};
+/* A set of kinds has a bit for each. */
+#define TRACE_BIT(kind) (UINT64_C(1) << (kind))
+#define TRACE_ANY_CALLS                                                             \
+	(TRACE_BIT(TRACE_SYSCALLS) | TRACE_BIT(TRACE_FILE) | TRACE_BIT(TRACE_NET) | \
+	 TRACE_BIT(TRACE_FUTEX))
 
 /* Names with commas between. An unknown one is ERR_USAGE. */
 MUST_USE bool trace_kinds_parse(const char *list, uint64_t *out, struct err *e);
-/* NULL past the last. */
-const char *trace_kind_name(unsigned bit);
 
 struct tracing {
 	struct perf_group group;

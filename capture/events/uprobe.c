@@ -12,15 +12,6 @@ void uprobe_release(struct uprobe *u)
 	perf_group_release(&u->entries);
 }
 
-static bool has_symbol(struct uprobe_place place, struct module *m, const char *symbol,
-		       uint64_t *offset)
-{
-	SCOPED(untyped_evidence) unused = { 0 };
-
-	return module_open(place.modules, m, place.memory, &unused) &&
-	       object_find_symbol(helper_file_reader(&m->file), symbol, offset, ERR_IGNORED);
-}
-
 /* The executable comes first, as it does for the loader. */
 static struct module *find_module(struct uprobe_place place, const char *library,
 				  const char *symbol, uint64_t *offset)
@@ -30,13 +21,15 @@ static struct module *find_module(struct uprobe_place place, const char *library
 			if ((m == place.modules->exe) == is_exe &&
 			    (span_starts(span_of(path_name(m->path)), library) ||
 			     strcmp(m->path, library) == 0) &&
-			    has_symbol(place, m, symbol, offset))
+			    place.find_symbol(place.context, m, symbol, offset))
 				return m;
 	return NULL;
 }
 
-/* A return probe puts another address on the stack, and a program that walks its own stack dies of
- * that. */
+/*
+ * Why a return probe is not safe, or NULL. Such a probe replaces the return address on the stack,
+ * which kills a program that unwinds its own stack.
+ */
 static const char *find_hazard(struct uprobe_place place)
 {
 	static const char *const unwinders[] = { "runtime.main", "__cxa_throw",
@@ -58,8 +51,10 @@ static const char *find_hazard(struct uprobe_place place)
 	return NULL;
 }
 
-/* These are never inherited: the kernel would read our path in the target's memory, and fail its
- * clone. */
+/*
+ * New threads never inherit these events: the kernel would look for our path in the target's
+ * memory, and fail the target's clone.
+ */
 static bool open_for_threads(struct perf_group *g, struct perf_event_attr attr,
 			     const struct ids *tids, struct err *e)
 {

@@ -16,16 +16,18 @@ struct uprobe {
 	const char *returns_left_out;  /* if set, why only its entries are seen */
 };
 
-/* It borrows all of it. */
+/* Where to put a probe. It borrows all that it points to. */
 struct uprobe_place {
-	struct modules *modules;
+	const struct modules *modules;
 	const struct mappings *mappings;
-	struct saved_pages *memory;
 	const struct process *process;
+	/* Opens the module's file, and finds how far the symbol lies from the module's start. */
+	bool (*find_symbol)(void *context, struct module *m, const char *symbol, uint64_t *offset);
+	void *context;
 };
 
 void uprobe_release(struct uprobe *u);
-/* `name` is [LIBRARY:]SYMBOL. After E2BIG it works, for some of the threads. */
+/* `name` is [LIBRARY:]SYMBOL. After E2BIG the probe works all the same, for some of the threads. */
 MUST_USE bool uprobe_open(struct uprobe *u, const char *name, struct uprobe_place place,
 			  const struct ids *tids, struct err *e);
 void uprobe_drain(struct uprobe *u);

@@ -3,48 +3,56 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/data/index.h"
 #include "base/data/units.h"
 #include "base/sys/clock.h"
 #include "capture/logs/logs.h"
 
 enum { RECORD_MAX = 8192, RECORDS_MAX = 1 << 18, LINES_KEPT = 64, FACILITY_SHIFT = 3 };
 
-/* Each of its ids, to the name that the kernel would print with it. */
-static json_t *index_names(const json_t *evidence)
-{
-	json_t *names = json_object();
+/* The process's threads, by id. */
+struct thread_names {
+	struct index by_tid;
+	VEC(const char *) names;
+};
 
-	JSON_EACH(thread, json_at(evidence, "threads"))
-		json_put_from_as(names, path_format("%lu", json_count_or(thread, "tid", 0)).text,
-				 thread, "name");
-	return names;
+static void thread_names_release(struct thread_names *t)
+{
+	index_release(&t->by_tid);
+	VEC_RELEASE(&t->names);
+}
+
+/* NULL if `id` is not that of one of them. */
+static const char *name_of_thread(const struct thread_names *t, struct span id)
+{
+	uint64_t tid = 0;
+	size_t place = 0;
+
+	return span_to_u64(id, 10, &tid) && index_find(&t->by_tid, INDEX_KEY(tid), &place)
+		       ? t->names.items[place]
+		       : NULL;
 }
 
 /* The forms are "NAME[ID]", "task NAME:ID ", "task=NAME,pid=ID," and "process ID (NAME)". */
-static bool is_about(struct span text, const json_t *names)
+static bool is_about(struct span text, const struct thread_names *names)
 {
 	for (size_t at = 0, len = 0; at < text.len; at += MAX(len, 1)) {
 		for (len = 0; span_only(span_slice(text, at + len, 1), "0123456789");)
 			len++;
-		const char *name =
-			len > 0 && len < 8
-				? json_text(names, path_format("%.*s", (int)len,
-							       (const char *)text.data + at)
-							   .text)
-				: NULL;
+		const char *name = name_of_thread(names, span_slice(text, at, len));
 		const struct span before = span_slice(text, 0, at),
 				  after = span_from(text, at + len);
-		if (name && (span_ends(before, path_format("%s[", name).text) ||
-			     span_ends(before, path_format("task %s:", name).text) ||
-			     span_ends(before, path_format("task=%s,pid=", name).text) ||
+		if (name && (span_ends(before, phrase_format("%s[", name).text) ||
+			     span_ends(before, phrase_format("task %s:", name).text) ||
+			     span_ends(before, phrase_format("task=%s,pid=", name).text) ||
 			     (span_ends(before, "process ") &&
-			      span_starts(after, path_format(" (%s)", name).text))))
+			      span_starts(after, phrase_format(" (%s)", name).text))))
 			return true;
 	}
 	return false;
 }
 
-/* Only these are known to print no register. */
+/* Only these kinds of line are known to print no register. */
 static bool suits_triage(struct span text)
 {
 	return span_starts(text, "INFO: task ") || span_starts(text, "oom-kill:") ||
@@ -80,7 +88,7 @@ static void read_log(uint64_t since, struct buf *out)
 }
 
 /* Keeps the lines that are about those names, or all if there are none. */
-static void attach(struct untyped_evidence *ev, struct span log, const json_t *names)
+static void attach(struct evidence *ev, struct span log, const struct thread_names *names)
 {
 	SCOPED(buf) lines = { 0 };
 	uint64_t us = 0;
@@ -92,34 +100,36 @@ static void attach(struct untyped_evidence *ev, struct span log, const json_t *n
 			continue;
 		buf_printf(&lines, "[%lu.%06lu] %.*s\n", us / 1000000, us % 1000000,
 			   SPAN_ARG(text));
-		if (suits_triage(text) &&
-		    json_array_size(json_at(ev->json, "kernel_log")) < LINES_KEPT) {
-			json_t *entry = json_append_object(json_list(ev->json, "kernel_log"));
-			json_put_count(entry, "log_time_us", us);
-			json_put_span(entry, "text", text);
-		}
+		if (suits_triage(text) && ev->kernel_log.len < LINES_KEPT)
+			LIST_PUSH(&ev->arena, &ev->kernel_log,
+				  (struct kernel_line){ us, arena_text(&ev->arena, text) });
 	}
 	logs_add(ev, "kernel", "the kernel's log", buf_span(&lines));
 }
 
-void kernel_log_attach(struct untyped_evidence *ev)
+void kernel_log_attach(struct evidence *ev)
 {
-	const uint64_t started = json_count_or(ev->json, "process/start_ticks", 0) *
-				 (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
-	const uint64_t age =
-		subtract_capped(json_count_or(ev->json, "time/boottime_ns", 0), started);
-	json_auto_t *names = index_names(ev->json);
+	const uint64_t started =
+		ev->process.start_ticks.value * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+	const uint64_t age = subtract_capped(ev->time.boottime_ns.value, started);
+	SCOPED(thread_names) names = { 0 };
 	SCOPED(buf) log = { 0 };
 
-	if (json_object_size(names) == 0)
+	VEC_EACH(thread, &ev->threads) {
+		const char **name = thread->name ? INDEX_ENTRY(&names.by_tid, &names.names,
+							       INDEX_KEY(thread->tid))
+						 : NULL;
+		if (name)
+			*name = thread->name;
+	}
+	if (names.names.len == 0)
 		return;
-	read_log(subtract_capped(json_count_or(ev->json, "time/monotonic_ns", 0), age), &log);
-	attach(ev, buf_span(&log), names);
+	read_log(subtract_capped(ev->time.monotonic_ns.value, age), &log);
+	attach(ev, buf_span(&log), &names);
 }
 
-/* The line ends ",task_memcg=PATH,task=NAME,pid=N,uid=N", and the name is the process's to choose.
- */
-static bool read_victim(struct span line, const char *cgroup_path, json_t *process)
+/* The line ends ",task_memcg=PATH,task=NAME,pid=N,uid=N". The process chooses NAME. */
+static bool read_victim(struct span line, const char *cgroup_path, struct evidence *ev)
 {
 	struct span uid = span_cut_last(&line, ','), pid = span_cut_last(&line, ',');
 	uint64_t uid_number = 0, pid_number = 0;
@@ -132,14 +142,14 @@ static bool read_victim(struct span line, const char *cgroup_path, json_t *proce
 	    !span_skip(&uid, "uid=") || !span_skip(&pid, "pid=") ||
 	    !span_to_u64(uid, 10, &uid_number) || !span_to_u64(pid, 10, &pid_number))
 		return false;
-	json_put_count(process, "pid", pid_number);
-	json_put_count(process, "uid", uid_number);
-	json_put_span(process, "comm", line);
+	ev->process.pid = number_of(pid_number);
+	ev->process.uid = number_of(uid_number);
+	ev->process.comm = arena_text(&ev->arena, line);
 	return true;
 }
 
 /* The last report, from its first line through the one that says that the victim is killed. */
-static struct span find_report(struct span log, const char *cgroup_path, json_t *process)
+static struct span find_report(struct span log, const char *cgroup_path, struct evidence *ev)
 {
 	struct span report = { 0 }, start = log;
 	bool is_ours = false;
@@ -150,7 +160,7 @@ static struct span find_report(struct span log, const char *cgroup_path, json_t 
 		span_cut(&text, ' ');
 		start = span_has(text, " invoked oom-killer: ") ? from_here : start;
 		if (span_starts(text, "oom-kill:")) {
-			is_ours = read_victim(text, cgroup_path, process);
+			is_ours = read_victim(text, cgroup_path, ev);
 			report = is_ours ? (struct span){ 0 } : report;
 		} else if (suits_triage(text) && span_has(text, ": Killed process ") &&
 			   TAKE(is_ours)) {
@@ -160,23 +170,22 @@ static struct span find_report(struct span log, const char *cgroup_path, json_t 
 	return report;
 }
 
-void kernel_log_attach_oom(struct untyped_evidence *ev, const char *cgroup_path)
+void kernel_log_attach_oom(struct evidence *ev, const char *cgroup_path)
 {
 	enum { TRIES = 5 };
-	const uint64_t noticed = json_count_or(ev->json, "capture/trigger/monotonic_ns", 0);
+	const uint64_t noticed = ev->capture.trigger.monotonic_ns.value;
 
 	/* The kill is counted just before its line is printed. */
 	for (int i = 0; i < TRIES; i++) {
 		SCOPED(buf) log = { 0 };
 		read_log(subtract_capped(noticed, 2 * SECOND), &log);
-		const struct span report =
-			find_report(buf_span(&log), cgroup_path, json_child(ev->json, "process"));
+		const struct span report = find_report(buf_span(&log), cgroup_path, ev);
 		if (report.len > 0) {
 			attach(ev, report, NULL);
 			return;
 		}
 		clock_sleep(50 * MILLISECOND);
 	}
-	untyped_evidence_gap(ev, "victim",
+	evidence_gap(ev, GAP_VICTIM,
 		     "the kernel's log has no report of it, or only root may read that");
 }

@@ -24,20 +24,19 @@ void logs_pin(struct logs *l, const struct process *p)
 	ignore_result(io_open(p->dir, "root", O_PATH, &l->root, ERR_IGNORED));
 }
 
-void logs_add(struct untyped_evidence *ev, const char *name, const char *source, struct span bytes)
+void logs_add(struct evidence *ev, const char *name, const char *source, struct span bytes)
 {
 	const struct path file = path_format("logs/%s", name);
 
 	if (bytes.len == 0)
 		return;
-	untyped_evidence_attach(ev, PART_MEMORY, file.text, bytes);
-	json_t *entry = json_append_object(json_list(ev->json, "attachments"));
-	json_put_text(entry, "file", file.text);
-	json_put_text(entry, "source", source);
-	json_put_count(entry, "size_bytes", bytes.len);
+	evidence_attach(ev, PART_MEMORY, file.text, bytes);
+	LIST_PUSH(&ev->arena, &ev->attachments,
+		  (struct log_file){ evidence_text(ev, file.text), evidence_text(ev, source),
+				     bytes.len });
 }
 
-static bool add_range(struct untyped_evidence *ev, const char *name, const char *source,
+static bool add_range(struct evidence *ev, const char *name, const char *source,
 		      struct helper_file *f, uint64_t start, uint64_t len, struct err *e)
 {
 	SCOPED(buf) bytes = { 0 };
@@ -48,7 +47,7 @@ static bool add_range(struct untyped_evidence *ev, const char *name, const char 
 	return true;
 }
 
-static void attach_stream(struct logs *l, struct untyped_evidence *ev, int handle, const char *name)
+static void attach_stream(struct logs *l, struct evidence *ev, int handle, const char *name)
 {
 	SCOPED(helper_file) f = { 0 };
 	struct file_id id;
@@ -58,14 +57,18 @@ static void attach_stream(struct logs *l, struct untyped_evidence *ev, int handl
 	    id.size == 0)
 		return;
 	if (!file_helper_reopen(&l->helper, handle, &f, &e) ||
-	    !add_range(ev, name, path_format("the end of its %s", name).text, &f,
-		       subtract_capped(f.id.size, LOG_TAIL_MAX), MIN(f.id.size, LOG_TAIL_MAX), &e))
-		untyped_evidence_gap(ev, name, "with the process's own ids, %s", e.text);
+	    !add_range(ev, name, phrase_format("the end of its %s", name).text, &f,
+		       subtract_capped(f.id.size, LOG_TAIL_MAX), MIN(f.id.size, LOG_TAIL_MAX),
+		       &e)) {
+		const char *why =
+			arena_printf(&ev->arena, "with the process's own ids, %s", e.text);
+		evidence_add_gap(ev, (struct gap){ GAP_FILE, name, why });
+	}
 }
 
-static void attach_jvm_report(struct logs *l, struct untyped_evidence *ev)
+static void attach_jvm_report(struct logs *l, struct evidence *ev)
 {
-	const struct path name = path_format("hs_err_pid%lu.log", evidence_inner_pid(ev->json));
+	const struct path name = path_format("hs_err_pid%lu.log", process_inner_pid(&ev->process));
 	SCOPED(helper_file) f = { 0 };
 	struct err e;
 
@@ -76,10 +79,10 @@ static void attach_jvm_report(struct logs *l, struct untyped_evidence *ev)
 				  LINK_REFUSE, &f, &e));
 	if (is_open ? !add_range(ev, "hs_err.log", name.text, &f, 0, MIN(f.id.size, REPORT_MAX), &e)
 		    : e.code != ENOENT)
-		untyped_evidence_gap(ev, name.text, "%s", e.text);
+		evidence_add_gap(ev, (struct gap){ GAP_FILE, name.text, e.text });
 }
 
-void logs_attach(struct logs *l, struct untyped_evidence *ev)
+void logs_attach(struct logs *l, struct evidence *ev)
 {
 	struct file_id out, err;
 	const bool are_one = l->streams[0] > 0 && l->streams[1] > 0 &&
@@ -90,8 +93,8 @@ void logs_attach(struct logs *l, struct untyped_evidence *ev)
 
 	attach_stream(l, ev, are_one ? 0 : l->streams[0], "stdout");
 	attach_stream(l, ev, l->streams[1], "stderr");
-	JSON_EACH(module, json_at(ev->json, "modules"))
-		is_jvm = is_jvm || span_ends(span_of(json_text(module, "path")), "/libjvm.so");
+	VEC_EACH(module, &ev->modules)
+		is_jvm = is_jvm || span_ends(span_of(module->path), "/libjvm.so");
 	if (is_jvm && l->folder > 0 && l->root > 0)
 		attach_jvm_report(l, ev);
 	logs_release(l);

@@ -1,8 +1,7 @@
-/* What a process last said. It may hold anything, so it is for the
- * memory part. */
+/* The last output of a process. It may hold anything, so it goes to the memory part. */
 #pragma once
 
-#include "capture/evidence.h"
+#include "bundle/evidence/evidence.h"
 #include "capture/file_helper.h"
 #include "capture/process.h"
 
@@ -17,7 +16,14 @@ struct logs {
 void logs_release(struct logs *l);
 /* `p` is borrowed. */
 void logs_pin(struct logs *l, const struct process *p);
-/* The tails of standard output and error where they are files, and a JVM's crash report. */
-void logs_attach(struct logs *l, struct untyped_evidence *ev);
+/* False before logs_pin, and after logs_attach. */
+static inline bool logs_are_pinned(const struct logs *l)
+{
+	return l->root > 0;
+}
+
+/* Attaches the tails of standard output and error where they are files, and a JVM's crash report.
+ */
+void logs_attach(struct logs *l, struct evidence *ev);
 /* Adds a file to the memory part, and lists it in `attachments`. `source` says what it is. */
-void logs_add(struct untyped_evidence *ev, const char *name, const char *source, struct span bytes);
+void logs_add(struct evidence *ev, const char *name, const char *source, struct span bytes);

@@ -2,6 +2,7 @@
 
 #include <sys/sysmacros.h>
 
+#include "base/data/index.h"
 #include "base/data/units.h"
 
 #define TEXT_KEPT_MAX (4 * MIB)
@@ -188,23 +189,27 @@ const struct mapping *mappings_find(const struct mappings *m, uint64_t address)
 	return found && address < found->end ? found : NULL;
 }
 
-void mappings_describe(const struct mappings *m, struct untyped_evidence *ev)
+void mappings_describe(const struct mappings *m, struct evidence *ev)
 {
+	struct memory_use *memory = &ev->process.memory;
+	SCOPED(index) names = { 0 };
+
 	if (m->maps.len == 0)
 		return;
-	untyped_evidence_attach(ev, PART_TRIAGE, "proc/maps", buf_span(&m->maps));
+	evidence_attach(ev, PART_TRIAGE, "proc/maps", buf_span(&m->maps));
 	if (m->smaps.len > 0)
-		untyped_evidence_attach(ev, PART_TRIAGE, "proc/smaps", buf_span(&m->smaps));
-	json_t *memory = json_child(json_child(ev->json, "process"), "memory");
-	json_put_count(memory, "mapping_count", m->len);
+		evidence_attach(ev, PART_TRIAGE, "proc/smaps", buf_span(&m->smaps));
+	memory->mapping_count = number_of(m->len);
 	VEC_EACH(mapping, m) {
-		json_auto_t *name =
-			json_bytes(span_of(*mapping->path ? mapping->path : "[anonymous]"));
-		json_t *sums = json_child(json_child(memory, "by_name"), json_string_value(name));
-		json_put_count(sums, "virtual_bytes",
-			       json_count_or(sums, "virtual_bytes", 0) + mapping_size(mapping));
-		json_put_count(sums, "resident_bytes",
-			       json_count_or(sums, "resident_bytes", 0) + mapping->resident_bytes);
+		const struct span name = span_of(*mapping->path ? mapping->path : "[anonymous]");
+		size_t place = 0;
+		if (!index_add(&names, name, &place) ||
+		    (place == memory->by_name.len &&
+		     !LIST_PUSH(&ev->arena, &memory->by_name,
+				(struct mapping_total){ arena_string(&ev->arena, name) })))
+			return;
+		memory->by_name.items[place].virtual_bytes += mapping_size(mapping);
+		memory->by_name.items[place].resident_bytes += mapping->resident_bytes;
 	}
 }
 

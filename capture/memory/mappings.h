@@ -3,7 +3,7 @@
 
 #include "bundle/elf/core.h"
 #include "bundle/elf/notes.h"
-#include "capture/evidence.h"
+#include "bundle/evidence/evidence.h"
 #include "capture/process.h"
 
 enum { MAPPINGS_MAX = 1 << 20 };
@@ -49,7 +49,7 @@ MUST_USE bool mappings_of_core(struct mappings *m, const struct core_layout *lay
 
 const struct mapping *mappings_find(const struct mappings *m, uint64_t address);
 /* Attaches the text, and sets `process.memory.by_name`. */
-void mappings_describe(const struct mappings *m, struct untyped_evidence *ev);
+void mappings_describe(const struct mappings *m, struct evidence *ev);
 
 static inline uint64_t mapping_size(const struct mapping *m)
 {

@@ -86,7 +86,7 @@ static void read_loader_names(struct modules *all, struct reader memory)
 }
 
 bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
-		  struct saved_pages *memory, struct untyped_evidence *ev, struct err *e)
+		  struct saved_pages *memory, struct evidence *ev, struct err *e)
 {
 	for (size_t i = 0; i < mappings->len; i++) {
 		const struct mapping *first = &mappings->items[i];
@@ -106,12 +106,12 @@ bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t
 				    .is_vdso = is_vdso };
 		struct window window = { saved_pages_reader(memory), m.start };
 		/* Where the first page is not to be had, the file will tell; JIT code has none. */
-		if (!object_build_id(reader_of_window(&window), &m.build_id, ERR_IGNORED) &&
+		if (!build_id_read(reader_of_window(&window), &m.build_id, ERR_IGNORED) &&
 		    saved_pages_at(memory, m.start).len > 0 &&
 		    !elf_starts_at(window.whole, m.start))
 			continue;
 		if (all->len == MODULES_MAX) {
-			untyped_evidence_gap(ev, "modules", "only the first %d are kept", MODULES_MAX);
+			evidence_gap(ev, GAP_MODULES, "only the first %d are kept", MODULES_MAX);
 			break;
 		}
 		if (!VEC_PUSH(all, e, m))
@@ -154,37 +154,42 @@ bool module_alias_is_plausible(const struct module *m, const char *alias)
 	       (span_starts(span_of(alias), "/proc/") && span_only(name, "0123456789"));
 }
 
-/* An overwrite starts at the front, so of a name that is not absolute we tell only the end. */
-static void describe_aliases(const struct module *m, json_t *entry)
+/* An overwrite starts at the front of a name. So of one that is not absolute, we give the end. */
+static struct texts describe_aliases(const struct module *m, struct arena *arena)
 {
+	struct texts aliases = { 0 };
+
 	VEC_EACH(alias, &m->aliases)
 		if (module_alias_is_plausible(m, *alias))
-			json_array_append_new(
-				json_list(entry, "aliases"),
-				json_bytes(span_of(**alias == '/' ? *alias : path_name(*alias))));
+			LIST_PUSH(arena, &aliases,
+				  text_or(arena_text(arena,
+						     span_of(**alias == '/' ? *alias
+									    : path_name(*alias))),
+					  ""));
+	return aliases;
 }
 
-void modules_describe(const struct modules *all, struct untyped_evidence *ev)
+void modules_describe(const struct modules *all, struct evidence *ev)
 {
-	json_put(ev->json, "modules", json_array());
+	ev->modules.len = 0;
+	ev->modules.is_known = true;
 	VEC_EACH(m, all) {
-		json_t *entry = json_append_object(json_list(ev->json, "modules"));
-		json_put(entry, "path", json_bytes(span_of(m->path)));
-		json_put(entry, "start", json_address(m->start));
-		json_put(entry, "end", json_address(m->end));
-		json_put_text(entry, "build_id", m->build_id.hex);
-		json_put_bool(entry, "deleted", m->deleted);
-		json_put_bool(entry, "stored", m->stored_as != NULL);
-		if (m == all->exe)
-			json_put_bool(entry, "main", true);
-		describe_aliases(m, entry);
-		if (!m->stored_as)
-			continue;
-		json_put_text(entry, "blake2b", m->hash.hex);
-		json_put_count(entry, "size_bytes", m->file.id.size);
-		json_put_text(entry, "part", part_name(m->in_memory ? PART_MEMORY : PART_BINARIES));
-		json_put_text(entry, "file", m->stored_as);
-		json_put_text(entry, "debug_file", m->debug.name);
-		json_put_text(entry, "shared_debug_file", m->shared_debug.name);
+		struct module_info info = { .path = arena_string(&ev->arena, span_of(m->path)),
+					    .aliases = describe_aliases(m, &ev->arena),
+					    .start = address_of(m->start),
+					    .end = address_of(m->end),
+					    .build_id = evidence_text(ev, m->build_id.hex),
+					    .main = m == all->exe,
+					    .deleted = flag_of(m->deleted),
+					    .stored = flag_of(m->stored_as != NULL) };
+		if (m->stored_as) {
+			info.blake2b = evidence_text(ev, m->hash.hex);
+			info.size_bytes = number_of(m->file.id.size);
+			info.part = part_name(m->in_memory ? PART_MEMORY : PART_BINARIES);
+			info.file = evidence_text(ev, m->stored_as);
+			info.debug_file = evidence_text(ev, m->debug.name);
+			info.shared_debug_file = evidence_text(ev, m->shared_debug.name);
+		}
+		LIST_PUSH(&ev->arena, &ev->modules, info);
 	}
 }

@@ -16,7 +16,7 @@ static bool parse_hex(struct span word, uint64_t *out)
 	return span_to_u64(word, 16, out);
 }
 
-void jit_apply_map(const struct jit_frames *frames, struct span lines)
+void jit_apply_map(const struct jit_frames *frames, struct span lines, struct arena *arena)
 {
 	while (lines.len > 0) {
 		struct span line = span_cut(&lines, '\n');
@@ -25,11 +25,14 @@ void jit_apply_map(const struct jit_frames *frames, struct span lines)
 		    size == 0 || size > CODE_MAX)
 			continue;
 		const struct jit_frame *last = VEC_FLOOR(frames, pc, add_capped(start, size - 1));
+		const char *name =
+			last && last->pc >= start
+				? arena_text(arena, span_slice(span_trim(line), 0, NAME_LEN_MAX))
+				: NULL;
 		for (size_t n = last ? (size_t)(last - frames->items) + 1 : 0;
 		     n > 0 && frames->items[n - 1].pc >= start; n--) {
-			json_put_span(frames->items[n - 1].json, "function",
-				      span_slice(span_trim(line), 0, NAME_LEN_MAX));
-			json_put_bool(frames->items[n - 1].json, "jit", true);
+			frames->items[n - 1].frame->function = name;
+			frames->items[n - 1].frame->jit = true;
 		}
 	}
 }
@@ -39,23 +42,22 @@ static int by_pc(const void *a, const void *b)
 	return compare_u64(((const struct jit_frame *)a)->pc, ((const struct jit_frame *)b)->pc);
 }
 
-static bool gather(const json_t *evidence, struct jit_frames *frames, struct err *e)
+static bool gather(const struct evidence *ev, struct jit_frames *frames, struct err *e)
 {
-	json_auto_t *stacks = evidence_stacks(evidence);
-	uint64_t pc = 0;
+	const struct frames *stack = NULL;
 
-	JSON_EACH(thread, stacks)
-		JSON_EACH(frame, json_at(thread, "frames"))
-			if (!json_at(frame, "module") && json_get_address(frame, "pc", &pc) &&
-			    pc > 0 &&
+	for (size_t n = 0; (stack = evidence_stack(ev, n)); n++)
+		VEC_EACH(frame, stack)
+			if (!frame->module && frame->pc.value > 0 &&
 			    !VEC_PUSH(frames, e,
-				      (struct jit_frame){ pc - !json_at(frame, "exact"), frame }))
+				      (struct jit_frame){ frame->pc.value - !frame->exact, frame }))
 				return false;
 	VEC_SORT(frames, by_pc);
 	return true;
 }
 
-static bool read_map(struct helper_file *f, const struct jit_frames *frames, struct err *e)
+static bool read_map(struct helper_file *f, const struct jit_frames *frames, struct arena *arena,
+		     struct err *e)
 {
 	SCOPED(buf) text = { 0 };
 
@@ -65,16 +67,16 @@ static bool read_map(struct helper_file *f, const struct jit_frames *frames, str
 			return false;
 		struct span lines = buf_span(&text);
 		const size_t partial = span_cut_last(&lines, '\n').len;
-		jit_apply_map(frames, lines);
+		jit_apply_map(frames, lines, arena);
 		buf_drop_front(&text, text.len - (partial < MIB ? partial : 0));
 	}
-	jit_apply_map(frames, buf_span(&text));
+	jit_apply_map(frames, buf_span(&text), arena);
 	return true;
 }
 
-void jit_name_frames(struct modules *all, struct untyped_evidence *ev)
+void jit_name_frames(struct modules *all, struct evidence *ev)
 {
-	const struct path path = path_format("/tmp/perf-%lu.map", evidence_inner_pid(ev->json));
+	const struct path path = path_format("/tmp/perf-%lu.map", process_inner_pid(&ev->process));
 	SCOPED(jit_frames) frames = { 0 };
 	SCOPED(helper_file) f = { 0 };
 	struct err e;
@@ -83,7 +85,7 @@ void jit_name_frames(struct modules *all, struct untyped_evidence *ev)
 	if (!all->is_live || all->root <= 0)
 		return;
 	if (file_helper_open(&all->helper, all->root, path.text, LINK_REFUSE, &f, &e)
-		    ? !gather(ev->json, &frames, &e) || !read_map(&f, &frames, &e)
+		    ? !gather(ev, &frames, &e) || !read_map(&f, &frames, &ev->arena, &e)
 		    : e.code != ENOENT)
-		untyped_evidence_gap(ev, "perf map", "%s: %s", path.text, e.text);
+		evidence_gap(ev, GAP_PERF_MAP, "%s: %s", path.text, e.text);
 }

@@ -4,12 +4,12 @@
 #include "capture/modules/modules.h"
 
 /* Sets `function` and `jit` on the frames that are in code, but in no module. */
-void jit_name_frames(struct modules *all, struct untyped_evidence *ev);
+void jit_name_frames(struct modules *all, struct evidence *ev);
 
 /* For lines of "START SIZE NAME". `frames` is sorted by `pc`; a later line overrules an earlier. */
 struct jit_frame {
 	uint64_t pc;
-	json_t *json;
+	struct frame *frame;
 };
 
 struct jit_frames {
@@ -17,4 +17,4 @@ struct jit_frames {
 	size_t len, capacity;
 };
 
-void jit_apply_map(const struct jit_frames *frames, struct span lines);
+void jit_apply_map(const struct jit_frames *frames, struct span lines, struct arena *arena);

@@ -1,7 +1,7 @@
 /* The executable and libraries of a process: finding them, opening them, and storing them. */
 #pragma once
 
-#include "bundle/elf/object.h"
+#include "bundle/elf/build_id.h"
 #include "bundle/part/writer.h"
 #include "capture/file_helper.h"
 #include "capture/memory/mappings.h"
@@ -43,37 +43,36 @@ struct modules {
 	int root;	       /* where their paths begin */
 	int mount_namespace;   /* keeps its mounts there after the process has gone */
 	bool is_live;	       /* the map came from a process, not from a core */
-	bool may_open_as_root; /* only the default readers will see what it may not read itself */
+	bool may_open_as_root; /* only the default readers will see a file that the process may not
+				  read */
 };
 
 void modules_release(struct modules *all);
 
-/* Lists them, and reads their build IDs and the loader's names from `memory`. */
+/* Lists the modules, and reads their build IDs and the loader's names from `memory`. */
 MUST_USE bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
-			   struct saved_pages *memory, struct untyped_evidence *ev, struct err *e);
-/* Takes hold of their files, before the process goes. `p` is borrowed; `dir` is its, or its
- * clone's. */
+			   struct saved_pages *memory, struct evidence *ev, struct err *e);
+/* Takes a handle on each file before the process goes. `dir` is its /proc folder, or its clone's.
+ */
 void modules_pin(struct modules *all, const struct process *p, int dir,
 		 const struct mappings *mappings);
 struct module *modules_at(const struct modules *all, uint64_t address);
 
-/* The loader's names lie in memory that a bug can overwrite, so triage gets no other kind. */
+/* The loader's names lie in memory that a bug can overwrite, so triage gets only plausible ones. */
 bool module_alias_is_plausible(const struct module *m, const char *alias);
 
-/* Opens its file, the first time. Returns whether it is open; a gap says why not. */
+/* Opens the module's file, the first time. Returns whether it is open; a gap says why not. */
 bool module_open(struct modules *all, struct module *m, struct saved_pages *memory,
-		 struct untyped_evidence *ev);
-/* For an open module that has no DWARF of its own, or shares some. */
-void module_find_debug_files(struct modules *all, struct module *m, struct untyped_evidence *ev);
+		 struct evidence *ev);
 
 /*
  * Adds the open modules that belong in this part. If one cannot be read to its end it is closed,
  * and the error is ERR_RETRY: write the part again.
  */
-MUST_USE bool modules_store(struct modules *all, struct part_writer *part, struct untyped_evidence *ev,
+MUST_USE bool modules_store(struct modules *all, struct part_writer *part, struct evidence *ev,
 			    struct err *e);
 /* Notes that a part, and so its modules, is not in the bundle after all. */
 void modules_unstore(struct modules *all, enum part_id id);
 
 /* Sets `modules`. */
-void modules_describe(const struct modules *all, struct untyped_evidence *ev);
+void modules_describe(const struct modules *all, struct evidence *ev);

@@ -18,7 +18,7 @@ static bool read_and_hash(void *context, uint64_t offset, uint8_t *into, size_t 
 }
 
 static bool store_file(struct part_writer *part, const char *name, struct helper_file *file,
-		       struct hash *hash, struct untyped_evidence *ev, struct err *e)
+		       struct hash *hash, struct evidence *ev, struct err *e)
 {
 	struct copying c = { .file = file };
 	const struct tar_header header = { .name = name, .type = TAR_FILE, .size = file->id.size };
@@ -28,7 +28,7 @@ static bool store_file(struct part_writer *part, const char *name, struct helper
 		return true;
 	}
 	if (e->code == ERR_RETRY) {
-		untyped_evidence_gap(ev, "binary", "%s: %s", name + strlen(SYSROOT), c.failure.text);
+		evidence_gap(ev, GAP_BINARY, "%s: %s", name + strlen(SYSROOT), c.failure.text);
 		helper_file_release(file);
 	}
 	return false;
@@ -71,14 +71,14 @@ static bool store_alias(struct part_writer *part, const struct module *m, const 
 }
 
 static bool store_module(struct part_writer *part, struct module *m, size_t number,
-			 struct untyped_evidence *ev, struct err *e)
+			 struct evidence *ev, struct err *e)
 {
 	struct path name = path_format(SYSROOT "%s", m->path);
 	/* Two versions of one library can be loaded, and memfds need not have distinct names. */
 	if (m->path[0] != '/' || !part_check_name(part, name.text, ERR_IGNORED))
 		name = path_format(SYSROOT "/.modules/%zu", number);
 	if (!part_check_name(part, name.text, e)) {
-		untyped_evidence_gap(ev, "binary", "%s: %s", m->path, e->text);
+		evidence_gap(ev, GAP_BINARY, "%s: %s", m->path, e->text);
 		return true;
 	}
 	if (!store_file(part, name.text, &m->file, &m->hash, ev, e))
@@ -87,7 +87,7 @@ static bool store_module(struct part_writer *part, struct module *m, size_t numb
 	return m->stored_as || err_memory(e);
 }
 
-static bool store_companions(struct part_writer *part, struct module *m, struct untyped_evidence *ev,
+static bool store_companions(struct part_writer *part, struct module *m, struct evidence *ev,
 			     struct err *e)
 {
 	struct debug_file *const files[] = { &m->debug, &m->shared_debug };
@@ -126,7 +126,7 @@ void modules_unstore(struct modules *all, enum part_id id)
 			free(TAKE(m->stored_as));
 }
 
-bool modules_store(struct modules *all, struct part_writer *part, struct untyped_evidence *ev,
+bool modules_store(struct modules *all, struct part_writer *part, struct evidence *ev,
 		   struct err *e)
 {
 	modules_unstore(all, part->id);

@@ -106,12 +106,12 @@ uint64_t member_measure(int dir, enum metric m)
 	}
 }
 
-struct standing {
+struct member_use {
 	pid_t pid;
 	uint64_t total, recent;
 };
 
-static void measure(struct standing *s, enum metric m, bool is_second_look)
+static void measure(struct member_use *s, enum metric m, bool is_second_look)
 {
 	SCOPED_FD int dir = 0;
 	const uint64_t total = io_open(AT_FDCWD, path_format("/proc/%d", s->pid).text,
@@ -123,39 +123,38 @@ static void measure(struct standing *s, enum metric m, bool is_second_look)
 	s->total = total;
 }
 
-static int by_blame(const void *a, const void *b)
+static int by_use(const void *a, const void *b)
 {
-	const struct standing *x = a, *y = b;
+	const struct member_use *x = a, *y = b;
 
 	return x->recent != y->recent ? compare_u64(y->recent, x->recent)
 				      : compare_u64(y->total, x->total);
 }
 
-json_t *members_rank(const struct cgroup *g, enum metric m)
+struct ranked_processes members_rank(const struct cgroup *g, enum metric m, struct arena *arena)
 {
 	SCOPED(ids) members = { 0 };
 	SCOPED(buf) name = { 0 };
-	VEC(struct standing) all = { 0 };
-	json_t *ranked = json_array();
+	VEC(struct member_use) all = { 0 };
+	struct ranked_processes ranked = { .is_known = true };
 
 	members_list(g, &members);
 	VEC_EACH(pid, &members)
-		if (VEC_PUSH(&all, ERR_IGNORED, (struct standing){ .pid = *pid }))
+		if (VEC_PUSH(&all, ERR_IGNORED, (struct member_use){ .pid = *pid }))
 			measure(&all.items[all.len - 1], m, false);
 	if (all.len > 1 && (m <= METRIC_CPU_PRESSURE || m == METRIC_IO_PRESSURE)) {
 		clock_sleep(LOOK_FOR);
 		VEC_EACH(s, &all)
 			measure(s, m, true);
 	}
-	VEC_SORT(&all, by_blame);
+	VEC_SORT(&all, by_use);
 	for (size_t i = 0; i < MIN(all.len, RANKED_MAX); i++) {
-		json_t *entry = json_append_object(ranked);
-		json_put_count(entry, "pid", (uint32_t)all.items[i].pid);
-		json_put_span(entry, "comm",
-			      span_trim(read_text(
-				      AT_FDCWD, path_format("/proc/%d/comm", all.items[i].pid).text,
-				      &name)));
-		json_put_count(entry, "measure", all.items[i].recent);
+		const struct member_use *use = &all.items[i];
+		const struct span comm = span_trim(
+			read_text(AT_FDCWD, path_format("/proc/%d/comm", use->pid).text, &name));
+		LIST_PUSH(arena, &ranked,
+			  (struct ranked_process){ (uint32_t)use->pid, arena_text(arena, comm),
+						   use->recent });
 	}
 	VEC_RELEASE(&all);
 	return ranked;

@@ -1,12 +1,12 @@
 /* The processes of a cgroup, and which of them best explains a metric. */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/capture.h"
 #include "bundle/evidence/metrics.h"
 #include "capture/cgroup.h"
 #include "capture/process.h"
 
-/* Those of the cgroups beneath it too, but not we or our parent. */
+/* Lists the processes of the cgroup and those beneath it, except ourselves and our parent. */
 void members_list(const struct cgroup *g, struct ids *out);
 
 /* How much of the metric is due to the process whose folder is `dir`. CPU and I/O are totals. */
@@ -16,5 +16,5 @@ uint64_t count_fds(int dir);
 /* The threads that are in state D. */
 void list_blocked(int dir, struct ids *out);
 
-/* An array of the members' `pid`, `comm` and `measure`, the likeliest cause first. */
-json_t *members_rank(const struct cgroup *g, enum metric m);
+/* The members, with the likeliest cause of the metric first. */
+struct ranked_processes members_rank(const struct cgroup *g, enum metric m, struct arena *arena);

@@ -20,7 +20,7 @@ static void close_files(struct sampler *p)
 void sampler_release(struct sampler *p)
 {
 	close_files(p);
-	json_decref(p->blocked_since);
+	VEC_RELEASE(&p->blocked);
 	*p = (struct sampler){ 0 };
 }
 
@@ -191,21 +191,29 @@ static bool sample_cgroup(struct sampler *p, struct sample *s, struct text *t)
 	return true;
 }
 
-/* Notes the threads that are in state D. Returns for how long the longest has been, at each look.
+/* Adds the process's threads that are in state D to `out`. Returns the longest time in that state.
  */
-static uint64_t track_blocked(const struct sampler *p, int dir, uint64_t now, json_t *since)
+static uint64_t track_blocked(const struct sampler *p, int dir, uint64_t now,
+			      struct blocked_threads *out)
 {
 	SCOPED(ids) blocked = { 0 };
 	uint64_t longest = 0;
 
 	list_blocked(dir, &blocked);
 	VEC_EACH(tid, &blocked) {
-		const struct path key = path_format("%d", *tid);
-		const uint64_t first_seen = json_count_or(p->blocked_since, key.text, now);
-		json_put_count(since, key.text, first_seen);
-		longest = MAX(longest, now - first_seen);
+		struct blocked_thread thread = { (uint64_t)*tid, now };
+		const struct blocked_thread *known = VEC_FLOOR(&p->blocked, tid, thread.tid);
+		thread = known && known->tid == thread.tid ? *known : thread;
+		ignore_result(VEC_PUSH(out, ERR_IGNORED, thread));
+		longest = MAX(longest, now - thread.since_ns);
 	}
 	return longest;
+}
+
+static int by_tid(const void *a, const void *b)
+{
+	return compare_u64(((const struct blocked_thread *)a)->tid,
+			   ((const struct blocked_thread *)b)->tid);
 }
 
 static void sample_costly(struct sampler *p, uint32_t costly, struct sample *s)
@@ -217,9 +225,9 @@ static void sample_costly(struct sampler *p, uint32_t costly, struct sample *s)
 
 	if (!wants_blocked && !wants_fds)
 		return;
-	json_t *since = json_object();
+	struct blocked_threads since = { 0 };
 	if (p->process > 0)
-		blocked_ns = track_blocked(p, p->process, s->monotonic_ns, since);
+		blocked_ns = track_blocked(p, p->process, s->monotonic_ns, &since);
 	else
 		members_list(&p->cgroup, &members);
 	VEC_EACH(pid, &members) {
@@ -229,12 +237,13 @@ static void sample_costly(struct sampler *p, uint32_t costly, struct sample *s)
 			continue;
 		const uint64_t its_fds = wants_fds ? member_measure(dir, METRIC_FDS) : 0;
 		const uint64_t its_block =
-			wants_blocked ? track_blocked(p, dir, s->monotonic_ns, since) : 0;
+			wants_blocked ? track_blocked(p, dir, s->monotonic_ns, &since) : 0;
 		fds = MAX(fds, its_fds);
 		blocked_ns = MAX(blocked_ns, its_block);
 	}
-	json_decref(p->blocked_since);
-	p->blocked_since = since;
+	VEC_SORT(&since, by_tid);
+	VEC_RELEASE(&p->blocked);
+	p->blocked = since;
 	s->values[METRIC_FDS] = wants_fds ? level(fds) : s->values[METRIC_FDS];
 	s->values[METRIC_BLOCKED] =
 		wants_blocked ? (float)((double)blocked_ns / (double)SECOND) : NAN;
@@ -269,7 +278,7 @@ int sampler_notify_pressure(const struct sampler *p, enum metric m, double perce
 {
 	/* Without CAP_SYS_RESOURCE, a window must be a multiple of two seconds. */
 	for (uint64_t window_us = 1000000; window_us <= 2000000; window_us *= 2) {
-		const struct path request = path_format(
+		const struct phrase request = phrase_format(
 			"some %.0f %lu", MAX(percent / 100 * (double)window_us, 1), window_us);
 		SCOPED_FD int fd = 0;
 		if (p->files[SAMPLER_CPU_PRESSURE + m - METRIC_CPU_PRESSURE] > 0 &&

@@ -1,7 +1,7 @@
 /* Sampling a cgroup or a process cheaply, through files that stay open. */
 #pragma once
 
-#include "base/data/json.h"
+#include "base/data/vec.h"
 #include "bundle/evidence/metrics.h"
 #include "capture/cgroup.h"
 #include "capture/process.h"
@@ -28,6 +28,16 @@ struct sampler_totals {
 	uint64_t at_ns, cpu_ns, periods, throttled_periods, throttled_ns, stalled_ns[3];
 };
 
+/* A thread that has been in state D at each look since then. */
+struct blocked_thread {
+	uint64_t tid, since_ns;
+};
+
+struct blocked_threads {
+	struct blocked_thread *items;
+	size_t len, capacity;
+};
+
 struct sampler {
 	int process; /* its folder in /proc; 0 for a cgroup */
 	struct cgroup cgroup;
@@ -35,7 +45,7 @@ struct sampler {
 	uint64_t memory_max;
 	bool has_own_limit; /* the cgroup itself has the tightest */
 	struct sampler_totals last;
-	json_t *blocked_since; /* by thread id */
+	struct blocked_threads blocked; /* in the order of their ids */
 };
 
 void sampler_release(struct sampler *p);

@@ -1,6 +1,7 @@
 #include "capture/survey/survey.h"
 
 #include "base/sys/clock.h"
+#include "bundle/evidence/schema.h"
 #include "capture/survey/control.h"
 
 static const struct control_file {
@@ -45,65 +46,56 @@ static const struct control_file {
 	{ CGROUP_BLKIO, "blkio.throttle.io_service_bytes" },
 };
 
-static const char *const resources[] = { "cpu", "memory", "io" };
-
-/* Reads and keeps a file. NULL if there is none. */
-static json_t *read_control(struct untyped_evidence *ev, const char *folder, const char *name,
+/* Attaches a control file under the folder `kept_in`, and parses it. NULL if there is no file. */
+static json_t *read_control(struct evidence *ev, const char *folder, const char *name,
 			    const char *kept_in)
 {
 	SCOPED(buf) text = { 0 };
 	if (!io_read_file(AT_FDCWD, path_format("%s/%s", folder, name).text, MIB, &text,
 			  ERR_IGNORED))
 		return NULL;
-	untyped_evidence_attach(ev, PART_TRIAGE, path_format("%s/%s", kept_in, name).text, buf_span(&text));
+	evidence_attach(ev, PART_TRIAGE, path_format("%s/%s", kept_in, name).text, buf_span(&text));
 	return control_parse(name, buf_span(&text));
 }
 
-static json_t *describe_limit(json_t *cgroup, const char *name, const struct cgroup_limit *limit)
+static const char *limiting_path(struct evidence *ev, const struct cgroup_limit *limit)
 {
-	if (!limit->is_set)
-		return NULL;
-	json_t *object = json_child(json_child(cgroup, "limits"), name);
-	const char *path = limit->folder.text + limit->mount_len;
-	json_put_text(object, "path", *path ? path : "/");
-	return object;
+	return text_or(evidence_text(ev, limit->folder.text + limit->mount_len), "/");
 }
 
-static void survey_limits(struct untyped_evidence *ev, json_t *cgroup, const struct cgroup *g)
+static void survey_limits(struct evidence *ev, const struct cgroup *g)
 {
+	struct cgroup_limits *out = &ev->cgroup.limits;
 	struct cgroup_limit limit = cgroup_memory_limit(g);
-	json_t *object = describe_limit(cgroup, "memory", &limit);
-	json_put_count(object, "max_bytes", limit.max);
-	json_put_count(object, "used_bytes", limit.used);
 
+	if (limit.is_set)
+		out->memory = (struct memory_limit){ limiting_path(ev, &limit),
+						     number_of(limit.max), number_of(limit.used) };
 	limit = cgroup_pids_limit(g);
-	object = describe_limit(cgroup, "pids", &limit);
-	json_put_count(object, "max", limit.max);
-	json_put_count(object, "used", limit.used);
-
+	if (limit.is_set)
+		out->pids = (struct pids_limit){ limiting_path(ev, &limit), number_of(limit.max),
+						 number_of(limit.used) };
 	limit = cgroup_cpu_limit(g);
-	object = describe_limit(cgroup, "cpu", &limit);
-	json_put_count(object, "quota_us", limit.max);
-	json_put_count(object, "period_us", limit.period_us);
+	if (!limit.is_set)
+		return;
+	out->cpu = (struct cpu_limit){ limiting_path(ev, &limit), number_of(limit.max),
+				       number_of(limit.period_us) };
 	/* Throttling is counted in the group that has the quota. */
-	if (object)
-		json_put(object, "cpu.stat",
-			 read_control(ev, limit.folder.text, "cpu.stat", "cgroup/limiting"));
+	json_auto_t *stat = read_control(ev, limit.folder.text, "cpu.stat", "cgroup/limiting");
+	shape_read(&cpu_stat_shape, stat, &ev->arena, &out->cpu.stat);
 }
 
-static void survey_cgroup(struct untyped_evidence *ev, const struct cgroup *g)
+static void survey_cgroup(struct evidence *ev, const struct cgroup *g)
 {
 	const bool has_v2 = g->places[CGROUP_UNIFIED].mount != NULL;
 	bool has_v1 = false;
 	for (enum controller c = CGROUP_CPU; c < CGROUP_CONTROLLERS; c++)
 		has_v1 = has_v1 || g->places[c].mount;
 	if (!has_v1 && !has_v2) {
-		untyped_evidence_gap(ev, "cgroup", "its cgroup is in no hierarchy that is mounted here");
+		evidence_gap(ev, GAP_CGROUP, "its cgroup is in no hierarchy that is mounted here");
 		return;
 	}
-	json_t *cgroup = json_child(ev->json, "cgroup");
-	json_put_count(cgroup, "version", has_v1 ? 1 : 2);
-	json_put_bool(cgroup, "hybrid", has_v1 && has_v2);
+	json_auto_t *files = json_object();
 	ARRAY_EACH(file, control_files) {
 		const struct cgroup_place *place = &g->places[file->controller];
 		if (!place->mount)
@@ -113,67 +105,74 @@ static void survey_cgroup(struct untyped_evidence *ev, const struct cgroup *g)
 			read_control(ev, cgroup_folder(g, file->controller).text, file->name,
 				     is_second ? "cgroup/unified" : "cgroup");
 		/* A hybrid host has a cpu.stat in both hierarchies, with different keys. */
-		if (json_object_update(json_object_get(cgroup, file->name), value) != 0)
-			json_object_set(cgroup, file->name, value);
+		if (json_object_update(json_object_get(files, file->name), value) != 0)
+			json_object_set(files, file->name, value);
 	}
-	survey_limits(ev, cgroup, g);
+	shape_read(&cgroup_info_shape, files, &ev->arena, &ev->cgroup);
+	ev->cgroup.version = number_of(has_v1 ? 1 : 2);
+	ev->cgroup.hybrid = flag_of(has_v1 && has_v2);
+	survey_limits(ev, g);
 }
 
-static void survey_pressure(struct untyped_evidence *ev, const struct cgroup *g)
+static void survey_pressure(struct evidence *ev, const struct cgroup *g)
 {
-	json_t *pressure = json_child(ev->json, "pressure");
-	ARRAY_EACH(resource, resources) {
-		json_t *system = read_control(ev, "/proc/pressure", *resource, "host/pressure");
-		json_t *own =
-			g->places[CGROUP_UNIFIED].mount
-				? read_control(ev, cgroup_folder(g, CGROUP_UNIFIED).text,
-					       path_format("%s.pressure", *resource).text, "cgroup")
+	const struct path folder = cgroup_folder(g, CGROUP_UNIFIED);
+	struct scope_pressure *scopes = ev->pressure.in;
+	bool has_system = false, has_own = false;
+
+	ev->pressure.unknown = shape_empty_object(&ev->arena);
+	for (enum resource r = 0; r < RESOURCE_COUNT; r++) {
+		const char *name = NAME_OR(resource, r, "");
+		json_auto_t *system = read_control(ev, "/proc/pressure", name, "host/pressure");
+		json_auto_t *own =
+			*folder.text
+				? read_control(ev, folder.text,
+					       phrase_format("%s.pressure", name).text, "cgroup")
 				: NULL;
-		if (system)
-			json_put(json_child(pressure, "system"), *resource, system);
-		if (own)
-			json_put(json_child(pressure, "cgroup"), *resource, own);
+		has_system = shape_read(&resource_pressure_shape, system, &ev->arena,
+					&scopes[SCOPE_SYSTEM].of[r]) ||
+			     has_system;
+		has_own = shape_read(&resource_pressure_shape, own, &ev->arena,
+				     &scopes[SCOPE_CGROUP].of[r]) ||
+			  has_own;
 	}
-	if (!json_object_get(pressure, "system"))
-		untyped_evidence_gap(ev, "pressure", "the kernel keeps no PSI; boot it with psi=1");
-	else if (!json_object_get(pressure, "cgroup"))
-		untyped_evidence_gap(ev, "cgroup pressure",
+	if (!has_system)
+		evidence_gap(ev, GAP_PRESSURE, "the kernel keeps no PSI; boot it with psi=1");
+	else if (!has_own)
+		evidence_gap(ev, GAP_CGROUP_PRESSURE,
 			     "the process is in no cgroup v2 group that has it");
 }
 
-static void survey_host_time(struct untyped_evidence *ev)
+static void survey_host_time(struct evidence *ev)
 {
-	static const char *const keys[] = { "user_ns",	 "nice_ns", "system_ns",  "idle_ns",
-					    "iowait_ns", "irq_ns",  "softirq_ns", "steal_ns" };
 	SCOPED(buf) text = { 0 };
-	ignore_result(
-		io_read_file(AT_FDCWD, "/proc/stat", KIB, &text, ERR_IGNORED)); /* its start */
-	struct span ticks = span_field(buf_span(&text), "cpu ");
 	uint64_t value = 0;
-	ARRAY_EACH(key, keys)
+
+	/* The file is longer than that, and we need only its first line. */
+	ignore_result(io_read_file(AT_FDCWD, "/proc/stat", KIB, &text, ERR_IGNORED));
+	struct span ticks = span_field(buf_span(&text), "cpu ");
+	ARRAY_EACH(time, ev->host.cpu_time.ns)
 		if (span_to_u64(span_word(&ticks), 10, &value))
-			json_put_count(json_child(json_child(ev->json, "host"), "cpu_time"), *key,
-				       value * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
+			*time = number_of(value * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
 }
 
-static void survey_process_counters(struct untyped_evidence *ev, const struct process *p)
+static void survey_process_counters(struct evidence *ev, const struct process *p)
 {
-	static const struct {
-		const char *field, *key;
-	} fields[] = { { "rchar:", "read_bytes" },
-		       { "wchar:", "written_bytes" },
-		       { "read_bytes:", "disk_read_bytes" },
-		       { "write_bytes:", "disk_written_bytes" } };
-	SCOPED(buf) text = { 0 };
-	if (!io_read_file(p->dir, "io", 4 * KIB, &text, ERR_IGNORED))
+	SCOPED(buf) file = { 0 };
+
+	if (!io_read_file(p->dir, "io", 4 * KIB, &file, ERR_IGNORED))
 		return;
-	untyped_evidence_attach(ev, PART_TRIAGE, "proc/io", buf_span(&text));
-	ARRAY_EACH(field, fields)
-		json_put_count(json_child(json_child(ev->json, "process"), "io"), field->key,
-			       status_first(buf_span(&text), field->field));
+	const struct span text = buf_span(&file);
+	evidence_attach(ev, PART_TRIAGE, "proc/io", text);
+	ev->process.io = (struct io_counters){
+		.read_bytes = number_of(status_first(text, "rchar:")),
+		.written_bytes = number_of(status_first(text, "wchar:")),
+		.disk_read_bytes = number_of(status_first(text, "read_bytes:")),
+		.disk_written_bytes = number_of(status_first(text, "write_bytes:")),
+	};
 }
 
-void survey_counters(struct untyped_evidence *ev, const struct process *p, const struct cgroup *g)
+void survey_counters(struct evidence *ev, const struct process *p, const struct cgroup *g)
 {
 	survey_cgroup(ev, g);
 	survey_pressure(ev, g);

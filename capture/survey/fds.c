@@ -6,72 +6,85 @@
 
 enum { FDS_MAX = 1 << 21, FDS_LISTED_MAX = 1 << 14 };
 
-static const char *kind_of(struct span target)
+static enum descriptor_kind kind_of(struct span target)
 {
 	if (span_starts(target, "socket:"))
-		return "socket";
+		return DESCRIPTOR_SOCKET;
 	if (span_starts(target, "pipe:"))
-		return "pipe";
+		return DESCRIPTOR_PIPE;
 	if (span_starts(target, "/memfd:"))
-		return "memfd";
+		return DESCRIPTOR_MEMFD;
 	if (span_starts(target, "/dev/") && !span_starts(target, "/dev/shm/"))
-		return "device";
-	return span_starts(target, "/") ? "file" : "other";
+		return DESCRIPTOR_DEVICE;
+	return span_starts(target, "/") ? DESCRIPTOR_FILE : DESCRIPTOR_OTHER;
 }
 
-/* Notes a socket under its inode, in `tables` under the name of the table that will have it. */
-static void note_socket(json_t *tables, json_t *entry, const struct process *p, pid_t fd,
-			struct span target)
+static const char *protocol_of(struct evidence *ev, const struct process *p, pid_t fd)
 {
 	char protocol[32] = { 0 };
-	if (getxattr(path_format("/proc/self/fd/%d/fd/%d", p->dir, fd).text, "system.sockprotoname",
-		     protocol, sizeof protocol - 1) <= 0)
-		return;
-	json_put_text(entry, "protocol", protocol);
-	span_cut(&target, '[');
-	char inode[24];
-	span_copy(span_cut(&target, ']'), inode, sizeof inode);
-	if (socket_table_name(protocol))
-		json_array_append(json_list(json_child(tables, socket_table_name(protocol)), inode),
-				  entry);
+
+	return getxattr(path_format("/proc/self/fd/%d/fd/%d", p->dir, fd).text,
+			"system.sockprotoname", protocol, sizeof protocol - 1) > 0
+		       ? evidence_text(ev, protocol)
+		       : NULL;
 }
 
-void survey_fds(struct untyped_evidence *ev, const struct process *p)
+static void add_descriptor(struct evidence *ev, const struct process *p, pid_t fd)
 {
-	json_t *process = json_child(ev->json, "process");
-	json_auto_t *tables = json_object();
-	SCOPED(ids) fds = { 0 };
+	struct path target;
 	struct err e;
-	if (!ids_list(p->dir, "fd", FDS_MAX, &fds, &e)) {
-		untyped_evidence_gap(ev, "fds", "%s", e.text);
+
+	if (!io_read_link(p->dir, path_format("fd/%d", fd).text, &target, &e)) {
+		if (e.code != ENOENT)
+			evidence_gap(ev, GAP_FDS, "%s", strerror(e.code));
 		return;
 	}
-	json_put_count(process, "fd_count", fds.len);
-	json_t *list = json_list(process, "fds");
-	if (fds.len > FDS_LISTED_MAX)
-		untyped_evidence_gap(ev, "fds", "only the first %d of %zu are listed", FDS_LISTED_MAX,
-			     fds.len);
-	for (size_t i = 0; i < MIN(fds.len, FDS_LISTED_MAX); i++) {
-		struct path target;
-		if (!io_read_link(p->dir, path_format("fd/%d", fds.items[i]).text, &target, &e)) {
-			if (e.code != ENOENT)
-				untyped_evidence_gap(ev, "fds", "%s", strerror(e.code));
-			continue;
-		}
-		json_t *entry = json_append_object(list);
-		json_put_count(entry, "fd", (uint64_t)fds.items[i]);
-		json_put_text(entry, "kind", kind_of(span_of(target.text)));
-		json_put_text(entry, "target", target.text);
-		if (json_text_is(entry, "kind", "socket"))
-			note_socket(tables, entry, p, fds.items[i], span_of(target.text));
-	}
+	struct descriptor d = { (uint64_t)fd, kind_of(span_of(target.text)),
+				evidence_text(ev, target.text) };
+	if (d.kind == DESCRIPTOR_SOCKET)
+		d.protocol = protocol_of(ev, p, fd);
+	LIST_PUSH(&ev->arena, &ev->process.fds, d);
+}
 
-	const char *table = NULL;
-	json_t *wanted = NULL;
-	json_object_foreach(tables, table, wanted) {
-		SCOPED(buf) text = { 0 };
-		if (!io_read_file(p->dir, path_format("net/%s", table).text, 32 * MIB, &text, &e))
-			untyped_evidence_gap(ev, "socket addresses", "%s", e.text);
-		sockets_describe(wanted, table, buf_span(&text));
+static void describe_sockets(struct evidence *ev, const struct process *p, enum socket_table table)
+{
+	struct open_sockets wanted = { 0 };
+	SCOPED(buf) text = { 0 };
+	struct err e;
+
+	VEC_EACH(d, &ev->process.fds) {
+		struct span target = span_of(d->target);
+		uint64_t inode = 0;
+		span_cut(&target, '[');
+		if (socket_table_of(d->protocol) == table &&
+		    span_to_u64(span_cut(&target, ']'), 10, &inode))
+			ignore_result(
+				VEC_PUSH(&wanted, ERR_IGNORED, (struct open_socket){ inode, d }));
 	}
+	if (wanted.len > 0 &&
+	    !io_read_file(p->dir, path_format("net/%s", socket_table_name(table)).text, 32 * MIB,
+			  &text, &e))
+		evidence_gap(ev, GAP_SOCKET_ADDRESSES, "%s", e.text);
+	sockets_describe(&wanted, table, buf_span(&text), &ev->arena);
+	VEC_RELEASE(&wanted);
+}
+
+void survey_fds(struct evidence *ev, const struct process *p)
+{
+	SCOPED(ids) fds = { 0 };
+	struct err e;
+
+	if (!ids_list(p->dir, "fd", FDS_MAX, &fds, &e)) {
+		evidence_gap(ev, GAP_FDS, "%s", e.text);
+		return;
+	}
+	ev->process.fd_count = number_of(fds.len);
+	ev->process.fds.is_known = true;
+	if (fds.len > FDS_LISTED_MAX)
+		evidence_gap(ev, GAP_FDS, "only the first %d of %zu are listed", FDS_LISTED_MAX,
+			     fds.len);
+	for (size_t i = 0; i < MIN(fds.len, FDS_LISTED_MAX); i++)
+		add_descriptor(ev, p, fds.items[i]);
+	for (enum socket_table table = 0; table < TABLE_COUNT; table++)
+		describe_sockets(ev, p, table);
 }

@@ -20,148 +20,158 @@ static const struct proc_file {
 	{ "oom_score_adj", KIB, PART_TRIAGE, false },
 };
 
-static void attach_files(struct untyped_evidence *ev, const struct process *p)
+static void attach_files(struct evidence *ev, const struct process *p)
 {
-	untyped_evidence_attach(ev, PART_TRIAGE, "proc/status", buf_span(&p->status));
+	evidence_attach(ev, PART_TRIAGE, "proc/status", buf_span(&p->status));
 	ARRAY_EACH(file, proc_files) {
 		SCOPED(buf) text = { 0 };
 		struct err e;
 		const struct path name = path_format("proc/%s", file->name);
 		const bool whole = io_read_file(p->dir, file->name, file->max_bytes, &text, &e);
 		if (whole || e.code == EFBIG)
-			untyped_evidence_attach(ev, file->part, name.text, buf_span(&text));
+			evidence_attach(ev, file->part, name.text, buf_span(&text));
 		if (!whole && !(file->is_optional && e.code == ENOENT))
-			untyped_evidence_gap(ev, name.text, "%s", e.text);
+			evidence_add_gap(ev, (struct gap){ GAP_FILE, name.text, e.text });
 	}
 }
 
-static void describe_status(json_t *process, struct span status)
+static struct number size_field(struct span status, const char *field)
 {
-	static const struct {
-		const char *field, *key;
-		uint64_t unit;
-	} sizes[] = {
-		{ "VmSize:", "virtual_bytes", KIB },	  { "VmRSS:", "resident_bytes", KIB },
-		{ "VmHWM:", "peak_resident_bytes", KIB }, { "RssAnon:", "anonymous_bytes", KIB },
-		{ "RssFile:", "file_bytes", KIB },	  { "RssShmem:", "shared_bytes", KIB },
-		{ "VmSwap:", "swap_bytes", KIB },	  { "VmPTE:", "page_table_bytes", KIB },
-	};
-	ARRAY_EACH(size, sizes)
-		if (span_field(status, size->field).len > 0)
-			json_put_count(json_child(process, "memory"), size->key,
-				       status_first(status, size->field) * size->unit);
+	return number_if(span_field(status, field).len > 0, status_first(status, field) * KIB);
+}
+
+static void describe_status(struct evidence *ev, struct span status)
+{
+	struct process_info *process = &ev->process;
 	struct span ids = span_field(status, "NStgid:");
+	const uint64_t tracer = status_first(status, "TracerPid:");
+
+	process->memory = (struct memory_use){
+		.virtual_bytes = size_field(status, "VmSize:"),
+		.resident_bytes = size_field(status, "VmRSS:"),
+		.peak_resident_bytes = size_field(status, "VmHWM:"),
+		.anonymous_bytes = size_field(status, "RssAnon:"),
+		.file_bytes = size_field(status, "RssFile:"),
+		.shared_bytes = size_field(status, "RssShmem:"),
+		.swap_bytes = size_field(status, "VmSwap:"),
+		.page_table_bytes = size_field(status, "VmPTE:"),
+	};
 	for (uint64_t id = 0; span_to_u64(span_word(&ids), 10, &id);)
-		json_array_append_new(json_list(process, "ns_pids"), json_count(id));
-	json_put_count(process, "parent_pid", status_first(status, "PPid:"));
-	json_put_count(process, "thread_count", status_first(status, "Threads:"));
-	if (status_first(status, "TracerPid:") > 0)
-		json_put_count(process, "tracer_pid", status_first(status, "TracerPid:"));
+		LIST_PUSH(&ev->arena, &process->ns_pids, id);
+	process->parent_pid = number_of(status_first(status, "PPid:"));
+	process->thread_count = number_of(status_first(status, "Threads:"));
+	process->tracer_pid = number_if(tracer > 0, tracer);
 }
 
-static void describe_limits(json_t *process, struct span text)
+static struct number take_limit(struct span *values)
 {
-	static const struct {
-		const char *line, *key;
-	} limits[] = {
-		{ "Max cpu time", "cpu_s" },
-		{ "Max file size", "file_bytes" },
-		{ "Max data size", "data_bytes" },
-		{ "Max stack size", "stack_bytes" },
-		{ "Max core file size", "core_bytes" },
-		{ "Max resident set", "resident_bytes" },
-		{ "Max processes", "processes" },
-		{ "Max open files", "open_files" },
-		{ "Max locked memory", "locked_bytes" },
-		{ "Max address space", "address_space_bytes" },
-		{ "Max file locks", "file_locks" },
-		{ "Max pending signals", "pending_signals" },
-		{ "Max msgqueue size", "message_queue_bytes" },
-		{ "Max nice priority", "nice" },
-		{ "Max realtime priority", "realtime_priority" },
-		{ "Max realtime timeout", "realtime_us" },
+	const struct span word = span_word(values);
+	uint64_t value = UNLIMITED;
+
+	return span_is(word, "unlimited") || span_to_u64(word, 10, &value) ? number_of(value)
+									   : (struct number){ 0 };
+}
+
+static void describe_limits(struct resource_limits *limits, struct span text)
+{
+	static const char *const lines[LIMIT_COUNT] = {
+		[LIMIT_CPU] = "Max cpu time",
+		[LIMIT_FILE_SIZE] = "Max file size",
+		[LIMIT_DATA] = "Max data size",
+		[LIMIT_STACK] = "Max stack size",
+		[LIMIT_CORE] = "Max core file size",
+		[LIMIT_RESIDENT] = "Max resident set",
+		[LIMIT_PROCESSES] = "Max processes",
+		[LIMIT_OPEN_FILES] = "Max open files",
+		[LIMIT_LOCKED] = "Max locked memory",
+		[LIMIT_ADDRESS_SPACE] = "Max address space",
+		[LIMIT_FILE_LOCKS] = "Max file locks",
+		[LIMIT_PENDING_SIGNALS] = "Max pending signals",
+		[LIMIT_MESSAGE_QUEUES] = "Max msgqueue size",
+		[LIMIT_NICE] = "Max nice priority",
+		[LIMIT_REALTIME_PRIORITY] = "Max realtime priority",
+		[LIMIT_REALTIME_TIMEOUT] = "Max realtime timeout",
 	};
-	static const char *const columns[] = { "soft", "hard" };
-	ARRAY_EACH(limit, limits) {
-		struct span values = span_field(text, limit->line);
-		ARRAY_EACH(column, columns) {
-			const struct span word = span_word(&values);
-			uint64_t value = UINT64_MAX;
-			if (span_is(word, "unlimited") || span_to_u64(word, 10, &value))
-				json_put_count(
-					json_child(json_child(process, "limits"), limit->key),
-					*column, value);
-		}
+
+	for (enum limit_id id = 0; id < LIMIT_COUNT; id++) {
+		struct span values = span_field(text, lines[id]);
+		limits->of[id].soft = take_limit(&values);
+		limits->of[id].hard = take_limit(&values);
 	}
 }
 
-void survey_describe(struct untyped_evidence *ev)
+void survey_describe(struct evidence *ev)
 {
-	json_t *process = json_child(ev->json, "process");
-	describe_status(process, untyped_evidence_file(ev, "proc/status"));
-	describe_limits(process, untyped_evidence_file(ev, "proc/limits"));
-	json_put(process, "argv", mask_arguments(untyped_evidence_file(ev, "proc/cmdline"), ARGUMENTS_MAX));
-	json_put(process, "env",
-		 mask_environment(untyped_evidence_file(ev, "proc/environ"), VARIABLES_MAX));
-	workload_describe(process, cgroup_main_path(untyped_evidence_file(ev, "proc/cgroup")));
-
+	struct process_info *process = &ev->process;
 	uint64_t login = 0;
-	if (span_to_u64(span_trim(untyped_evidence_file(ev, "proc/loginuid")), 10, &login) &&
+
+	describe_status(ev, evidence_file(ev, "proc/status"));
+	describe_limits(&process->limits, evidence_file(ev, "proc/limits"));
+	process->argv =
+		mask_arguments(evidence_file(ev, "proc/cmdline"), ARGUMENTS_MAX, &ev->arena);
+	process->env = arena_hold(
+		&ev->arena, mask_environment(evidence_file(ev, "proc/environ"), VARIABLES_MAX));
+	workload_describe(process, cgroup_main_path(evidence_file(ev, "proc/cgroup")), &ev->arena);
+	if (span_to_u64(span_trim(evidence_file(ev, "proc/loginuid")), 10, &login) &&
 	    login != (uint32_t)NO_LOGIN)
-		json_put_count(process, "login_uid", login);
+		process->login_uid = number_of(login);
 }
 
-static void describe_namespaces(struct untyped_evidence *ev, json_t *process, int dir)
+static void describe_namespaces(struct evidence *ev, int dir)
 {
 	SCOPED(strings) names = { 0 };
+	json_t *inodes = arena_hold(&ev->arena, json_object());
 	struct err e;
+
 	if (!io_list(dir, "ns", 64, &names, &e))
-		untyped_evidence_gap(ev, "namespaces", "%s", e.text);
+		evidence_gap(ev, GAP_NAMESPACES, "%s", e.text);
 	VEC_EACH(name, &names) {
 		struct file_id id;
 		if (io_identify(dir, path_format("ns/%s", *name).text, &id, &e))
-			json_put_count(json_child(process, "namespaces"), *name, id.inode);
+			json_put_count(inodes, *name, id.inode);
 		else if (e.code != ENOENT)
-			untyped_evidence_gap(ev, "namespaces", "%s", strerror(e.code));
+			evidence_gap(ev, GAP_NAMESPACES, "%s", strerror(e.code));
 	}
+	ev->process.namespaces = json_object_size(inodes) > 0 ? inodes : NULL;
 }
 
-static void describe_paths(struct untyped_evidence *ev, json_t *process, const struct process *p)
+static void describe_paths(struct evidence *ev, const struct process *p)
 {
+	struct process_info *process = &ev->process;
 	struct path link;
 	struct err e;
+
 	if (io_read_link(p->dir, "exe", &link, &e)) {
 		struct span path = span_of(link.text);
-		json_put_bool(process, "exe_deleted",
-			      p->exe.links == 0 || span_ends(path, " (deleted)"));
-		span_chop(&path, " (deleted)");
-		json_put_span(process, "exe", path);
+		process->exe_deleted = flag_of(span_chop(&path, " (deleted)") || p->exe.links == 0);
+		process->exe = arena_text(&ev->arena, path);
 	} else {
-		untyped_evidence_gap(ev, "proc/exe", "%s", e.text);
+		evidence_add_gap(ev, (struct gap){ GAP_FILE, "proc/exe", e.text });
 	}
 	if (io_read_link(p->dir, "cwd", &link, &e))
-		json_put_text(process, "cwd", link.text);
+		process->cwd = evidence_text(ev, link.text);
 	if (io_read_link(p->dir, "root", &link, &e))
-		json_put_text(process, "root", link.text);
+		process->root = evidence_text(ev, link.text);
 }
 
-void survey_identity(struct untyped_evidence *ev, const struct process *p)
+void survey_identity(struct evidence *ev, const struct process *p)
 {
-	json_t *process = json_child(ev->json, "process");
+	struct process_info *process = &ev->process;
 	SCOPED(buf) stat = { 0 };
-	json_put_count(process, "pid", (uint64_t)p->pid);
-	json_put_count(process, "start_ticks", p->start_ticks);
+
+	process->pid = number_of((uint64_t)p->pid);
+	process->start_ticks = number_of(p->start_ticks);
 	if (io_read_file(p->dir, path_format("task/%d/stat", p->pid).text, 4 * KIB, &stat,
 			 ERR_IGNORED))
-		json_put(process, "comm", json_bytes(stat_name(buf_span(&stat))));
-	describe_paths(ev, process, p);
-	json_put_count(process, "uid", p->uids[ID_REAL]);
-	json_put_count(process, "gid", p->gids[ID_REAL]);
-	json_put_count(process, "effective_uid", p->uids[ID_EFFECTIVE]);
-	json_put_count(process, "effective_gid", p->gids[ID_EFFECTIVE]);
-	json_put_bool(process, "privileged", p->privileged);
-	describe_namespaces(ev, process, p->dir);
+		process->comm = arena_string(&ev->arena, stat_name(buf_span(&stat)));
+	describe_paths(ev, p);
+	process->uid = number_of(p->uids[ID_REAL]);
+	process->gid = number_of(p->gids[ID_REAL]);
+	process->effective_uid = number_of(p->uids[ID_EFFECTIVE]);
+	process->effective_gid = number_of(p->gids[ID_EFFECTIVE]);
+	process->privileged = flag_of(p->privileged);
+	describe_namespaces(ev, p->dir);
 	attach_files(ev, p);
 	survey_describe(ev);
-	container_state_describe(process);
+	container_state_describe(process, &ev->arena);
 }

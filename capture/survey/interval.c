@@ -1,3 +1,5 @@
+#include "base/data/json.h"
+#include "bundle/evidence/schema.h"
 #include "capture/survey/survey.h"
 
 /* The files that hold counters, which only grow. */
@@ -34,61 +36,73 @@ static json_t *growth(json_t *before, json_t *after)
 	return json_object_size(object) > 0 ? json_incref(object) : NULL;
 }
 
-static json_t *growth_at(const struct untyped_evidence *before, const struct untyped_evidence *after,
-			 const char *path)
+/* Sets `*out` to the growth of each counter in a struct, whether or not it has a member there. */
+static void grow(const struct shape *shape, const void *before, const void *after,
+		 struct arena *arena, void *out)
 {
-	return growth(json_at(before->json, path), json_at(after->json, path));
+	json_auto_t *earlier = NULL;
+	json_auto_t *later = NULL;
+
+	if (!shape_write(shape, before, &earlier) || !shape_write(shape, after, &later))
+		return;
+	json_auto_t *grown = growth(earlier, later);
+	shape_read(shape, grown, arena, out);
 }
 
-static void add_threads(json_t *interval, const json_t *before, const json_t *after)
+static void grow_cgroup(struct evidence *ev, const struct cgroup_info *before)
 {
-	size_t at = 0;
-	/* Both lists are in the order of their ids. */
-	JSON_EACH(thread, after) {
-		const uint64_t tid = json_count_or(thread, "tid", 0);
-		while (json_count_or(json_array_get(before, at), "tid", UINT64_MAX) < tid)
-			at++;
-		const json_t *earlier = json_array_get(before, at);
-		if (json_count_or(earlier, "tid", 0) != tid ||
-		    !json_equal(json_at(earlier, "start_ticks"), json_at(thread, "start_ticks")))
-			continue;
-		json_t *entry = json_append_object(json_list(interval, "threads"));
-		json_put_count(entry, "tid", tid);
-		json_object_update_new(
-			entry, growth(json_at(earlier, "counters"), json_at(thread, "counters")));
-		json_put_from(entry, "name", thread);
-		if (json_at(entry, "on_cpu_ns") && json_at(entry, "runnable_ns"))
-			json_put_count(
-				entry, "asleep_ns",
-				subtract_capped(json_count_or(interval, "duration_ns", 0),
-						json_count_or(entry, "on_cpu_ns", 0) +
-							json_count_or(entry, "runnable_ns", 0)));
-		if (!json_text_is(thread, "state", "R"))
-			json_put_from_as(entry, "asleep_in", thread,
-					 json_at(thread, "syscall") ? "syscall" : "wchan");
-	}
-}
+	json_auto_t *earlier = NULL;
+	json_auto_t *later = NULL;
+	json_auto_t *counters = json_object();
 
-void survey_interval(struct untyped_evidence *ev, const struct untyped_evidence *before)
-{
-	json_t *interval = json_child(ev->json, "interval");
-	json_put(interval, "start_monotonic_ns",
-		 json_incref(json_at(before->json, "time/monotonic_ns")));
-	json_put(interval, "duration_ns", growth_at(before, ev, "time/monotonic_ns"));
-	add_threads(interval, json_at(before->json, "threads"), json_at(ev->json, "threads"));
-
-	json_t *cgroup = json_child(interval, "cgroup");
+	if (!shape_write(&cgroup_info_shape, before, &earlier) ||
+	    !shape_write(&cgroup_info_shape, &ev->cgroup, &later))
+		return;
+	json_auto_t *all = growth(earlier, later);
 	ARRAY_EACH(file, counter_files)
-		json_put(cgroup, *file,
-			 growth_at(before, ev, path_format("cgroup/%s", *file).text));
+		json_put_from(counters, *file, all);
 	ARRAY_EACH(key, counter_keys) {
-		json_t *grown = growth_at(before, ev,
-					  path_format("cgroup/%s/%s", (*key)[0], (*key)[1]).text);
-		if (grown)
-			json_put(json_child(cgroup, (*key)[0]), (*key)[1], grown);
+		const json_t *file = json_object_get(all, (*key)[0]);
+		if (json_object_get(file, (*key)[1]))
+			json_put_from(json_child(counters, (*key)[0]), (*key)[1], file);
 	}
-	json_put(interval, "limiting_cpu", growth_at(before, ev, "cgroup/limits/cpu/cpu.stat"));
-	json_put(interval, "pressure", growth_at(before, ev, "pressure"));
-	json_put(interval, "host_cpu_time", growth_at(before, ev, "host/cpu_time"));
-	json_put(interval, "io", growth_at(before, ev, "process/io"));
+	shape_read(&cgroup_info_shape, counters, &ev->arena, &ev->interval.cgroup);
+}
+
+static void add_thread(struct evidence *ev, const struct thread *before, const struct thread *after)
+{
+	struct thread_time time = { after->tid, after->name };
+
+	grow(&thread_counters_shape, &before->counters, &after->counters, &ev->arena, &time.grown);
+	if (time.grown.on_cpu_ns.is_known && time.grown.runnable_ns.is_known)
+		time.asleep_ns = number_of(
+			subtract_capped(ev->interval.duration_ns.value,
+					time.grown.on_cpu_ns.value + time.grown.runnable_ns.value));
+	if (after->state != THREAD_RUNNING)
+		time.asleep_in = text_or(after->syscall, after->wchan);
+	LIST_PUSH(&ev->arena, &ev->interval.threads, time);
+}
+
+void survey_interval(struct evidence *ev, const struct evidence *before)
+{
+	struct interval *interval = &ev->interval;
+
+	interval->start_monotonic_ns = before->time.monotonic_ns;
+	interval->duration_ns = number_of(
+		subtract_capped(ev->time.monotonic_ns.value, before->time.monotonic_ns.value));
+	/* Both lists are in the order of their ids. A thread that is new has nothing to grow from.
+	 */
+	VEC_EACH(thread, &ev->threads) {
+		const struct thread *earlier = VEC_FLOOR(&before->threads, tid, thread->tid);
+		if (earlier && earlier->tid == thread->tid &&
+		    number_equal(earlier->start_ticks, thread->start_ticks))
+			add_thread(ev, earlier, thread);
+	}
+	grow_cgroup(ev, &before->cgroup);
+	grow(&cpu_stat_shape, &before->cgroup.limits.cpu.stat, &ev->cgroup.limits.cpu.stat,
+	     &ev->arena, &interval->limiting_cpu);
+	grow(&pressure_shape, &before->pressure, &ev->pressure, &ev->arena, &interval->pressure);
+	grow(&cpu_time_shape, &before->host.cpu_time, &ev->host.cpu_time, &ev->arena,
+	     &interval->host_cpu_time);
+	grow(&io_counters_shape, &before->process.io, &ev->process.io, &ev->arena, &interval->io);
 }

@@ -5,9 +5,10 @@
 
 #include "base/data/reader.h"
 #include "bundle/elf/arch.h"
+#include "bundle/evidence/thread.h"
 
 struct lock_wait {
-	const char *kind; /* "mutex", "rwlock" or "join"; NULL if it waits for none of these */
+	enum wait_kind kind;
 	uint64_t address;
 	pid_t holder; /* in the process's own namespace */
 };

@@ -28,21 +28,22 @@ struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *r
 	struct lock_wait wait = { .address = address };
 	if (operation == FUTEX_LOCK_PI || (operation == FUTEX_WAIT && word > CONTENDED &&
 					   word == id_at(memory, address + MUTEX_OWNER)))
-		wait = (struct lock_wait){ "mutex", address,
+		wait = (struct lock_wait){ WAIT_MUTEX, address,
 					   word }; /* priority-inheriting, or robust */
 	else if (word != expected || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET))
 		return wait;
 	else if (operation == FUTEX_WAIT && word == CONTENDED &&
 		 id_at(memory, address + MUTEX_USERS) > 0)
-		wait = (struct lock_wait){ "mutex", address, id_at(memory, address + MUTEX_OWNER) };
+		wait = (struct lock_wait){ WAIT_MUTEX, address,
+					   id_at(memory, address + MUTEX_OWNER) };
 	else if (!(r[SLOT_RSI] & FUTEX_PRIVATE_FLAG) && word > 0 && address % 8 == 0 &&
 		 word != WRITE_LOCKED_AND_WAITED)
-		wait = (struct lock_wait){ "join", address, word };
+		wait = (struct lock_wait){ WAIT_JOIN, address, word };
 	else if (word == WRITE_LOCKED_AND_WAITED)
-		wait = (struct lock_wait){ "rwlock", address - address % 8,
+		wait = (struct lock_wait){ WAIT_RWLOCK, address - address % 8,
 					   id_at(memory,
 						 address + (address % 8 ? WRITERS_TO_WRITER
 									: READERS_TO_WRITER)) };
-	wait.kind = wait.holder > 0 ? wait.kind : NULL;
+	wait.kind = wait.holder > 0 ? wait.kind : WAIT_NONE;
 	return wait;
 }

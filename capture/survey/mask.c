@@ -173,16 +173,16 @@ static void mask_argument(struct masker *m, struct span argument)
 		buf_add_text(&m->out, "...");
 }
 
-json_t *mask_arguments(struct span cmdline, size_t limit)
+struct texts mask_arguments(struct span cmdline, size_t limit, struct arena *arena)
 {
 	struct masker m = { 0 };
-	json_t *arguments = cmdline.len > 0 ? json_array() : NULL;
+	struct texts arguments = { 0 };
 	/* A program that rewrites its title pads it with NULs. */
 	while (cmdline.len > 1 && span_is_zero(span_from(cmdline, cmdline.len - 2)))
 		cmdline.len--;
 	for (size_t i = 0; cmdline.len > 0 && i < limit && !m.out.failed; i++) {
 		mask_argument(&m, span_cut(&cmdline, '\0'));
-		json_array_append_new(arguments, json_bytes(buf_span(&m.out)));
+		LIST_PUSH(arena, &arguments, text_or(arena_string(arena, buf_span(&m.out)), ""));
 	}
 	buf_release(&m.out);
 	return arguments;

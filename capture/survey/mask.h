@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/data/json.h"
+#include "bundle/evidence/process.h"
 
 #define MASK "***"
 
-/* An array of the first `limit` NUL-separated arguments, with what looks secret as "***". */
-json_t *mask_arguments(struct span cmdline, size_t limit);
+/* The first `limit` NUL-separated arguments, with what looks secret as "***". */
+struct texts mask_arguments(struct span cmdline, size_t limit, struct arena *arena);
 
 /* An object of the first `limit` variables. Values are null, but for those of an allow-list. */
 json_t *mask_environment(struct span environment, size_t limit);

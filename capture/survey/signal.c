@@ -6,12 +6,13 @@
 #define BESIDE (1 * MIB)
 #define NEAR_SP (64 * KIB)
 
-void signal_describe_number(json_t *signal, int number)
+struct fault fault_of_signal(int number, struct arena *arena)
 {
 	const char *name = sigabbrev_np(number);
-	json_put_count(signal, "number", (uint64_t)number);
-	json_put(signal, "name",
-		 name ? json_sprintf("SIG%s", name) : json_sprintf("SIG%d", number));
+
+	return (struct fault){ number_of((uint64_t)number),
+			       name ? arena_printf(arena, "SIG%s", name)
+				    : arena_printf(arena, "SIG%d", number) };
 }
 
 static const char *code_name(int number, int code)
@@ -49,53 +50,54 @@ static bool is_usable(const struct mappings *all, uint64_t address)
 	return in && in->access != 0;
 }
 
-/* An address far from every mapping is most likely the process's data, so only that is said. */
-static void describe_address(json_t *signal, uint64_t address, struct fault_place place)
+static enum address_kind kind_of_address(uint64_t address, struct fault_place place)
 {
 	const struct mappings *all = place.mappings;
 	const struct mapping *below = VEC_FLOOR(all, start, add_capped(address, BESIDE));
-	const struct mapping *in = mappings_find(all, address);
 	const bool is_beside = below && address < add_capped(below->end, BESIDE);
-	const char *kind = address < NEAR_NULL ? "null"
-			   : !is_beside	       ? "wild"
-			   : in		       ? "mapped"
-					       : "unmapped";
-	/* Above a stack pointer that is itself in order, it is an overrun of the stack's top. */
+
+	/* An address above a valid stack pointer overran the top of the stack, which is no
+	 * overflow. */
 	if (is_beside && distance(address, place.sp) < NEAR_SP && !is_usable(all, address) &&
 	    (address < place.sp || !is_usable(all, place.sp)))
-		kind = "stack-guard";
-	json_put_text(signal, "address_kind", kind);
-	if (address < NEAR_NULL || is_beside)
-		json_put(signal, "address", json_address(address));
-	if (address == place.pc)
-		json_put_bool(signal, "address_is_pc", true);
+		return ADDRESS_STACK_GUARD;
+	if (address < NEAR_NULL)
+		return ADDRESS_NULL;
+	if (!is_beside)
+		return ADDRESS_WILD;
+	return mappings_find(all, address) ? ADDRESS_MAPPED : ADDRESS_UNMAPPED;
+}
+
+void fault_describe_address(struct fault *fault, uint64_t address, struct fault_place place,
+			    struct arena *arena)
+{
+	const struct mapping *in = mappings_find(place.mappings, address);
+
+	fault->address_kind = kind_of_address(address, place);
+	/* An address that is far from every mapping is most likely the process's data. */
+	if (fault->address_kind != ADDRESS_WILD)
+		fault->address = address_of(address);
+	fault->address_is_pc = address == place.pc;
 	if (!in)
 		return;
-	json_put_text(json_child(signal, "mapping"), "path", *in->path ? in->path : "[anonymous]");
-	json_put(json_child(signal, "mapping"), "access",
-		 json_sprintf("%c%c%c", in->access & PF_R ? 'r' : '-',
-			      in->access & PF_W ? 'w' : '-', in->access & PF_X ? 'x' : '-'));
+	fault->mapping.path = *in->path ? arena_string(arena, span_of(in->path)) : "[anonymous]";
+	fault->mapping.access =
+		arena_printf(arena, "%c%c%c", in->access & PF_R ? 'r' : '-',
+			     in->access & PF_W ? 'w' : '-', in->access & PF_X ? 'x' : '-');
 }
 
-void signal_describe(json_t *signal, const struct core_signal *s, struct fault_place place)
+void signal_describe(struct signal_info *signal, const struct core_signal *s,
+		     struct fault_place place, struct arena *arena)
 {
-	signal_describe_number(signal, s->number);
+	signal->fatal = fault_of_signal(s->number, arena);
 	if (!s->has_code)
 		return;
-	json_put(signal, "code", json_integer(s->code));
-	json_put_text(signal, "code_name", code_name(s->number, s->code));
+	signal->code = (struct integer){ true, s->code };
+	signal->code_name = code_name(s->number, s->code);
 	if (s->code == SI_USER || s->code == SI_QUEUE || s->code == SI_TKILL) {
-		json_put_count(signal, "sender_pid", (uint32_t)s->sender);
-		json_put_count(signal, "sender_uid", s->sender_uid);
+		signal->sender_pid = number_of((uint32_t)s->sender);
+		signal->sender_uid = number_of(s->sender_uid);
 	} else if (s->code > 0 && s->code != SI_KERNEL && s->number != SIGSYS) {
-		describe_address(signal, s->address, place);
+		fault_describe_address(&signal->fatal, s->address, place, arena);
 	}
-}
-
-void signal_describe_handled(json_t *signal, int number, const uint64_t *address,
-			     struct fault_place place)
-{
-	signal_describe_number(signal, number);
-	if (address)
-		describe_address(signal, *address, place);
 }

@@ -3,15 +3,17 @@
 
 #include "capture/memory/mappings.h"
 
+/* Where the thread was when the signal came. */
 struct fault_place {
 	const struct mappings *mappings;
 	uint64_t pc, sp;
 };
 
-/* Sets `number` and `name`. */
-void signal_describe_number(json_t *signal, int number);
-/* Those, `code`, and the sender or the fault. */
-void signal_describe(json_t *signal, const struct core_signal *s, struct fault_place place);
-/* For a fault that is known only from its handler's frame. `address` may be NULL. */
-void signal_describe_handled(json_t *signal, int number, const uint64_t *address,
-			     struct fault_place place);
+/* Only the signal's number and name. */
+struct fault fault_of_signal(int number, struct arena *arena);
+/* Adds where the access went, as far as triage may know that. */
+void fault_describe_address(struct fault *fault, uint64_t address, struct fault_place place,
+			    struct arena *arena);
+/* Sets `fatal`, the code, and the sender. */
+void signal_describe(struct signal_info *signal, const struct core_signal *s,
+		     struct fault_place place, struct arena *arena);

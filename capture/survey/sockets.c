@@ -2,21 +2,30 @@
 
 #include <arpa/inet.h>
 
-const char *socket_table_name(const char *protocol)
+static const struct {
+	const char *protocol, *name;
+} tables[TABLE_COUNT] = { { "TCP", "tcp" },    { "TCPv6", "tcp6" }, { "UDP", "udp" },
+			  { "UDPv6", "udp6" }, { "RAW", "raw" },    { "RAWv6", "raw6" },
+			  { "UNIX", "unix" } };
+
+enum socket_table socket_table_of(const char *protocol)
 {
-	static const struct {
-		const char *protocol, *table;
-	} tables[] = { { "TCP", "tcp" },    { "TCPv6", "tcp6" },      { "UDP", "udp" },
-		       { "UDPv6", "udp6" }, { "RAW", "raw" },	      { "RAWv6", "raw6" },
-		       { "UNIX", "unix" },  { "UNIX-STREAM", "unix" } };
-	ARRAY_EACH(known, tables)
-		if (strcmp(protocol, known->protocol) == 0)
-			return known->table;
-	return NULL;
+	enum socket_table table = 0;
+
+	if (text_equal(protocol, "UNIX-STREAM"))
+		return TABLE_UNIX;
+	while (table < TABLE_COUNT && !text_equal(protocol, tables[table].protocol))
+		table++;
+	return table;
+}
+
+const char *socket_table_name(enum socket_table table)
+{
+	return tables[table].name;
 }
 
 /* "0100007F:1F90": the address as 32-bit words in the host's byte order, then the port. */
-static json_t *endpoint(struct span text)
+static const char *endpoint(struct span text, struct arena *arena)
 {
 	const struct span hex = span_cut(&text, ':');
 	uint32_t words[4] = { 0 };
@@ -32,63 +41,73 @@ static json_t *endpoint(struct span text)
 	if (!span_to_u64(text, 16, &value) || (value == 0 && span_is_zero(SPAN_OF_ARRAY(words))) ||
 	    !inet_ntop(hex.len == 8 ? AF_INET : AF_INET6, words, address, sizeof address))
 		return NULL;
-	return hex.len == 8 ? json_sprintf("%s:%u", address, (unsigned)value)
-			    : json_sprintf("[%s]:%u", address, (unsigned)value);
+	return hex.len == 8 ? arena_printf(arena, "%s:%u", address, (unsigned)value)
+			    : arena_printf(arena, "[%s]:%u", address, (unsigned)value);
 }
 
-static void put_hex(json_t *object, const char *key, struct span text)
+static struct number hex_number(struct span text)
 {
 	uint64_t value = 0;
-	if (span_to_u64(text, 16, &value))
-		json_put_count(object, key, value);
+
+	return span_to_u64(text, 16, &value) ? number_of(value) : (struct number){ 0 };
 }
 
 enum { INET_LOCAL = 1, INET_REMOTE, INET_STATE, INET_QUEUES, INET_INODE = 9 };
 enum { UNIX_FLAGS = 3, UNIX_STATE = 5, UNIX_INODE };
 
-static void describe_inet(json_t *fd, const struct span *columns, bool is_tcp)
+static void describe_inet(struct descriptor *d, const struct span *columns, bool is_tcp,
+			  struct arena *arena)
 {
-	static const char *const states[] = { NULL,	      "established", "syn-sent",
-					      "syn-received", "fin-wait-1",  "fin-wait-2",
-					      "time-wait",    "closed",	     "close-wait",
-					      "last-ack",     "listen",	     "closing" };
+	const uint64_t state = hex_number(columns[INET_STATE]).value;
 	struct span queues = columns[INET_QUEUES];
-	uint64_t state = 0;
-	json_put(fd, "local", endpoint(columns[INET_LOCAL]));
-	json_put(fd, "remote", endpoint(columns[INET_REMOTE]));
-	if (is_tcp && span_to_u64(columns[INET_STATE], 16, &state) && state < ARRAY_LEN(states))
-		json_put_text(fd, "state", states[state]);
-	put_hex(fd, "send_queue_bytes", span_cut(&queues, ':'));
-	put_hex(fd, json_text_is(fd, "state", "listen") ? "backlog" : "receive_queue_bytes",
-		queues);
+
+	d->local = endpoint(columns[INET_LOCAL], arena);
+	d->remote = endpoint(columns[INET_REMOTE], arena);
+	d->state = is_tcp && state <= SOCKET_CLOSING ? (enum socket_state)state : SOCKET_UNKNOWN;
+	d->send_queue_bytes = hex_number(span_cut(&queues, ':'));
+	*(d->state == SOCKET_LISTEN ? &d->backlog : &d->receive_queue_bytes) = hex_number(queues);
 }
 
-static void describe_unix(json_t *fd, const struct span *columns, struct span path)
+static void describe_unix(struct descriptor *d, const struct span *columns, struct span path,
+			  struct arena *arena)
 {
 	span_skip(&path, " ");
-	json_put_span(fd, "local", path);
+	d->local = arena_text(arena, path);
 	if (span_is(columns[UNIX_FLAGS], "00010000"))
-		json_put_text(fd, "state", "listen");
+		d->state = SOCKET_LISTEN;
 	else if (span_is(columns[UNIX_STATE], "03"))
-		json_put_text(fd, "state", "established");
+		d->state = SOCKET_ESTABLISHED;
 }
 
-void sockets_describe(json_t *wanted, const char *table, struct span text)
+static int by_inode(const void *a, const void *b)
 {
-	const bool is_unix = strcmp(table, "unix") == 0;
-	const size_t inode_at = is_unix ? UNIX_INODE : INET_INODE;
+	return compare_u64(((const struct open_socket *)a)->inode,
+			   ((const struct open_socket *)b)->inode);
+}
+
+void sockets_describe(struct open_sockets *wanted, enum socket_table table, struct span text,
+		      struct arena *arena)
+{
+	const size_t inode_at = table == TABLE_UNIX ? UNIX_INODE : INET_INODE;
+
+	VEC_SORT(wanted, by_inode);
 	while (text.len > 0) {
 		struct span line = span_cut(&text, '\n');
 		struct span columns[INET_INODE + 1] = { 0 };
-		char inode[24];
+		uint64_t inode = 0;
 		for (size_t i = 0; i <= inode_at; i++)
 			columns[i] = span_word(&line);
-		span_copy(columns[inode_at], inode, sizeof inode);
-		JSON_EACH(fd, json_object_get(wanted, inode)) {
-			if (is_unix)
-				describe_unix(fd, columns, line);
+		const struct open_socket *last = span_to_u64(columns[inode_at], 10, &inode)
+							 ? VEC_FLOOR(wanted, inode, inode)
+							 : NULL;
+		/* Several descriptors can refer to one socket. */
+		for (size_t n = last ? (size_t)(last - wanted->items) + 1 : 0;
+		     n > 0 && wanted->items[n - 1].inode == inode; n--) {
+			struct descriptor *d = wanted->items[n - 1].descriptor;
+			if (table == TABLE_UNIX)
+				describe_unix(d, columns, line, arena);
 			else
-				describe_inet(fd, columns, span_starts(span_of(table), "tcp"));
+				describe_inet(d, columns, table <= TABLE_TCP6, arena);
 		}
 	}
 }

@@ -1,10 +1,34 @@
 /* The socket tables of /proc/PID/net. They list other processes too, so they are never kept. */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/process.h"
 
-/* The table for a protocol as the kernel names it ("TCPv6"), or NULL. */
-const char *socket_table_name(const char *protocol);
+enum socket_table {
+	TABLE_TCP,
+	TABLE_TCP6,
+	TABLE_UDP,
+	TABLE_UDP6,
+	TABLE_RAW,
+	TABLE_RAW6,
+	TABLE_UNIX,
+	TABLE_COUNT
+};
 
-/* `wanted` has, under each inode number, the fd objects that are to get that socket's addresses. */
-void sockets_describe(json_t *wanted, const char *table, struct span text);
+/* The table for a protocol as the kernel names it, such as "TCPv6"; TABLE_COUNT if none. */
+enum socket_table socket_table_of(const char *protocol);
+/* The table's file name. */
+const char *socket_table_name(enum socket_table table);
+
+struct open_socket {
+	uint64_t inode;
+	struct descriptor *descriptor;
+};
+
+struct open_sockets {
+	struct open_socket *items;
+	size_t len, capacity;
+};
+
+/* Sets the addresses, state and queues of those of `wanted` that the table's `text` lists. */
+void sockets_describe(struct open_sockets *wanted, enum socket_table table, struct span text,
+		      struct arena *arena);

@@ -4,16 +4,16 @@
  */
 #pragma once
 
+#include "bundle/evidence/evidence.h"
 #include "capture/cgroup.h"
-#include "capture/evidence.h"
 #include "capture/process.h"
 
-/* `process`, but for its fds: all that rules are matched against. */
-void survey_identity(struct untyped_evidence *ev, const struct process *p);
-/* The part of that which is worked out from the attached files alone. */
-void survey_describe(struct untyped_evidence *ev);
-/* `process.fds`. */
-void survey_fds(struct untyped_evidence *ev, const struct process *p);
+/* Sets `process`, except for its fds. That is all that rules are matched against. */
+void survey_identity(struct evidence *ev, const struct process *p);
+/* The part of survey_identity that works from the attached files alone. */
+void survey_describe(struct evidence *ev);
+/* Sets `process.fds`. */
+void survey_fds(struct evidence *ev, const struct process *p);
 
 enum thread_detail {
 	THREADS_COUNTERS, /* for the start of an interval */
@@ -21,13 +21,13 @@ enum thread_detail {
 	THREADS_LIVE,
 };
 
-/* `threads`, without their frames. */
-void survey_threads(struct untyped_evidence *ev, const struct process *p, enum thread_detail detail);
-/* `cgroup` and `pressure`, and the counters of the host and of `p`, which may be NULL. */
-void survey_counters(struct untyped_evidence *ev, const struct process *p, const struct cgroup *g);
-/* `time`, for this moment. Returns the wall clock. */
-uint64_t survey_time(struct untyped_evidence *ev);
-void survey_host(struct untyped_evidence *ev);
+/* Sets `threads`, without their frames. */
+void survey_threads(struct evidence *ev, const struct process *p, enum thread_detail detail);
+/* Sets `cgroup` and `pressure`, and the counters of the host and of `p`, which may be NULL. */
+void survey_counters(struct evidence *ev, const struct process *p, const struct cgroup *g);
+/* Sets `time`, for this moment. Returns the wall clock. */
+uint64_t survey_time(struct evidence *ev);
+void survey_host(struct evidence *ev);
 
-/* `interval`: how the counters in `ev` have grown since those in `before`. */
-void survey_interval(struct untyped_evidence *ev, const struct untyped_evidence *before);
+/* Sets `interval`: how the counters in `ev` have grown since those in `before`. */
+void survey_interval(struct evidence *ev, const struct evidence *before);

@@ -2,15 +2,16 @@
 
 #include "base/data/units.h"
 #include "bundle/elf/arch.h"
+#include "bundle/evidence/schema.h"
 
 enum { THREADS_WITH_FILES_MAX = 4096 };
 
 struct thread_survey {
-	struct untyped_evidence *ev;
+	struct evidence *ev;
 	const struct process *process;
 	pid_t tid;
 	bool keeps_files;
-	json_t *json;
+	struct thread *thread;
 	struct buf text;
 };
 
@@ -27,7 +28,7 @@ static struct span keep(struct thread_survey *t, enum part_id part, const char *
 			struct span text)
 {
 	if (t->keeps_files && text.len > 0)
-		untyped_evidence_attach(t->ev, part, path_format("proc/task/%d/%s", t->tid, name).text,
+		evidence_attach(t->ev, part, path_format("proc/task/%d/%s", t->tid, name).text,
 				text);
 	return text;
 }
@@ -54,29 +55,28 @@ static void keep_stat(struct thread_survey *t, struct span stat)
 static void describe_counters(struct thread_survey *t, struct span stat)
 {
 	const uint64_t tick_ns = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-	json_t *counters = json_child(t->json, "counters");
-	json_put_count(counters, "user_ns", stat_number(stat, STAT_USER_TICKS) * tick_ns);
-	json_put_count(counters, "system_ns", stat_number(stat, STAT_SYSTEM_TICKS) * tick_ns);
-	json_put_count(counters, "minor_faults", stat_number(stat, STAT_MINOR_FAULTS));
-	json_put_count(counters, "major_faults", stat_number(stat, STAT_MAJOR_FAULTS));
+	struct thread_counters *counters = &t->thread->counters;
+	counters->user_ns = number_of(stat_number(stat, STAT_USER_TICKS) * tick_ns);
+	counters->system_ns = number_of(stat_number(stat, STAT_SYSTEM_TICKS) * tick_ns);
+	counters->minor_faults = number_of(stat_number(stat, STAT_MINOR_FAULTS));
+	counters->major_faults = number_of(stat_number(stat, STAT_MAJOR_FAULTS));
 
-	static const char *const scheduler_keys[] = { "on_cpu_ns", "runnable_ns", "timeslices" };
+	struct number *const columns[] = { &counters->on_cpu_ns, &counters->runnable_ns,
+					   &counters->timeslices };
 	struct span scheduler = read_and_keep(t, PART_TRIAGE, "schedstat");
 	uint64_t value = 0;
-	ARRAY_EACH(key, scheduler_keys)
+	ARRAY_EACH(column, columns)
 		if (span_to_u64(span_word(&scheduler), 10, &value))
-			json_put_count(counters, *key, value);
+			**column = number_of(value);
 
 	const struct span status = read_and_keep(t, PART_TRIAGE, "status");
 	if (status.len == 0)
 		return;
-	json_put_count(counters, "voluntary_switches",
-		       status_first(status, "voluntary_ctxt_switches:"));
-	json_put_count(counters, "forced_switches",
-		       status_first(status, "nonvoluntary_ctxt_switches:"));
+	counters->voluntary_switches = number_of(status_first(status, "voluntary_ctxt_switches:"));
+	counters->forced_switches = number_of(status_first(status, "nonvoluntary_ctxt_switches:"));
 	const uint64_t inner = status_last(status, "NSpid:");
 	if (inner != 0 && inner != (uint64_t)t->tid)
-		json_put_count(t->json, "ns_tid", inner);
+		t->thread->ns_tid = number_of(inner);
 }
 
 static void describe_syscall(struct thread_survey *t)
@@ -86,34 +86,37 @@ static void describe_syscall(struct thread_survey *t)
 	uint64_t number = 0;
 
 	if (span_to_u64(span_word(&call), 10, &number))
-		json_put_text(t->json, "syscall", arch_syscall_name(arch, number).text);
+		t->thread->syscall = evidence_text(t->ev, arch_syscall_name(arch, number).text);
 }
 
 static void describe_wait(struct thread_survey *t)
 {
 	const struct span wchan = span_trim(read_file(t, "wchan"));
 	if (!span_is(wchan, "0"))
-		json_put_span(t->json, "wchan", wchan);
+		t->thread->wchan = arena_text(&t->ev->arena, wchan);
 	for (struct span lines = read_and_keep(t, PART_TRIAGE, "stack"); lines.len > 0;) {
 		struct span line = span_cut(&lines, '\n');
 		span_word(&line);
-		json_array_append_new(json_list(t->json, "kernel_stack"),
-				      json_bytes(span_trim(line)));
+		LIST_PUSH(&t->ev->arena, &t->thread->kernel_stack,
+			  text_or(arena_string(&t->ev->arena, span_trim(line)), ""));
 	}
 }
 
-static void survey_thread(struct thread_survey *t, json_t *threads, enum thread_detail detail)
+static void survey_thread(struct thread_survey *t, enum thread_detail detail)
 {
 	const struct span stat = read_file(t, "stat");
 	if (stat.len == 0)
-		return; /* it has ended meanwhile */
-	t->json = json_append_object(threads);
-	json_put_count(t->json, "tid", (uint64_t)t->tid);
-	json_put(t->json, "name", json_bytes(stat_name(stat)));
+		return; /* the thread has ended meanwhile */
+	t->thread = LIST_PUSH(&t->ev->arena, &t->ev->threads,
+			      (struct thread){ .tid = (uint64_t)t->tid });
+	if (!t->thread)
+		return;
+	t->thread->name = arena_string(&t->ev->arena, stat_name(stat));
 	if (detail != THREADS_DYING)
-		json_put_span(t->json, "state", stat_word(stat, STAT_STATE));
-	json_put_count(t->json, "start_ticks", stat_number(stat, STAT_START_TICKS));
-	json_put_count(t->json, "processor", stat_number(stat, STAT_PROCESSOR));
+		t->thread->state =
+			shape_value_named(&thread_state_shape, stat_word(stat, STAT_STATE));
+	t->thread->start_ticks = number_of(stat_number(stat, STAT_START_TICKS));
+	t->thread->processor = number_of(stat_number(stat, STAT_PROCESSOR));
 	keep_stat(t, stat);
 	describe_counters(t, stat);
 	if (detail != THREADS_COUNTERS)
@@ -122,19 +125,19 @@ static void survey_thread(struct thread_survey *t, json_t *threads, enum thread_
 		describe_wait(t);
 }
 
-void survey_threads(struct untyped_evidence *ev, const struct process *p, enum thread_detail detail)
+void survey_threads(struct evidence *ev, const struct process *p, enum thread_detail detail)
 {
 	SCOPED(ids) tids = { 0 };
 	struct thread_survey t = { .ev = ev, .process = p };
 	struct err e;
 	if (!ids_list(p->dir, "task", THREADS_MAX, &tids, &e))
-		untyped_evidence_gap(ev, "threads", "%s", e.text);
+		evidence_gap(ev, GAP_THREADS, "%s", e.text);
 	for (size_t i = 0; i < tids.len; i++) {
 		t.tid = tids.items[i];
 		t.keeps_files = detail != THREADS_COUNTERS && i < THREADS_WITH_FILES_MAX;
-		survey_thread(&t, json_list(ev->json, "threads"), detail);
+		survey_thread(&t, detail);
 	}
 	buf_release(&t.text);
 	if (detail == THREADS_LIVE && geteuid() != 0)
-		untyped_evidence_gap(ev, "kernel stacks", "only root may read them");
+		evidence_gap(ev, GAP_KERNEL_STACKS, "only root may read them");
 }

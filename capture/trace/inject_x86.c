@@ -6,7 +6,7 @@
 
 #include "base/sys/clock.h"
 #include "capture/trace/filter.h"
-#include "capture/trace/registers.h"
+#include "capture/trace/register_set.h"
 #include "capture/trace/xsave_x86.h"
 
 enum { FRAME_SIZE = 448, FRAMES_MAX_USED = 6, CONTEXT_AT = 48, CONTEXT_RDI = 8, SYSCALL_LEN = 2 };

@@ -1,17 +1,7 @@
 #include "capture/trace/registers.h"
 
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-
-bool register_set_read(pid_t tid, uint32_t type, size_t size_max, struct buf *out)
-{
-	buf_truncate(out, 0);
-	struct iovec vector = { buf_extend(out, size_max), size_max };
-	const bool got =
-		vector.iov_base && ptrace(PTRACE_GETREGSET, tid, pointer_of(type), &vector) == 0;
-	buf_truncate(out, got ? vector.iov_len : 0);
-	return got;
-}
+#include "capture/trace/extended_registers.h"
+#include "capture/trace/register_set.h"
 
 static void add_sized(struct buf *records, const struct buf *bytes)
 {
@@ -44,7 +34,7 @@ void registers_read_all(const struct stop *s, pid_t first, struct buf *records)
 			read_thread(t, records);
 }
 
-/* The id that the thread has in its own namespace, which is the one in its memory. */
+/* The thread's id in its own PID namespace, which is the id that its memory holds. */
 static pid_t inner_id(const struct process *p, pid_t tid)
 {
 	SCOPED(buf) status = { 0 };
@@ -55,13 +45,12 @@ static pid_t inner_id(const struct process *p, pid_t tid)
 	return (pid_t)status_last(buf_span(&status), "NSpid:");
 }
 
-bool registers_make_notes(struct span records, const struct process *p, const struct untyped_evidence *ev,
+bool registers_make_notes(struct span records, const struct process *p, const struct evidence *ev,
 			  struct span siginfo, struct buf *notes, const struct arch **arch,
 			  struct err *e)
 {
 	const struct span status = buf_span(&p->status);
-	SCOPED(buf) name = { 0 };
-	json_get_bytes(ev->json, "process/comm", &name);
+
 	const struct core_process who = {
 		.pid = (pid_t)status_last(status, "NStgid:"),
 		.parent = (pid_t)status_first(status, "PPid:"),
@@ -69,8 +58,8 @@ bool registers_make_notes(struct span records, const struct process *p, const st
 		.session = (pid_t)status_last(status, "NSsid:"),
 		.uid = p->uids[ID_REAL],
 		.gid = p->gids[ID_REAL],
-		.name = buf_span(&name),
-		.arguments = untyped_evidence_file(ev, "proc/cmdline"),
+		.name = span_of(ev->process.comm),
+		.arguments = evidence_file(ev, "proc/cmdline"),
 	};
 	*arch = NULL;
 	for (struct cursor c = cursor_at(records, 0); c.rest.len > 0 && !c.overrun;) {
@@ -87,7 +76,7 @@ bool registers_make_notes(struct span records, const struct process *p, const st
 			note_format_process(notes, *arch, &who);
 			if (siginfo.len > 0)
 				note_format_signal(notes, *arch, siginfo);
-			elf_format_note(notes, "CORE", NT_AUXV, untyped_evidence_file(ev, "proc/auxv"));
+			elf_format_note(notes, "CORE", NT_AUXV, evidence_file(ev, "proc/auxv"));
 		}
 		buf_add(notes, extended);
 	}

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/sys/clock.h"
+#include "capture/trace/extended_registers.h"
 #include "capture/trace/registers.h"
 
 #define STUCK_AFTER (1 * SECOND)

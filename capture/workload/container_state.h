@@ -1,8 +1,7 @@
 /* The names that a container runtime has for a container, read from its state with no socket. */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/process.h"
 
-/* Adds `name`, `pod_name`, `namespace` and `image` to the process's `container`, where they are
- * told. */
-void container_state_describe(json_t *process);
+/* Sets those of the container's `name`, `pod_name`, `namespace` and `image` that the state has. */
+void container_state_describe(struct process_info *process, struct arena *arena);

@@ -5,7 +5,8 @@
 enum { CONTAINER_ID_LEN = 64, POD_ID_LEN = 36, STATIC_POD_ID_LEN = 32 };
 
 /* The systemd driver gives "docker-ID.scope", the cgroupfs driver "docker/ID" or "crio-ID". */
-static void find_container(json_t *process, struct span step, struct span parent)
+static void find_container(struct container_info *container, struct span step, struct span parent,
+			   struct arena *arena)
 {
 	static const struct {
 		const char *prefix, *runtime;
@@ -22,29 +23,28 @@ static void find_container(json_t *process, struct span step, struct span parent
 	if (!span_only(id, HEX) || span_has(maker, "conmon") ||
 	    (maker.len > 0 && !span_chop(&maker, "-") && !span_chop(&maker, ":")))
 		return;
-	json_t *container = json_child(process, "container");
-	if (json_text(container, "id"))
+	if (container->id)
 		return; /* what lies deeper is named by the container itself */
-	json_put_span(container, "id", id);
+	container->id = arena_text(arena, id);
 	maker = maker.len > 0 ? span_cut_last(&maker, ':') : parent;
 	ARRAY_EACH(known, runtimes)
 		if (span_is(maker, known->prefix))
-			json_put_text(container, "runtime", known->runtime);
+			container->runtime = known->runtime;
 }
 
-static void find_pod(json_t *process, struct span step)
+static void find_pod(struct container_info *container, struct span step, struct arena *arena)
 {
 	step = span_cut(&step, ':');
 	if (span_chop(&step, ".slice"))
 		step = span_cut_last(&step, '-');
 	char id[POD_ID_LEN + 1];
 	if (!span_skip(&step, "pod") || (step.len != POD_ID_LEN && step.len != STATIC_POD_ID_LEN) ||
-	    !span_only(step, HEX "_-") || json_text(process, "container/pod"))
+	    !span_only(step, HEX "_-") || container->pod)
 		return;
 	span_copy(step, id, sizeof id);
 	for (char *at = strchr(id, '_'); at; at = strchr(at, '_'))
 		*at = '-';
-	json_put_text(json_child(process, "container"), "pod", id);
+	container->pod = arena_text(arena, span_of(id));
 }
 
 static bool is_unit(struct span step)
@@ -56,18 +56,23 @@ static bool is_unit(struct span step)
 	return false;
 }
 
-void workload_describe(json_t *process, struct span cgroup_path)
+bool workload_is_users_own(const struct process_info *process)
 {
-	json_put_span(process, "cgroup", cgroup_path);
+	return span_starts(span_of(process->unit), "user@");
+}
+
+void workload_describe(struct process_info *process, struct span cgroup_path, struct arena *arena)
+{
+	process->cgroup = arena_text(arena, cgroup_path);
 	for (struct span parent = { 0 }; cgroup_path.len > 0;) {
 		const struct span step = span_cut(&cgroup_path, '/');
-		/* Only the outermost is the host's: beneath it a user may make any name. */
-		if (is_unit(step) && !json_text(process, "unit"))
-			json_put_span(process, "unit", step);
-		else if (is_unit(step) && span_starts(span_of(json_text(process, "unit")), "user@"))
-			json_put_span(process, "user_unit", step);
-		find_pod(process, step);
-		find_container(process, step, parent);
+		/* Only the outermost unit is the host's: beneath it a user may make any name. */
+		if (is_unit(step) && !process->unit)
+			process->unit = arena_text(arena, step);
+		else if (is_unit(step) && workload_is_users_own(process))
+			process->user_unit = arena_text(arena, step);
+		find_pod(&process->container, step, arena);
+		find_container(&process->container, step, parent, arena);
 		parent = step;
 	}
 }

@@ -1,7 +1,9 @@
 #include "cli/capturing/common.h"
 
 #include "base/sys/secret.h"
+#include "bundle/evidence/schema.h"
 #include "cli/terminal.h"
+#include "collector/store/output.h"
 
 enum { REASON_MAX = 4096, INCIDENT_MAX = 200 };
 
@@ -54,36 +56,33 @@ static void notify(void *context, const char *text)
 	tell("%s", text);
 }
 
-/* Those in what the user has asked for. */
-static bool is_worth_telling(const json_t *gap)
+/* The gaps in what the user has asked for. */
+static bool is_worth_telling(const struct gap *gap)
 {
-	static const char *const subjects[] = { "core",	   "fork",  "binary",
-						"profile", "trace", "probe" };
-	struct span what = span_of(json_text(gap, "what"));
-	const struct span subject = span_word(&what);
+	static const enum gap_subject subjects[] = { GAP_CORE,	  GAP_FORK,  GAP_BINARY,
+						     GAP_PROFILE, GAP_TRACE, GAP_PROBE };
 
-	ARRAY_EACH(each, subjects)
-		if (span_is(subject, *each))
+	ARRAY_EACH(subject, subjects)
+		if (gap->subject == *subject)
 			return true;
 	return false;
 }
 
-static void report(void *context, const char *path, const json_t *evidence)
+static void report(void *context, const char *path, const struct evidence *ev)
 {
 	struct capturing *c = context;
 
-	JSON_EACH(gap, json_at(evidence, "gaps"))
+	VEC_EACH(gap, &ev->gaps)
 		if (is_worth_telling(gap))
-			tell("%s: %s", json_text_or(gap, "what", ""), json_text_or(gap, "why", ""));
-	c->lacks_a_core = c->lacks_a_core ||
-			  (c->requires_core && !json_text_is(evidence, "capture/core", "complete"));
+			tell("%s: %s", gap_what(gap), text_or(gap->why, ""));
+	c->lacks_a_core =
+		c->lacks_a_core || (c->requires_core && ev->capture.core != CORE_IS_COMPLETE);
 	if (!c->leaves_stdout)
 		say_path(path);
-	else if (json_text_is(evidence, "kind", "crash"))
+	else if (ev->kind == KIND_CRASH)
 		tell("%s (pid %lu) crashed with %s; its evidence is in %s",
-		     json_text_or(evidence, "process/comm", "?"),
-		     json_count_or(evidence, "process/pid", 0),
-		     json_text_or(evidence, "signal/name", "?"), path);
+		     text_or(ev->process.comm, "?"), ev->process.pid.value,
+		     text_or(ev->signal.fatal.name, "?"), path);
 }
 
 bool capturing_begin(struct capturing *c, const struct invocation *in, struct err *e)
@@ -91,16 +90,15 @@ bool capturing_begin(struct capturing *c, const struct invocation *in, struct er
 	const char *output = option_text(in, OPT_OUTPUT);
 
 	secret_lock_all();
-	c->request = (struct request){ &in->home,
-				       &c->config,
-				       false,
-				       &c->flags,
-				       output,
-				       option_text(in, OPT_REASON),
-				       option_text(in, OPT_INCIDENT),
-				       notify,
-				       report,
-				       c };
+	c->request = (struct request){ .home = &in->home,
+				       .config = &c->config,
+				       .flags = &c->flags,
+				       .output = output,
+				       .reason = option_text(in, OPT_REASON),
+				       .incident = option_text(in, OPT_INCIDENT),
+				       .notify = notify,
+				       .report = report,
+				       .context = c };
 	c->leaves_stdout = output && output_is_stdout(output);
 	c->requires_core = has_option(in, OPT_REQUIRE_CORE);
 	return settings_of_options(in, &c->flags, e) && config_load(&c->config, &in->home, e);

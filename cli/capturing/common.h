@@ -2,15 +2,15 @@
 #pragma once
 
 #include "cli/options.h"
-#include "collector/pipeline/job.h"
+#include "collector/pipeline/request.h"
 
 /* It points into itself, so it must not be moved. */
 struct capturing {
 	struct config config;
 	struct section flags;
 	struct request request;
-	bool leaves_stdout; /* it is the command's, or the bundle's */
-	bool lacks_a_core;  /* and one was required */
+	bool leaves_stdout; /* standard output is the command's, or the bundle's */
+	bool lacks_a_core;  /* a bundle fell short of --require-core */
 	bool requires_core;
 };
 

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "cli/terminal.h"
+#include "collector/store/output.h"
 
 bool cmd_share(struct invocation *in, struct err *e)
 {

@@ -7,6 +7,7 @@
 #include "analysis/time/profile.h"
 #include "analysis/time/series.h"
 #include "analysis/time/trace.h"
+#include "bundle/evidence/schema.h"
 #include "capture/cgroup.h"
 #include "cli/terminal.h"
 #include "collector/store/state.h"
@@ -93,7 +94,11 @@ bool reading_analyse(struct reading *r, const struct invocation *in, json_t **ou
 	if (!reading_evidence(r, &evidence, e) ||
 	    (!reading_part(r, PART_BINARIES, &sources.binaries, e) && e->code == ERR_DAMAGED))
 		return false;
-	if (!symbols_add(evidence, &sources, e))
+	SCOPED(evidence) typed = { 0 };
+	shape_read(&evidence_shape, evidence, &typed.arena, &typed);
+	json_decref(TAKE(evidence));
+	if (!symbols_add(&typed, &sources, e) ||
+	    !(shape_write(&evidence_shape, &typed, &evidence) || err_memory(e)))
 		return err_about(e, "%s: the binaries part", r->path.text);
 	SCOPED(time_spans) spans = { 0 };
 	if (!reading_spans(r, &spans, e))

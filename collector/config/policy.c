@@ -23,33 +23,48 @@ static bool pattern_matches(enum setting_id id, const char *pattern, const char 
 	       span_starts(span_of(text), pattern);
 }
 
-static bool pod_matches(const char *pattern, const json_t *container)
+/* A pod goes by its uid, or as NAMESPACE/NAME. */
+static bool pod_matches(const char *pattern, const struct container_info *container)
 {
-	const struct path name = path_format("%s/%s", json_text_or(container, "namespace", ""),
-					     json_text_or(container, "pod_name", ""));
-	return pattern_matches(SET_CONTAINER, pattern, json_text(container, "pod")) ||
-	       (json_text(container, "namespace") &&
-		fnmatch(pattern, name.text, FNM_NOESCAPE) == 0);
+	const struct path name = path_format("%s/%s", text_or(container->namespace, ""),
+					     text_or(container->pod_name, ""));
+
+	return pattern_matches(SET_CONTAINER, pattern, container->pod) ||
+	       (container->namespace && fnmatch(pattern, name.text, FNM_NOESCAPE) == 0);
+}
+
+static bool process_matches(enum setting_id id, const char *pattern,
+			    const struct process_info *process)
+{
+	switch (id) {
+	case SET_UNIT:
+		return pattern_matches(id, pattern, process->unit);
+	case SET_EXE:
+		return pattern_matches(id, pattern, process->exe);
+	case SET_CGROUP:
+		return pattern_matches(id, pattern, process->cgroup);
+	case SET_UID:
+		return process->uid.is_known &&
+		       pattern_matches(id, pattern, phrase_format("%lu", process->uid.value).text);
+	case SET_CONTAINER:
+		return pattern_matches(id, pattern, process->container.id) ||
+		       pod_matches(pattern, &process->container);
+	default:
+		return false;
+	}
 }
 
 /* The pattern of a key that holds for the process, or NULL. */
 static const char *key_matches(const struct section *rule, enum setting_id id,
-			       const json_t *process)
+			       const struct process_info *process)
 {
-	SCOPED(buf) text = { 0 };
-	if (id == SET_UID && json_at(process, "uid"))
-		buf_printf(&text, "%lu", json_count_or(process, "uid", 0));
-	else
-		json_get_bytes(process, id == SET_CONTAINER ? "container/id" : setting_of(id)->name,
-			       &text);
 	VEC_EACH(pattern, &rule->values[id].texts)
-		if ((text.len > 0 && pattern_matches(id, *pattern, buf_text(&text))) ||
-		    (id == SET_CONTAINER && pod_matches(*pattern, json_at(process, "container"))))
+		if (process_matches(id, *pattern, process))
 			return *pattern;
 	return NULL;
 }
 
-static bool rule_matches(const struct section *rule, const json_t *process)
+static bool rule_matches(const struct section *rule, const struct process_info *process)
 {
 	for (enum setting_id id = SET_UNIT; id <= SET_CONTAINER; id++)
 		if (rule->values[id].is_set && !key_matches(rule, id, process))
@@ -57,7 +72,7 @@ static bool rule_matches(const struct section *rule, const json_t *process)
 	return true;
 }
 
-void policy_explain(struct buf *out, const struct section *rule, const json_t *process)
+void policy_explain(struct buf *out, const struct section *rule, const struct process_info *process)
 {
 	const char *separator = "";
 	for (enum setting_id id = SET_UNIT; id <= SET_CONTAINER; id++) {
@@ -87,16 +102,15 @@ bool policy_add_full(struct policy *p, const struct recipients *readers, struct 
 	       recipients_add_all(&p->triage, readers, e);
 }
 
-bool policy_choose(struct policy *p, const json_t *process, struct err *e)
+bool policy_choose(struct policy *p, const struct process_info *process, struct err *e)
 {
 	policy_release(p);
 	p->rule = NULL;
 	VEC_EACH(section, &p->config->named)
 		if (!p->rule && section->kind == IN_RULE && rule_matches(section, process))
 			p->rule = section;
-	p->rule_withheld = !json_is_true(json_at(process, "verified"))
-				   ? "its identity is not verified"
-			   : !json_is_false(json_at(process, "privileged"))
+	p->rule_withheld = !process->verified.value ? "its identity is not verified"
+			   : !process->privileged.is_known || process->privileged.value
 				   ? "it is privileged (setuid, differing ids, or not dumpable)"
 				   : NULL;
 	return policy_add_full(p, &policy_get(p, SET_FULL)->keys, e) &&

@@ -1,7 +1,7 @@
 /* Which rule, readers and limits apply to one process. */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/process.h"
 #include "collector/config/config.h"
 
 /* It borrows the config and the flags. */
@@ -15,9 +15,9 @@ struct policy {
 
 void policy_release(struct policy *p);
 
-/* `process` is that of the evidence, which says whether it is `verified` and `privileged`. */
-MUST_USE bool policy_choose(struct policy *p, const json_t *process, struct err *e);
-/* Adds to both levels. */
+/* A rule's readers are used only for a process that is known to be verified and unprivileged. */
+MUST_USE bool policy_choose(struct policy *p, const struct process_info *process, struct err *e);
+/* Adds readers to both levels. */
 MUST_USE bool policy_add_full(struct policy *p, const struct recipients *readers, struct err *e);
 
 const struct value *policy_get(const struct policy *p, enum setting_id id);
@@ -28,4 +28,5 @@ static inline uint64_t policy_number(const struct policy *p, enum setting_id id)
 }
 
 /* Says which keys of the rule match, and on what. */
-void policy_explain(struct buf *out, const struct section *rule, const json_t *process);
+void policy_explain(struct buf *out, const struct section *rule,
+		    const struct process_info *process);

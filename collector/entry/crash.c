@@ -6,12 +6,12 @@
 
 #include "capture/survey/signal.h"
 #include "collector/audit.h"
-#include "collector/entry/dump.h"
-#include "collector/pipeline/describe.h"
-#include "collector/pipeline/stream.h"
-#include "collector/pipeline/take.h"
+#include "collector/hold/pipe.h"
+#include "collector/pipeline/finish.h"
+#include "collector/pipeline/identity.h"
+#include "collector/pipeline/take_core.h"
+#include "collector/pipeline/take_held.h"
 #include "collector/store/metrics.h"
-#include "collector/store/repeats.h"
 #include "collector/store/state.h"
 
 #define MAY(name) (UINT64_C(1) << CAP_##name)
@@ -23,11 +23,17 @@
 struct crash {
 	const struct crash_args *args;
 	void (*stored)(const char *path);
-	struct dump_pipe pipe;
+	struct pipe_hold pipe;
+	struct process process; /* not open if it was gone */
 	struct stream stream;
-	struct job *job;
 	bool has_no_config;
 };
+
+static void crash_release(struct crash *c)
+{
+	pipe_hold_release(&c->pipe);
+	process_release(&c->process);
+}
 
 static void log_line(void *context, const char *text)
 {
@@ -36,12 +42,12 @@ static void log_line(void *context, const char *text)
 	audit_to_kernel("pid %d: %s", c->args->pid, text);
 }
 
-static void log_bundle(void *context, const char *path, const json_t *evidence)
+static void log_bundle(void *context, const char *path, const struct evidence *ev)
 {
 	const struct crash *c = context;
 
 	audit_to_kernel("pid %d (%s) crashed; its evidence is in %s", c->args->pid,
-			json_text_or(evidence, "process/comm", "?"), path);
+			text_or(ev->process.comm, "?"), path);
 	c->stored(path);
 }
 
@@ -55,33 +61,10 @@ static bool load_config(struct crash *c, struct request *r, struct config *confi
 	r->config_is_fallback = true;
 	c->has_no_config = !store_open(&store, r->home->store.text, ERR_IGNORED) ||
 			   !state_load_config(&store, config, ERR_IGNORED);
-	log_line(c, path_format("%s; %s", fault.text,
-				c->has_no_config ? "no earlier config is known"
-						 : "using the last good config")
-			    .text);
+	request_notify(r, "%s; %s", fault.text,
+		       c->has_no_config ? "no earlier config is known"
+					: "using the last good config");
 	return !c->has_no_config || config_parse(config, (struct span){ 0 }, CONFIG_NAME, e);
-}
-
-static bool is_dumping(const struct process *p)
-{
-	SCOPED(buf) status = { 0 };
-
-	return p->dir > 0 && io_read_file(p->dir, "status", STATUS_MAX, &status, ERR_IGNORED) &&
-	       status_first(buf_span(&status), "CoreDumping:") == 1;
-}
-
-static bool is_held(void *context)
-{
-	struct crash *c = context;
-
-	return dump_pipe_is_open(&c->pipe) && is_dumping(&c->job->process);
-}
-
-static uint64_t let_go(void *context)
-{
-	struct crash *c = context;
-
-	return dump_pipe_close(&c->pipe);
 }
 
 static bool pidfd_names(int pidfd, pid_t pid)
@@ -93,211 +76,157 @@ static bool pidfd_names(int pidfd, pid_t pid)
 	       status_first(buf_span(&info), "Pid:") == (uint64_t)pid;
 }
 
-/* A process can be killed in mid-dump, and its PID reused by an impostor. Returns NULL if it was
- * not. */
-static const char *find_doubt(const struct crash *c)
+/*
+ * A process can be killed in mid-dump, and its PID taken by an impostor. Returns why the process
+ * in /proc may not be the one that crashed, or NULL if it is proved to be.
+ */
+static const char *find_doubt(const struct crash_args *args, const struct process *p,
+			      const struct image *i, const struct evidence *ev)
 {
-	const struct crash_args *n = c->args;
-	const struct job *j = c->job;
-	const struct process *p = &j->process;
-
-	if (!is_dumping(p) || !process_is_unchanged(p))
+	if (!process_is_dumping(p) || !process_is_unchanged(p))
 		return "the process was gone, or not dumping core, when we looked";
-	if (p->pid != n->pid || (n->pidfd > 0 && !pidfd_names(n->pidfd, p->pid)))
+	if (p->pid != args->pid || (args->pidfd > 0 && !pidfd_names(args->pidfd, p->pid)))
 		return "the process in /proc is not the one that the kernel named";
-	if (!n->has_ids || p->uids[ID_REAL] != n->uid || p->gids[ID_REAL] != n->gid)
+	if (!args->has_ids || p->uids[ID_REAL] != args->uid || p->gids[ID_REAL] != args->gid)
 		return "the ids in /proc are not those that the kernel gave";
-	/* The vector holds addresses that were chosen at random for this process alone. */
-	const struct span auxv = j->image.notes.auxv;
-	if (j->image.arch &&
-	    !span_equal(auxv, span_slice(untyped_evidence_file(&j->evidence, "proc/auxv"), 0, auxv.len)))
+	/* The auxiliary vector holds addresses that were chosen at random for this process alone.
+	 */
+	if (i->arch && !span_equal(i->notes.auxv, span_slice(evidence_file(ev, "proc/auxv"), 0,
+							     i->notes.auxv.len)))
 		return "the core is not of the process in /proc";
-	return j->image.arch || n->pidfd > 0
+	return i->arch || args->pidfd > 0
 		       ? NULL
 		       : "there is neither a core nor a pidfd to check /proc against";
 }
 
-static void identify_from_args(const struct crash *c)
+/* The kernel's word overrules /proc and the core. */
+static void identify_from_args(const struct crash_args *args, const struct image *i,
+			       struct evidence *ev)
 {
-	const struct crash_args *n = c->args;
-	struct job *j = c->job;
-	json_t *process = json_child(j->evidence.json, "process");
+	struct process_info *process = &ev->process;
 
-	json_put_count(process, "pid", (uint32_t)n->pid);
-	if (n->has_ids) {
-		json_put_count(process, "uid", n->uid);
-		json_put_count(process, "gid", n->gid);
+	process->pid = number_of((uint32_t)args->pid);
+	if (args->has_ids) {
+		process->uid = number_of(args->uid);
+		process->gid = number_of(args->gid);
 	}
-	if (j->image.arch)
-		job_identify_from_notes(j);
-	if (!json_at(process, "comm"))
-		json_put_text(process, "comm", n->thread_name);
-	if (n->is_for_root_only) {
-		j->process.privileged = true;
-		json_put_bool(process, "privileged", true);
-	}
-	if (n->signal > 0)
-		signal_describe_number(json_child(j->evidence.json, "signal"), n->signal);
+	if (i->arch)
+		identity_from_notes(ev, &i->notes.process);
+	if (!process->comm)
+		process->comm = evidence_text(ev, args->thread_name);
+	if (args->is_for_root_only)
+		process->privileged = flag_of(true);
+	if (args->signal > 0)
+		ev->signal.fatal = fault_of_signal(args->signal, &ev->arena);
 }
 
-/* Judges by the stack only once the cheap signs say that we may have seen this crash before. */
-static void spot_repeat(struct job *j)
+/* What /proc said is not to be believed. But if it asked that less be kept, we heed that. */
+static bool decide_without_proc(struct pipeline *p, const struct crash_args *args,
+				const char *doubt, struct err *e)
 {
-	const struct image *i = &j->image;
-	const uint64_t pc = i->notes.threads.items[0].registers.slots[i->arch->pc_slot];
-	const struct module *m = modules_at(&i->modules, pc);
-	const uint64_t clue[] = { j->process.exe.device, j->process.exe.inode,
-				  (uint64_t)i->notes.signal.number, m ? pc - m->start : 0 };
+	const struct verdict earlier = p->verdict;
+	struct verdict *v = &p->verdict;
 
-	if (j->keeping > KEEP_STACKS || !repeats_suspect(&j->store, SPAN_OF_ARRAY(clue)))
-		return;
-	describe_stacks(j, 1);
-	j->was_judged = true;
-	if (repeats_judge(&j->store, j->fingerprint.site, j->wall_ns))
-		job_degrade(j, KEEP_TRIAGE, "repeat",
-			    "this crash keeps happening, so only its first few and one an hour are "
-			    "kept whole; 'inquest list --group' finds them");
-}
-
-/* Whether /proc would give other bytes than the kernel does. */
-static bool needs_the_pipe(const struct image *i)
-{
-	VEC_EACH(m, &i->mappings)
-		if (mapping_dump_size(m, i->mappings.filter) > 0 &&
-		    (m->flags & MAPPING_KEYED || live_memory_scan_is_partial(&i->memory, m)))
-			return true;
-	return false;
-}
-
-/* Returns whether the rest of the pipe is not needed. */
-static bool fetch(struct job *j)
-{
-	struct image *i = &j->image;
-	struct err e;
-
-	if (!job_open_memory(j, &j->process, &e)) {
-		live_memory_release(&i->memory);
+	if (!pipeline_forget_survey(p, e))
 		return false;
-	}
-	job_take_stacks(j, live_memory_reader(&i->memory));
-	job_take_modules(j);
-	describe_signal_details(j);
-	if (!i->has_stacks)
+	evidence_gap(&p->evidence, GAP_PROCESS, "only the core tells of it, since %s", doubt);
+	identify_from_args(args, &p->image, &p->evidence);
+	if (!pipeline_decide(p, false, e))
 		return false;
-	spot_repeat(j);
-	if (!job_wants_core(j))
-		return true;
-	if (needs_the_pipe(i))
-		return false;
-	if (job_take_core(j, NULL, &e))
-		return true;
-	if (e.code == ESRCH || e.code == ESTALE || e.code == EIO || e.code == E2BIG)
-		return false;
-	job_degrade_by(j, KEEP_STACKS, &e);
+	if (earlier.core < v->core || earlier.keeps_memory < v->keeps_memory)
+		verdict_lower(v, KEEP_STACKS, DEGRADED_CORE_LIMIT,
+			      "the process, or its rule, asked that less of its memory be kept",
+			      &p->evidence);
+	v->core = MIN(v->core, earlier.core);
+	v->keeps_memory = v->keeps_memory && earlier.keeps_memory;
 	return true;
 }
 
-static void take_memory(struct crash *c, bool is_verified, const struct err *head_fault)
+static void note_missing_core(struct pipeline *p, uint64_t received, const struct err *fault)
 {
-	struct job *j = c->job;
-	struct err e;
+	struct evidence *ev = &p->evidence;
+	const char *why = received == 0 ? "the kernel sent nothing"
+					: arena_printf(&ev->arena, "only %lu bytes of it came: %s",
+						       received, fault->text);
 
-	json_put_text(j->capture, "method", "fetch");
-	if (!head_fault && is_verified && j->image.arch && fetch(j))
-		return;
-	json_put_text(j->capture, "method", "pipe");
-	if (head_fault) {
-		json_put_count(j->capture, "core_received_bytes", c->stream.received);
-		if (j->image.layout.size > 0)
-			json_put_count(j->capture, "core_expected_bytes", j->image.layout.size);
-		job_degrade(j, KEEP_STACKS, "no-core",
-			    c->stream.received == 0
-				    ? "the kernel sent nothing"
-				    : path_format("only %lu bytes of it came: %s",
-						  c->stream.received, head_fault->text)
-					      .text);
-	} else if (j->keeps_memory && j->keeping <= KEEP_STACKS &&
-		   !stream_seal(&c->stream, j, &e)) {
-		job_degrade_by(j, KEEP_STACKS, &e);
-	}
+	ev->capture.core_received_bytes = number_of(received);
+	ev->capture.core_expected_bytes = number_if(p->core.layout.size > 0, p->core.layout.size);
+	verdict_lower(&p->verdict, KEEP_STACKS, DEGRADED_NO_CORE, text_or(why, fault->text), ev);
 }
 
-/* What /proc said is not to be believed, but if it asked that less be kept, we heed that. */
-static bool forget_process(struct crash *c, const char *doubt, struct err *e)
+/* `head_fault` is NULL if the start of the core has been read. */
+static void take_memory(struct pipeline *p, struct crash *c, bool is_verified,
+			const struct err *head_fault)
 {
-	struct job *j = c->job;
-	const enum core_level core = j->core;
-	const bool kept_memory = j->keeps_memory;
+	/* A core's paths may be a container's, and must not lead to the host's private files. */
+	static const struct core_origin as_nobody = { .has_owner = true,
+						      .owner = { NOBODY, NOBODY } };
+	SCOPED(hold) hold = { .limit.ns = policy_number(&p->policy, SET_MAX_HOLD) };
 
-	if (!job_forget_process(j, e))
-		return false;
-	untyped_evidence_gap(&j->evidence, "process", "only the core tells of it, since %s", doubt);
-	identify_from_args(c);
-	if (!job_decide(j, false, e))
-		return false;
-	if (core < j->core || kept_memory < j->keeps_memory)
-		job_degrade(j, KEEP_STACKS, "core-limit",
-			    "the process, or its rule, asked that less of its memory be kept");
-	j->core = MIN(j->core, core);
-	j->keeps_memory = j->keeps_memory && kept_memory;
-	return true;
+	pipe_hold_begin(&c->pipe, &c->process, &hold);
+	c->stream.deadline = hold.method.deadline;
+	const bool is_fetched =
+		!head_fault && is_verified && p->image.arch && take_dumping(p, &c->process, &hold);
+	p->evidence.capture.method = is_fetched ? METHOD_FETCH : METHOD_PIPE;
+	if (head_fault)
+		note_missing_core(p, c->stream.received, head_fault);
+	else if (!is_fetched && p->verdict.keeps_memory && p->verdict.level <= KEEP_STACKS)
+		take_stream(p, &c->stream, &hold, &as_nobody);
+	pipeline_let_go(p, &hold);
 }
 
-static bool capture(struct crash *c, struct err *e)
+static bool capture(struct crash *c, const struct request *request, struct err *e)
 {
-	const struct crash_args *n = c->args;
-	struct job *j = c->job;
-	struct err head_fault;
+	SCOPED(cgroup) cgroup = { 0 };
+	SCOPED(pipeline) p = { 0 };
+	struct err head_fault, failure;
 
-	/* Before the pipe is read: a small core may be all that holds the process. */
-	if (process_open(&j->process, n->tid, ERR_IGNORED) && is_dumping(&j->process))
-		job_survey(j, THREADS_DYING);
-	c->stream.deadline = dump_pipe_limit(&c->pipe, policy_number(&j->policy, SET_MAX_HOLD));
-	const bool has_head = stream_read_head(&c->stream, j, &head_fault);
-	const char *doubt = find_doubt(c);
-	identify_from_args(c);
-	if (!job_decide(j, !doubt, e) || (doubt && !forget_process(c, doubt, e)))
+	if (!pipeline_begin(&p, KIND_CRASH, request, e))
+		return false;
+	/* The survey comes before the pipe is read: a small core may be all that holds the process.
+	 */
+	if (process_open(&c->process, c->args->tid, ERR_IGNORED) && process_is_dumping(&c->process))
+		pipeline_survey(&p, &c->process, &cgroup, THREADS_DYING);
+	c->stream.deadline = pipe_hold_limit(&c->pipe, policy_number(&p.policy, SET_MAX_HOLD));
+	const bool has_head = take_stream_head(&p, &c->stream, &head_fault);
+
+	const char *doubt = find_doubt(c->args, &c->process, &p.image, &p.evidence);
+	c->process.privileged = c->process.privileged || c->args->is_for_root_only;
+	identify_from_args(c->args, &p.image, &p.evidence);
+	if (!pipeline_decide(&p, !doubt, e) ||
+	    (doubt && !decide_without_proc(&p, c->args, doubt, e)))
 		return false;
 	if (c->has_no_config)
-		job_degrade(j, KEEP_LABEL, "bad-config",
-			    "the config is broken, and no earlier one is known");
-	else if (j->request->config_is_fallback)
-		untyped_evidence_gap(&j->evidence, "config",
+		verdict_lower(&p.verdict, KEEP_LABEL, DEGRADED_BAD_CONFIG,
+			      "the config is broken, and no earlier one is known", &p.evidence);
+	else if (request->config_is_fallback)
+		evidence_gap(&p.evidence, GAP_CONFIG,
 			     "it is broken, so the last good one was used; run 'inquest doctor'");
+	take_memory(&p, c, !doubt, has_head ? NULL : &head_fault);
 
-	c->stream.deadline = dump_pipe_limit(&c->pipe, policy_number(&j->policy, SET_MAX_HOLD));
-	job_hold(j, (struct hold){ is_held, let_go, c, c->stream.deadline, SET_MAX_HOLD });
-	take_memory(c, !doubt, has_head ? NULL : &head_fault);
-	job_let_go(j);
-	struct err failure;
 	if (!privilege_keep(CAPABILITIES_KEPT, &failure))
-		log_line(c, failure.text);
-	return job_finish(j, e);
+		request_notify(request, "%s", failure.text);
+	return pipeline_finish(&p, NULL, e);
 }
 
-bool crash_handle(const struct crash_args *n, void (*stored)(const char *path), struct err *e)
+bool crash_handle(const struct crash_args *args, void (*stored)(const char *path), struct err *e)
 {
 	struct home home;
 	SCOPED(config) config = { 0 };
-	struct crash c = { .args = n, .stored = stored, .stream.fd = STDIN_FILENO };
-	struct request request = { &home, &config, .notify = log_line, .report = log_bundle,
+	SCOPED(crash) c = { .args = args, .stored = stored, .stream.fd = STDIN_FILENO };
+	struct request request = { &home,
+				   &config,
+				   .is_unattended = true,
+				   .notify = log_line,
+				   .report = log_bundle,
 				   .context = &c };
-	SCOPED(job) job = { 0 };
 
-	c.job = &job;
-	dump_pipe_begin(&c.pipe);
-	bool fine = home_locate(&home, n->home, n->store, e) &&
-		    load_config(&c, &request, &config, e) && job_begin(&job, "crash", &request, e);
-	job.may_make_identity = false;
-	job.judges_repeats = true;
-	/* A core's paths may be a container's, and must not lead to the host's private files. */
-	job.origin = (struct core_origin){ .has_owner = true, .owner = { NOBODY, NOBODY } };
-	fine = fine && capture(&c, e);
-	job_let_go(&job);
-	dump_pipe_release(&c.pipe);
-	if (!fine) {
-		log_line(&c, path_format("the crash is lost: %s", e->text).text);
-		ignore_result(metrics_note_drop(&home, &config, DROP_FAILED, ERR_IGNORED));
-	}
-	return fine;
+	pipe_hold_start(&c.pipe);
+	if (home_locate(&home, args->home, args->store, e) &&
+	    load_config(&c, &request, &config, e) && capture(&c, &request, e))
+		return true;
+	pipe_hold_release(&c.pipe);
+	request_notify(&request, "the crash is lost: %s", e->text);
+	ignore_result(metrics_note_drop(&home, &config, DROP_FAILED, ERR_IGNORED));
+	return false;
 }

@@ -3,6 +3,6 @@
 
 #include "collector/host/crash_args.h"
 
-/* It reads the config itself, since a broken one must not cost the crash. It logs to the kernel. */
-MUST_USE bool crash_handle(const struct crash_args *n, void (*stored)(const char *path),
+/* Reads the config itself, since a broken one must not cost the crash. Logs to the kernel's log. */
+MUST_USE bool crash_handle(const struct crash_args *args, void (*stored)(const char *path),
 			   struct err *e);

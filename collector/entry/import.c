@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "collector/pipeline/decompress.h"
-#include "collector/pipeline/seal.h"
-#include "collector/pipeline/stream.h"
-#include "collector/pipeline/take.h"
+#include "collector/pipeline/finish.h"
+#include "collector/pipeline/identity.h"
+#include "collector/pipeline/take_core.h"
 
 /* A file with more holes than a tar entry can list has the rest of them stored as zeros. */
 static bool find_extents(int fd, uint64_t size, struct extents *out, struct err *e)
@@ -37,7 +37,7 @@ static void sparse_file_release(struct sparse_file *f)
 	extents_release(&f->extents);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): a source may lower it
+// NOLINTNEXTLINE(readability-non-const-parameter): a source may lower `len`
 static bool read_extents(void *context, uint64_t at, uint8_t *into, size_t *len, struct err *e)
 {
 	struct sparse_file *f = context;
@@ -53,50 +53,60 @@ static bool read_extents(void *context, uint64_t at, uint8_t *into, size_t *len,
 	return true;
 }
 
-static bool import_file(struct job *j, int fd, uint64_t size, struct err *e)
+static bool import_file(struct pipeline *p, int fd, uint64_t size, const struct core_origin *origin,
+			struct err *e)
 {
-	struct image *i = &j->image;
 	SCOPED(sparse_file) file = { .fd = fd };
+	const struct core_content content = {
+		{ read_extents, &file }, size, &file.extents, .may_give_up = true
+	};
 	struct err failure;
 
-	if (!core_read_layout(reader_of_fd(&fd), &i->layout, e))
+	if (!core_read_layout(reader_of_fd(&fd), &p->core.layout, e))
 		return false;
-	if (size < i->layout.size)
-		job_note_truncation(j, size, "the file ends early");
-	j->keeps_memory = true;
-	if (!job_take_from_core(j, reader_of_fd(&fd), e) ||
-	    !find_extents(fd, size, &file.extents, e) || !job_decide(j, false, e))
+	if (size < p->core.layout.size)
+		core_note_truncation(&p->core, size, "the file ends early", &p->evidence);
+	/* The rule can be chosen only once the core has been read, with all that it tells. */
+	p->verdict.keeps_memory = true;
+	if (!take_core_file(p, reader_of_fd(&fd), origin, e) ||
+	    !find_extents(fd, size, &file.extents, e) || !pipeline_decide(p, false, e))
 		return false;
-	if (job_wants_core(j) &&
-	    !seal_memory(j,
-			 &(struct core_content){ .source = { read_extents, &file, false },
-						 .size = size,
-						 .extents = &file.extents },
-			 &failure))
-		job_degrade_by(j, KEEP_STACKS, &failure);
+	if (verdict_wants_core(&p->verdict) && !pipeline_seal_memory(p, &content, &failure))
+		verdict_lower_for(&p->verdict, KEEP_STACKS, &failure, &p->evidence);
 	return true;
 }
 
-static bool import_stream(struct job *j, int fd, struct span start, struct err *e)
+/* `start` has been read from `fd` already. */
+static bool import_stream(struct pipeline *p, int fd, struct span start,
+			  const struct core_origin *origin, struct err *e)
 {
 	SCOPED(child) decompressor = { 0 };
-	const bool is_packed = decompress_recognises(start);
-	struct err failure;
+	const bool is_compressed = decompress_recognises(start);
 
-	if (is_packed && !decompress_start(&decompressor, start, fd, e))
+	if (is_compressed && !decompress_start(&decompressor, start, fd, e))
 		return false;
-	struct stream stream = { .fd = is_packed ? decompressor.socket : fd,
+	struct stream stream = { .fd = is_compressed ? decompressor.socket : fd,
 				 .deadline = UNLIMITED };
-	buf_add(&j->image.head, is_packed ? (struct span){ 0 } : start);
-	if (!stream_read_head(&stream, j, e))
+	buf_add(&p->core.head, is_compressed ? (struct span){ 0 } : start);
+	if (!take_stream_head(p, &stream, e))
 		return false;
-	if (j->image.arch)
-		job_identify_from_notes(j);
-	if (!job_decide(j, false, e))
+	if (p->image.arch)
+		identity_from_notes(&p->evidence, &p->image.notes.process);
+	if (!pipeline_decide(p, false, e))
 		return false;
-	if (j->keeps_memory && !stream_seal(&stream, j, &failure))
-		job_degrade_by(j, KEEP_STACKS, &failure);
+	if (p->verdict.keeps_memory)
+		take_stream(p, &stream, NULL, origin);
 	return true;
+}
+
+/* The file's owner, or whoever fed the pipe, could have written in it that root was running. */
+static struct core_origin origin_of(struct import_options o, const struct stat *st)
+{
+	if (!S_ISREG(st->st_mode) && !o.sysroot)
+		return (struct core_origin){ NULL, o.exe, true, { NOBODY, NOBODY } };
+	return (struct core_origin){
+		o.sysroot, o.exe, st->st_uid != 0, { st->st_uid, st->st_gid }
+	};
 }
 
 static bool open_core(const char *path, int *fd, struct stat *st, struct err *e)
@@ -124,7 +134,7 @@ static bool check_origin(struct import_options o, struct err *e)
 
 bool import_core(const struct request *request, struct import_options options, struct err *e)
 {
-	SCOPED(job) j = { 0 };
+	SCOPED(pipeline) p = { 0 };
 	SCOPED_FD int fd = 0;
 	struct stat st;
 	uint8_t magic[DECOMPRESS_MAGIC_SIZE];
@@ -139,25 +149,18 @@ bool import_core(const struct request *request, struct import_options options, s
 			       got == 0 ? "empty"
 					: "not an ELF core, plain or compressed with zstd, lz4, "
 					  "xz, gzip or bzip2");
-	if (!job_begin(&j, "import", request, e))
+	if (!pipeline_begin(&p, KIND_IMPORT, request, e))
 		return false;
-	/* Its owner, or whoever fed the pipe, could have written that root was running. */
-	j.origin = (struct core_origin){
-		options.sysroot, options.exe, st.st_uid != 0, { .uid = st.st_uid, .gid = st.st_gid }
-	};
-
-	if (!S_ISREG(st.st_mode) && !options.sysroot)
-		j.origin = (struct core_origin){ NULL, options.exe, true, { NOBODY, NOBODY } };
-
+	const struct core_origin origin = origin_of(options, &st);
 	const bool is_file = S_ISREG(st.st_mode) && !decompress_recognises(start) &&
 			     lseek(fd, 0, SEEK_CUR) == (off_t)got;
-	json_put_text(j.capture, "method", "file");
+	p.evidence.capture.method = METHOD_FILE;
 	if (S_ISREG(st.st_mode))
-		json_put_text(j.capture, "core_modified",
-			      moment_phrase((uint64_t)MAX(st.st_mtime, 0) * SECOND).text);
-	if (!(is_file ? import_file(&j, fd, (uint64_t)st.st_size, e)
-		      : import_stream(&j, fd, start, e)))
+		p.evidence.capture.core_modified = evidence_text(
+			&p.evidence, moment_phrase((uint64_t)MAX(st.st_mtime, 0) * SECOND).text);
+	if (!(is_file ? import_file(&p, fd, (uint64_t)st.st_size, &origin, e)
+		      : import_stream(&p, fd, start, &origin, e)))
 		return e->code == ENOEXEC || e->code == ENODATA ? err_about(e, "%s", options.core)
 								: false;
-	return job_finish(&j, e);
+	return pipeline_finish(&p, NULL, e);
 }

@@ -1,7 +1,7 @@
 /* Sealing a core that exists already, byte for byte. */
 #pragma once
 
-#include "collector/pipeline/job.h"
+#include "collector/pipeline/request.h"
 
 struct import_options {
 	const char *core;    /* "-" is standard input */

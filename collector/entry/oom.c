@@ -2,23 +2,25 @@
 
 #include "capture/logs/kernel_log.h"
 #include "capture/workload/workload.h"
+#include "collector/pipeline/finish.h"
 #include "collector/store/recorder.h"
 
 bool oom_record(const struct request *request, const struct cgroup *cgroup, const char *cgroup_path,
 		struct err *e)
 {
-	SCOPED(job) j = { 0 };
+	SCOPED(pipeline) p = { 0 };
+	struct evidence *ev = &p.evidence;
 
-	if (!job_begin(&j, "trigger", request, e))
+	if (!pipeline_begin(&p, KIND_TRIGGER, request, e))
 		return false;
-	survey_counters(&j.evidence, NULL, cgroup);
-	workload_describe(json_child(j.evidence.json, "process"), span_of(cgroup_path));
-	kernel_log_attach_oom(&j.evidence, cgroup_path);
-	recorder_attach(request->home, j.evidence.json);
-	if (!job_decide(&j, false, e))
+	survey_counters(ev, NULL, cgroup);
+	workload_describe(&ev->process, span_of(cgroup_path), &ev->arena);
+	kernel_log_attach_oom(ev, cgroup_path);
+	recorder_attach(request->home, ev);
+	if (!pipeline_decide(&p, false, e))
 		return false;
-	untyped_evidence_gap(&j.evidence, "core",
+	evidence_gap(ev, GAP_CORE,
 		     "there is none, since the kernel dumps no process that it kills for memory; a "
 		     "watch on 'memory > 90%%' gets one in time");
-	return job_finish(&j, e);
+	return pipeline_finish(&p, NULL, e);
 }

@@ -1,7 +1,7 @@
 /* Running a command, and capturing whichever of its processes crash. */
 #pragma once
 
-#include "collector/pipeline/job.h"
+#include "collector/pipeline/request.h"
 
 /*
  * `status` is always set, to what our own exit status should be. It fails only if the command

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/events/recording.h"
-#include "collector/pipeline/job.h"
+#include "collector/pipeline/request.h"
 
 struct snapshot_options {
 	pid_t pid;
@@ -11,7 +11,7 @@ struct snapshot_options {
 	struct recording_options recording; /* of that interval */
 };
 
-/* As the settings say, but for the PID. */
+/* The options that the settings give. The caller sets the PID. */
 struct snapshot_options snapshot_options_of(const struct section *flags, const struct config *c);
 
 /* A process that is not there, or that we may not trace, is refused before anything is written. */

@@ -7,7 +7,6 @@
 #include "base/sys/command.h"
 #include "base/sys/draft.h"
 #include "bundle/label.h"
-#include "capture/survey/survey.h"
 #include "collector/config/host_keys.h"
 #include "collector/config/policy.h"
 #include "collector/host/crash_args.h"
@@ -16,34 +15,38 @@
 #include "collector/store/retention.h"
 
 #define STORE_LOW (64 * MIB)
-enum verdict { FINE, WARN, FAIL };
+// clang-format off
+ENUM_SHAPE(check_status, [CHECK_OK] = "ok", [CHECK_WARN] = "warn", [CHECK_FAIL] = "fail");
+static STRUCT_SHAPE(check,
+	FIELD_AS(check, name, "check"), ENUM_FIELD(check, status, check_status), FIELD(check, text));
+const struct shape checks_shape = { SHAPE_LIST, .item = &check_shape };
+// clang-format on
 
-struct examination {
-	json_t *checks;
+struct checkup {
+	struct arena *arena;
+	struct checks checks;
 	struct home home; /* the one that the handler uses */
 	struct config config;
 	bool has_failed;
 };
 
 PRINTF(4, 5)
-static void conclude(struct examination *x, const char *check, enum verdict verdict,
+static void conclude(struct checkup *x, const char *check, enum check_status status,
 		     const char *format, ...)
 {
-	static const char *const names[] = { [FINE] = "ok", [WARN] = "warn", [FAIL] = "fail" };
-	json_t *entry = json_append_object(x->checks);
+
 	char text[1024];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof text, format, args);
 	va_end(args);
-	json_put_text(entry, "check", check);
-	json_put_text(entry, "status", names[verdict]);
-	json_put_text(entry, "text", text);
-	x->has_failed = x->has_failed || verdict == FAIL;
+	LIST_PUSH(x->arena, &x->checks,
+		  (struct check){ check, status, arena_text(x->arena, span_of(text)) });
+	x->has_failed = x->has_failed || status == CHECK_FAIL;
 }
 
-static void adopt_handlers_home(struct examination *x, struct strings *words)
+static void adopt_handlers_home(struct checkup *x, struct strings *words)
 {
 	struct crash_args n;
 
@@ -56,7 +59,7 @@ static void adopt_handlers_home(struct examination *x, struct strings *words)
 		x->home.store = n.store ? path_format("%s", n.store) : home_file(&x->home, "store");
 }
 
-static void check_handler(struct examination *x)
+static void check_handler(struct checkup *x)
 {
 	struct kernel_settings now;
 	struct path program;
@@ -64,11 +67,11 @@ static void check_handler(struct examination *x)
 	struct err e;
 
 	if (!kernel_settings_read(&now, &e)) {
-		conclude(x, "handler", FAIL, "%s", e.text);
+		conclude(x, "handler", CHECK_FAIL, "%s", e.text);
 		return;
 	}
 	if (!pattern_split(span_of(now.pattern.text), &program, &words)) {
-		conclude(x, "handler", FAIL,
+		conclude(x, "handler", CHECK_FAIL,
 			 "core_pattern is '%s', so crashes do not reach inquest; run 'inquest "
 			 "install' as root",
 			 now.pattern.text);
@@ -76,13 +79,14 @@ static void check_handler(struct examination *x)
 	}
 	adopt_handlers_home(x, &words);
 	if (install_check_program(program.text, &e))
-		conclude(x, "handler", FINE, "the kernel runs %s", program.text);
+		conclude(x, "handler", CHECK_OK, "the kernel runs %s", program.text);
 	else
-		conclude(x, "handler", e.code == ERR_USAGE ? WARN : FAIL, "%s", e.text);
+		conclude(x, "handler", e.code == ERR_USAGE ? CHECK_WARN : CHECK_FAIL, "%s", e.text);
 	if (now.pipe_limit >= PIPE_LIMIT_WANTED)
-		conclude(x, "pipe-limit", FINE, "%lu processes can crash at once", now.pipe_limit);
+		conclude(x, "pipe-limit", CHECK_OK, "%lu processes can crash at once",
+			 now.pipe_limit);
 	else
-		conclude(x, "pipe-limit", WARN,
+		conclude(x, "pipe-limit", CHECK_WARN,
 			 "core_pipe_limit is %lu, so %s; run 'inquest install' again",
 			 now.pipe_limit,
 			 now.pipe_limit == 0 ? "a small process may be gone before it is examined"
@@ -120,25 +124,25 @@ static struct path find_later_setting(void)
 	return path_format("%s", sets_pattern("/etc/sysctl.conf") ? "/etc/sysctl.conf" : "");
 }
 
-static void check_boot(struct examination *x)
+static void check_boot(struct checkup *x)
 {
 	const struct path later = find_later_setting();
 
 	if (!sets_pattern(SYSCTL_FOLDER "/" SYSCTL_NAME))
-		conclude(x, "reboot", WARN,
+		conclude(x, "reboot", CHECK_WARN,
 			 "nothing registers inquest at boot; 'inquest install' does");
 	else if (*later.text)
-		conclude(x, "reboot", WARN,
+		conclude(x, "reboot", CHECK_WARN,
 			 "%s sets core_pattern too, and is read after our file; delete that line",
 			 later.text);
 	else if (access("/etc/systemd/system/multi-user.target.wants/apport.service", F_OK) == 0)
-		conclude(x, "reboot", WARN,
+		conclude(x, "reboot", CHECK_WARN,
 			 "apport sets core_pattern when it starts; run 'systemctl disable apport'");
 	else
-		conclude(x, "reboot", FINE, SYSCTL_FOLDER "/" SYSCTL_NAME " keeps the setting");
+		conclude(x, "reboot", CHECK_OK, SYSCTL_FOLDER "/" SYSCTL_NAME " keeps the setting");
 }
 
-static void check_readers(struct examination *x)
+static void check_readers(struct checkup *x)
 {
 	const struct path identity = home_file(&x->home, IDENTITY_NAME);
 	SCOPED(policy) policy = { .config = &x->config };
@@ -146,41 +150,41 @@ static void check_readers(struct examination *x)
 	struct err e;
 
 	const bool has_own = host_identity_public(&x->home, &own, &e);
-	ignore_result(policy_choose(&policy, NULL, ERR_IGNORED));
+	ignore_result(policy_choose(&policy, &(struct process_info){ 0 }, ERR_IGNORED));
 	if (policy.triage.len == 0 && !has_own && e.code != EACCES)
-		conclude(x, "readers", FAIL,
+		conclude(x, "readers", CHECK_FAIL,
 			 "no reader is named, so only labels would be kept; run 'inquest install "
 			 "-r KEY'");
 	else if (policy.triage.len == 0 ||
 		 (has_own && recipients_have(&policy.triage, own.items[0].text)))
-		conclude(x, "readers", WARN,
+		conclude(x, "readers", CHECK_WARN,
 			 "%s opens this host's bundles, and lies on this host; name its public key "
 			 "with 'inquest install -r', and move it elsewhere",
 			 identity.text);
 	else if (policy.full.len == 0)
-		conclude(x, "readers", WARN,
+		conclude(x, "readers", CHECK_WARN,
 			 "only triage readers are named, so no core is kept; add a full one");
 	else
-		conclude(x, "readers", FINE,
+		conclude(x, "readers", CHECK_OK,
 			 "%zu can read everything and %zu all but memory, unless a rule says "
 			 "otherwise",
 			 policy.full.len, policy.triage.len - policy.full.len);
 }
 
-static void check_signer(struct examination *x)
+static void check_signer(struct checkup *x)
 {
 	SCOPED(signer) signer = { 0 };
 	struct err e;
 
 	if (host_signer_read(&x->home, &signer, &e))
-		conclude(x, "signing", FINE, "bundles are signed by %s", signer.public_key);
+		conclude(x, "signing", CHECK_OK, "bundles are signed by %s", signer.public_key);
 	else if (e.code == ENOENT)
-		conclude(x, "signing", FINE, "a key will be made on first use");
+		conclude(x, "signing", CHECK_OK, "a key will be made on first use");
 	else
-		conclude(x, "signing", WARN, "%s", e.text);
+		conclude(x, "signing", CHECK_WARN, "%s", e.text);
 }
 
-static void check_store(struct examination *x)
+static void check_store(struct checkup *x)
 {
 	SCOPED(store) store = { 0 };
 	SCOPED(draft) trial = { 0 };
@@ -190,10 +194,10 @@ static void check_store(struct examination *x)
 	if (!store_open(&store, x->home.store.text, &e) || !store_list(&store, &bundles, &e) ||
 	    !draft_open(&trial, store.dir, 0600, &e)) {
 		if (e.code == ENOENT)
-			conclude(x, "store", FINE, "%s will be made on first use",
+			conclude(x, "store", CHECK_OK, "%s will be made on first use",
 				 x->home.store.text);
 		else
-			conclude(x, "store", e.code == EACCES ? WARN : FAIL, "%s: %s",
+			conclude(x, "store", e.code == EACCES ? CHECK_WARN : CHECK_FAIL, "%s: %s",
 				 x->home.store.text,
 				 e.code == EACCES ? "only root can check it" : e.text);
 		return;
@@ -203,18 +207,19 @@ static void check_store(struct examination *x)
 	const uint64_t room =
 		MIN(space.max_use, subtract_capped(add_capped(space.free, used), space.keep_free));
 	if (room < MIB)
-		conclude(x, "store", FAIL,
+		conclude(x, "store", CHECK_FAIL,
 			 "%s has no room within max-use = %s and keep-free = %s, so only labels "
 			 "would be kept",
 			 store.path.text, size_phrase(space.max_use).text,
 			 size_phrase(space.keep_free).text);
 	else
-		conclude(x, "store", room < STORE_LOW ? WARN : FINE, "%s holds %s, and can hold %s",
-			 store.path.text, size_phrase(used).text, size_phrase(room).text);
+		conclude(x, "store", room < STORE_LOW ? CHECK_WARN : CHECK_OK,
+			 "%s holds %s, and can hold %s", store.path.text, size_phrase(used).text,
+			 size_phrase(room).text);
 }
 
 /* What a valid config names, and this host lacks. */
-static void check_section(struct examination *x, const struct section *s)
+static void check_section(struct checkup *x, const struct section *s)
 {
 	struct path real;
 	struct err e;
@@ -222,42 +227,43 @@ static void check_section(struct examination *x, const struct section *s)
 	for (enum setting_id id = SET_ATTACH; id <= SET_ON_CAPTURE; id++)
 		VEC_EACH(line, &s->values[id].texts)
 			if (!command_check(*line, &e))
-				conclude(x, "config", WARN, "%s: %s", setting_of(id)->name, e.text);
+				conclude(x, "config", CHECK_WARN, "%s: %s", setting_of(id)->name,
+					 e.text);
 	VEC_EACH(file, &s->values[SET_METRICS_FILE].texts)
 		if (access(path_folder(*file).text, F_OK) != 0)
-			conclude(x, "config", WARN, "metrics-file: there is no folder %s",
+			conclude(x, "config", CHECK_WARN, "metrics-file: there is no folder %s",
 				 path_folder(*file).text);
 	VEC_EACH(exe, &s->values[SET_EXE].texts)
 		if (realpath(*exe, real.text) && strcmp(*exe, real.text) != 0)
-			conclude(x, "config", WARN,
+			conclude(x, "config", CHECK_WARN,
 				 "[rule %s]: %s is reached by a link, and a process knows it as %s",
 				 s->name, *exe, real.text);
 }
 
-static void check_kernel(struct examination *x)
+static void check_kernel(struct checkup *x)
 {
 	uint64_t mode = 0;
 	SCOPED(buf) pressure = { 0 };
 
 	if (io_read_number(AT_FDCWD, "/proc/sys/fs/suid_dumpable", &mode) && mode == 0)
-		conclude(x, "setuid", WARN,
+		conclude(x, "setuid", CHECK_WARN,
 			 "a process that has changed its ids crashes unseen, as fs.suid_dumpable "
 			 "is 0; with 2, only the default readers get its bundle");
 	if (!io_read_file(AT_FDCWD, "/proc/pressure/cpu", KIB, &pressure, ERR_IGNORED))
-		conclude(x, "pressure", WARN,
+		conclude(x, "pressure", CHECK_WARN,
 			 "the kernel keeps no PSI, so bundles lack it; boot with psi=1");
 }
 
-json_t *doctor_examine(const struct home *h, bool test)
+struct checks doctor_examine(const struct home *h, bool test, struct arena *arena)
 {
-	struct examination x = { .checks = json_array(), .home = *h };
+	struct checkup x = { .arena = arena, .home = *h };
 	struct path bundle;
 	struct err e;
 
 	check_handler(&x);
 	check_boot(&x);
 	if (config_load(&x.config, &x.home, &e)) {
-		conclude(&x, "config", FINE, "%s is %s", home_file(&x.home, CONFIG_NAME).text,
+		conclude(&x, "config", CHECK_OK, "%s is %s", home_file(&x.home, CONFIG_NAME).text,
 			 access(home_file(&x.home, CONFIG_NAME).text, F_OK) == 0
 				 ? "valid"
 				 : "absent, so the defaults hold");
@@ -267,71 +273,18 @@ json_t *doctor_examine(const struct home *h, bool test)
 		check_readers(&x);
 		check_store(&x);
 	} else {
-		conclude(&x, "config", FAIL, "%s", e.text);
+		conclude(&x, "config", CHECK_FAIL, "%s", e.text);
 	}
 	check_signer(&x);
 	check_kernel(&x);
 	if (test && x.has_failed)
-		conclude(&x, "test", FAIL,
+		conclude(&x, "test", CHECK_FAIL,
 			 "no child was crashed, since what fails above must be mended first");
 	else if (test && self_test_run(&x.home, &bundle, &e))
-		conclude(&x, "test", FINE, "a child crashed, and its bundle verifies: %s",
+		conclude(&x, "test", CHECK_OK, "a child crashed, and its bundle verifies: %s",
 			 bundle.text);
 	else if (test)
-		conclude(&x, "test", FAIL, "%s", e.text);
+		conclude(&x, "test", CHECK_FAIL, "%s", e.text);
 	config_release(&x.config);
 	return x.checks;
-}
-
-static void explain_rules(json_t *answer, const struct policy *policy, const json_t *process)
-{
-	json_t *reasons = json_list(answer, "why");
-
-	VEC_EACH(rule, &policy->config->named) {
-		SCOPED(buf) text = { 0 };
-		if (rule->kind != IN_RULE)
-			continue;
-		buf_printf(&text, "[rule %s]: ", rule->name);
-		policy_explain(&text, rule, process);
-		json_array_append_new(reasons, json_bytes(buf_span(&text)));
-		if (rule == policy->rule)
-			break;
-	}
-	json_put_text(answer, "rule", policy->rule ? policy->rule->name : NULL);
-	json_put_text(answer, "rule_withheld", policy->rule ? policy->rule_withheld : NULL);
-}
-
-bool doctor_explain(const struct home *h, pid_t pid, json_t **out, struct err *e)
-{
-	static const char *const shown[] = { "pid",    "comm", "exe",	    "uid",
-					     "cgroup", "unit", "container", "privileged" };
-	SCOPED(config) config = { 0 };
-	SCOPED(process) p = { 0 };
-	SCOPED(untyped_evidence) ev = { 0 };
-	SCOPED(policy) policy = { .config = &config };
-	SCOPED(recipients) own = { 0 };
-	json_auto_t *answer = json_object();
-
-	if (!config_load(&config, h, e) || !process_open(&p, pid, e) || !evidence_begin(&ev, e))
-		return false;
-	if (p.word == 0)
-		return err_set(e, EPERM, "we may not examine process %d; run inquest as root",
-			       p.pid);
-	survey_identity(&ev, &p);
-	json_t *process = json_at(ev.json, "process");
-	json_put_bool(process, "verified", true);
-	if (!policy_choose(&policy, process, e) ||
-	    (policy.triage.len == 0 && host_identity_public(h, &own, ERR_IGNORED) &&
-	     !policy_add_full(&policy, &own, e)))
-		return false;
-	ARRAY_EACH(key, shown)
-		json_put_from(json_child(answer, "process"), *key, process);
-	explain_rules(answer, &policy, process);
-	json_put(answer, "full", label_readers(&policy.full));
-	VEC_EACH(key, &policy.triage)
-		if (!recipients_have(&policy.full, key->text))
-			json_array_append_new(json_list(answer, "triage"), json_string(key->text));
-	json_list(answer, "triage");
-	*out = json_incref(answer);
-	return true;
 }

@@ -1,16 +1,23 @@
-/* Checking that a crash would be kept, and who could read it. */
+/* Checking that a crash would be kept. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/data/json.h"
+#include "base/data/shape.h"
 #include "collector/config/home.h"
 
-/*
- * An array of `check`, `status` and `text`. The status is "ok", "warn", or "fail" if a crash would
- * be lost. With `test`, and if nothing has failed, a child is crashed for real.
- */
-json_t *doctor_examine(const struct home *h, bool test);
+enum check_status { CHECK_OK, CHECK_WARN, CHECK_FAIL /* a crash would be lost */ };
 
-/* The `rule` that the process would get, `why`, and its `full` and `triage` readers. */
-MUST_USE bool doctor_explain(const struct home *h, pid_t pid, json_t **out, struct err *e);
+struct check {
+	const char *name;
+	enum check_status status;
+	const char *text;
+	json_t *unknown;
+};
+
+struct checks {
+	LIST_MEMBERS(struct check);
+};
+
+extern const struct shape check_status_shape, checks_shape;
+
+/* With `test`, and if nothing has failed, a child is crashed for real. */
+struct checks doctor_examine(const struct home *h, bool test, struct arena *arena);

@@ -9,7 +9,7 @@
 #include "base/sys/io.h"
 #include "base/sys/privilege.h"
 
-/* Loaded on demand: it brings libraries that the crash handler must not have in it. */
+/* libarchive is loaded on demand, since it brings libraries that the handler must not have. */
 #define LIBRARY "libarchive.so.13"
 #define FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
 

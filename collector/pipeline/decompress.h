@@ -3,10 +3,10 @@
 
 #include "base/sys/child.h"
 
-/* How many bytes tell a format. */
+/* So many bytes at the start of a file tell its format. */
 enum { DECOMPRESS_MAGIC_SIZE = 6 };
 
-/* Whether they are those of zstd, lz4, xz, gzip or bzip2. */
+/* Whether `magic` is that of zstd, lz4, xz, gzip or bzip2. */
 bool decompress_recognises(struct span magic);
 /* `magic` has been read from `fd` already. The plain bytes then come from the child's socket. */
 MUST_USE bool decompress_start(struct child *c, struct span magic, int fd, struct err *e);

@@ -1,9 +1,11 @@
 /* The config's commands: `attach`, whose output joins the process's own logs, and `on-capture`. */
 #pragma once
 
-#include "collector/pipeline/job.h"
+#include "collector/pipeline/request.h"
 
-/* Only the first call does anything. */
-void job_attach_logs(struct job *j);
-/* For a bundle that is in the store. A failure is told to `notify`. */
-void job_announce(struct job *j);
+/* Runs each command, and attaches what it writes. None runs past `deadline`. */
+void hooks_attach(const struct strings *commands, const struct label *label, uint64_t deadline,
+		  struct evidence *ev);
+/* For the bundle at `path`, which is in the store. A failure goes to the request's `notify`. */
+void hooks_announce(const char *command, const struct label *label, const char *path,
+		    const struct request *r);

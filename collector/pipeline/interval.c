@@ -2,66 +2,102 @@
 
 #include <unistd.h>
 
+#include "analysis/examiner/objects.h"
 #include "base/sys/clock.h"
-#include "collector/pipeline/take.h"
+#include "capture/survey/survey.h"
+#include "collector/pipeline/debug_files.h"
+#include "collector/pipeline/image.h"
 
 #define WAKE_EVERY (50 * MILLISECOND)
 #define DRAIN_EVERY (4 * MILLISECOND)
+enum { SLOW_PROFILE_HZ = 100 };
 
-void observation_release(struct observation *i)
+void observation_release(struct observation *o)
 {
-	recording_release(&i->recording);
-	untyped_evidence_release(&i->before);
+	recording_release(&o->recording);
+	evidence_release(&o->before);
 }
 
-static void start_recording(struct recording *r, struct job *j, struct recording_options options)
-{
-	struct image *image = &j->image;
+/* The modules of a running process, in which to look for the functions to probe. */
+struct symbol_search {
+	struct live_memory memory;
+	struct image image;
+	struct examiner examiner;
+	struct evidence scratch; /* its gaps are found again by the capture itself */
+};
 
-	if (options.probes->len > 0 && job_open_memory(j, &j->process, ERR_IGNORED)) {
-		survey_identity(&j->evidence, &j->process);
-		image->saved.source = live_memory_reader(&image->memory);
-		job_take_modules(j);
-	}
+static void symbol_search_release(struct symbol_search *s)
+{
+	examiner_release(&s->examiner);
+	image_release(&s->image);
+	live_memory_release(&s->memory);
+	evidence_release(&s->scratch);
+}
+
+static void list_modules(struct symbol_search *s, const struct process *p)
+{
+	struct image *i = &s->image;
+	SCOPED(buf) auxv = { 0 };
+
+	if (!live_memory_open(&s->memory, p, &i->mappings, ERR_IGNORED) ||
+	    !mappings_read(&i->mappings, p->dir, ERR_IGNORED))
+		return;
+	ignore_result(io_read_file(p->dir, "auxv", 64 * KIB, &auxv, ERR_IGNORED));
+	i->saved.source = live_memory_reader(&s->memory);
+	image_find_modules(i, buf_span(&auxv), MAX(p->word, 4), &s->scratch);
+	modules_pin(&i->modules, p, p->dir, &i->mappings);
+}
+
+static bool find_symbol(void *context, struct module *m, const char *symbol, uint64_t *offset)
+{
+	struct symbol_search *s = context;
+
+	return module_open(&s->image.modules, m, &s->image.saved, &s->scratch) &&
+	       examiner_find_symbol(&s->examiner, examined_file_of(&m->file), symbol, offset,
+				    ERR_IGNORED);
+}
+
+static void start_recording(struct recording *r, const struct process *p,
+			    struct recording_options options)
+{
+	SCOPED(symbol_search) search = { 0 };
+
+	if (options.probes->len > 0)
+		list_modules(&search, p);
 	recording_start(r, options,
-			(struct uprobe_place){ &image->modules, &image->mappings, &image->saved,
-					       &j->process });
+			(struct uprobe_place){ &search.image.modules, &search.image.mappings, p,
+					       find_symbol, &search });
 }
 
-void observation_run(struct observation *i, struct job *j, uint64_t ns,
+void observation_run(struct observation *o, const struct process *p, uint64_t ns,
 		     struct recording_options options)
 {
-	const struct process *p = &j->process;
 	const bool is_recording = recording_is_wanted(options);
-	const uint64_t nap =
-		options.trace_kinds != 0 || options.probes->len > 0 || options.profile_hz > 100
-			? DRAIN_EVERY
-			: WAKE_EVERY;
+	const bool fills_fast = options.trace_kinds != 0 || options.probes->len > 0 ||
+				options.profile_hz > SLOW_PROFILE_HZ;
 	SCOPED(cgroup) cgroup = { 0 };
 
-	if (!evidence_begin(&i->before, ERR_IGNORED))
-		return;
 	ignore_result(cgroup_open(&cgroup, p->dir, ERR_IGNORED));
 	if (is_recording)
-		start_recording(&i->recording, j, options);
+		start_recording(&o->recording, p, options);
 	const uint64_t end = deadline_in(ns);
-	survey_time(&i->before);
-	survey_counters(&i->before, p, &cgroup);
-	survey_threads(&i->before, p, THREADS_COUNTERS);
+	survey_time(&o->before);
+	survey_counters(&o->before, p, &cgroup);
+	survey_threads(&o->before, p, THREADS_COUNTERS);
 	while (!deadline_passed(end) && !interrupt_pending() &&
 	       faccessat(p->dir, "stat", F_OK, 0) == 0) {
-		clock_sleep(MIN(subtract_capped(end, clock_now()), nap));
-		recording_drain(&i->recording);
+		clock_sleep(MIN(subtract_capped(end, clock_now()),
+				fills_fast ? DRAIN_EVERY : WAKE_EVERY));
+		recording_drain(&o->recording);
 	}
 	if (is_recording)
-		recording_stop(&i->recording);
+		recording_stop(&o->recording);
 }
 
-void observation_describe(struct observation *i, struct job *j)
+void observation_describe(struct observation *o, struct evidence *ev)
 {
-	if (!i->before.json)
+	if (!o->before.time.monotonic_ns.is_known)
 		return;
-	survey_interval(&j->evidence, &i->before);
-	recording_describe(&i->recording, &j->evidence);
-	j->profiler = i->recording.has_profile ? &i->recording.profiler : NULL;
+	survey_interval(ev, &o->before);
+	recording_describe(&o->recording, ev);
 }

@@ -2,17 +2,22 @@
 #pragma once
 
 #include "capture/events/recording.h"
-#include "collector/pipeline/job.h"
 
-/* The job borrows from it until it is finished. */
 struct observation {
-	struct untyped_evidence before;
+	struct evidence before; /* the counters at the start */
 	struct recording recording;
 };
 
-void observation_release(struct observation *i);
-/* It ends early if the process does, or if we are told to. */
-void observation_run(struct observation *i, struct job *j, uint64_t ns,
+void observation_release(struct observation *o);
+
+/* Takes `ns`, or less if the process ends or we are told to. */
+void observation_run(struct observation *o, const struct process *p, uint64_t ns,
 		     struct recording_options options);
-/* Call it once the job has surveyed the process. */
-void observation_describe(struct observation *i, struct job *j);
+/* Sets `interval`, `trace` and `profile`, if there was an observation. `ev` has the survey. */
+void observation_describe(struct observation *o, struct evidence *ev);
+
+/* NULL if no profile was taken. */
+static inline const struct profiler *observation_profiler(const struct observation *o)
+{
+	return o->recording.has_profile ? &o->recording.profiler : NULL;
+}

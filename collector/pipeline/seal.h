@@ -1,23 +1,34 @@
-/* Writing a job's bundle. job_finish is here too. */
+/* Writing the three parts of a bundle. A part that fails is dropped, and leaves the file usable. */
 #pragma once
 
-#include "collector/pipeline/job.h"
+#include "capture/memory/plan.h"
+#include "collector/pipeline/destination.h"
+#include "collector/pipeline/image.h"
 
-/* A core to be written: either a plan, or `size` bytes of a source. */
+/* A core to be written: `size` bytes, of which the source gives the extents back to back. */
 struct core_content {
-	struct plan *plan;
-	struct source source; /* with a plan, this is optional and has its stored bytes */
+	struct source source;
 	uint64_t size;
-	const struct extents *extents; /* optional */
+	const struct extents *extents; /* NULL if the core has no holes */
+	/* If it is active, the process is let go as soon as the last page has been read. */
+	struct hold *hold;
+	/* Fail if we are told to end, or if the hold runs out or lapses. */
+	bool may_give_up;
 };
 
-/* The job's file, growing within the limits of where it is. */
-struct sink seal_sink(struct job *j);
+/* The core that a plan describes, with its pages read as the plan says. */
+struct core_content core_content_of_plan(struct plan *plan);
 
-/*
- * Writes the memory part, and lets the process go as soon as its core has been read. After a
- * failure the part is dropped, and the process is still held if it was.
- */
-MUST_USE bool seal_memory(struct job *j, const struct core_content *core, struct err *e);
-/* Discards the memory part that was just written. */
-MUST_USE bool seal_take_back(struct job *j, struct err *e);
+/* Has the memory part's raw files and, unless `core` is NULL, that and the modules in memory. */
+MUST_USE bool seal_memory(struct destination *d, const struct recipients *readers,
+			  const struct core_content *core, struct image *i, struct evidence *ev,
+			  struct err *e);
+/* Has the modules that are open. */
+MUST_USE bool seal_binaries(struct destination *d, const struct recipients *readers,
+			    struct modules *modules, struct evidence *ev, struct err *e);
+/* Has evidence.json and the other raw files. After a failure, the caller must rewind the file. */
+MUST_USE bool seal_triage(struct destination *d, const struct recipients *readers,
+			  const struct evidence *ev, struct err *e);
+
+/* Discards the part that was written last. */
+MUST_USE bool seal_drop_part(struct destination *d, struct modules *modules, struct err *e);

@@ -1,10 +1,9 @@
 #include "collector/pipeline/stream.h"
 
 #include <poll.h>
+#include <unistd.h>
 
 #include "base/sys/clock.h"
-#include "collector/pipeline/seal.h"
-#include "collector/pipeline/take.h"
 
 #define HEAD_MAX (CORE_NOTES_MAX + 128 * MIB)
 #define WAKE_EVERY (100 * MILLISECOND)
@@ -19,7 +18,7 @@ static bool may_go_on(struct stream *s, bool is_idle)
 	return s->received < s->limit || err_set(&s->ended, ERR_OVER_LIMIT, "it passed max-core");
 }
 
-/* Returns how much has come. Less than `len` is the end. */
+/* Returns how much has come. Less than `len` means that the stream is over. */
 static size_t pull(struct stream *s, uint8_t *into, size_t len)
 {
 	size_t done = 0;
@@ -56,31 +55,31 @@ static bool read_head(void *context, uint64_t offset, uint8_t *into, size_t len,
 	return reader_read(reader_of_span(&have), offset, into, len, e);
 }
 
-static uint64_t first_page_offset(const struct core_layout *layout)
+bool core_has_notes_first(const struct core_layout *layout)
 {
-	uint64_t first = layout->size;
 	VEC_EACH(segment, &layout->loads)
-		first = segment->stored > 0 ? MIN(first, segment->offset) : first;
-	return first;
+		if (segment->stored > 0 && segment->offset < layout->notes.offset)
+			return false;
+	return layout->notes.offset <= layout->size;
 }
 
-bool stream_read_head(struct stream *s, struct job *j, struct err *e)
+bool stream_read_head(struct stream *s, struct buf *head, struct core_layout *layout,
+		      struct buf *notes, struct err *e)
 {
-	struct image *i = &j->image;
-	const struct reader head = { read_head, s };
+	const struct reader start = { read_head, s };
+	const struct segment *segment = &layout->notes;
 	uint8_t last = 0;
-	s->head = &i->head;
-	s->received = i->head.len;
+
+	s->head = head;
+	s->received = head->len;
 	s->limit = UNLIMITED;
-	if (!core_read_layout(head, &i->layout, e))
+	if (!core_read_layout(start, layout, e))
 		return false;
-	const struct segment *notes = &i->layout.notes;
-	if (notes->offset > first_page_offset(&i->layout))
+	if (!core_has_notes_first(layout))
 		return true;
-	if (!reader_read(head, notes->offset + notes->stored - 1, &last, 1, e))
+	if (!reader_read(start, segment->offset + segment->stored - 1, &last, 1, e))
 		return err_set(e, e->code, "it ends within its notes");
-	return reader_add(head, notes->offset, notes->stored, &i->notes.bytes, e) &&
-	       job_take_notes(j, i->layout.arch, e);
+	return reader_add(start, segment->offset, segment->stored, notes, e);
 }
 
 static bool read_body(void *context, uint64_t offset, uint8_t *into, size_t *len, struct err *e)
@@ -91,44 +90,14 @@ static bool read_body(void *context, uint64_t offset, uint8_t *into, size_t *len
 	if (known.len > 0)
 		memcpy(into, known.data, known.len);
 	const size_t got = pull(s, into + known.len, *len - known.len);
-	/* max-core is of real pages, and the kernel sends holes as zeros. */
+	/* max-core counts real pages, and the kernel sends holes as zeros. */
 	if (span_is_zero(SPAN(into + known.len, got)))
 		s->limit = add_capped(s->limit, got);
 	*len = known.len + got;
 	return true;
 }
 
-static bool take_from_part(struct job *j, struct err *e)
+struct source stream_source(struct stream *s)
 {
-	SCOPED(part) part = { 0 };
-	SCOPED(part_file) core = { 0 };
-	return bundle_reread_part(&j->writer, &part, e) &&
-	       part_file_open(&part, "core", &core, e) &&
-	       job_take_from_core(j, part_file_reader(&core), e);
-}
-
-bool stream_seal(struct stream *s, struct job *j, struct err *e)
-{
-	struct image *i = &j->image;
-	struct err failure;
-	const uint64_t size = MIN(i->layout.size, STREAM_SIZE_MAX);
-	s->limit = j->is_held ? MIN(policy_number(&j->policy, SET_MAX_CORE), size) : size;
-	if (!seal_memory(j,
-			 &(struct core_content){ .source = { read_body, s, true }, .size = size },
-			 e)) {
-		i->has_missed_stacks = !i->has_stacks;
-		return false;
-	}
-	if (s->received < i->layout.size) {
-		job_note_truncation(j, s->received,
-				    s->ended.code ? s->ended.text : "the stream ended early");
-		j->degraded = s->ended.code == ERR_DEADLINE	 ? "max-hold"
-			      : s->ended.code == ERR_OVER_LIMIT	 ? "max-core"
-			      : s->ended.code == ERR_INTERRUPTED ? "interrupted"
-								 : j->degraded;
-	}
-	if (!i->has_stacks && !take_from_part(j, &failure))
-		untyped_evidence_gap(&j->evidence, "stacks", "%s", failure.text);
-	/* The whole core was only the way to its stacks. */
-	return j->keeping == KEEP_CORE || seal_take_back(j, e);
+	return (struct source){ read_body, s, true };
 }

@@ -1,10 +1,10 @@
 #include "collector/store/metrics.h"
 
 #include "base/sys/draft.h"
+#include "bundle/evidence/schema.h"
 #include "collector/store/retention.h"
 #include "collector/store/state.h"
 
-static const char *const kinds[] = { "crash", "snapshot", "trigger", "import" };
 static const char *const reasons[DROP_REASONS] = { "failed", "cooldown", "max-per-hour" };
 
 static const char *path_of(const struct config *c)
@@ -35,9 +35,11 @@ static bool write_file(const struct store *s, const struct config *c, const json
 	if (!store_list(s, &bundles, e))
 		return false;
 	add_heading(&text, "captures_total", "Bundles stored.");
-	ARRAY_EACH(kind, kinds)
-		buf_printf(&text, "inquest_captures_total{kind=\"%s\"} %lu\n", *kind,
-			   json_count_or(counts, *kind, 0));
+	for (enum capture_kind kind = KIND_CRASH; kind < KIND_COUNT; kind++) {
+		const char *name = NAME_OR(capture_kind, kind, "");
+		buf_printf(&text, "inquest_captures_total{kind=\"%s\"} %lu\n", name,
+			   json_count_or(counts, name, 0));
+	}
 	add_heading(&text, "drops_total", "Captures that were due, and gave no bundle.");
 	ARRAY_EACH(reason, reasons)
 		buf_printf(&text, "inquest_drops_total{reason=\"%s\"} %lu\n", *reason,
@@ -55,7 +57,7 @@ static bool write_file(const struct store *s, const struct config *c, const json
 	       err_about(e, "metrics-file");
 }
 
-bool metrics_note_capture(const struct store *s, const struct config *c, const json_t *evidence,
+bool metrics_note_capture(const struct store *s, const struct config *c, const struct evidence *ev,
 			  struct err *e)
 {
 	SCOPED(state_record) r = { 0 };
@@ -64,10 +66,9 @@ bool metrics_note_capture(const struct store *s, const struct config *c, const j
 		return true;
 	if (!state_record_open(&r, s, STATE_METRICS, "counts", e))
 		return false;
-	json_add_count(r.json, json_text_or(evidence, "kind", kinds[0]), 1);
-	json_add_count(r.json, "degraded", json_at(evidence, "capture/degraded") != NULL);
-	json_add_count(r.json, "held_us",
-		       (uint64_t)(json_number_value(json_at(evidence, "capture/held_ms")) * 1000));
+	json_add_count(r.json, NAME_OR(capture_kind, ev->kind, ""), 1);
+	json_add_count(r.json, "degraded", ev->capture.degraded != DEGRADED_NOT);
+	json_add_count(r.json, "held_us", (uint64_t)(ev->capture.held_ms.value * 1000));
 	return state_write(r.fd, r.json, e) && write_file(s, c, r.json, e);
 }
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/data/json.h"
+#include "bundle/evidence/evidence.h"
 #include "collector/store/store.h"
 
 /* These do nothing unless the config has a `metrics-file`. */
 MUST_USE bool metrics_note_capture(const struct store *s, const struct config *c,
-				   const json_t *evidence, struct err *e);
+				   const struct evidence *ev, struct err *e);
 
 enum drop_reason {
 	DROP_FAILED,
@@ -15,7 +16,6 @@ enum drop_reason {
 	DROP_REASONS,
 	DROP_NONE = DROP_REASONS
 };
-/* Counts a capture that was due and did not happen; with DROP_NONE, it only writes the file anew.
- */
+/* Counts a capture that was due and did not happen. DROP_NONE only writes the file again. */
 MUST_USE bool metrics_note_drop(const struct home *h, const struct config *c,
 				enum drop_reason reason, struct err *e);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/data/shape.h"
 #include "bundle/hash.h"
 
 enum { RINGS_MAX = 1 << 16, KEY_LEN = 24 };
@@ -95,33 +96,35 @@ static int by_time(const void *a, const void *b)
 			   ((const struct sample *)b)->monotonic_ns);
 }
 
-static void describe(json_t *history, const struct sample *samples, size_t count)
+static struct real value_of(const struct sample *s, enum metric m)
 {
-	json_t *times = json_list(history, "monotonic_ns");
-	json_t *series = json_child(history, "series");
+	const double value = s->values[m];
+	const bool is_whole = metric_of(m)->unit == UNIT_BYTES || metric_of(m)->unit == UNIT_COUNT;
 
+	if (!(value >= 0 && value < 1e18))
+		return (struct real){ 0 };
+	return (struct real){ true, is_whole, is_whole ? value : round(value * 100) / 100 };
+}
+
+static void describe(struct evidence *ev, const struct sample *samples, size_t count)
+{
+	struct history *history = &ev->history;
+
+	history->monotonic_ns.is_known = true;
+	history->series.unknown = shape_empty_object(&ev->arena);
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(times, json_count(samples[i].monotonic_ns));
+		LIST_PUSH(&ev->arena, &history->monotonic_ns, samples[i].monotonic_ns);
 	for (enum metric m = 0; m < METRIC_COUNT; m++) {
-		json_auto_t *values = json_array();
 		bool has_any = false;
-		for (size_t i = 0; i < count; i++) {
-			const double value = samples[i].values[m];
-			const bool is_known = value >= 0 && value < 1e18;
-			const bool is_whole = metric_of(m)->unit == UNIT_BYTES ||
-					      metric_of(m)->unit == UNIT_COUNT;
-			json_array_append_new(values,
-					      !is_known	 ? json_null()
-					      : is_whole ? json_count((uint64_t)value)
-							 : json_real(round(value * 100) / 100));
-			has_any = has_any || is_known;
-		}
-		json_put(series, metric_key(m), has_any ? json_incref(values) : NULL);
+		for (size_t i = 0; i < count; i++)
+			has_any = has_any || value_of(&samples[i], m).is_known;
+		for (size_t i = 0; has_any && i < count; i++)
+			LIST_PUSH(&ev->arena, &history->series.of[m], value_of(&samples[i], m));
 	}
 }
 
 static bool attach_ring(int folder, const struct strings *names, struct span target,
-			json_t *evidence)
+			struct evidence *ev)
 {
 	const struct hash key = hash_of(target);
 
@@ -138,33 +141,28 @@ static bool attach_ring(int folder, const struct strings *names, struct span tar
 		vec_sort(samples, count, sizeof *samples, by_time);
 		while (unused < count && samples[unused].monotonic_ns == 0)
 			unused++;
-		json_put_span(json_child(evidence, "history"), "target", target);
-		describe(json_child(evidence, "history"), samples + unused, count - unused);
+		ev->history.target = arena_text(&ev->arena, target);
+		describe(ev, samples + unused, count - unused);
 		return true;
 	}
 	return false;
 }
 
-void recorder_attach(const struct home *h, json_t *evidence)
+void recorder_attach(const struct home *h, struct evidence *ev)
 {
 	const struct path process =
-		recorder_process_name(json_count_or(evidence, "process/pid", 0),
-				      json_count_or(evidence, "process/start_ticks", 0));
+		recorder_process_name(ev->process.pid.value, ev->process.start_ticks.value);
 	SCOPED_FD int folder = 0;
 	SCOPED(strings) names = { 0 };
-	SCOPED(buf) fired = { 0 };
-	SCOPED(buf) cgroup = { 0 };
 
-	json_get_bytes(evidence, "capture/trigger/target", &fired);
-	json_get_bytes(evidence, "process/cgroup", &cgroup);
 	if (!open_folder(h, &folder, ERR_IGNORED) ||
 	    !io_list(folder, ".", RINGS_MAX, &names, ERR_IGNORED) || names.len == 0 ||
-	    attach_ring(folder, &names, buf_span(&fired), evidence) ||
-	    attach_ring(folder, &names, span_of(process.text), evidence))
+	    attach_ring(folder, &names, span_of(ev->capture.trigger.target), ev) ||
+	    attach_ring(folder, &names, span_of(process.text), ev))
 		return;
-	struct span path = buf_span(&cgroup);
-	while (path.len > 0 && !attach_ring(folder, &names, path, evidence))
+	struct span path = span_of(ev->process.cgroup);
+	while (path.len > 0 && !attach_ring(folder, &names, path, ev))
 		span_cut_last(&path, '/');
 	if (path.len == 0)
-		attach_ring(folder, &names, span_of("/"), evidence);
+		attach_ring(folder, &names, span_of("/"), ev);
 }

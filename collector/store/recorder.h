@@ -4,20 +4,20 @@
  */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/evidence.h"
 #include "bundle/evidence/metrics.h"
 #include "collector/config/home.h"
 
 enum { RING_SAMPLES_MAX = 4096 };
 
-/* It counts for as long as its writer holds the lock. */
+/* A ring is live for as long as its writer holds the file's lock. */
 struct ring {
 	int fd;
 	char name[48];
 	size_t capacity, written;
 };
 
-/* A target's name is its cgroup's path, or this. */
+/* The name of a target that is a process. A cgroup's name is its path. */
 struct path recorder_process_name(uint64_t pid, uint64_t start_ticks);
 
 /* Makes the folder, and clears what killed watchers have left in it. */
@@ -28,4 +28,4 @@ void ring_add(struct ring *r, const struct sample *s);
 void ring_delete(struct ring *r, int folder);
 
 /* Sets `history`, if the process, its cgroup or an ancestor of that is watched. */
-void recorder_attach(const struct home *h, json_t *evidence);
+void recorder_attach(const struct home *h, struct evidence *ev);

@@ -5,5 +5,5 @@
 
 /* Records a sample, and judges each alarm by it. */
 void alarms_sample(struct target *t);
-/* For a notice from the kernel. A rate over too short a time would be noise, and is not taken. */
+/* For a notification from the kernel. A rate over too short a time is noise, and is not taken. */
 void alarms_handle_notification(struct target *t, int fd, bool is_error);

@@ -8,22 +8,19 @@
 #include "collector/entry/oom.h"
 #include "collector/entry/snapshot.h"
 
-static json_t *describe(const struct firing *f)
+static struct trigger describe(const struct firing *f)
 {
 	const struct condition *c = &f->alarm->condition;
-	json_t *trigger = json_object();
+	struct trigger trigger = { f->alarm->watch, c->text, f->target->name,
+				   number_of(f->alarm->due_at) };
 
-	json_put_text(trigger, "watch", f->alarm->watch);
-	json_put_text(trigger, "condition", c->text);
-	json_put_text(trigger, "target", f->target->name);
-	json_put_count(trigger, "monotonic_ns", f->alarm->due_at);
 	if (c->kind == WHEN_OOM_KILL)
-		json_put_count(trigger, "oom_kills", (uint64_t)f->alarm->value);
+		trigger.oom_kills = number_of((uint64_t)f->alarm->value);
 	if (c->kind > WHEN_BELOW)
 		return trigger;
-	json_put_text(trigger, "metric", metric_key(c->metric));
-	json_put(trigger, "value", json_real(round(f->alarm->value * 100) / 100));
-	json_put(trigger, "threshold", json_real(c->threshold));
+	trigger.metric = metric_key(c->metric);
+	trigger.value = real_of(round(f->alarm->value * 100) / 100);
+	trigger.threshold = real_of(c->threshold);
 	return trigger;
 }
 
@@ -34,7 +31,8 @@ static bool is_about_memory(const struct condition *c)
 		c->metric == METRIC_MEMORY_PRESSURE);
 }
 
-static bool choose_process(const struct firing *f, json_t *trigger, pid_t *out, struct err *e)
+static bool choose_process(const struct firing *f, struct trigger *trigger, struct arena *arena,
+			   pid_t *out, struct err *e)
 {
 	SCOPED(process) now = { 0 };
 	const struct process *watched = &f->target->process;
@@ -44,11 +42,14 @@ static bool choose_process(const struct firing *f, json_t *trigger, pid_t *out, 
 		return (process_open(&now, watched->pid, e) &&
 			now.start_ticks == watched->start_ticks) ||
 		       err_set(e, ESRCH, "process %d has ended", watched->pid);
-	json_t *ranked = members_rank(&f->target->sampler.cgroup, f->alarm->condition.metric);
-	*out = (pid_t)json_count_or(json_array_get(ranked, 0), "pid", 0);
-	json_array_remove(ranked, 0);
-	json_put(trigger, "others", ranked);
-	return *out > 0 || err_set(e, ESRCH, "%s has no process", f->target->name);
+	const struct ranked_processes ranked =
+		members_rank(&f->target->sampler.cgroup, f->alarm->condition.metric, arena);
+	if (ranked.len == 0)
+		return err_set(e, ESRCH, "%s has no process", f->target->name);
+	*out = (pid_t)ranked.items[0].pid;
+	trigger->others =
+		(struct ranked_processes){ ranked.items + 1, ranked.len - 1, .is_known = true };
+	return true;
 }
 
 static bool capture(const struct firing *f, struct err *e)
@@ -56,11 +57,12 @@ static bool capture(const struct firing *f, struct err *e)
 	const struct target *t = f->target;
 	struct section flags = *f->watch; /* borrowed */
 	struct request request = *f->request;
-	json_auto_t *trigger = describe(f);
+	struct trigger trigger = describe(f);
+	SCOPED(arena) arena = { 0 };
 	struct snapshot_options options = snapshot_options_of(&flags, request.config);
 
 	request.flags = &flags;
-	request.trigger = trigger;
+	request.trigger = &trigger;
 	if (f->alarm->condition.kind == WHEN_OOM_KILL) {
 		const struct cgroup_place *place =
 			&t->sampler.cgroup.places[t->sampler.cgroup.places[CGROUP_MEMORY].mount
@@ -69,8 +71,7 @@ static bool capture(const struct firing *f, struct err *e)
 		return oom_record(&request, &t->sampler.cgroup,
 				  t->process.pid > 0 && place->path ? place->path : t->name, e);
 	}
-	/* A copy or a clone would take more of what is short, and a leak does not wait for an
-	 * interval. */
+	/* A stage or a clone would use more of what is short, and a leak outruns an interval. */
 	if (is_about_memory(&f->alarm->condition)) {
 		flags.values[SET_STAGING] = (struct value){ .is_set = true };
 		options.wants_fork = false;
@@ -80,7 +81,8 @@ static bool capture(const struct firing *f, struct err *e)
 				? options.interval_ns
 				: 0;
 	}
-	return choose_process(f, trigger, &options.pid, e) && snapshot_take(&request, options, e);
+	return choose_process(f, &trigger, &arena, &options.pid, e) &&
+	       snapshot_take(&request, options, e);
 }
 
 static void run(int socket, void *context)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sys/child.h"
-#include "collector/pipeline/job.h"
+#include "collector/pipeline/request.h"
 #include "collector/watch/targets.h"
 
 struct firing {

@@ -265,11 +265,11 @@ void targets_sweep(struct targets *all, uint64_t timeout_ns)
 	size_t kept = 0;
 
 	VEC_EACH(t, all) {
-		bool has_news = false;
+		bool has_unreported_kill = false;
 		VEC_EACH(a, &t->alarms)
-			has_news =
-				has_news || (a->due_at > 0 && a->condition.kind == WHEN_OOM_KILL);
-		if (has_news ||
+			has_unreported_kill = has_unreported_kill ||
+					      (a->due_at > 0 && a->condition.kind == WHEN_OOM_KILL);
+		if (has_unreported_kill ||
 		    (t->is_wanted &&
 		     (t->is_there || (t->process.dir <= 0 &&
 				      !deadline_passed(add_capped(t->sampled_at, timeout_ns))))))

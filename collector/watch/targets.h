@@ -14,9 +14,9 @@ struct alarm {
 	uint64_t since;	   /* when the condition began to hold; for "every", when it was last due */
 	uint64_t due_at;   /* when it was found due; 0 if it is not */
 	uint64_t fired_at; /* 0 if it never has */
-	double value;	   /* that made it due */
+	double value;	   /* the sample that made it due */
 	bool is_spent;	   /* it has fired, and the condition has not cleared since */
-	bool was_dropped;  /* and that has been counted, for this time that it holds */
+	bool was_dropped;  /* a drop has been counted since the condition began to hold */
 	bool is_wanted;
 };
 
@@ -38,8 +38,8 @@ struct targets {
 	size_t len, capacity;
 	int recorder;
 	size_t ring_capacity;
-	struct ids examined,
-		recent; /* processes that need no new look, and those of the last search */
+	struct ids examined; /* the processes that need no new look */
+	struct ids recent;   /* those of the last search */
 	bool is_overfull;
 };
 
@@ -51,8 +51,7 @@ void targets_release(struct targets *all);
  */
 MUST_USE bool targets_search(struct targets *all, const struct section *watches, size_t count,
 			     bool is_full, struct err *e);
-/* Opens its files anew. Returns whether it is there. */
+/* Opens the target's files again. Returns whether the target is there. */
 bool target_reopen(struct target *t);
-/* Drops those that have gone: a process at once, a cgroup after `timeout_ns`, as it may be back.
- */
+/* Drops a process that has gone at once, and a cgroup after `timeout_ns`, as it may come back. */
 void targets_sweep(struct targets *all, uint64_t timeout_ns);

@@ -5,7 +5,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/data/index.h"
 #include "base/sys/clock.h"
+#include "collector/pipeline/pipeline.h"
 #include "collector/store/metrics.h"
 #include "collector/watch/alarms.h"
 #include "collector/watch/fire.h"
@@ -14,12 +16,18 @@
 #define SEARCH_ALL_EVERY (5 * MINUTE)
 #define LAST_CAPTURE_WITHIN (5 * MINUTE)
 
+/* When one watch has fired in the last hour, oldest first. */
+struct recent_captures {
+	VEC(uint64_t) times;
+};
+
 struct watcher {
 	struct watch_options options;
 	struct targets targets;
 	int signals;
 	struct child capture; /* at most one at a time */
-	json_t *fired; /* under each watch's name, the times of its captures in the last hour */
+	struct index watch_names;
+	VEC(struct recent_captures) recent; /* for each of those */
 	uint64_t captures, next_sample, next_search, next_full_search;
 	struct err search_fault, capture_fault;
 	bool must_end;
@@ -30,12 +38,10 @@ static void watcher_release(struct watcher *w)
 	child_release(&w->capture);
 	targets_release(&w->targets);
 	fd_release(&w->signals);
-	json_decref(w->fired);
-}
-
-static void tell(const struct watcher *w, const char *text)
-{
-	w->options.request->notify(w->options.request->context, text);
+	VEC_EACH(recent, &w->recent)
+		VEC_RELEASE(&recent->times);
+	VEC_RELEASE(&w->recent);
+	index_release(&w->watch_names);
 }
 
 static void count_drop(const struct watcher *w, enum drop_reason reason)
@@ -43,7 +49,7 @@ static void count_drop(const struct watcher *w, enum drop_reason reason)
 	struct err e;
 
 	if (!metrics_note_drop(w->options.request->home, w->options.config, reason, &e))
-		tell(w, e.text);
+		request_notify(w->options.request, "%s", e.text);
 }
 
 static const struct section *watch_named(const struct watcher *w, const char *name)
@@ -75,10 +81,10 @@ static bool search(struct watcher *w, struct err *e)
 			    w->options.watch ? 1 : c->named.len, is_full, e))
 		return false;
 	if (w->targets.is_overfull && !was_overfull)
-		tell(w, path_format("there are more targets than the limit of %d; the rest are not "
-				    "watched",
-				    TARGETS_MAX)
-				.text);
+		request_notify(w->options.request,
+			       "there are more targets than the limit of %d; the rest are not "
+			       "watched",
+			       TARGETS_MAX);
 	targets_sweep(&w->targets, setting(w, NULL, SET_HISTORY));
 	return true;
 }
@@ -92,7 +98,7 @@ static void tick(struct watcher *w)
 	if (deadline_passed(w->next_search) && !search(w, &e) &&
 	    strcmp(e.text, w->search_fault.text) != 0) {
 		w->search_fault = e;
-		tell(w, e.text);
+		request_notify(w->options.request, "%s", e.text);
 	}
 	VEC_EACH(t, &w->targets)
 		alarms_sample(t);
@@ -101,22 +107,33 @@ static void tick(struct watcher *w)
 				 : add_capped(w->next_sample, period);
 }
 
-/* Returns why the alarm may not fire now, or DROP_NONE. */
+static void forget_older_than_an_hour(struct recent_captures *recent)
+{
+	size_t kept = 0;
+
+	VEC_EACH(time, &recent->times)
+		if (!deadline_passed(*time + HOUR))
+			recent->times.items[kept++] = *time;
+	recent->times.len = kept;
+}
+
+/* Returns why the alarm may not fire now. With DROP_NONE, it is counted as having fired. */
 static enum drop_reason restraint_on(struct watcher *w, const struct section *watch,
 				     const struct alarm *a)
 {
-	json_t *times = json_list(w->fired, hash_of(span_of(a->watch)).hex);
+	struct recent_captures *recent =
+		INDEX_ENTRY(&w->watch_names, &w->recent, span_of(a->watch));
 
-	while (json_array_size(times) > 0 &&
-	       deadline_passed((uint64_t)json_integer_value(json_array_get(times, 0)) + HOUR))
-		json_array_remove(times, 0);
 	if (a->fired_at > 0 && a->condition.kind != WHEN_EVERY &&
 	    !deadline_passed(add_capped(a->fired_at, setting(w, watch, SET_COOLDOWN))))
 		return DROP_COOLDOWN;
-	return json_array_size(times) >= setting(w, watch, SET_MAX_PER_HOUR) ||
-			       json_array_append_new(times, json_count(clock_now())) != 0
-		       ? DROP_HOURLY_CAP
-		       : DROP_NONE;
+	if (!recent)
+		return DROP_HOURLY_CAP;
+	forget_older_than_an_hour(recent);
+	return recent->times.len < setting(w, watch, SET_MAX_PER_HOUR) &&
+			       VEC_PUSH(&recent->times, ERR_IGNORED, clock_now())
+		       ? DROP_NONE
+		       : DROP_HOURLY_CAP;
 }
 
 static void act_on(struct watcher *w, const struct target *t, struct alarm *a)
@@ -129,17 +146,15 @@ static void act_on(struct watcher *w, const struct target *t, struct alarm *a)
 		const bool has_started = fire(
 			&w->capture,
 			(struct firing){ w->options.request, watch, t, a, w->options.approve }, &e);
-		tell(w, path_format("%s: %s%s%s", t->name, a->condition.text,
-				    has_started ? "" : "; ", has_started ? "" : e.text)
-				.text);
+		request_notify(w->options.request, "%s: %s%s%s", t->name, a->condition.text,
+			       has_started ? "" : "; ", has_started ? "" : e.text);
 		a->fired_at = clock_now();
 		a->is_spent = true;
 		a->was_dropped = false;
 	} else if (watch && !a->was_dropped) {
-		tell(w,
-		     path_format("%s: %s; not captured, because of %s", t->name, a->condition.text,
-				 restraint == DROP_COOLDOWN ? "cooldown" : "max-per-hour")
-			     .text);
+		request_notify(w->options.request, "%s: %s; not captured, because of %s", t->name,
+			       a->condition.text,
+			       restraint == DROP_COOLDOWN ? "cooldown" : "max-per-hour");
 		count_drop(w, restraint);
 		a->was_dropped = true;
 	}
@@ -169,7 +184,7 @@ static void collect_capture(struct watcher *w, uint64_t deadline)
 	struct err e;
 
 	if (!outcome_receive(w->capture.socket, deadline, NULL, &e)) {
-		tell(w, e.text);
+		request_notify(w->options.request, "%s", e.text);
 		w->capture_fault = e;
 		count_drop(w, e.code == ERR_INCOMPLETE ? DROP_NONE : DROP_FAILED);
 	}
@@ -188,14 +203,14 @@ static void hear_signal(struct watcher *w)
 	if (w->must_end)
 		return;
 	if (!config_load(w->options.config, w->options.request->home, &e)) {
-		tell(w, path_format("%s; the old config stays", e.text).text);
+		request_notify(w->options.request, "%s; the old config stays", e.text);
 		return;
 	}
 	w->next_sample = w->next_search = w->next_full_search = 0;
-	tell(w, "the config is reloaded");
+	request_notify(w->options.request, "the config is reloaded");
 }
 
-/* What we wait for, and for each of the kernel's notices, its target. */
+/* What we wait for, and the target of each of the kernel's notifications. */
 struct waiting {
 	VEC(struct pollfd) fds;
 	VEC(size_t) targets;
@@ -213,7 +228,7 @@ static bool add_wait(struct waiting *w, int fd, short events, size_t target, str
 			   VEC_PUSH(&w->fds, e, (struct pollfd){ .fd = fd, .events = events }));
 }
 
-static bool wait_for_news(struct watcher *w, struct err *e)
+static bool wait_for_events(struct watcher *w, struct err *e)
 {
 	SCOPED(waiting) waiting = { 0 };
 	bool fine = add_wait(&waiting, w->signals, POLLIN, 0, e) &&
@@ -232,13 +247,13 @@ static bool wait_for_news(struct watcher *w, struct err *e)
 		      errno != EINTR && !err_errno(e, "cannot wait")))
 		return false;
 	for (size_t i = 0; i < waiting.fds.len; i++) {
-		const struct pollfd *news = &waiting.fds.items[i];
-		if (news->revents && news->events == POLLPRI)
+		const struct pollfd *polled = &waiting.fds.items[i];
+		if (polled->revents && polled->events == POLLPRI)
 			alarms_handle_notification(&w->targets.items[waiting.targets.items[i]],
-						   news->fd, news->revents & POLLERR);
-		else if (news->revents && news->fd == w->signals)
+						   polled->fd, polled->revents & POLLERR);
+		else if (polled->revents && polled->fd == w->signals)
 			hear_signal(w);
-		else if (news->revents)
+		else if (polled->revents)
 			collect_capture(w, 0);
 	}
 	return true;
@@ -247,9 +262,7 @@ static bool wait_for_news(struct watcher *w, struct err *e)
 static bool begin(struct watcher *w, struct err *e)
 {
 	const struct section *watch = w->options.watch;
-	SCOPED(job) trial = {
-		0
-	}; /* better to hear of a bad destination now than in the incident */
+
 	SCOPED(process) named = { 0 };
 	sigset_t set;
 
@@ -259,22 +272,21 @@ static bool begin(struct watcher *w, struct err *e)
 	sigaddset(&set, SIGHUP);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	w->signals = signalfd(-1, &set, SFD_CLOEXEC);
-	w->fired = json_object();
+
 	if (w->signals < 0)
 		return err_errno(e, "cannot listen for signals");
 	if ((watch && watch->values[SET_PID].is_set &&
 	     !process_open(&named, (pid_t)watch->values[SET_PID].amount.value, e)) ||
-	    !job_begin(&trial, "trigger", w->options.request, e) ||
+	    !pipeline_check(w->options.request, e) ||
 	    !recorder_open(w->options.request->home, &w->targets.recorder, e) || !search(w, e))
 		return false;
 	if (named.dir > 0 && named.word == 0)
 		return err_set(e, EPERM, "we may not examine process %d; run inquest as root",
 			       named.pid);
 	count_drop(w, DROP_NONE);
-	tell(w, path_format("watching %zu %s%s", w->targets.len,
-			    w->targets.len == 1 ? "target" : "targets",
-			    named.dir > 0 ? "" : ", and any that appear")
-			.text);
+	request_notify(w->options.request, "watching %zu %s%s", w->targets.len,
+		       w->targets.len == 1 ? "target" : "targets",
+		       named.dir > 0 ? "" : ", and any that appear");
 	return true;
 }
 
@@ -291,10 +303,10 @@ bool watch_run(struct watch_options options, struct err *e)
 		act_on_alarms(&w);
 		if (follows_one && w.capture.pid <= 0 &&
 		    (w.targets.len == 0 || !w.targets.items[0].is_there)) {
-			tell(&w, "the process has ended");
+			request_notify(options.request, "the process has ended");
 			break;
 		}
-		if (!wait_for_news(&w, e))
+		if (!wait_for_events(&w, e))
 			return false;
 	}
 	if (w.capture.pid > 0 && kill(w.capture.pid, SIGTERM) == 0)

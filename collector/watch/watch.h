@@ -1,7 +1,7 @@
 /* The flight recorder and the triggers: the only part of inquest that stays running. */
 #pragma once
 
-#include "collector/pipeline/job.h"
+#include "collector/pipeline/request.h"
 
 struct watch_options {
 	const struct request *request;

@@ -19,7 +19,7 @@ static void fuzz_core(struct span input)
 	SCOPED(core_notes) notes = { 0 };
 	SCOPED(mappings) mappings = { 0 };
 	SCOPED(modules) modules = { 0 };
-	SCOPED(untyped_evidence) ev = { .json = json_object() };
+	SCOPED(evidence) ev = { 0 };
 	SCOPED(buf) head = { 0 };
 	struct core_memory memory = { &layout, file };
 	SCOPED(saved_pages) saved = { .source = core_memory_reader(&memory) };
@@ -37,7 +37,8 @@ static void fuzz_core(struct span input)
 				   auxv_find(notes.auxv, layout.arch->word, AT_ENTRY), &saved, &ev,
 				   ERR_IGNORED));
 	modules_describe(&modules, &ev);
-	signal_describe(ev.json, &notes.signal, (struct fault_place){ .mappings = &mappings });
+	signal_describe(&ev.signal, &notes.signal, (struct fault_place){ .mappings = &mappings },
+			&ev.arena);
 	lock_wait_of(layout.arch, &notes.threads.items[0].registers, saved_pages_reader(&saved));
 	smaller.arch = layout.arch;
 	ignore_result(stacks_make_core(&saved, &mappings, buf_span(&notes.bytes), &smaller, &head,
@@ -56,40 +57,37 @@ static void fuzz_link_map(struct span input)
 	link_map_walk(reader_of_span(&input), 0, (struct link_visitor){ visit_link, NULL });
 }
 
+/* Sections and symbols are read by libelf, in the examiner. This is all that root parses. */
 static void fuzz_object(struct span input)
 {
 	struct build_id id;
-	struct debug_links links;
-	uint64_t offset = 0;
 
-	ignore_result(object_build_id(reader_of_span(&input), &id, ERR_IGNORED));
-	ignore_result(object_debug_links(reader_of_span(&input), &links, ERR_IGNORED));
-	ignore_result(
-		object_find_symbol(reader_of_span(&input), "plugin_call", &offset, ERR_IGNORED));
+	ignore_result(build_id_read(reader_of_span(&input), &id, ERR_IGNORED));
 }
 
 static void fuzz_proc_text(struct span input)
 {
 	static const char *const files[] = { "proc/status", "proc/limits", "proc/cmdline",
 					     "proc/environ", "proc/cgroup" };
-	SCOPED(untyped_evidence) ev = { .json = json_object() };
+	SCOPED(evidence) ev = { 0 };
 	SCOPED(mappings) mappings = { 0 };
 	SCOPED(cgroup) cgroup = { 0 };
-	json_auto_t *sockets = json_pack("{s:[{}]}", "1");
-	struct jit_frame frame = { 0x1000, ev.json };
+	struct open_sockets sockets = { &(struct open_socket){ 1, &(struct descriptor){ 0 } }, 1,
+					1 };
+	struct jit_frame frame = { 0x1000, &(struct frame){ .jit = false } };
 
 	ARRAY_EACH(name, files)
-		untyped_evidence_attach(&ev, PART_TRIAGE, *name, input);
+		evidence_attach(&ev, PART_TRIAGE, *name, input);
 	survey_describe(&ev);
 	if (mappings_parse(&mappings, input, ERR_IGNORED))
 		mappings_describe(&mappings, &ev);
 	mappings_estimate(&mappings);
 	cgroup_locate(&cgroup, input, input);
 	json_decref(control_parse("cpu.max", input));
-	sockets_describe(sockets, "tcp", input);
-	sockets_describe(sockets, "unix", input);
+	sockets_describe(&sockets, TABLE_TCP, input, &ev.arena);
+	sockets_describe(&sockets, TABLE_UNIX, input, &ev.arena);
 	stat_number(input, STAT_PROCESSOR);
-	jit_apply_map(&(struct jit_frames){ &frame, 1, 1 }, input);
+	jit_apply_map(&(struct jit_frames){ &frame, 1, 1 }, input, &ev.arena);
 	filter_allows(input, &(struct seccomp_data){ 0 });
 }
 

@@ -45,8 +45,9 @@ static void round_trip(uint64_t seed, struct keyring *keys, const struct recipie
 	SCOPED(bundle) b = { 0 };
 	SCOPED(part) part = { 0 };
 	SCOPED(part_file) file = { 0 };
-	json_auto_t *label = json_pack("{s:s,s:s,s:s}", "id", "0123456789abcdef0123456789abcdef",
-				       "kind", "import", "time", moment_phrase(0).text);
+	const struct label label = { .id = "0123456789abcdef0123456789abcdef",
+				     .kind = KIND_SNAPSHOT,
+				     .time = "2026-01-01T00:00:00Z" };
 	const struct path name = path_format("%0*d/\xff\n", (int)random_below(&seed, 250) + 1, 0);
 	struct err e;
 

@@ -1,3 +1,4 @@
+#include "bundle/evidence/schema.h"
 #include "capture/cgroup.h"
 #include "capture/process.h"
 #include "capture/survey/control.h"
@@ -31,21 +32,25 @@ static void containers_and_pods_are_named_under_both_cgroup_drivers(void **state
 	};
 
 	ARRAY_EACH(each, cases) {
-		json_auto_t *process = json_object();
-		workload_describe(process, span_of((*each)[0]));
-		assert_json(json_at(process, "container"), (*each)[1]);
+		SCOPED(evidence) ev = { 0 };
+		json_auto_t *process = NULL;
+		workload_describe(&ev.process, span_of((*each)[0]), &ev.arena);
+		assert_true(shape_write(&process_info_shape, &ev.process, &process));
+		assert_json(json_object_get(process, "container"), (*each)[1]);
 	}
 }
 
 static void a_user_cannot_pass_a_unit_of_theirs_for_the_hosts(void **state)
 {
 	(void)state;
-	json_auto_t *process = json_object();
+	SCOPED(evidence) ev = { 0 };
 
-	workload_describe(process, span_of("/user.slice/user-1000.slice/user@1000.service/"
-					   "app.slice/payments.service"));
-	assert_json(json_at(process, "unit"), "'user@1000.service'");
-	assert_json(json_at(process, "user_unit"), "'payments.service'");
+	workload_describe(&ev.process,
+			  span_of("/user.slice/user-1000.slice/user@1000.service/"
+				  "app.slice/payments.service"),
+			  &ev.arena);
+	assert_string_equal(ev.process.unit, "user@1000.service");
+	assert_string_equal(ev.process.user_unit, "payments.service");
 }
 
 static void control_files_are_parsed_by_their_shape(void **state)
@@ -99,8 +104,11 @@ static void secrets_in_arguments_are_masked_and_the_rest_is_kept(void **state)
 		SCOPED(buf) cmdline = { 0 };
 		for (const char *at = (*each)[0]; *at; at++)
 			buf_add_byte(&cmdline, *at == '|' ? 0 : (uint8_t)*at);
-		json_auto_t *masked = mask_arguments(buf_span(&cmdline), SIZE_MAX);
-		assert_json(masked, (*each)[1]);
+		SCOPED(evidence) ev = { 0 };
+		json_auto_t *process = NULL;
+		ev.process.argv = mask_arguments(buf_span(&cmdline), SIZE_MAX, &ev.arena);
+		assert_true(shape_write(&process_info_shape, &ev.process, &process));
+		assert_json(json_object_get(process, "argv"), (*each)[1]);
 	}
 }
 

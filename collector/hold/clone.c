@@ -1,0 +1,100 @@
+#include "collector/hold/clone.h"
+
+#include "base/sys/clock.h"
+
+/* More would make the pause as long as that of an ordinary copy, and this is not staged memory. */
+#define COPIED_MAX (64 * MIB)
+
+void clone_hold_release(struct clone_hold *c)
+{
+	saved_pages_release(&c->copied);
+	process_release(&c->clone);
+}
+
+static bool escapes_a_clone(const struct mappings *all, const struct mapping *m)
+{
+	return m->flags & (MAPPING_SHARED | MAPPING_NOT_INHERITED) &&
+	       mapping_dump_size(m, all->filter) > 0;
+}
+
+static bool any_escapes(const struct mappings *all)
+{
+	VEC_EACH(m, all)
+		if (escapes_a_clone(all, m))
+			return true;
+	return false;
+}
+
+static bool copy_pages(void *context, uint64_t address, uint64_t len, enum read_method method,
+		       struct err *e)
+{
+	(void)method;
+	return saved_pages_add(context, address, address + len, e) ||
+	       (e->code == EFBIG &&
+		err_set(e, ENOTSUP, "it has more than %s of memory that a clone would not freeze",
+			size_phrase(COPIED_MAX).text));
+}
+
+static bool copy_what_escapes(struct clone_hold *c, struct live_memory *original,
+			      struct mappings *map, struct err *e)
+{
+	c->copied =
+		(struct saved_pages){ .limit = COPIED_MAX, .source = live_memory_reader(original) };
+	if (!mappings_read(map, original->dir, e))
+		return false;
+	VEC_EACH(m, map)
+		if (escapes_a_clone(map, m) &&
+		    !live_memory_scan(original, m, mapping_dump_size(m, map->filter),
+				      (struct page_visitor){ copy_pages, &c->copied }, e))
+			return false;
+	c->copied.source = (struct reader){ 0 };
+	return tracer_holds(c->tracer) || err_set(e, ERR_DEADLINE, "time ran out");
+}
+
+static bool is_kept(void *context)
+{
+	const struct clone_hold *c = context;
+
+	return tracer_keeps_clone(c->tracer);
+}
+
+static uint64_t give_up(void *context, struct err *warning)
+{
+	const struct clone_hold *c = context;
+	struct err e;
+
+	if (!tracer_finish(c->tracer, &e))
+		*warning = e;
+	else if (!c->has_copies && any_escapes(c->map))
+		err_format(warning, ESTALE,
+			   "shared memory that was mapped just before the pause is not of the same "
+			   "instant as the rest");
+	return c->tracer->held_ns;
+}
+
+bool clone_hold_begin(struct clone_hold *c, struct stop_hold *stop, struct mappings *map,
+		      uint64_t limit_ns, struct hold *hold, struct err *e)
+{
+	SCOPED(live_memory) memory = { 0 };
+
+	*c = (struct clone_hold){ &stop->tracer, .map = map, .has_copies = any_escapes(map) };
+	if (c->tracer->report.clone == 0) {
+		*e = c->tracer->report.clone_failure;
+		return false;
+	}
+	if (!process_open(&c->clone, c->tracer->report.clone, e) ||
+	    !live_memory_open(&memory, &c->clone, map, e) ||
+	    (c->has_copies && !copy_what_escapes(c, &hold->memory, map, e)))
+		return false;
+	tracer_resume(c->tracer);
+
+	live_memory_release(&hold->memory);
+	hold->memory = TAKE(memory);
+	hold->limit = (struct hold_limit){ .ns = limit_ns };
+	hold_begin(hold, (struct hold_method){ is_kept, give_up, c, deadline_in(limit_ns),
+					       "its clone had to be given up", GAP_FORK,
+					       .registers = buf_span(&c->tracer->registers),
+					       .has_final_map = c->has_copies,
+					       .copied = c->has_copies ? &c->copied : NULL });
+	return true;
+}

@@ -1,0 +1,128 @@
+#include "collector/pipeline/core.h"
+
+#include "base/sys/parallel.h"
+#include "capture/cgroup.h"
+
+/* For each CPU, and rather more than machines do: we give up early only on a lost cause. */
+#define COPY_PER_SECOND (8 * GIB)
+#define COMPRESS_PER_SECOND (1 * GIB)
+enum { MISSING_RANGES_MAX = 1024 };
+
+void core_release(struct core *c)
+{
+	stage_release(&c->stage);
+	plan_release(&c->plan);
+	buf_release(&c->head);
+	core_layout_release(&c->layout);
+	*c = (struct core){ 0 };
+}
+
+bool core_lay_out(struct core *c, const struct image *i, const struct live_memory *memory,
+		  struct evidence *ev, struct err *e)
+{
+	c->layout.arch = i->arch;
+	VEC_EACH(m, &i->mappings) {
+		struct segment s = { .flags = m->access,
+				     .address = m->start,
+				     .size = mapping_size(m),
+				     .stored = mapping_dump_size(m, i->mappings.filter) };
+		/* The first page of every ELF file has been saved, so this mapping is of another
+		 * kind. */
+		if (mapping_dumps_header_only(m, i->mappings.filter) &&
+		    saved_pages_at(&i->saved, m->start).len == 0)
+			s.stored = 0;
+		if (s.stored > 0 && live_memory_scan_is_partial(memory, m))
+			evidence_gap(ev, GAP_SHARED_MEMORY,
+				     "%s: only the pages that the process had mapped in are kept",
+				     m->path);
+		if (!VEC_PUSH(&c->layout.loads, e, s))
+			return false;
+	}
+	return core_make_layout(&c->layout, buf_span(&i->notes.bytes), &c->head, e);
+}
+
+bool core_plan(struct core *c, const struct hold *hold, uint64_t max_page_bytes, struct err *e)
+{
+	plan_release(&c->plan);
+	c->plan = (struct plan){ .layout = &c->layout,
+				 .head = buf_span(&c->head),
+				 .memory = &hold->memory,
+				 .copied = hold->method.copied };
+	return plan_make(&c->plan, max_page_bytes, hold->method.deadline, e);
+}
+
+void core_free_stage(struct core *c, struct claim *claim)
+{
+	stage_release(&c->stage);
+	claim_staging(claim, 0, 0);
+}
+
+bool core_reserve_stage(struct core *c, uint64_t bytes, struct amount staging, struct claim *claim)
+{
+	if (bytes <= c->stage.capacity)
+		return true;
+	stage_release(&c->stage);
+	/* Whatever the setting says, we leave room for our buffers and for everyone else. */
+	const uint64_t available = memory_available();
+	const uint64_t budget =
+		MIN(amount_of(staging, available), subtract_capped(available / 4 * 3, 32 * MIB));
+	if (claim_staging(claim, bytes, budget) && stage_reserve(&c->stage, bytes, ERR_IGNORED))
+		return true;
+	core_free_stage(c, claim);
+	return false;
+}
+
+bool core_check_time(uint64_t bytes, bool is_staged, uint64_t ns, struct err *e)
+{
+	const uint64_t per_ms =
+		(is_staged ? COPY_PER_SECOND : COMPRESS_PER_SECOND) * parallel_width() / 1000;
+
+	return bytes / per_ms <= ns / MILLISECOND ||
+	       err_set(e, ERR_DEADLINE, "its %s could not be %s in time", size_phrase(bytes).text,
+		       is_staged ? "copied" : "compressed");
+}
+
+/* The stage has the extents back to back. What lies between them in the file is zeros. */
+static bool read_staged(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e)
+{
+	(void)e;
+	const struct core *c = context;
+	const struct extents *all = &c->plan.extents;
+	const struct extent *first = VEC_FLOOR(all, offset, offset);
+
+	memset(into, 0, len);
+	for (const struct extent *x = first;
+	     x && x < all->items + all->len && x->offset < offset + len; x++) {
+		const uint64_t from = MAX(offset, x->offset);
+		const struct span stored = span_slice(c->stage.filled, x->stored_at, x->len);
+		const struct span bytes = span_slice(stored, from - x->offset, offset + len - from);
+		if (bytes.len > 0)
+			memcpy(into + (from - offset), bytes.data, bytes.len);
+	}
+	return true;
+}
+
+struct reader core_staged_reader(struct core *c)
+{
+	return (struct reader){ read_staged, c };
+}
+
+void core_note_truncation(struct core *c, uint64_t size, const char *why, struct evidence *ev)
+{
+	struct capture_info *capture = &ev->capture;
+
+	c->is_truncated = true;
+	evidence_gap(ev, GAP_CORE, "it is truncated, at %lu of %lu bytes: %s", size, c->layout.size,
+		     why);
+	capture->core_expected_bytes = number_of(c->layout.size);
+	capture->core_received_bytes = number_of(size);
+	VEC_EACH(s, &c->layout.loads) {
+		const uint64_t kept = MIN(s->stored, subtract_capped(size, s->offset));
+		if (kept < s->stored && capture->core_missing.len < MISSING_RANGES_MAX)
+			LIST_PUSH(&ev->arena, &capture->core_missing,
+				  (struct missing_range){ address_of(s->address + kept),
+							  address_of(s->address + s->stored),
+							  s->offset + kept, s->stored - kept });
+		s->stored = kept;
+	}
+}

@@ -1,0 +1,208 @@
+#include "collector/pipeline/finish.h"
+
+#include "base/sys/clock.h"
+#include "bundle/evidence/schema.h"
+#include "capture/memory/stacks.h"
+#include "capture/modules/jit.h"
+#include "collector/audit.h"
+#include "collector/config/host_keys.h"
+#include "collector/pipeline/debug_files.h"
+#include "collector/pipeline/hooks.h"
+#include "collector/pipeline/profile.h"
+#include "collector/store/metrics.h"
+#include "collector/store/repeats.h"
+
+/* The examiner gets its pages from the whole core, where there is one on the stage or sealed. */
+static struct fingerprint examine(struct pipeline *p, const struct profiler *profiler)
+{
+	const uint64_t time_ns = interrupt_pending() ? UNWIND_TIME_HURRIED : UNWIND_TIME;
+	struct core_memory memory = { &p->core.layout };
+
+	if (core_is_staged(&p->core))
+		memory.file = core_staged_reader(&p->core);
+	else if (p->core.is_sealed)
+		memory.file = sealed_core_reader(&p->sealed_core, &p->destination.writer);
+	p->image.saved.source =
+		memory.file.read ? core_memory_reader(&memory) : (struct reader){ 0 };
+
+	const struct fingerprint fingerprint = pipeline_examine(p, SIZE_MAX, time_ns);
+	if (profiler)
+		profile_examine(&p->evidence, profiler, &p->image, &p->examiner, time_ns);
+	p->image.saved.source = (struct reader){ 0 };
+	sealed_core_release(&p->sealed_core);
+	jit_name_frames(&p->image.modules, &p->evidence);
+	return fingerprint;
+}
+
+static void count_crash(struct pipeline *p, const struct fingerprint *fingerprint)
+{
+	const struct label label = evidence_label(&p->evidence);
+
+	if (!destination_is_store(&p->destination) || !*fingerprint->site)
+		return;
+	if (p->request->is_unattended && !p->is_judged)
+		repeats_judge(&p->destination.store, fingerprint->site, p->wall_ns);
+	json_auto_t *json = NULL;
+	if (shape_write(&label_shape, &label, &json))
+		repeats_count(&p->destination.store, json);
+}
+
+static void open_binaries(struct image *i, struct examiner *x, struct evidence *ev)
+{
+	VEC_EACH(m, &i->modules)
+		if (!m->in_memory && module_open(&i->modules, m, &i->saved, ev) &&
+		    !interrupt_pending())
+			debug_files_find(x, &i->modules, m, ev);
+}
+
+/* In the kernel's handler, evidence that nobody can vouch for is better than none. */
+static bool get_signer(const struct request *r, struct signer *signer, struct evidence *ev,
+		       struct err *e)
+{
+	if (host_signer(r->home, signer, e))
+		return true;
+	if (!r->is_unattended)
+		return false;
+	request_notify(r, "signing with a key made for this bundle alone: %s", e->text);
+	evidence_gap(ev, GAP_SIGNATURE, "it is by a key that was made for this bundle alone: %s",
+		     e->text);
+	return signer_generate(signer, e);
+}
+
+static bool seal_staged_core(struct pipeline *p, struct err *e)
+{
+	struct core_content content = core_content_of_plan(&p->core.plan);
+
+	content.source = source_of_span(&p->core.stage.filled);
+	content.may_give_up = true;
+	const bool is_sealed = pipeline_seal_memory(p, &content, e);
+	core_free_stage(&p->core, &p->destination.claim);
+	return is_sealed;
+}
+
+/* The memory part with a core of the saved pages alone, or with no core if there are no stacks. */
+static bool seal_saved_pages(struct pipeline *p, struct err *e)
+{
+	struct image *i = &p->image;
+	SCOPED(core_layout) layout = { .arch = i->arch };
+	SCOPED(buf) head = { 0 };
+	SCOPED(plan) plan = { .layout = &layout, .copied = &i->saved };
+
+	if (!i->has_stacks || p->verdict.core == CORE_NONE)
+		return pipeline_seal_memory(p, NULL, e);
+	if (!stacks_make_core(&i->saved, &i->mappings, buf_span(&i->notes.bytes), &layout, &head,
+			      e))
+		return false;
+	plan.head = buf_span(&head);
+	const struct core_content content = core_content_of_plan(&plan);
+	return plan_make(&plan, UNLIMITED, UNLIMITED, e) && pipeline_seal_memory(p, &content, e);
+}
+
+static enum core_state state_of_core(const struct core *core, const struct verdict *verdict)
+{
+	if (!core->is_sealed)
+		return CORE_IS_ABSENT;
+	if (verdict->level != KEEP_CORE)
+		return CORE_IS_STACKS;
+	return core->is_truncated ? CORE_IS_TRUNCATED : CORE_IS_COMPLETE;
+}
+
+static void describe_outcome(struct pipeline *p)
+{
+	struct evidence *ev = &p->evidence;
+
+	if (!bundle_writer_has_part(&p->destination.writer, PART_MEMORY))
+		ev->attachments = (__typeof__(ev->attachments)){ 0 };
+	ev->capture.core = state_of_core(&p->core, &p->verdict);
+	ev->capture.degraded = p->verdict.cause;
+	ev->capture.total_ms = milliseconds_of(clock_now() - p->start.monotonic_ns);
+	ev->capture.cpu_ms = milliseconds_of(clock_cpu_ns() - p->start.cpu_ns);
+	ev->capture.core_missing.is_known = ev->gaps.is_known = true;
+	modules_describe(&p->image.modules, ev);
+	if (ev->arena.failed)
+		evidence_gap(ev, GAP_GAPS, "we ran out of memory, so any value may be missing");
+}
+
+/* Writes what the verdict says, going on from a memory part that is there already. */
+static bool seal_parts(struct pipeline *p, const struct signer *signer, struct err *e)
+{
+	struct destination *d = &p->destination;
+	const enum keep_level level = p->verdict.level;
+
+	if (p->verdict.keeps_memory && level <= KEEP_STACKS_ALONE && !p->core.is_sealed &&
+	    !(core_is_staged(&p->core) ? seal_staged_core(p, e) : seal_saved_pages(p, e)))
+		return false;
+	if (level <= KEEP_STACKS && p->image.modules.len > 0 &&
+	    !seal_binaries(d, &p->policy.triage, &p->image.modules, &p->evidence, e))
+		return false;
+	describe_outcome(p);
+	const struct label label = pipeline_label(p);
+	/* A label that lacked an escrow key would let a shared copy drop that reader. */
+	if (label.escrow.len != policy_get(&p->policy, SET_ESCROW)->keys.len)
+		return err_memory(e);
+	return destination_rewind(d, d->writer.container.size,
+				  level == KEEP_LABEL ? FOR_LABEL : FOR_TRIAGE, e) &&
+	       (level == KEEP_LABEL || seal_triage(d, &p->policy.triage, &p->evidence, e)) &&
+	       bundle_finish(&d->writer, label, signer, e);
+}
+
+/* After each failure, starts the file again with less in it. */
+static bool seal_what_fits(struct pipeline *p, const struct signer *signer, struct err *e)
+{
+	while (!seal_parts(p, signer, e)) {
+		if (p->verdict.level == KEEP_LABEL)
+			return false;
+		verdict_lower_for(&p->verdict, p->verdict.level + 1, e, &p->evidence);
+		p->core.is_sealed = false;
+		p->evidence.capture.core_missing.len = 0;
+		bundle_forget_parts(&p->destination.writer);
+		modules_unstore(&p->image.modules, PART_MEMORY);
+		modules_unstore(&p->image.modules, PART_BINARIES);
+		if (!destination_rewind(&p->destination, 0, FOR_BULK, e))
+			return false;
+	}
+	return true;
+}
+
+static void announce(struct pipeline *p)
+{
+	const struct request *r = p->request;
+	const struct evidence *ev = &p->evidence;
+	const struct value *command = policy_get(&p->policy, SET_ON_CAPTURE);
+	const char *path = p->destination.output.path.text;
+	const struct label label = pipeline_label(p);
+	struct err e;
+
+	audit_record("capture", ev->id, path, "%s of pid %lu, %s",
+		     NAME_OR(capture_kind, ev->kind, "?"), ev->process.pid.value,
+		     text_or(ev->process.comm, "?"));
+	r->report(r->context, path, ev);
+	if (!destination_is_store(&p->destination))
+		return;
+	destination_tidy(&p->destination, r);
+	if (!metrics_note_capture(&p->destination.store, r->config, ev, &e))
+		request_notify(r, "%s", e.text);
+	if (command->is_set)
+		hooks_announce(command->texts.items[0], &label, path, r);
+}
+
+bool pipeline_finish(struct pipeline *p, const struct profiler *profiler, struct err *e)
+{
+	SCOPED(signer) signer = { 0 };
+
+	if (p->verdict.level != KEEP_CORE)
+		core_free_stage(&p->core, &p->destination.claim);
+	survey_host(&p->evidence);
+	mappings_describe(&p->image.mappings, &p->evidence);
+	const struct fingerprint fingerprint = examine(p, profiler);
+	count_crash(p, &fingerprint);
+	if (p->verdict.level <= KEEP_STACKS)
+		open_binaries(&p->image, &p->examiner, &p->evidence);
+	examiner_release(&p->examiner);
+
+	if (!get_signer(p->request, &signer, &p->evidence, e) || !seal_what_fits(p, &signer, e) ||
+	    !destination_publish(&p->destination, &p->evidence, p->wall_ns, e))
+		return false;
+	announce(p);
+	return true;
+}

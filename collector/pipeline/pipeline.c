@@ -1,0 +1,209 @@
+#include "collector/pipeline/pipeline.h"
+
+#include <sys/resource.h>
+
+#include "base/sys/clock.h"
+#include "bundle/evidence/schema.h"
+#include "capture/events/perf.h"
+#include "capture/logs/kernel_log.h"
+#include "collector/audit.h"
+#include "collector/config/host_keys.h"
+#include "collector/pipeline/death.h"
+#include "collector/pipeline/hooks.h"
+#include "collector/pipeline/threads.h"
+#include "collector/store/recorder.h"
+
+void pipeline_release(struct pipeline *p)
+{
+	sealed_core_release(&p->sealed_core);
+	destination_release(&p->destination);
+	examiner_release(&p->examiner);
+	core_release(&p->core);
+	image_release(&p->image);
+	policy_release(&p->policy);
+	logs_release(&p->logs);
+	evidence_release(&p->evidence);
+}
+
+/* A process may have thousands of libraries and threads, and we hold descriptors for each. */
+static void raise_file_limit(void)
+{
+	const rlim_t wanted = 4 * (rlim_t)MODULES_MAX + 3 * (rlim_t)PERF_EVENTS_MAX;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted &&
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ wanted, MAX(wanted, limit.rlim_max) }) != 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+bool pipeline_forget_survey(struct pipeline *p, struct err *e)
+{
+	const struct request *r = p->request;
+	struct evidence *ev = &p->evidence;
+
+	logs_release(&p->logs);
+	evidence_release(ev);
+	ev->format = number_of(BUNDLE_FORMAT);
+	ev->id = p->start.id;
+	ev->kind = p->start.kind;
+	ev->capture =
+		(struct capture_info){ .reason = evidence_text(ev, r->reason),
+				       .incident = evidence_text(ev, r->incident),
+				       .trigger = r->trigger ? *r->trigger : (struct trigger){ 0 },
+				       .uid = number_of(getuid()),
+				       .login_uid = number_of(audit_login_uid()) };
+	p->wall_ns = survey_time(ev);
+	return arena_check(&ev->arena, e);
+}
+
+bool pipeline_start_over(struct pipeline *p, struct err *e)
+{
+	core_release(&p->core);
+	image_release(&p->image);
+	return pipeline_forget_survey(p, e);
+}
+
+bool pipeline_begin(struct pipeline *p, enum capture_kind kind, const struct request *request,
+		    struct err *e)
+{
+	uint8_t random[BUNDLE_ID_LEN / 2];
+
+	p->request = request;
+	p->start = (struct capture_start){ kind, .monotonic_ns = clock_now(),
+					   .cpu_ns = clock_cpu_ns() };
+	randombytes_buf(random, sizeof random);
+	sodium_bin2hex(p->start.id, sizeof p->start.id, random, sizeof random);
+	p->policy = (struct policy){ .config = request->config, .flags = request->flags };
+	raise_file_limit();
+	return pipeline_forget_survey(p, e) &&
+	       destination_open(&p->destination, request, p->wall_ns, e);
+}
+
+bool pipeline_check(const struct request *request, struct err *e)
+{
+	SCOPED(pipeline) trial = { 0 };
+
+	return pipeline_begin(&trial, KIND_UNKNOWN, request, e);
+}
+
+void pipeline_survey(struct pipeline *p, const struct process *process, struct cgroup *cgroup,
+		     enum thread_detail detail)
+{
+	struct evidence *ev = &p->evidence;
+	struct err e;
+
+	if (!cgroup_open(cgroup, process->dir, &e))
+		evidence_gap(ev, GAP_CGROUP, "%s", e.text);
+	p->wall_ns = survey_time(ev);
+	survey_counters(ev, process, cgroup);
+	survey_threads(ev, process, detail);
+	survey_identity(ev, process);
+	survey_fds(ev, process);
+	logs_pin(&p->logs, process);
+	recorder_attach(p->request->home, ev);
+}
+
+/* With no reader named, the home's own identity is the reader. */
+static bool add_own_identity(struct policy *policy, const struct request *r, struct err *e)
+{
+	SCOPED(recipients) own = { 0 };
+	bool was_made = false;
+
+	if (r->is_unattended)
+		return !host_identity_public(r->home, &own, ERR_IGNORED) ||
+		       policy_add_full(policy, &own, e);
+	if (!host_identity_ensure(r->home, &own, &was_made, e))
+		return false;
+	if (was_made)
+		request_notify(r,
+			       "no reader is named, so we made the identity %s and encrypt to it; "
+			       "without that file no bundle opens",
+			       home_file(r->home, IDENTITY_NAME).text);
+	return policy_add_full(policy, &own, e);
+}
+
+bool pipeline_decide(struct pipeline *p, bool is_verified, struct err *e)
+{
+	struct evidence *ev = &p->evidence;
+	struct policy *policy = &p->policy;
+
+	ev->process.verified = flag_of(is_verified);
+	if (!policy_choose(policy, &ev->process, e) ||
+	    (policy->triage.len == 0 && !add_own_identity(policy, p->request, e)))
+		return false;
+	ev->capture.rule = policy->rule ? policy->rule->name : NULL;
+	ev->capture.rule_withheld = policy->rule ? policy->rule_withheld : NULL;
+	p->verdict = verdict_of(policy, ev);
+	destination_claim(&p->destination, evidence_label(ev));
+	return true;
+}
+
+struct label pipeline_label(struct pipeline *p)
+{
+	struct label label = evidence_label(&p->evidence);
+
+	VEC_EACH(key, &policy_get(&p->policy, SET_ESCROW)->keys)
+		LIST_PUSH(&p->evidence.arena, &label.escrow, key->text);
+	return label;
+}
+
+void pipeline_attach_logs(struct pipeline *p, const struct hold *hold)
+{
+	struct evidence *ev = &p->evidence;
+
+	if (!logs_are_pinned(&p->logs))
+		return;
+	modules_describe(&p->image.modules, ev);
+	logs_attach(&p->logs, ev);
+	kernel_log_attach(ev);
+	const struct label label = evidence_label(ev);
+	hooks_attach(&policy_get(&p->policy, SET_ATTACH)->texts, &label,
+		     hold_is_active(hold) ? hold->method.deadline : UNLIMITED, ev);
+}
+
+bool pipeline_seal_memory(struct pipeline *p, const struct core_content *core, struct err *e)
+{
+	pipeline_attach_logs(p, core ? core->hold : NULL);
+	const bool is_sealed =
+		seal_memory(&p->destination, &p->policy.full, core, &p->image, &p->evidence, e);
+	p->core.is_sealed = is_sealed && core;
+	return is_sealed;
+}
+
+void pipeline_note_death(struct pipeline *p)
+{
+	/* The message is the process's memory, so it is kept only where memory is. */
+	if (p->verdict.keeps_memory)
+		death_read_abort_message(&p->evidence, &p->image, &p->examiner);
+	death_name_sender(&p->evidence, &p->image.notes.signal);
+}
+
+struct fingerprint pipeline_examine(struct pipeline *p, size_t count, uint64_t time_ns)
+{
+	struct evidence *ev = &p->evidence;
+	struct image *i = &p->image;
+
+	if (i->arch) {
+		const struct handled_fault handled =
+			threads_examine(ev, i, &p->examiner, count, time_ns);
+		if (i->notes.signal.number != 0)
+			death_describe(ev, i, &handled);
+	}
+	modules_describe(&i->modules, ev);
+	json_auto_t *json = NULL;
+	const struct fingerprint fingerprint =
+		evidence_has_signal(ev) && shape_write(&evidence_shape, ev, &json)
+			? fingerprint_of(json)
+			: (struct fingerprint){ 0 };
+	ev->fingerprint = evidence_text(ev, fingerprint.text);
+	return fingerprint;
+}
+
+void pipeline_let_go(struct pipeline *p, struct hold *hold)
+{
+	p->image.saved.source = (struct reader){ 0 };
+	hold_let_go(hold);
+	p->evidence.capture.held_ms = milliseconds_of(hold->held_ns);
+	if (hold->warning.code != 0)
+		evidence_gap(&p->evidence, hold->method.warning_subject, "%s", hold->warning.text);
+}

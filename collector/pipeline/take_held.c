@@ -1,0 +1,260 @@
+#include "collector/pipeline/take_held.h"
+
+#include "base/sys/clock.h"
+#include "base/sys/parallel.h"
+#include "collector/pipeline/identity.h"
+#include "collector/store/repeats.h"
+
+/* Room on the stage for each thread's notes, and for what the process adds before it is stopped. */
+#define THREAD_BYTES (4 * KIB)
+#define STAGE_SLACK (4 * MIB)
+
+static void give_up_core(struct pipeline *p, const struct hold *hold, const struct err *failure)
+{
+	verdict_give_up_core(&p->verdict, hold->limit, failure, &p->evidence);
+}
+
+static bool reserve_stage(struct pipeline *p, uint64_t bytes)
+{
+	return core_reserve_stage(&p->core, bytes, policy_get(&p->policy, SET_STAGING)->amount,
+				  &p->destination.claim);
+}
+
+static bool prepare_copy(struct pipeline *p, const struct process *process, const struct hold *hold,
+			 bool copies_in_pause, struct err *e)
+{
+	const uint64_t bytes = mappings_estimate(&p->image.mappings);
+	const uint64_t expected = bytes + process_status(process, "Threads:") * THREAD_BYTES;
+
+	if (interrupt_pending())
+		return err_set(e, ERR_INTERRUPTED, "we were told to end");
+	if (bytes > policy_number(&p->policy, SET_MAX_CORE))
+		return err_set(e, ERR_OVER_LIMIT, "it has %s of pages", size_phrase(bytes).text);
+	const bool is_staged = reserve_stage(p, expected + expected / 16 + STAGE_SLACK);
+	if (!copies_in_pause)
+		return true;
+	/* The logs come before the core in the memory part, which is then written in the pause. */
+	if (!is_staged)
+		pipeline_attach_logs(p, NULL);
+	if (!core_check_time(bytes, is_staged, hold->limit.ns, e))
+		return false;
+	stage_prefault(&p->core.stage, expected);
+	return true;
+}
+
+void take_prepare(struct pipeline *p, const struct process *process, const struct hold *hold,
+		  bool copies_in_pause)
+{
+	struct err e;
+
+	if (verdict_wants_core(&p->verdict) && !prepare_copy(p, process, hold, copies_in_pause, &e))
+		give_up_core(p, hold, &e);
+}
+
+static void take_modules(struct pipeline *p, const struct process *process, const struct hold *hold)
+{
+	struct image *i = &p->image;
+
+	identity_check_arguments(&p->evidence, i);
+	image_find_modules(i, i->arch ? i->notes.auxv : evidence_file(&p->evidence, "proc/auxv"),
+			   i->arch ? i->arch->word : MAX(process->word, 4), &p->evidence);
+	modules_pin(&i->modules, process, hold->memory.dir, &i->mappings);
+}
+
+/* Copies the laid-out core to the stage, or else into the bundle. Success lets the process go. */
+static bool take_core(struct pipeline *p, struct hold *hold, struct err *e)
+{
+	struct core *core = &p->core;
+	const uint64_t deadline = hold->method.deadline;
+
+	if (!core_plan(core, hold, policy_number(&p->policy, SET_MAX_CORE), e))
+		return false;
+	const uint64_t size = plan_stored_size(&core->plan);
+	const bool is_staged = reserve_stage(p, size);
+	p->evidence.capture.staged = flag_of(is_staged);
+	p->evidence.capture.page_bytes = number_of(core->plan.page_bytes);
+	if (!core_check_time(size, is_staged, subtract_capped(deadline, clock_now()), e))
+		return false;
+	if (!is_staged) {
+		struct core_content content = core_content_of_plan(&core->plan);
+		content.hold = hold;
+		content.may_give_up = true;
+		return pipeline_seal_memory(p, &content, e);
+	}
+	if (!stage_fill(&core->stage, plan_reader(&core->plan), size, deadline, e) ||
+	    (hold_has_lapsed(hold) && !hold_explain_lapse(hold, e))) {
+		stage_release(&core->stage);
+		return false;
+	}
+	hold_let_go(hold);
+	return true;
+}
+
+/* The first work under a hold, in two tasks that run side by side. */
+struct first_work {
+	struct pipeline *pipeline;
+	const struct process *process;
+	struct hold *hold;
+	struct mappings final_map;
+	struct err map_failure; /* its code is 0 if the map was read */
+};
+
+static void first_work_release(struct first_work *w)
+{
+	mappings_release(&w->final_map);
+}
+
+static bool take_stacks(struct first_work *w, struct err *e)
+{
+	struct pipeline *p = w->pipeline;
+	struct image *i = &p->image;
+	struct err failure;
+
+	if (!image_make_notes(i, &w->hold->method, w->process, &p->evidence, e))
+		return false;
+	/* The map from before the hold serves, unless a thread has started or moved since. */
+	if (!w->hold->method.has_final_map && !image_maps_all_threads(i) &&
+	    !mappings_read(&i->mappings, w->hold->memory.dir, &failure) &&
+	    verdict_wants_core(&p->verdict))
+		give_up_core(p, w->hold, &failure);
+	image_save_stacks(i, live_memory_reader(&w->hold->memory), w->hold);
+	return true;
+}
+
+static bool do_first_work(struct tasks *tasks, void *context, struct err *e)
+{
+	enum { STACKS, MAP };
+	struct first_work *w = context;
+	struct err failure;
+
+	for (uint64_t task = 0; tasks_take(tasks, &task);) {
+		if (task == STACKS && !take_stacks(w, e))
+			return false;
+		if (task == MAP && !mappings_read(&w->final_map, w->hold->memory.dir, &failure))
+			w->map_failure = failure;
+	}
+	return true;
+}
+
+/* A whole core needs the map as it is now. That walks all page tables, so the stacks do not wait.
+ */
+static bool take_stacks_and_map(struct pipeline *p, const struct process *process,
+				struct hold *hold, struct err *e)
+{
+	const bool needs_map = verdict_wants_core(&p->verdict) && !hold->method.has_final_map;
+	SCOPED(first_work) w = { p, process, hold };
+
+	if (!parallel_run(1 + needs_map, do_first_work, &w, e))
+		return false;
+	if (needs_map && w.map_failure.code == 0) {
+		mappings_release(&p->image.mappings);
+		p->image.mappings = TAKE(w.final_map);
+	} else if (needs_map && verdict_wants_core(&p->verdict)) {
+		give_up_core(p, hold, &w.map_failure);
+	}
+	return true;
+}
+
+void take_held(struct pipeline *p, const struct process *process, struct hold *hold)
+{
+	struct image *i = &p->image;
+	struct err e;
+
+	if (!take_stacks_and_map(p, process, hold, &e)) {
+		take_unheld(p, process, hold, &e);
+		return;
+	}
+	take_modules(p, process, hold);
+	pipeline_note_death(p);
+	if (i->has_stacks ? !image_add_file_note(i, &e) : !hold_explain_lapse(hold, &e)) {
+		i->has_stacks = false;
+		p->verdict.missed_stacks = true;
+		give_up_core(p, hold, &e);
+	} else if (verdict_wants_core(&p->verdict) &&
+		   !(core_lay_out(&p->core, i, &hold->memory, &p->evidence, &e) &&
+		     take_core(p, hold, &e))) {
+		if (e.code == ESRCH)
+			hold_explain_lapse(hold, &e);
+		give_up_core(p, hold, &e);
+	}
+	pipeline_let_go(p, hold);
+}
+
+void take_unheld(struct pipeline *p, const struct process *process, struct hold *hold,
+		 const struct err *why)
+{
+	struct evidence *ev = &p->evidence;
+
+	hold_let_go(hold);
+	p->verdict.missed_stacks = true;
+	if (why->code == EBUSY)
+		verdict_lower(&p->verdict, KEEP_STACKS, DEGRADED_TRACED,
+			      text_or(arena_printf(&ev->arena, "there is no core and no stack: %s",
+						   why->text),
+				      why->text),
+			      ev);
+	else
+		give_up_core(p, hold, why);
+	if (hold->memory.mem > 0) {
+		p->image.saved.source = live_memory_reader(&hold->memory);
+		take_modules(p, process, hold);
+	}
+	pipeline_let_go(p, hold);
+}
+
+/* Unwinding lengthens the hold, so it is done here only if the cheap signs suggest a repeat. */
+static void check_for_repeat(struct pipeline *p, const struct process *process)
+{
+	const struct image *i = &p->image;
+	const struct store *store = &p->destination.store;
+	const uint64_t pc = i->notes.threads.items[0].registers.slots[i->arch->pc_slot];
+	const struct module *m = modules_at(&i->modules, pc);
+	const uint64_t signs[] = { process->exe.device, process->exe.inode,
+				   (uint64_t)i->notes.signal.number, m ? pc - m->start : 0 };
+
+	if (p->verdict.level > KEEP_STACKS || !repeats_suspect(store, SPAN_OF_ARRAY(signs)))
+		return;
+	const struct fingerprint fingerprint = pipeline_examine(p, 1, UNWIND_TIME_HURRIED);
+	p->is_judged = true;
+	if (repeats_judge(store, fingerprint.site, p->wall_ns))
+		verdict_lower(&p->verdict, KEEP_TRIAGE, DEGRADED_REPEAT,
+			      "this crash keeps happening, so only its first few and one an hour "
+			      "are kept whole; 'inquest list --group' finds them",
+			      &p->evidence);
+}
+
+/* Whether /proc would give other bytes than the kernel writes to the pipe. */
+static bool proc_would_differ(const struct mappings *map, const struct live_memory *memory)
+{
+	VEC_EACH(m, map)
+		if (mapping_dump_size(m, map->filter) > 0 &&
+		    (m->flags & MAPPING_KEYED || live_memory_scan_is_partial(memory, m)))
+			return true;
+	return false;
+}
+
+bool take_dumping(struct pipeline *p, const struct process *process, struct hold *hold)
+{
+	struct image *i = &p->image;
+	struct err e;
+
+	if (!hold_open_memory(hold, process, &i->mappings, &e))
+		return false;
+	image_save_stacks(i, live_memory_reader(&hold->memory), hold);
+	take_modules(p, process, hold);
+	pipeline_note_death(p);
+	if (!i->has_stacks)
+		return false;
+	check_for_repeat(p, process);
+	if (!verdict_wants_core(&p->verdict))
+		return true;
+	if (proc_would_differ(&i->mappings, &hold->memory))
+		return false;
+	if (take_core(p, hold, &e))
+		return true;
+	/* These are failures of /proc, or of our plan, that the pipe does not share. */
+	if (e.code == ESRCH || e.code == ESTALE || e.code == EIO || e.code == E2BIG)
+		return false;
+	give_up_core(p, hold, &e);
+	return true;
+}

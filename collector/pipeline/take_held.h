@@ -1,0 +1,24 @@
+/* Taking a process whose memory we can read. What fails here lowers the verdict. */
+#pragma once
+
+#include "collector/pipeline/pipeline.h"
+
+/*
+ * For a live process, before the hold begins and with its memory open: does all that would
+ * otherwise lengthen the pause, and gives up on a core that cannot be had. With `copies_in_pause`
+ * false, the core will be read after the process has resumed.
+ */
+void take_prepare(struct pipeline *p, const struct process *process, const struct hold *hold,
+		  bool copies_in_pause);
+
+/* Takes all that the verdict allows of a process under an active hold, and lets it go. */
+void take_held(struct pipeline *p, const struct process *process, struct hold *hold);
+/* For a process that could not be held, for the reason `why`: takes all that needs no hold. */
+void take_unheld(struct pipeline *p, const struct process *process, struct hold *hold,
+		 const struct err *why);
+
+/*
+ * For a process that is dumping core, whose notes and layout have come from the kernel: fetches
+ * its pages through /proc. Returns false if the rest of the pipe is needed after all.
+ */
+bool take_dumping(struct pipeline *p, const struct process *process, struct hold *hold);

@@ -1,0 +1,112 @@
+#include "collector/pipeline/threads.h"
+
+#include "base/data/index.h"
+#include "capture/survey/locks.h"
+#include "collector/pipeline/unwinding.h"
+
+/* So much of each stack goes to the examiner unasked, which spares most threads a round trip. */
+#define STACK_TOP (16 * KIB)
+
+struct indexed_thread {
+	struct thread thread;
+	bool is_in_notes;
+};
+
+/* The threads of the evidence, under the ids that a core and the process's memory know them by. */
+struct thread_index {
+	struct index by_inner_id;
+	VEC(struct indexed_thread) entries;
+};
+
+static void thread_index_release(struct thread_index *x)
+{
+	index_release(&x->by_inner_id);
+	VEC_RELEASE(&x->entries);
+}
+
+/* NULL if there is no such thread. */
+static struct indexed_thread *find_thread(const struct thread_index *x, pid_t inner_id)
+{
+	const uint64_t id = (uint32_t)inner_id;
+	size_t place = 0;
+
+	return index_find(&x->by_inner_id, INDEX_KEY(id), &place) ? &x->entries.items[place] : NULL;
+}
+
+static bool add_thread(struct thread_index *x, const struct thread *thread)
+{
+	const uint64_t id = number_or(thread->ns_tid, thread->tid);
+	struct indexed_thread *entry = INDEX_ENTRY(&x->by_inner_id, &x->entries, INDEX_KEY(id));
+
+	if (entry)
+		entry->thread = *thread;
+	return entry != NULL;
+}
+
+/* Threads that the survey missed are added, and those that the notes lack come last. */
+static bool order_threads(struct evidence *ev, const struct core_notes *notes,
+			  struct thread_index *x)
+{
+	struct threads ordered = { 0 };
+
+	VEC_EACH(thread, &ev->threads)
+		if (!add_thread(x, thread))
+			return false;
+	VEC_EACH(t, &notes->threads) {
+		if (!find_thread(x, t->tid) &&
+		    !add_thread(x, &(struct thread){ .tid = (uint32_t)t->tid }))
+			return false;
+		struct indexed_thread *entry = find_thread(x, t->tid);
+		entry->is_in_notes = true;
+		if (!LIST_PUSH(&ev->arena, &ordered, entry->thread))
+			return false;
+	}
+	VEC_EACH(entry, &x->entries)
+		if (!entry->is_in_notes)
+			LIST_PUSH(&ev->arena, &ordered, entry->thread);
+	ev->threads = ordered;
+	return true;
+}
+
+static struct wait wait_of(struct image *i, const struct core_thread *t,
+			   const struct thread_index *x)
+{
+	const struct lock_wait lock =
+		lock_wait_of(i->arch, &t->registers, saved_pages_reader(&i->saved));
+	/* The holder's id is read from memory, so it is given only if there is such a thread. */
+	const struct indexed_thread *holder = find_thread(x, lock.holder);
+
+	if (lock.kind == WAIT_NONE || !mappings_find(&i->mappings, lock.address))
+		return (struct wait){ 0 };
+	return (struct wait){ lock.kind, address_of(lock.address),
+			      number_if(holder, holder ? holder->thread.tid : 0) };
+}
+
+struct handled_fault threads_examine(struct evidence *ev, struct image *i, struct examiner *x,
+				     size_t count, uint64_t time_ns)
+{
+	SCOPED(thread_index) index = { 0 };
+	SCOPED(unwinding) u = { x, i, ev, GAP_STACKS };
+	struct handled_fault handled = { 0 };
+
+	if (!order_threads(ev, &i->notes, &index)) {
+		evidence_gap(ev, GAP_STACKS, "some stacks are not unwound: out of memory");
+		return handled;
+	}
+	unwinding_begin(&u, i->arch, time_ns);
+	for (size_t n = 0; n < MIN(count, i->notes.threads.len); n++) {
+		const struct core_thread *t = &i->notes.threads.items[n];
+		const struct span top =
+			saved_pages_at(&i->saved, t->registers.slots[i->arch->sp_slot]);
+		struct thread *thread = &ev->threads.items[n];
+		unwinding_next(
+			&u, &(struct stack_start){ i->arch, &t->registers,
+						   n == 0 ? STACK_OF_FIRST_THREAD : STACK_OF_THREAD,
+						   span_slice(top, 0, STACK_TOP) });
+		thread->frames = unwinding_frames(&u, SIZE_MAX);
+		thread->stack_complete = flag_of(!u.stack.is_cut);
+		thread->waits_for = wait_of(i, t, &index);
+		handled = n == 0 ? u.stack.fault : handled;
+	}
+	return handled;
+}

@@ -1,0 +1,13 @@
+/* Giving the threads of the evidence their stacks, and the locks that they wait for. */
+#pragma once
+
+#include "analysis/examiner/examiner.h"
+#include "collector/pipeline/image.h"
+
+/*
+ * Puts `threads` in the order of the image's notes, which has the thread that got the signal
+ * first, and unwinds the first `count` of them within `time_ns`. Returns the fault, if any, whose
+ * handler the first thread was running.
+ */
+struct handled_fault threads_examine(struct evidence *ev, struct image *i, struct examiner *x,
+				     size_t count, uint64_t time_ns);
