@@ -107,18 +107,15 @@ bool keyring_may_open(const struct keyring *k, const struct bundle *b, enum part
 			   ERR_IGNORED));
 }
 
-static bool name_readers(const struct keyring *k, const json_t *readers, struct err *e)
+static bool name_readers(const struct keyring *k, const struct texts *readers, struct err *e)
 {
 	enum { NAMED_MAX = 5 };
 	SCOPED(buf) names = { 0 };
-	for (size_t i = 0; i < MIN(json_array_size(readers), NAMED_MAX); i++)
-		buf_printf(&names, "%s%.96s", i > 0 ? ", " : "",
-			   json_is_string(json_array_get(readers, i))
-				   ? json_string_value(json_array_get(readers, i))
-				   : "?");
-	if (json_array_size(readers) > NAMED_MAX)
+	for (size_t i = 0; i < MIN(readers->len, NAMED_MAX); i++)
+		buf_printf(&names, "%s%.96s", i > 0 ? ", " : "", readers->items[i]);
+	if (readers->len > NAMED_MAX)
 		buf_printf(&names, " and %zu more that 'inquest verify' lists",
-			   json_array_size(readers) - NAMED_MAX);
+			   readers->len - NAMED_MAX);
 	return err_advise(e, "it can be read by %s%s", buf_text(&names),
 			  k->open.len + k->locked.len == 0 ? "; name a private key with -i" : "");
 }
@@ -130,11 +127,10 @@ bool keyring_open_part(struct keyring *k, const struct bundle *b, enum part_id i
 		return true;
 	if (e->code != ERR_NO_KEY)
 		return false;
-	const json_t *readers = json_at(bundle_part_entry(b, id), "readers");
+	const struct texts *readers = &bundle_part_entry(b, id)->readers;
 	VEC_EACH(key, &k->locked)
-		JSON_EACH(reader, readers)
-			if (*key->public.text &&
-			    span_is(span_of(json_string_value(reader)), key->public.text))
+		VEC_EACH(reader, readers)
+			if (*key->public.text && text_equal(*reader, key->public.text))
 				return age_program_open_part(key->path, b, id, out, e) ||
 				       err_about(e, "the %s part", part_name(id));
 	return name_readers(k, readers, e);

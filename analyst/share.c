@@ -52,24 +52,31 @@ static bool choose_parts(struct reading *r, struct share_options o, struct hando
 	return has_any;
 }
 
-/* Anyone can sign a label anew, with a key of their own as its escrow. */
+static bool add_escrow_key(struct recipients *full, const char *key, bool is_trusted, struct err *e)
+{
+	if (!is_trusted && !recipients_have(full, key))
+		return err_set(e, ERR_USAGE,
+			       "its label names the escrow key %.96s, which must go on "
+			       "reading it, but its signer is not checked; give --trust "
+			       "the host's signing.pub, or name that key with -r",
+			       key);
+	return recipients_add_line(full, span_of(key), e) ||
+	       err_about(e, "the escrow key in its label");
+}
+
+/* Only a trusted label adds readers: anyone can re-sign a label with their own key as escrow. */
 static bool add_escrow(const struct reading *r, const struct signer *own, struct recipients *full,
 		       struct err *e)
 {
-	const json_t *label = r->bundle.label.json;
-	const bool is_believed = r->is_trusted || json_text_is(label, "signer", own->public_key);
+	const struct document *label = &r->bundle.label;
+	const bool is_trusted = r->is_trusted || text_equal(label->says.signer, own->public_key);
 
-	JSON_EACH(entry, json_at(label, "escrow")) {
-		const char *key = json_is_string(entry) ? json_string_value(entry) : "";
-		if (!is_believed && !recipients_have(full, key))
-			return err_set(e, ERR_USAGE,
-				       "its label names the escrow key %.96s, which must go on "
-				       "reading it, but its signer is not checked; give --trust "
-				       "the host's signing.pub, or name that key with -r",
-				       key);
-		if (!recipients_add_line(full, span_of(key), e))
-			return err_about(e, "the escrow key in its label");
-	}
+	/* An unreadable list is refused as a bad key is. To pass over it would drop a reader. */
+	if (label->has_malformed_escrow)
+		return add_escrow_key(full, "", is_trusted, e);
+	VEC_EACH(key, &label->says.escrow)
+		if (!add_escrow_key(full, *key, is_trusted, e))
+			return false;
 	return true;
 }
 
@@ -92,7 +99,7 @@ bool share_bundle(struct reading *r, const struct home *h, const struct config *
 	SCOPED(signer) signer = { 0 };
 	SCOPED(output) out = { 0 };
 	SCOPED(buf) detail = { 0 };
-	struct handover handover = { "share", who.text, options.reason,
+	struct handover handover = { CUSTODY_SHARE, who.text, options.reason,
 				     .readers = { &full, &triage, &triage },
 				     .keys = keyring_unlocker(&r->keys) };
 

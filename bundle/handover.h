@@ -6,7 +6,7 @@
 enum part_action { PART_DROPPED, PART_KEPT, PART_READDRESSED };
 
 struct handover {
-	const char *type; /* "share" or "expire" */
+	enum custody_type type; /* CUSTODY_SHARE or CUSTODY_EXPIRE */
 	const char *who, *reason;
 	enum part_action actions[PART_COUNT];
 	/* For the parts that get a new header. Their payloads are copied as they are. */

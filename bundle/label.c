@@ -19,6 +19,16 @@ void document_release(struct document *d)
 	*d = (struct document){ 0 };
 }
 
+static bool read_typed(struct document *d, struct err *e)
+{
+	shape_read(&label_shape, d->json, &d->arena, &d->says);
+	d->has_malformed_escrow = json_at(d->json, "escrow") && !d->says.escrow.is_known;
+	/* A key has one spelling: one that is written with the escape of text.h is no key. */
+	if (!json_text_is(d->json, "signer", d->says.signer))
+		d->says.signer = NULL;
+	return arena_check(&d->arena, e);
+}
+
 bool document_read(const struct container *c, const char *name, struct document *out, struct err *e)
 {
 	SCOPED(document) d = { 0 };
@@ -28,8 +38,7 @@ bool document_read(const struct container *c, const char *name, struct document 
 		return false;
 	if (!json_parse(buf_span(&d.text), &d.json, e))
 		return err_about(e, "%s", name);
-	shape_read(&label_shape, d.json, &d.arena, &d.says);
-	if (!arena_check(&d.arena, e))
+	if (!read_typed(&d, e))
 		return false;
 	*out = TAKE(d);
 	return true;
@@ -37,8 +46,7 @@ bool document_read(const struct container *c, const char *name, struct document 
 
 bool document_verify(const struct document *d, const char *name, struct err *e)
 {
-	return minisign_verify(json_text(d->json, "signer"), buf_span(&d->text),
-			       buf_span(&d->signature), e) ||
+	return minisign_verify(d->says.signer, buf_span(&d->text), buf_span(&d->signature), e) ||
 	       err_about(e, "%s", name);
 }
 
@@ -95,25 +103,64 @@ bool label_check(const json_t *label, struct err *e)
 	return valid || err_set(e, ERR_DAMAGED, "its label lacks a key that it must have");
 }
 
-bool custody_check(const json_t *record, size_t n, const struct document *previous, struct err *e)
+static bool record_is_well_formed(const json_t *record)
 {
-	const struct hash link = hash_of(buf_span(&previous->text));
-	const json_t *parts = json_object_get(record, "parts");
-	if (json_count_or(record, "n", 0) != n || !json_text_is(record, "previous", link.hex) ||
-	    !json_text_is(record, "id", json_text(previous->json, "id")) ||
-	    !json_text(record, "type") || !json_is_object(parts))
+	return is_hex(record, "id", BUNDLE_ID_LEN) && is_hex(record, "previous", HASH_HEX_LEN) &&
+	       json_text(record, "type") && json_is_object(json_at(record, "parts"));
+}
+
+static bool part_is_well_formed(const json_t *record, enum part_id id)
+{
+	const json_t *part = json_at(json_at(record, "parts"), part_name(id));
+
+	return !part || is_hex(part, "header_blake2b", HASH_HEX_LEN);
+}
+
+static bool follows(const struct label *record, size_t n, const struct document *previous)
+{
+	return number_equal(record->n, number_of(n)) && text_equal(record->id, previous->says.id) &&
+	       text_equal(record->previous, hash_of(buf_span(&previous->text)).hex);
+}
+
+bool custody_check(json_t *record, size_t n, const struct document *previous, struct err *e)
+{
+	SCOPED(document) d = { .json = json_incref(record) };
+
+	if (!read_typed(&d, e))
+		return false;
+	if (!record_is_well_formed(record) || !follows(&d.says, n, previous))
 		return err_set(e, ERR_DAMAGED,
 			       "custody record %zu does not follow from what is before it", n);
-	for (enum part_id id = 0; id < PART_COUNT; id++) {
-		const json_t *part = json_object_get(parts, part_name(id));
-		if (part &&
-		    (!is_hex(part, "header_blake2b", HASH_HEX_LEN) ||
-		     !json_object_get(json_object_get(previous->json, "parts"), part_name(id))))
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		if (!part_is_well_formed(record, id) ||
+		    (label_part(&d.says, id) && !label_part(&previous->says, id)))
 			return err_set(e, ERR_DAMAGED,
 				       "custody record %zu lists a %s part that it was not given",
 				       n, part_name(id));
-	}
 	return true;
+}
+
+const struct signed_part *label_part(const struct label *label, enum part_id id)
+{
+	const struct signed_part *part = &label->parts.of[id];
+
+	return part->header_blake2b ? part : NULL;
+}
+
+const char *label_kind_or(const struct label *label, const char *fallback)
+{
+	return NAME_OR(capture_kind, label->kind, json_text_or(label->unknown, "kind", fallback));
+}
+
+const char *label_core_or(const struct label *label, const char *fallback)
+{
+	return NAME_OR(core_state, label->core, json_text_or(label->unknown, "core", fallback));
+}
+
+const char *label_degraded_or(const struct label *label, const char *fallback)
+{
+	return NAME_OR(degraded, label->degraded,
+		       json_text_or(label->unknown, "degraded", fallback));
 }
 
 json_t *label_header_entry(struct span header, json_t *readers)

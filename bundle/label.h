@@ -13,11 +13,14 @@
 
 enum { BUNDLE_FORMAT = 1, BUNDLE_ID_LEN = 32, BUNDLE_SHORT_ID_LEN = 8, CUSTODY_MAX = 256 };
 
-/* A JSON document, with the exact bytes that were signed. */
+/* A label or a custody record, with the exact bytes that were signed. */
 struct document {
 	struct buf text, signature;
 	json_t *json;
-	struct label says; /* the same as `json`, once it has been read */
+	/* These are set by document_read. */
+	struct label says;
+	bool has_malformed_escrow; /* `escrow` is there but is no list of strings, so `says` lacks
+				      it */
 	struct arena arena;
 };
 
@@ -34,12 +37,20 @@ MUST_USE bool document_sign(json_t *json, const struct signer *signer, const cha
 MUST_USE bool document_write(struct container_writer *w, const char *name, const struct document *d,
 			     struct err *e);
 
-/* Checks the keys that readers rely on. A later format is ENOTSUP. */
+/* Checks the syntax of the keys that every label must have. A later format is ENOTSUP. */
 MUST_USE bool label_check(const json_t *label, struct err *e);
 /* Checks that `record` is step `n` after `previous`, which is the label or the record before. */
-MUST_USE bool custody_check(const json_t *record, size_t n, const struct document *previous,
+MUST_USE bool custody_check(json_t *record, size_t n, const struct document *previous,
 			    struct err *e);
 
-/* What a label or record says of a part's age header. NULL if memory runs out. */
+/* What a checked label or record says of a part; NULL if it lists no such part. */
+const struct signed_part *label_part(const struct label *label, enum part_id id);
+
+/* The label's own words, for display: a newer inquest may write values that our enums lack. */
+const char *label_kind_or(const struct label *label, const char *fallback);
+const char *label_core_or(const struct label *label, const char *fallback);
+const char *label_degraded_or(const struct label *label, const char *fallback);
+
+/* A part's age header and its readers, as a label lists them. NULL if memory runs out. */
 json_t *label_header_entry(struct span header, json_t *readers);
 json_t *label_readers(const struct recipients *readers);

@@ -18,9 +18,9 @@ const struct document *bundle_latest(const struct bundle *b)
 	return b->custody.len > 0 ? VEC_LAST(&b->custody) : &b->label;
 }
 
-json_t *bundle_part_entry(const struct bundle *b, enum part_id id)
+const struct signed_part *bundle_part_entry(const struct bundle *b, enum part_id id)
 {
-	return json_object_get(json_object_get(bundle_latest(b)->json, "parts"), part_name(id));
+	return label_part(&bundle_latest(b)->says, id);
 }
 
 static bool is_of_part(const struct member *m, enum part_id id)
@@ -148,8 +148,8 @@ const char *bundle_untrusted_signer(const struct bundle *b, const struct strings
 {
 	for (size_t n = 0; n <= b->custody.len; n++) {
 		const struct document *d = n == 0 ? &b->label : &b->custody.items[n - 1];
-		if (!strings_have(trusted, json_text(d->json, "signer")))
-			return json_text(d->json, "signer");
+		if (!strings_have(trusted, d->says.signer))
+			return d->says.signer;
 	}
 	return NULL;
 }
@@ -164,17 +164,18 @@ void sealed_part_release(struct sealed_part *p)
 static bool read_sealed(const struct bundle *b, enum part_id id, struct sealed_part *p,
 			struct err *e)
 {
-	const json_t *signed_part = json_object_get(json_at(b->label.json, "parts"), part_name(id));
+	/* The label vouches for the payload, and the latest record for the header. */
+	const struct signed_part *captured = label_part(&b->label.says, id);
 	const struct member *m =
 		container_find(&b->container, path_format("%s" PART_SUFFIX, part_name(id)).text);
-	const uint64_t size = json_count_or(signed_part, "size", 0);
+	const uint64_t size = captured->size.value;
 	if (m->size <= size || m->size - size > AGE_HEADER_MAX)
 		return err_set(e, ERR_DAMAGED, "its size is not the one that was signed");
 
 	if (!reader_add(b->container.file, m->offset, m->size - size, &p->header_text, e))
 		return false;
-	if (!json_text_is(bundle_part_entry(b, id), "header_blake2b",
-			  hash_of(buf_span(&p->header_text)).hex))
+	if (!text_equal(bundle_part_entry(b, id)->header_blake2b,
+			hash_of(buf_span(&p->header_text)).hex))
 		return err_set(e, ERR_DAMAGED, "its header or size is not the one that was signed");
 	if (!age_header_parse(buf_span(&p->header_text), &p->header, e))
 		return false;
@@ -185,7 +186,7 @@ static bool read_sealed(const struct bundle *b, enum part_id id, struct sealed_p
 	if (!container_read(&b->container, path_format("%s" BLOCKS_SUFFIX, part_name(id)).text,
 			    lines_size, &p->hash_lines, e))
 		return false;
-	if (!json_text_is(signed_part, "blake2b", hash_of(buf_span(&p->hash_lines)).hex))
+	if (!text_equal(captured->blake2b, hash_of(buf_span(&p->hash_lines)).hex))
 		return err_set(e, ERR_DAMAGED,
 			       "its block hashes are not the ones that were signed");
 	p->payload = (struct payload){ b->container.file, m->offset + p->header_text.len, size,

@@ -33,7 +33,7 @@ MUST_USE bool bundle_open_end(struct bundle *b, struct span *end, struct err *e)
 /* The last custody record, or the label. */
 const struct document *bundle_latest(const struct bundle *b);
 /* What that says of a part (`header_blake2b`, `readers`), or NULL if it is not there. */
-json_t *bundle_part_entry(const struct bundle *b, enum part_id id);
+const struct signed_part *bundle_part_entry(const struct bundle *b, enum part_id id);
 /* Whether a signature covers this member. */
 bool bundle_covers(const struct bundle *b, const struct member *m);
 /* The first signer that is not among `trusted`, or NULL. */

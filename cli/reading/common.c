@@ -64,7 +64,9 @@ json_t *reading_describe(const struct reading *r)
 			bundle_part_entry(&r->bundle, id) ? json_child(parts, part_name(id)) : NULL;
 		json_put_from_as(part, "size_bytes",
 				 json_at(json_at(label, "parts"), part_name(id)), "size");
-		json_put_from(part, "readers", bundle_part_entry(&r->bundle, id));
+		json_put_from(
+			part, "readers",
+			json_at(json_at(bundle_latest(&r->bundle)->json, "parts"), part_name(id)));
 	}
 	json_t *capture = json_append_object(json_list(about, "custody"));
 	describe_step(capture, label);

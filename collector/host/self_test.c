@@ -32,7 +32,7 @@ static bool check_bundle(const struct bundle *b, struct err *e)
 {
 	if (!bundle_part_entry(b, PART_TRIAGE))
 		return err_set(e, EIO, "only a label was kept (%s)",
-			       json_text_or(b->label.json, "degraded", "?"));
+			       label_degraded_or(&b->label.says, "?"));
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (bundle_part_entry(b, id) && !bundle_verify_part(b, id, e))
 			return false;
@@ -56,7 +56,7 @@ static bool find_bundle(const struct home *h, pid_t pid, uint64_t since_ns, stru
 		if (!store_open_file(&store, stored->name, &fd, e) || !bundle_open(&b, &fd, e))
 			return false;
 		*out = path_format("%s/%s", store.path.text, stored->name);
-		if (json_count_or(b.label.json, "pid", 0) == (uint64_t)pid)
+		if (b.label.says.pid.value == (uint64_t)pid)
 			return check_bundle(&b, e);
 	}
 	return err_set(e, ENOENT, "a child crashed, but no bundle came; 'dmesg' may say why");

@@ -71,7 +71,7 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 	SCOPED(draft) draft = { 0 };
 	struct file_id written;
 	const struct handover h = {
-		.type = "expire",
+		.type = CUSTODY_EXPIRE,
 		.who = "the store's retention",
 		.reason = why,
 		.actions = { [PART_BINARIES] = PART_KEPT, [PART_TRIAGE] = PART_KEPT }
@@ -90,7 +90,7 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 	    !draft_publish(&draft, stored->name, DRAFT_REPLACE, e))
 		return false;
 	stored->size = written.size;
-	audit_record("expire", json_text(b.label.json, "id"),
+	audit_record("expire", b.label.says.id,
 		     path_format("%s/%s", r->store->path.text, stored->name).text, "%s", why);
 	return true;
 }
