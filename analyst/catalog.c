@@ -2,6 +2,7 @@
 
 #include "base/sys/parallel.h"
 #include "collector/store/ledger.h"
+#include "collector/store/removal.h"
 
 void catalog_release(struct catalog *c)
 {

@@ -1,23 +1,9 @@
-/* The commands. Dispatch, help and the check of the man page all read one table. */
+/* The function of each command. command_table.c gives them their names and options. */
 #pragma once
 
 #include "cli/options.h"
 
 #define VERSION "0.1.0"
-
-struct command {
-	const char *name, *operands, *summary;
-	bool (*run)(struct invocation *in, struct err *e);
-	uint64_t options; /* besides --store and --help */
-	size_t operands_min, operands_max;
-	enum tail_rule tail;
-};
-
-/* An unknown name is ERR_USAGE. */
-MUST_USE bool command_find(const char *name, const struct command **out, struct err *e);
-uint64_t command_options(const struct command *c);
-void command_print_help(const struct command *c);
-void commands_print_help(void);
 
 MUST_USE bool cmd_crash(struct invocation *in, struct err *e);
 MUST_USE bool cmd_debug(struct invocation *in, struct err *e);

@@ -2,6 +2,7 @@
 #include <sys/prctl.h>
 
 #include "capture/trace/follow.h"
+#include "cli/command_table.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 

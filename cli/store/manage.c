@@ -3,6 +3,7 @@
 
 #include "analyst/catalog.h"
 #include "cli/commands.h"
+#include "collector/store/removal.h"
 
 enum change { CHANGE_PIN, CHANGE_UNPIN, CHANGE_DELETE };
 

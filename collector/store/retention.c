@@ -8,6 +8,7 @@
 #include "bundle/handover.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
+#include "collector/store/removal.h"
 
 /* A program's newest few bundles are never counted as mere repeats. */
 enum { NEWEST_SPARED = 3, SMALL_DISK_SHARE = 20 };

@@ -4,8 +4,6 @@
 #include <sys/file.h>
 
 #include "base/sys/clock.h"
-#include "collector/audit.h"
-#include "collector/store/state.h"
 
 #define NAME_TIME "%Y%m%dT%H%M%SZ"
 #define LOCK_TIMEOUT (2 * MINUTE)
@@ -125,7 +123,7 @@ struct path store_name(uint64_t time_ns, struct span program, const char *id)
 
 /* A copy may have lost its time, so the inode's counts only within the second that the name gives.
  */
-static void read_name(const char *name, struct stored *b)
+void stored_read_name(const char *name, struct stored *b)
 {
 	struct tm utc = { 0 };
 	struct span rest = span_of(strptime(name, NAME_TIME "-", &utc));
@@ -154,7 +152,7 @@ bool inventory_add(struct inventory *list, struct span name, uint64_t size, uint
 	struct stored bundle = { .name = copy, .size = size, .time_ns = modified_ns };
 	if (!copy)
 		return err_memory(e);
-	read_name(path_name(copy), &bundle);
+	stored_read_name(path_name(copy), &bundle);
 	if (!VEC_PUSH(list, e, bundle))
 		return false;
 	copy = NULL;
@@ -193,59 +191,4 @@ bool store_list(const struct store *s, struct inventory *out, struct err *e)
 bool store_open_file(const struct store *s, const char *name, int *fd, struct err *e)
 {
 	return io_open(s->dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, fd, e);
-}
-
-bool store_is_pinned(const struct store *s, const char *name)
-{
-	return s->state > 0 && faccessat(s->state, path_format(STATE_PINS "/%s", name).text, F_OK,
-					 AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-bool store_is_shipped(const struct store *s, const char *name)
-{
-	json_auto_t *marks = state_read_one(s, STATE_SHIPPED, name);
-	return json_object_size(marks) > 0;
-}
-
-bool store_set_pinned(const struct store *s, const char *name, bool pinned, struct err *e)
-{
-	SCOPED_FD int lock = 0;
-	SCOPED_FD int bundle = 0;
-	SCOPED_FD int pins = 0;
-	SCOPED_FD int pin = 0;
-	if (!store_lock(s, &lock, e) || !store_open_file(s, name, &bundle, e) ||
-	    !state_open_folder(s, STATE_PINS, &pins, e))
-		return false;
-	if (pinned ? !io_open(pins, name, O_WRONLY | O_CREAT | O_NOFOLLOW, &pin, e)
-		   : unlinkat(pins, name, 0) != 0 && errno != ENOENT)
-		return pinned ? false : err_errno(e, "cannot unpin it");
-	struct stored named = { 0 };
-	read_name(name, &named);
-	audit_record(pinned ? "pin" : "unpin", named.short_id,
-		     path_format("%s/%s", s->path.text, name).text, "%s", "");
-	return fsync(pins) == 0 || err_errno(e, "cannot flush the pin to disk");
-}
-
-bool store_open_exclusive(const struct store *s, const char *name, int *fd, struct err *e)
-{
-	if (store_is_pinned(s, name))
-		return err_set(e, EBUSY, "it is pinned; 'inquest unpin' it first");
-	return store_open_file(s, name, fd, e) &&
-	       (flock(*fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
-		err_set(e, EBUSY, "it is open in another inquest command"));
-}
-
-bool store_remove(const struct store *s, const char *name, const char *why, struct err *e)
-{
-	SCOPED_FD int fd = 0;
-	struct stored bundle = { 0 };
-	read_name(name, &bundle);
-	if (!store_open_exclusive(s, name, &fd, e))
-		return false;
-	if (unlinkat(s->dir, name, 0) != 0)
-		return err_errno(e, "cannot delete it");
-	unlinkat(s->state, path_format(STATE_SHIPPED "/%s", name).text, 0);
-	audit_record("delete", bundle.short_id, path_format("%s/%s", s->path.text, name).text, "%s",
-		     why);
-	return true;
 }

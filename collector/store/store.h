@@ -43,6 +43,9 @@ struct inventory {
 	size_t len, capacity;
 };
 
+/* Fills in the program, the short id and the time, if `name` is one that store_name would give. */
+void stored_read_name(const char *name, struct stored *b);
+
 void inventory_release(struct inventory *list);
 MUST_USE bool inventory_add(struct inventory *list, struct span name, uint64_t size,
 			    uint64_t modified_ns, struct err *e);
@@ -56,12 +59,3 @@ MUST_USE bool store_open_file(const struct store *s, const char *name, int *fd, 
 /* A program's name as it stands in file names: only letters, digits and "._+-". */
 void store_program_name(struct span program, char name[PROGRAM_NAME_MAX + 1]);
 struct path store_name(uint64_t time_ns, struct span program, const char *id);
-
-/* Whether some remote has a copy that was checked. */
-bool store_is_shipped(const struct store *s, const char *name);
-bool store_is_pinned(const struct store *s, const char *name);
-MUST_USE bool store_set_pinned(const struct store *s, const char *name, bool pinned, struct err *e);
-/* A bundle that is pinned or being read is EBUSY. */
-MUST_USE bool store_remove(const struct store *s, const char *name, const char *why, struct err *e);
-/* Opens it, and keeps readers out until `*fd` is closed. Likewise EBUSY. */
-MUST_USE bool store_open_exclusive(const struct store *s, const char *name, int *fd, struct err *e);

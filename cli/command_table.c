@@ -1,6 +1,7 @@
-#include "cli/commands.h"
+#include "cli/command_table.h"
 
 #include "base/data/text.h"
+#include "cli/commands.h"
 #include "cli/terminal.h"
 
 #define CAPTURING                                                                 \

@@ -1,0 +1,15 @@
+/* Deleting a bundle from the store, and what bears on that: pins, readers and shipped copies. */
+#pragma once
+
+#include "collector/store/store.h"
+
+/* Whether some remote has a verified copy of the bundle. */
+bool store_is_shipped(const struct store *s, const char *name);
+bool store_is_pinned(const struct store *s, const char *name);
+MUST_USE bool store_set_pinned(const struct store *s, const char *name, bool pinned, struct err *e);
+
+/* In both of these, a bundle that is pinned or being read is EBUSY. */
+
+/* Opens the bundle, and keeps readers out until `*fd` is closed. */
+MUST_USE bool store_open_exclusive(const struct store *s, const char *name, int *fd, struct err *e);
+MUST_USE bool store_remove(const struct store *s, const char *name, const char *why, struct err *e);
