@@ -1,8 +1,21 @@
 #include "analyst/catalog.h"
 
 #include "base/sys/parallel.h"
-#include "collector/store/ledger.h"
+#include "bundle/evidence/schema.h"
 #include "collector/store/removal.h"
+
+// clang-format off
+static ENUM_SHAPE(part_id,
+	[PART_MEMORY] = "memory", [PART_BINARIES] = "binaries", [PART_TRIAGE] = "triage");
+
+static STRUCT_SHAPE(catalog_entry,
+	FIELD(catalog_entry, damaged), ENUM_LIST_FIELD(catalog_entry, parts, part_id),
+	FIELD(catalog_entry, size_bytes), FIELD(catalog_entry, path), FIELD(catalog_entry, pinned),
+	FIELD(catalog_entry, shipped), FIELD_AS(catalog_entry, claimed.disk_bytes, "disk_bytes"),
+	FIELD_AS(catalog_entry, claimed.unwritten_bytes, "unwritten_bytes"),
+	FIELD_AS(catalog_entry, claimed.staging_bytes, "staging_bytes"),
+	FIELD(catalog_entry, in_progress));
+// clang-format on
 
 void catalog_release(struct catalog *c)
 {
@@ -38,7 +51,7 @@ static bool has_prefix(const struct store *s, const struct stored *stored, const
 		return false;
 	return (*stored->short_id && strlen(prefix) <= BUNDLE_SHORT_ID_LEN) ||
 	       (open_bundle(s, stored->name, &b, ERR_IGNORED) &&
-		strncasecmp(json_text(b.label.json, "id"), prefix, strlen(prefix)) == 0);
+		strncasecmp(b.label.says.id, prefix, strlen(prefix)) == 0);
 }
 
 bool catalog_find(const struct catalog *c, const char *prefix, struct found *out,
@@ -79,147 +92,169 @@ bool catalog_find(const struct catalog *c, const char *prefix, struct found *out
 				"--store");
 }
 
-json_t *catalog_describe(const struct stored *stored, const struct bundle *b,
-			 const struct err *failure)
+void catalog_describe(struct catalog_entry *out, const struct stored *stored, struct bundle *b)
 {
-	json_t *entry = failure ? json_object() : json_incref(b->label.json);
-	if (failure) {
-		json_put_text(entry, "id", stored->short_id);
-		json_put_text(entry, "time", moment_phrase(stored->time_ns).text);
-		json_put_text(entry, "program", stored->program);
-		json_put_text(entry, "damaged", failure->text);
-	} else {
-		json_t *parts = json_array();
-		for (enum part_id id = 0; id < PART_COUNT; id++)
-			if (bundle_part_entry(b, id))
-				json_array_append_new(parts, json_string(part_name(id)));
-		json_put(entry, "parts", parts);
-	}
-	json_put_count(entry, "size_bytes", stored->size);
-	return entry;
+	out->arena = TAKE(b->label.arena);
+	out->parts.is_known = true;
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		if (bundle_part_entry(b, id))
+			LIST_PUSH(&out->arena, &out->parts, id);
+	out->label = TAKE(b->label.says);
+	out->size_bytes = number_of(stored->size);
 }
 
-static json_t *describe(const struct store *s, const struct stored *stored)
+void catalog_describe_damaged(struct catalog_entry *out, const struct stored *stored,
+			      const struct err *failure)
+{
+	out->label.id = arena_text(&out->arena, span_of(stored->short_id));
+	out->label.time = arena_text(&out->arena, span_of(moment_phrase(stored->time_ns).text));
+	out->label.program = arena_text(&out->arena, span_of(stored->program));
+	out->damaged = arena_text(&out->arena, span_of(failure->text));
+	out->size_bytes = number_of(stored->size);
+}
+
+bool catalog_entry_has_part(const struct catalog_entry *entry, enum part_id id)
+{
+	VEC_EACH(part, &entry->parts)
+		if (*part == id)
+			return true;
+	return false;
+}
+
+json_t *catalog_entry_json(const struct catalog_entry *entry)
+{
+	struct label label = entry->label;
+	json_auto_t *whole = NULL;
+	json_auto_t *own = NULL;
+
+	/* The entry's list of parts stands in for the label's hashes and readers. */
+	label.parts = (struct signed_parts){ 0 };
+	return shape_write(&label_shape, &label, &whole) &&
+			       shape_write(&catalog_entry_shape, entry, &own) &&
+			       json_object_update(whole, own) == 0
+		       ? json_incref(whole)
+		       : NULL;
+}
+
+void listing_release(struct listing *l)
+{
+	VEC_EACH(entry, &l->entries)
+		arena_release(&entry->arena);
+	VEC_RELEASE(&l->entries);
+	ARRAY_EACH(ledger, l->ledgers)
+		ledger_release(ledger);
+}
+
+bool listing_extend(struct listing *l, size_t count, struct err *e)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!VEC_PUSH(&l->entries, e, (struct catalog_entry){ 0 }))
+			return false;
+	return true;
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct catalog_entry *x = a, *y = b;
+	const int order = strcmp(text_or(x->label.time, ""), text_or(y->label.time, ""));
+
+	return order != 0 ? order : compare_u64(x->sequence, y->sequence);
+}
+
+bool listing_finish(struct listing *l, struct err *e)
+{
+	size_t kept = 0;
+
+	VEC_EACH(entry, &l->entries)
+		if (!arena_check(&entry->arena, e))
+			return false;
+	/* An entry is still empty if its file was deleted before it could be opened. */
+	VEC_EACH(entry, &l->entries)
+		if (entry->label.id || entry->damaged) {
+			entry->sequence = kept;
+			l->entries.items[kept++] = *entry;
+		}
+	l->entries.len = kept;
+	VEC_SORT(&l->entries, by_time);
+	return true;
+}
+
+static void describe(const struct store *s, const struct stored *stored, struct catalog_entry *out)
 {
 	SCOPED(bundle) b = { .is_for_listing = true };
 	struct err e;
-	const bool is_open = open_bundle(s, stored->name, &b, &e);
-	json_t *entry = is_open || e.code != ENOENT
-				? catalog_describe(stored, &b, is_open ? NULL : &e)
-				: NULL;
-	json_put_text(entry, "path", path_format("%s/%s", s->path.text, stored->name).text);
-	json_put_bool(entry, "pinned", store_is_pinned(s, stored->name));
-	json_put_bool(entry, "shipped", store_is_shipped(s, stored->name));
-	return entry;
+
+	if (open_bundle(s, stored->name, &b, &e))
+		catalog_describe(out, stored, &b);
+	else if (e.code != ENOENT)
+		catalog_describe_damaged(out, stored, &e);
+	else
+		return;
+	out->path = arena_printf(&out->arena, "%s/%s", s->path.text, stored->name);
+	out->pinned = flag_of(store_is_pinned(s, stored->name));
+	out->shipped = flag_of(store_is_shipped(s, stored->name));
 }
 
-struct listing {
+struct store_scan {
 	const struct store *store;
-	struct inventory bundles;
-	json_t **entries;
+	const struct inventory *bundles;
+	struct catalog_entry *entries; /* one for each bundle */
 };
 
 static bool describe_all(struct tasks *tasks, void *context, struct err *e)
 {
 	(void)e;
-	const struct listing *l = context;
+	const struct store_scan *scan = context;
 	for (uint64_t n = 0; tasks_take(tasks, &n);)
-		l->entries[n] = describe(l->store, &l->bundles.items[n]);
+		describe(scan->store, &scan->bundles->items[n], &scan->entries[n]);
 	return true;
 }
 
-static bool list_store(const struct store *s, json_t *all, struct err *e)
+static bool add_bundles(const struct store *s, const struct inventory *bundles, struct listing *out,
+			struct err *e)
 {
-	struct listing l = { .store = s };
-	json_auto_t *active = ledger_read(s, NULL);
-	const bool fine =
-		store_list(s, &l.bundles, e) &&
-		((l.entries = calloc(l.bundles.len + 1, sizeof(json_t *))) || err_memory(e)) &&
-		parallel_run(l.bundles.len, describe_all, &l, e);
-	for (size_t i = 0; fine && i < l.bundles.len; i++)
-		json_array_append_new(all, l.entries[i]);
-	JSON_EACH(record, active) {
-		bool is_published = false;
-		VEC_EACH(b, &l.bundles)
-			is_published = is_published ||
-				       (*b->short_id &&
-					span_starts(span_of(json_text(record, "id")), b->short_id));
-		json_put_bool(record, "in_progress", true);
-		if (!is_published && json_text(record, "id"))
-			json_array_append(all, record);
-	}
-	free(l.entries);
-	inventory_release(&l.bundles);
-	return fine;
+	const size_t first = out->entries.len;
+
+	if (bundles->len == 0)
+		return true;
+	if (!listing_extend(out, bundles->len, e))
+		return false;
+	struct store_scan scan = { s, bundles, &out->entries.items[first] };
+	return parallel_run(bundles->len, describe_all, &scan, e);
 }
 
-bool catalog_list(const struct catalog *c, json_t **out, struct err *e)
+static bool is_published(const struct inventory *bundles, const char *id)
 {
-	json_auto_t *all = json_array();
-	for (size_t i = 0; i < c->count; i++)
-		if (!list_store(&c->stores[i], all, e))
+	VEC_EACH(b, bundles)
+		if (*b->short_id && span_starts(span_of(id), b->short_id))
+			return true;
+	return false;
+}
+
+static bool list_store(const struct store *s, struct ledger *active, struct listing *out,
+		       struct err *e)
+{
+	SCOPED(inventory) bundles = { 0 };
+
+	/* The ledger is read first, so that a capture that ends meanwhile is not missed. */
+	ledger_read(s, NULL, active);
+	if (!store_list(s, &bundles, e) || !add_bundles(s, &bundles, out, e))
+		return false;
+	VEC_EACH(capture, &active->captures) {
+		const struct catalog_entry entry = { .label = capture->label,
+						     .claimed = capture->sizes,
+						     .in_progress = true };
+		if (entry.label.id && !is_published(&bundles, entry.label.id) &&
+		    !VEC_PUSH(&out->entries, e, entry))
 			return false;
-	if (!json_sort(all, "time"))
-		return err_memory(e);
-	*out = json_incref(all);
+	}
 	return true;
 }
 
-static void widen(json_t *group, const json_t *from, const char *first, const char *last)
+bool catalog_list(const struct catalog *c, struct listing *out, struct err *e)
 {
-	if (strcmp(json_text_or(from, first, "~"), json_text_or(group, "first", "~")) < 0)
-		json_put_from_as(group, "first", from, first);
-	if (strcmp(json_text_or(from, last, ""), json_text_or(group, "last", "")) > 0)
-		json_put_from_as(group, "last", from, last);
-}
-
-static json_t *group_for(json_t *groups, const char *fingerprint, const json_t *example)
-{
-	json_t *group = json_child(groups, fingerprint);
-	json_put(group, "fingerprint", json_string(fingerprint));
-	json_put_from(group, "program", example);
-	json_put_from(group, "signal", example);
-	json_put_count(group, "bundles", json_count_or(group, "bundles", 0));
-	return group;
-}
-
-json_t *catalog_group(const struct catalog *c, const json_t *entries, bool count_deleted)
-{
-	json_auto_t *groups = json_object();
-	json_auto_t *hosts = json_object();
-	json_auto_t *counted = json_object(); /* a remote may have several copies of one */
-	const char *fingerprint = NULL;
-	json_t *record = NULL;
-	for (size_t i = 0; count_deleted && i < c->count; i++) {
-		json_auto_t *counts = state_read_all(&c->stores[i], STATE_CRASHES);
-		json_object_foreach(counts, fingerprint, record) {
-			json_t *group = group_for(groups, fingerprint, record);
-			json_put_count(group, "count",
-				       json_count_or(group, "count", 0) +
-					       json_count_or(record, "count", 0));
-			widen(group, record, "first", "last");
-		}
-	}
-	JSON_EACH(entry, entries) {
-		if (!json_text(entry, "fingerprint") ||
-		    json_at(counted, json_text_or(entry, "id", "")))
-			continue;
-		json_put_bool(counted, json_text_or(entry, "id", ""), true);
-		json_t *group = group_for(groups, json_text(entry, "fingerprint"), entry);
-		const uint64_t bundles = json_count_or(group, "bundles", 0) + 1;
-		json_put_count(group, "bundles", bundles);
-		json_put_count(group, "count", MAX(json_count_or(group, "count", 0), bundles));
-		json_t *its_hosts = json_child(hosts, json_text(entry, "fingerprint"));
-		json_put_bool(its_hosts, json_text_or(entry, "hostname", ""), true);
-		json_put_count(group, "hosts", json_object_size(its_hosts));
-		/* The newest that has a core, if any has. */
-		if (!json_text_is(entry, "degraded", "repeat") || !json_at(group, "id"))
-			json_put_from(group, "id", entry);
-		widen(group, entry, "time", "time");
-	}
-	json_t *list = json_array();
-	json_object_foreach(groups, fingerprint, record)
-		json_array_append(list, record);
-	ignore_result(json_sort(list, "last"));
-	return list;
+	for (size_t i = 0; i < c->count; i++)
+		if (!list_store(&c->stores[i], &out->ledgers[i], out, e))
+			return false;
+	return listing_finish(out, e);
 }

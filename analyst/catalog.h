@@ -2,12 +2,13 @@
 #pragma once
 
 #include "bundle/reader.h"
-#include "collector/store/store.h"
+#include "collector/store/ledger.h"
 
-/* The user's own, and the system's unless a store was chosen. Those that do not exist are left out.
- */
+enum { CATALOG_STORES_MAX = 2 };
+
+/* The user's store and, unless a store was chosen, the system's: those of them that exist. */
 struct catalog {
-	struct store stores[2];
+	struct store stores[CATALOG_STORES_MAX];
 	size_t count;
 };
 
@@ -26,15 +27,42 @@ struct found {
 MUST_USE bool catalog_find(const struct catalog *c, const char *prefix, struct found *out,
 			   struct strings *candidates, struct err *e);
 
-/*
- * An array, oldest first, of each bundle's label with its `path`, `size_bytes`, `pinned`, `shipped`
- * and the names of the `parts` that it has now; or with `damaged`, or `in_progress`.
- */
-MUST_USE bool catalog_list(const struct catalog *c, json_t **out, struct err *e);
+/* One row of a listing: a bundle, a damaged file, or a capture that is under way. */
+struct catalog_entry {
+	struct label label;	  /* of a damaged file, only what its name gives */
+	const char *damaged;	  /* why the file did not open */
+	LIST(enum part_id) parts; /* those that this copy has */
+	struct number size_bytes;
+	const char *path;
+	struct flag pinned, shipped; /* unknown on a remote */
+	bool in_progress;
+	struct claim_sizes claimed; /* by a capture that is under way */
+	json_t *unknown;
+	struct arena arena; /* each entry has its own, since threads fill them side by side */
+	size_t sequence;    /* keeps entries of the same time in order when they are sorted */
+};
 
-/* What of such an entry holds wherever the bundle lies. With a `failure`, `b` did not open. */
-json_t *catalog_describe(const struct stored *stored, const struct bundle *b,
-			 const struct err *failure);
+struct listing {
+	VEC(struct catalog_entry) entries;
+	struct ledger ledgers[CATALOG_STORES_MAX]; /* own the text of the entries in progress */
+};
 
-/* One for each fingerprint in `entries`, with `count`, `first`, `last`, `bundles` and `hosts`. */
-json_t *catalog_group(const struct catalog *c, const json_t *entries, bool count_deleted);
+void listing_release(struct listing *l);
+/* Adds `count` empty entries. */
+MUST_USE bool listing_extend(struct listing *l, size_t count, struct err *e);
+/* Puts the oldest entry first. Fails if memory ran out while the entries were filled. */
+MUST_USE bool listing_finish(struct listing *l, struct err *e);
+
+/* Lists the bundles and the captures under way, oldest first. Signatures are not checked. */
+MUST_USE bool catalog_list(const struct catalog *c, struct listing *out, struct err *e);
+
+/* These fill in an empty entry, but for its path and its state in a store. */
+
+/* Takes the typed label out of `b`, which can then only be released. */
+void catalog_describe(struct catalog_entry *out, const struct stored *stored, struct bundle *b);
+void catalog_describe_damaged(struct catalog_entry *out, const struct stored *stored,
+			      const struct err *failure);
+
+bool catalog_entry_has_part(const struct catalog_entry *entry, enum part_id id);
+/* The label's keys and the entry's own in one object; NULL if memory runs out. */
+json_t *catalog_entry_json(const struct catalog_entry *entry);

@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "analyst/catalog.h"
 #include "base/sys/parallel.h"
 #include "collector/remote/file.h"
 
@@ -65,97 +64,92 @@ bool remote_find(const struct remote *r, const char *prefix, struct path *out,
 		       prefix ? prefix : "");
 }
 
-struct listing {
+struct remote_scan {
 	const struct remote *remote;
-	struct inventory bundles;
-	json_t **entries;
+	const struct inventory *bundles;
+	struct catalog_entry *entries; /* one for each bundle */
 };
 
-static void listing_release(struct listing *l)
-{
-	for (size_t i = 0; l->entries && i < l->bundles.len; i++)
-		json_decref(l->entries[i]);
-	free(l->entries);
-	inventory_release(&l->bundles);
-}
-
-static bool fetch_ends(const struct listing *l, size_t first, size_t end, struct buf *out,
+static bool fetch_ends(const struct remote_scan *scan, size_t first, size_t end, struct buf *out,
 		       struct err *e)
 {
-	const struct path words = path_format("cat --tail %lu --files-from-raw -", END_SIZE);
+	const struct phrase words = phrase_format("cat --tail %lu --files-from-raw -", END_SIZE);
 	SCOPED_FD int names = memfd_create("names", MFD_CLOEXEC);
 	SCOPED(buf) text = { 0 };
 
-	for (const struct stored *b = l->bundles.items + first; b < l->bundles.items + end; b++)
+	for (const struct stored *b = scan->bundles->items + first; b < scan->bundles->items + end;
+	     b++)
 		if (b->size >= END_SIZE && *b->short_id)
 			buf_printf(&text, "%s\n", b->name);
-	return text.len == 0 || (io_write_at(names, 0, buf_span(&text), e) &&
-				 rclone_run(l->remote,
-					    (struct rclone_call){ words.text, l->remote->where.text,
-								  .input = names },
-					    BATCH * END_SIZE, out, e));
+	return text.len == 0 ||
+	       (io_write_at(names, 0, buf_span(&text), e) &&
+		rclone_run(scan->remote,
+			   (struct rclone_call){ words.text, scan->remote->where.text,
+						 .input = names },
+			   BATCH * END_SIZE, out, e));
 }
 
 /* The ends come in any order, so each is known by its label's id. */
-static void describe_by_end(const struct listing *l, size_t first, size_t end, struct span bytes)
+static void describe_by_end(const struct remote_scan *scan, size_t first, size_t end,
+			    struct span bytes)
 {
 	SCOPED(bundle) b = { 0 };
 
 	if (!bundle_open_end(&b, &bytes, ERR_IGNORED))
 		return;
 	for (size_t i = first; i < end; i++)
-		if (!l->entries[i] &&
-		    stored_may_have_id(&l->bundles.items[i], json_text(b.label.json, "id"))) {
-			l->entries[i] = catalog_describe(&l->bundles.items[i], &b, NULL);
+		if (!scan->entries[i].label.id &&
+		    stored_may_have_id(&scan->bundles->items[i], b.label.says.id)) {
+			catalog_describe(&scan->entries[i], &scan->bundles->items[i], &b);
 			return;
 		}
 }
 
-static json_t *describe_alone(const struct remote *r, const struct stored *stored)
+static void describe_alone(const struct remote *r, const struct stored *stored,
+			   struct catalog_entry *out)
 {
 	SCOPED(remote_file) file = { 0 };
 	SCOPED(bundle) b = { 0 };
 	struct err e;
 
-	const bool is_open = remote_file_open(&file, r, stored->name, stored->size, &b, &e);
-	return catalog_describe(stored, &b, is_open ? NULL : &e);
+	if (remote_file_open(&file, r, stored->name, stored->size, &b, &e))
+		catalog_describe(out, stored, &b);
+	else
+		catalog_describe_damaged(out, stored, &e);
 }
 
 static bool describe_batches(struct tasks *tasks, void *context, struct err *e)
 {
-	const struct listing *l = context;
+	const struct remote_scan *scan = context;
 
 	for (uint64_t n = 0; tasks_take(tasks, &n);) {
-		const size_t first = n * BATCH, end = MIN(first + BATCH, l->bundles.len);
+		const size_t first = n * BATCH, end = MIN(first + BATCH, scan->bundles->len);
 		SCOPED(buf) ends = { 0 };
 		/* Whichever it fails for are tried alone, and then say why. */
-		ignore_result(fetch_ends(l, first, end, &ends, e));
+		ignore_result(fetch_ends(scan, first, end, &ends, e));
 		for (size_t at = 0; at < ends.len; at += END_SIZE)
-			describe_by_end(l, first, end, span_slice(buf_span(&ends), at, END_SIZE));
+			describe_by_end(scan, first, end,
+					span_slice(buf_span(&ends), at, END_SIZE));
 		for (size_t i = first; i < end; i++) {
-			const struct stored *stored = &l->bundles.items[i];
-			l->entries[i] =
-				l->entries[i] ? l->entries[i] : describe_alone(l->remote, stored);
-			json_put_text(l->entries[i], "path",
-				      remote_shown(l->remote, stored->name).text);
+			const struct stored *stored = &scan->bundles->items[i];
+			struct catalog_entry *entry = &scan->entries[i];
+			if (!entry->label.id)
+				describe_alone(scan->remote, stored, entry);
+			entry->path =
+				arena_text(&entry->arena,
+					   span_of(remote_shown(scan->remote, stored->name).text));
 		}
 	}
 	return true;
 }
 
-bool remote_list(const struct remote *r, uint64_t since_ns, json_t **out, struct err *e)
+bool remote_list(const struct remote *r, uint64_t since_ns, struct listing *out, struct err *e)
 {
-	SCOPED(listing) l = { .remote = r };
-	json_auto_t *all = json_array();
+	SCOPED(inventory) bundles = { 0 };
 
-	if (!take_inventory(r, since_ns, &l.bundles, e) ||
-	    !((l.entries = calloc(l.bundles.len + 1, sizeof(json_t *))) || err_memory(e)) ||
-	    !parallel_run(divide_up(l.bundles.len, BATCH), describe_batches, &l, e))
+	if (!take_inventory(r, since_ns, &bundles, e) || !listing_extend(out, bundles.len, e))
 		return false;
-	for (size_t i = 0; i < l.bundles.len; i++)
-		json_array_append(all, l.entries[i]);
-	if (!json_sort(all, "time"))
-		return err_memory(e);
-	*out = json_incref(all);
-	return true;
+	struct remote_scan scan = { r, &bundles, out->entries.items };
+	return parallel_run(divide_up(bundles.len, BATCH), describe_batches, &scan, e) &&
+	       listing_finish(out, e);
 }

@@ -1,12 +1,13 @@
 /* Finding bundles in a remote, and in all the folders beneath it. */
 #pragma once
 
+#include "analyst/catalog.h"
 #include "collector/remote/rclone.h"
-#include "collector/store/store.h"
 
 /* As catalog_find, by the names alone; `out` is a path within the remote. */
 MUST_USE bool remote_find(const struct remote *r, const char *prefix, struct path *out,
 			  struct strings *candidates, struct err *e);
 
 /* As catalog_list. It leaves out those whose names say that they are from before `since_ns`. */
-MUST_USE bool remote_list(const struct remote *r, uint64_t since_ns, json_t **out, struct err *e);
+MUST_USE bool remote_list(const struct remote *r, uint64_t since_ns, struct listing *out,
+			  struct err *e);

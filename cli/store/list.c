@@ -1,6 +1,7 @@
 #include <time.h>
 
 #include "analyst/catalog.h"
+#include "analyst/crash_groups.h"
 #include "analyst/remote_catalog.h"
 #include "base/data/units.h"
 #include "base/sys/clock.h"
@@ -13,6 +14,7 @@ struct query {
 	const char *match, *incident;
 	struct phrase since, until; /* as labels have it, so that they compare as text */
 	uint64_t newest;
+	bool is_reversed, is_remote, is_json;
 };
 
 static bool parse_moment(const struct invocation *in, enum option_id id, struct phrase *out,
@@ -30,11 +32,15 @@ static bool parse_moment(const struct invocation *in, enum option_id id, struct 
 
 static bool parse_query(const struct invocation *in, struct query *q, struct err *e)
 {
-	*q = (struct query){ operand(in, 0),
-			     option_text(in, OPT_INCIDENT),
-			     { "" },
-			     { "~" },
-			     has_option(in, OPT_LAST) ? 1 : UNLIMITED };
+	*q = (struct query){
+		.match = operand(in, 0),
+		.incident = option_text(in, OPT_INCIDENT),
+		.until = { "~" },
+		.newest = has_option(in, OPT_LAST) ? 1 : UNLIMITED,
+		.is_reversed = has_option(in, OPT_REVERSE),
+		.is_remote = has_option(in, OPT_FROM),
+		.is_json = has_option(in, OPT_JSON),
+	};
 	if (has_option(in, OPT_NEWEST) &&
 	    !span_to_u64(span_of(option_text(in, OPT_NEWEST)), 10, &q->newest))
 		return err_set(e, ERR_USAGE, "-n takes a number, not '%s'",
@@ -43,52 +49,53 @@ static bool parse_query(const struct invocation *in, struct query *q, struct err
 	       parse_moment(in, OPT_UNTIL, &q->until, e);
 }
 
-static bool has_bytes(const json_t *entry, const char *key, struct span wanted)
-{
-	SCOPED(buf) bytes = { 0 };
-
-	json_get_bytes(entry, key, &bytes);
-	return span_equal(buf_span(&bytes), wanted);
-}
-
-static bool is_named(const json_t *entry, const char *match)
+static bool is_named(const struct label *label, const char *match)
 {
 	enum { COMM_LEN = 15 };
 	struct path real;
 	uint64_t pid = 0;
-	struct span fingerprint = span_of(json_text(entry, "fingerprint"));
+	struct span hash = span_of(label->fingerprint);
 
-	span_cut(&fingerprint, ':');
-	if (span_is(fingerprint, match) || (strlen(match) >= BUNDLE_SHORT_ID_LEN &&
-					    span_starts(span_of(json_text(entry, "id")), match)))
+	span_cut(&hash, ':');
+	if (span_is(hash, match) ||
+	    (strlen(match) >= BUNDLE_SHORT_ID_LEN && span_starts(span_of(label->id), match)))
 		return true;
 	if (span_to_u64(span_of(match), 10, &pid))
-		return json_count_or(entry, "pid", 0) == pid;
+		return number_or(label->pid, 0) == pid;
 	if (strchr(match, '/'))
-		return has_bytes(entry, "exe", span_of(match)) ||
-		       (realpath(match, real.text) && has_bytes(entry, "exe", span_of(real.text)));
-	return has_bytes(entry, "program", span_slice(span_of(match), 0, COMM_LEN)) ||
-	       strcmp(path_name(json_text_or(entry, "exe", "")), match) == 0 ||
-	       json_text_is(entry, "unit", match) || json_text_is(entry, "hostname", match) ||
-	       json_text_is(entry, "fingerprint", match);
+		return text_equal(label->exe, match) ||
+		       (realpath(match, real.text) && text_equal(label->exe, real.text));
+	return span_equal(span_of(label->program), span_slice(span_of(match), 0, COMM_LEN)) ||
+	       strcmp(path_name(text_or(label->exe, "")), match) == 0 ||
+	       text_equal(label->unit, match) || text_equal(label->hostname, match) ||
+	       text_equal(label->fingerprint, match);
 }
 
-static bool matches(const struct query *q, const json_t *entry)
+static bool matches(const struct query *q, const struct label *label)
 {
-	const char *time = json_text_or(entry, "time", "");
+	const char *time = text_or(label->time, "");
 
 	return strcmp(time, q->since.text) >= 0 && strcmp(time, q->until.text) <= 0 &&
-	       (!q->match || is_named(entry, q->match)) &&
-	       (!q->incident || has_bytes(entry, "incident", span_of(q->incident)));
+	       (!q->match || is_named(label, q->match)) &&
+	       (!q->incident || text_equal(label->incident, q->incident));
 }
 
-static struct phrase local_time(const json_t *entry, const char *key)
+/* A group that has bundles was made of matching ones. Any other comes from the store's counts. */
+static bool group_matches(const struct query *q, const struct crash_group *group)
+{
+	const struct label label = { .fingerprint = group->fingerprint,
+				     .program = group->seen.program };
+
+	return !q->match || group->bundles > 0 || is_named(&label, q->match);
+}
+
+static struct phrase local_time(const char *utc)
 {
 	struct phrase when = { "?" };
 	struct tm local;
 	uint64_t ns = 0;
 
-	if (moment_parse(span_of(json_text(entry, key)), 0, &ns, ERR_IGNORED))
+	if (moment_parse(span_of(utc), 0, &ns, ERR_IGNORED))
 		strftime(when.text, sizeof when.text, "%F %T %Z",
 			 localtime_r(&(time_t){ (time_t)(ns / SECOND) }, &local));
 	return when;
@@ -100,72 +107,156 @@ static void add_remark(struct buf *remarks, const char *remark)
 		buf_printf(remarks, "%s%s", remarks->len > 0 ? ", " : "  (", remark);
 }
 
-/* The column that only a remote's listing has. */
-static struct path host_column(bool is_remote, int width, const char *text)
+/* The column that only a remote's listing has, with the gap after it. */
+struct host_column {
+	char text[256];
+};
+
+static struct host_column host_column(const struct query *q, int width, const char *text)
 {
-	return is_remote ? path_format("%-*s  ", width, text) : path_format("%s", "");
+	struct host_column column = { "" };
+
+	if (q->is_remote)
+		snprintf(column.text, sizeof column.text, "%-*.250s  ", width, text);
+	return column;
 }
 
-static void say_bundle(const json_t *entry, bool is_remote)
+static void say_bundle_heading(const struct query *q)
 {
-	const bool has_memory = span_is(
-		span_of(json_string_value(json_array_get(json_at(entry, "parts"), 0))), "memory");
-	const char *core = json_text_or(entry, "core", "-");
+	say("%-23s  %-8s  %-8s  %7s  %5s  %-7s  %-9s  %9s  %s%s", "TIME", "ID", "KIND", "PID",
+	    "UID", "SIGNAL", "CORE", "SIZE", host_column(q, HOST_WIDTH, "HOST").text, "PROGRAM");
+}
+
+static void say_bundle(const struct query *q, const void *row)
+{
+	const struct catalog_entry *entry = row;
+	const struct label *label = &entry->label;
+	const bool is_core_removed = entry->parts.is_known && label->core != CORE_IS_ABSENT &&
+				     !catalog_entry_has_part(entry, PART_MEMORY);
 	SCOPED(buf) remarks = { 0 };
 
-	add_remark(&remarks, json_at(entry, "in_progress") ? "in progress" : NULL);
-	add_remark(&remarks, json_at(entry, "damaged") ? "damaged" : NULL);
-	add_remark(&remarks, json_is_true(json_at(entry, "pinned")) ? "pinned" : NULL);
-	add_remark(&remarks, json_is_true(json_at(entry, "shipped")) ? "shipped" : NULL);
-	add_remark(&remarks, json_text(entry, "trigger"));
-	add_remark(&remarks, json_text(entry, "degraded"));
-	add_remark(&remarks, json_text(entry, "incident"));
+	add_remark(&remarks, entry->in_progress ? "in progress" : NULL);
+	add_remark(&remarks, entry->damaged ? "damaged" : NULL);
+	add_remark(&remarks, entry->pinned.value ? "pinned" : NULL);
+	add_remark(&remarks, entry->shipped.value ? "shipped" : NULL);
+	add_remark(&remarks, label->trigger);
+	add_remark(&remarks, label_degraded_or(label, NULL));
+	add_remark(&remarks, label->incident);
 	say("%-23s  %-8.8s  %-8s  %7lu  %5lu  %-7s  %-9s  %9s  %s%s%s%s",
-	    local_time(entry, "time").text, json_text_or(entry, "id", "?"),
-	    json_text_or(entry, "kind", "-"), json_count_or(entry, "pid", 0),
-	    json_count_or(entry, "uid", 0), json_text_or(entry, "signal", "-"),
-	    has_memory || strcmp(core, "none") == 0 || !json_at(entry, "parts") ? core : "removed",
-	    json_at(entry, "size_bytes") ? size_phrase(json_count_or(entry, "size_bytes", 0)).text
-					 : "-",
-	    host_column(is_remote, HOST_WIDTH, json_text_or(entry, "hostname", "?")).text,
-	    json_text_or(entry, "program", "?"), buf_text(&remarks), remarks.len > 0 ? ")" : "");
+	    local_time(label->time).text, text_or(label->id, "?"), label_kind_or(label, "-"),
+	    number_or(label->pid, 0), number_or(label->uid, 0), text_or(label->signal, "-"),
+	    is_core_removed ? "removed" : label_core_or(label, "-"),
+	    entry->size_bytes.is_known ? size_phrase(entry->size_bytes.value).text : "-",
+	    host_column(q, HOST_WIDTH, text_or(label->hostname, "?")).text,
+	    text_or(label->program, "?"), buf_text(&remarks), remarks.len > 0 ? ")" : "");
 }
 
-static void say_group(const json_t *group, bool is_remote)
+static json_t *bundle_json(const void *row)
 {
-	say("%7lu  %4lu  %-23s  %-23s  %-18s  %-8.8s  %-7s  %s%s", json_count_or(group, "count", 0),
-	    json_count_or(group, "bundles", 0), local_time(group, "first").text,
-	    local_time(group, "last").text, json_text_or(group, "fingerprint", "?"),
-	    json_text_or(group, "id", "-"), json_text_or(group, "signal", "-"),
-	    host_column(is_remote, HOSTS_WIDTH,
-			path_format("%lu", json_count_or(group, "hosts", 0)).text)
-		    .text,
-	    json_text_or(group, "program", "?"));
+	return catalog_entry_json(row);
 }
 
-static void say_table(const json_t *rows, bool is_grouped, bool is_remote)
+static void say_group_heading(const struct query *q)
 {
-	if (is_grouped)
-		say("%7s  %4s  %-23s  %-23s  %-18s  %-8s  %-7s  %s%s", "COUNT", "KEPT", "FIRST",
-		    "LAST", "FINGERPRINT", "BEST", "SIGNAL",
-		    host_column(is_remote, HOSTS_WIDTH, "HOSTS").text, "PROGRAM");
-	else
-		say("%-23s  %-8s  %-8s  %7s  %5s  %-7s  %-9s  %9s  %s%s", "TIME", "ID", "KIND",
-		    "PID", "UID", "SIGNAL", "CORE", "SIZE",
-		    host_column(is_remote, HOST_WIDTH, "HOST").text, "PROGRAM");
-	JSON_EACH(row, rows)
-		(is_grouped ? say_group : say_bundle)(row, is_remote);
+	say("%7s  %4s  %-23s  %-23s  %-18s  %-8s  %-7s  %s%s", "COUNT", "KEPT", "FIRST", "LAST",
+	    "FINGERPRINT", "BEST", "SIGNAL", host_column(q, HOSTS_WIDTH, "HOSTS").text, "PROGRAM");
 }
 
-/* For a remote, the catalog stays empty. */
+static void say_group(const struct query *q, const void *row)
+{
+	const struct crash_group *group = row;
+	const struct crash_count *seen = &group->seen;
+
+	say("%7lu  %4lu  %-23s  %-23s  %-18s  %-8.8s  %-7s  %s%s", seen->count.value,
+	    group->bundles, local_time(seen->first).text, local_time(seen->last).text,
+	    group->fingerprint, text_or(group->id, "-"), text_or(seen->signal, "-"),
+	    host_column(q, HOSTS_WIDTH, phrase_format("%lu", group->hosts.value).text).text,
+	    text_or(seen->program, "?"));
+}
+
+static json_t *group_json(const void *row)
+{
+	json_t *json = NULL;
+
+	return shape_write(&crash_group_shape, row, &json) ? json : NULL;
+}
+
+/* The matching rows, oldest first, and how to print their type. */
+struct table {
+	VEC(const void *) rows;
+	void (*say_heading)(const struct query *q);
+	void (*say_row)(const struct query *q, const void *row);
+	json_t *(*row_json)(const void *row);
+};
+
+static void table_release(struct table *t)
+{
+	VEC_RELEASE(&t->rows);
+}
+
+static bool select_bundles(const struct query *q, const struct listing *all, struct table *out,
+			   struct err *e)
+{
+	*out = (struct table){ .say_heading = say_bundle_heading, say_bundle, bundle_json };
+	VEC_EACH(entry, &all->entries)
+		if (matches(q, &entry->label) && !VEC_PUSH(&out->rows, e, entry))
+			return false;
+	return true;
+}
+
+static bool select_groups(const struct query *q, const struct listing *all,
+			  struct crash_groups *groups, struct table *out, struct err *e)
+{
+	*out = (struct table){ .say_heading = say_group_heading, say_group, group_json };
+	VEC_EACH(entry, &all->entries)
+		if (matches(q, &entry->label))
+			crash_groups_add(groups, &entry->label);
+	if (!crash_groups_finish(groups, e))
+		return false;
+	VEC_EACH(group, &groups->list)
+		if (group_matches(q, group) && !VEC_PUSH(&out->rows, e, group))
+			return false;
+	return true;
+}
+
+static size_t shown_count(const struct query *q, const struct table *t)
+{
+	return MIN(t->rows.len, q->newest);
+}
+
+static const void *shown_row(const struct query *q, const struct table *t, size_t n)
+{
+	return t->rows
+		.items[q->is_reversed ? t->rows.len - 1 - n : t->rows.len - shown_count(q, t) + n];
+}
+
+static void say_table(const struct query *q, const struct table *t)
+{
+	t->say_heading(q);
+	for (size_t n = 0; n < shown_count(q, t); n++)
+		t->say_row(q, shown_row(q, t, n));
+}
+
+static bool say_table_json(const struct query *q, const struct table *t, struct err *e)
+{
+	json_auto_t *rows = json_array();
+
+	for (size_t n = 0; n < shown_count(q, t); n++)
+		if (json_array_append_new(rows, t->row_json(shown_row(q, t, n))) != 0)
+			return err_memory(e);
+	say_json(rows);
+	return true;
+}
+
+/* Lists the stores or the remote, and names the place in `where`. A remote needs no catalog. */
 static bool gather(const struct invocation *in, const struct query *q, struct catalog *catalog,
-		   struct path *where, json_t **out, struct err *e)
+		   struct path *where, struct listing *out, struct err *e)
 {
 	struct remote remote;
 	uint64_t since_ns = 0;
 
 	*where = in->home.store;
-	if (!has_option(in, OPT_FROM))
+	if (!q->is_remote)
 		return catalog_open(catalog, &in->home, e) && catalog_list(catalog, out, e);
 	if (!remote_locate(&remote, &in->home, option_text(in, OPT_FROM), e))
 		return false;
@@ -176,40 +267,29 @@ static bool gather(const struct invocation *in, const struct query *q, struct ca
 
 bool cmd_list(struct invocation *in, struct err *e)
 {
+	const bool is_grouped = has_option(in, OPT_GROUP);
+	/* The counts of deleted crashes have no times or incidents to filter by. */
+	const bool uses_counts = is_grouped && !has_option(in, OPT_INCIDENT) &&
+				 !has_option(in, OPT_SINCE) && !has_option(in, OPT_UNTIL);
 	SCOPED(catalog) catalog = { 0 };
+	SCOPED(listing) all = { 0 };
+	SCOPED(crash_groups) groups = { 0 };
+	SCOPED(table) table = { 0 };
 	struct query q;
 	struct path where;
-	json_auto_t *all = NULL;
-	json_auto_t *matching = json_array();
-	json_auto_t *shown = json_array();
 
 	if (!parse_query(in, &q, e) || !gather(in, &q, &catalog, &where, &all, e))
 		return false;
-	JSON_EACH(entry, all)
-		if (matches(&q, entry))
-			json_array_append(matching, entry);
-	/* The counts of deleted crashes have no times or incidents to filter by. */
-	const bool is_filtered =
-		q.incident || has_option(in, OPT_SINCE) || has_option(in, OPT_UNTIL);
-	json_auto_t *rows = has_option(in, OPT_GROUP)
-				    ? catalog_group(&catalog, matching, !is_filtered)
-				    : json_incref(matching);
-	for (size_t i = json_array_size(rows); i-- > 0;)
-		if (q.match && json_count_or(json_array_get(rows, i), "bundles", 1) == 0 &&
-		    !is_named(json_array_get(rows, i), q.match))
-			json_array_remove(rows, i);
-
-	const size_t count = MIN(json_array_size(rows), q.newest),
-		     first = json_array_size(rows) - count;
-	for (size_t i = 0; i < count; i++)
-		json_array_append(shown, json_array_get(rows, first + (has_option(in, OPT_REVERSE)
-									       ? count - 1 - i
-									       : i)));
-	if (has_option(in, OPT_JSON))
-		say_json(shown);
-	else if (count > 0)
-		say_table(shown, has_option(in, OPT_GROUP), has_option(in, OPT_FROM));
-	else if (json_array_size(all) > 0)
+	for (size_t i = 0; uses_counts && i < catalog.count; i++)
+		crash_groups_add_counts(&groups, &catalog.stores[i]);
+	if (is_grouped ? !select_groups(&q, &all, &groups, &table, e)
+		       : !select_bundles(&q, &all, &table, e))
+		return false;
+	if (q.is_json)
+		return say_table_json(&q, &table, e);
+	if (shown_count(&q, &table) > 0)
+		say_table(&q, &table);
+	else if (all.entries.len > 0)
 		tell("no bundle matches");
 	else
 		tell("there are no bundles in %s", where.text);

@@ -2,27 +2,55 @@
 #include "cli/terminal.h"
 #include "collector/store/retention.h"
 
+struct removal {
+	const char *name;
+	enum removal_kind removed;
+	uint64_t freed_bytes;
+	const char *why;
+	json_t *unknown;
+};
+
+struct removals {
+	LIST(struct removal) list;
+	struct arena arena;
+};
+
+static ENUM_SHAPE(removal_kind, [REMOVE_MEMORY] = "memory", [REMOVE_BUNDLE] = "bundle");
+static STRUCT_SHAPE(removal, FIELD(removal, name), ENUM_FIELD(removal, removed, removal_kind),
+		    FIELD(removal, freed_bytes), FIELD(removal, why));
+
+static void removals_release(struct removals *all)
+{
+	arena_release(&all->arena);
+}
+
 static void note_removal(void *context, const struct stored *bundle, enum removal_kind kind,
 			 uint64_t bytes, const char *why)
 {
-	json_t *entry = json_append_object(context);
+	struct removals *all = context;
+	const char *name = arena_text(&all->arena, span_of(bundle->name));
 
-	json_put_text(entry, "name", bundle->name);
-	json_put_text(entry, "removed", kind == REMOVE_MEMORY ? "memory" : "bundle");
-	json_put_count(entry, "freed_bytes", bytes);
-	json_put_text(entry, "why", why);
+	LIST_PUSH(&all->arena, &all->list, (struct removal){ name, kind, bytes, why });
 }
 
-static void say_removals(const json_t *removals, bool is_dry_run)
+static void say_removals(const struct removals *all, bool is_dry_run)
 {
-	JSON_EACH(entry, removals)
+	VEC_EACH(removal, &all->list)
 		say("%s %s%s (%s), for %s", is_dry_run ? "would delete" : "deleted",
-		    json_text_is(entry, "removed", "memory") ? "the memory part of " : "",
-		    json_text_or(entry, "name", "?"),
-		    size_phrase(json_count_or(entry, "freed_bytes", 0)).text,
-		    json_text_or(entry, "why", "?"));
-	if (json_array_size(removals) == 0)
+		    removal->removed == REMOVE_MEMORY ? "the memory part of " : "",
+		    text_or(removal->name, "?"), size_phrase(removal->freed_bytes).text,
+		    removal->why);
+	if (all->list.len == 0)
 		tell("there is nothing to delete");
+}
+
+static void say_removals_json(const struct removals *all)
+{
+	json_auto_t *json = NULL;
+
+	/* A failure leaves `json` NULL, which say_json reports. */
+	ignore_result(shape_write(SHAPE_OF_ITEMS(SHAPE_LIST, &removal_shape), &all->list, &json));
+	say_json(json);
 }
 
 bool cmd_prune(struct invocation *in, struct err *e)
@@ -30,9 +58,15 @@ bool cmd_prune(struct invocation *in, struct err *e)
 	SCOPED(config) config = { 0 };
 	SCOPED(store) store = { 0 };
 	SCOPED_FD int lock = 0;
-	json_auto_t *removals = json_array();
-	const struct retention r = { &store,	   &config, &in->home, has_option(in, OPT_DRY_RUN),
-				     note_removal, removals };
+	SCOPED(removals) removals = { .list.is_known = true };
+	const struct retention r = {
+		.store = &store,
+		.config = &config,
+		.home = &in->home,
+		.is_dry_run = has_option(in, OPT_DRY_RUN),
+		.report = note_removal,
+		.context = &removals,
+	};
 
 	if (!config_load(&config, &in->home, e) ||
 	    (!store_open(&store, in->home.store.text, e) && e->code != ENOENT))
@@ -46,8 +80,8 @@ bool cmd_prune(struct invocation *in, struct err *e)
 	}
 	const bool fine = !exists || retention_prune(&r, e);
 	if (has_option(in, OPT_JSON))
-		say_json(removals);
+		say_removals_json(&removals);
 	else
-		say_removals(removals, r.is_dry_run);
+		say_removals(&removals, r.is_dry_run);
 	return fine;
 }

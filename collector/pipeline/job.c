@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/sys/clock.h"
+#include "bundle/evidence/schema.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
 #include "collector/pipeline/seal.h"
@@ -153,7 +154,11 @@ static void claim_place(struct job *j)
 	json_object_del(about, "unit");
 	json_object_del(about, "escrow");
 	json_object_del(about, "incident");
-	ignore_result(claim_open(&j->claim, &j->store, j->id, about, ERR_IGNORED));
+	SCOPED(arena) arena = { 0 };
+	struct label label = { 0 };
+	shape_read(&label_shape, about, &arena, &label);
+	label.id = j->id;
+	ignore_result(claim_open(&j->claim, &j->store, &label, ERR_IGNORED));
 }
 
 bool job_decide(struct job *j, bool is_verified, struct err *e)

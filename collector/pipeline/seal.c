@@ -1,6 +1,7 @@
 #include "collector/pipeline/seal.h"
 
 #include "base/sys/clock.h"
+#include "bundle/evidence/schema.h"
 #include "capture/memory/stacks.h"
 #include "capture/modules/jit.h"
 #include "collector/audit.h"
@@ -283,7 +284,10 @@ static void count_crash(struct job *j)
 		return;
 	if (j->judges_repeats && !j->was_judged)
 		repeats_judge(&j->store, j->fingerprint.site, j->wall_ns);
-	repeats_count(&j->store, label);
+	SCOPED(arena) arena = { 0 };
+	struct label typed = { 0 };
+	shape_read(&label_shape, label, &arena, &typed);
+	repeats_count(&j->store, &typed);
 }
 
 /* Evidence that nobody can vouch for is better than none. */
@@ -297,7 +301,7 @@ static bool get_signer(struct job *j, struct signer *signer, struct err *e)
 		j->request->context,
 		path_format("signing with a key made for this bundle alone: %s", e->text).text);
 	untyped_evidence_gap(&j->evidence, "signature",
-		     "it is by a key that was made for this bundle alone: %s", e->text);
+			     "it is by a key that was made for this bundle alone: %s", e->text);
 	return signer_generate(signer, e);
 }
 

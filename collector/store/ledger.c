@@ -3,8 +3,12 @@
 #include <sys/file.h>
 
 #include "base/sys/clock.h"
+#include "bundle/evidence/schema.h"
 
 #define LOCK_TIMEOUT (10 * SECOND)
+
+static STRUCT_SHAPE(claim_sizes, FIELD(claim_sizes, disk_bytes),
+		    FIELD(claim_sizes, unwritten_bytes), FIELD(claim_sizes, staging_bytes));
 
 void claim_release(struct claim *c)
 {
@@ -12,7 +16,7 @@ void claim_release(struct claim *c)
 		unlinkat(c->folder, c->id, 0);
 	fd_release(&c->fd);
 	fd_release(&c->folder);
-	json_decref(TAKE(c->json));
+	json_decref(TAKE(c->sizes).unknown);
 }
 
 /* It is held briefly, never while the store's own lock is waited for. */
@@ -22,22 +26,52 @@ static bool lock_ledger(int folder, int *lock, struct err *e)
 	       io_lock(*lock, LOCK_EX, deadline_in(LOCK_TIMEOUT), e);
 }
 
-bool claim_open(struct claim *c, const struct store *s, const char *id, json_t *about,
-		struct err *e)
+static bool write_claim(const struct claim *c, struct err *e)
 {
-	SCOPED_FD int lock = 0;
-	span_copy(span_of(id), c->id, sizeof c->id);
-	c->json = json_incref(about);
-	return state_open_folder(s, STATE_ACTIVE, &c->folder, e) &&
-	       lock_ledger(c->folder, &lock, e) &&
-	       io_open(c->folder, id, O_RDWR | O_CREAT | O_EXCL, &c->fd, e) &&
-	       io_lock(c->fd, LOCK_EX, 0, e) && state_write(c->fd, c->json, e);
+	json_auto_t *record = NULL;
+
+	return (shape_write(&claim_sizes_shape, &c->sizes, &record) || err_memory(e)) &&
+	       state_write(c->fd, record, e);
 }
 
-static json_t *read_locked(int folder, const char *own_id)
+bool claim_open(struct claim *c, const struct store *s, const struct label *about, struct err *e)
+{
+	SCOPED_FD int lock = 0;
+	struct label brief = *about;
+
+	/* A record has a fixed size, and these members can be long. */
+	brief.exe = brief.unit = brief.incident = NULL;
+	brief.escrow = (struct texts){ 0 };
+	c->sizes = (struct claim_sizes){ 0 };
+	if (!about->id || !shape_write(&label_shape, &brief, &c->sizes.unknown))
+		return err_memory(e);
+	span_copy(span_of(about->id), c->id, sizeof c->id);
+	return state_open_folder(s, STATE_ACTIVE, &c->folder, e) &&
+	       lock_ledger(c->folder, &lock, e) &&
+	       io_open(c->folder, c->id, O_RDWR | O_CREAT | O_EXCL, &c->fd, e) &&
+	       io_lock(c->fd, LOCK_EX, 0, e) && write_claim(c, e);
+}
+
+void ledger_release(struct ledger *l)
+{
+	arena_release(&l->arena);
+	*l = (struct ledger){ 0 };
+}
+
+static void add_record(struct ledger *l, int fd)
+{
+	json_auto_t *record = state_read(fd);
+	struct active_capture capture = { 0 };
+
+	shape_read(&claim_sizes_shape, record, &l->arena, &capture.sizes);
+	shape_read(&label_shape, TAKE(capture.sizes.unknown), &l->arena, &capture.label);
+	LIST_PUSH(&l->arena, &l->captures, capture);
+}
+
+static void read_locked(int folder, const char *own_id, struct ledger *out)
 {
 	SCOPED(strings) names = { 0 };
-	json_t *records = json_array();
+
 	ignore_result(io_list(folder, ".", STORE_ENTRIES_MAX, &names, ERR_IGNORED));
 	VEC_EACH(name, &names) {
 		SCOPED_FD int fd = 0;
@@ -47,28 +81,28 @@ static json_t *read_locked(int folder, const char *own_id)
 		if (flock(fd, LOCK_SH | LOCK_NB) == 0)
 			unlinkat(folder, *name, 0);
 		else
-			json_array_append_new(records, state_read(fd));
+			add_record(out, fd);
 	}
-	return records;
 }
 
-json_t *ledger_read(const struct store *s, const struct claim *c)
+void ledger_read(const struct store *s, const struct claim *own, struct ledger *out)
 {
 	SCOPED_FD int folder = 0;
 	SCOPED_FD int lock = 0;
-	if (!state_open_folder(s, STATE_ACTIVE, &folder, ERR_IGNORED) ||
-	    !lock_ledger(folder, &lock, ERR_IGNORED))
-		return NULL;
-	return read_locked(folder, c ? c->id : "");
+
+	if (state_open_folder(s, STATE_ACTIVE, &folder, ERR_IGNORED) &&
+	    lock_ledger(folder, &lock, ERR_IGNORED))
+		read_locked(folder, own ? own->id : "", out);
 }
 
-struct claimed ledger_sum(const json_t *records)
+struct claimed ledger_sum(const struct ledger *l)
 {
-	struct claimed sum = { .count = json_array_size(records) };
-	JSON_EACH(record, records) {
-		sum.disk_bytes += json_count_or(record, "disk_bytes", 0);
-		sum.unwritten_bytes += json_count_or(record, "unwritten_bytes", 0);
-		sum.staging_bytes += json_count_or(record, "staging_bytes", 0);
+	struct claimed sum = { .count = l->captures.len };
+
+	VEC_EACH(capture, &l->captures) {
+		sum.disk_bytes += number_or(capture->sizes.disk_bytes, 0);
+		sum.unwritten_bytes += number_or(capture->sizes.unwritten_bytes, 0);
+		sum.staging_bytes += number_or(capture->sizes.staging_bytes, 0);
 	}
 	return sum;
 }
@@ -76,22 +110,25 @@ struct claimed ledger_sum(const json_t *records)
 void claim_disk(struct claim *c, uint64_t bytes, uint64_t written_bytes)
 {
 	SCOPED_FD int lock = 0;
-	json_put_count(c->json, "disk_bytes", bytes);
-	json_put_count(c->json, "unwritten_bytes", subtract_capped(bytes, written_bytes));
+
+	c->sizes.disk_bytes = number_of(bytes);
+	c->sizes.unwritten_bytes = number_of(subtract_capped(bytes, written_bytes));
 	if (c->fd > 0 && lock_ledger(c->folder, &lock, ERR_IGNORED))
-		ignore_result(state_write(c->fd, c->json, ERR_IGNORED));
+		ignore_result(write_claim(c, ERR_IGNORED));
 }
 
 bool claim_staging(struct claim *c, uint64_t bytes, uint64_t budget)
 {
 	SCOPED_FD int lock = 0;
+	SCOPED(ledger) others = { 0 };
+
 	if (bytes > budget || c->fd <= 0)
 		return bytes <= budget;
 	if (!lock_ledger(c->folder, &lock, ERR_IGNORED))
 		return false;
-	json_auto_t *others = read_locked(c->folder, c->id);
-	if (bytes > 0 && ledger_sum(others).staging_bytes > budget - bytes)
+	read_locked(c->folder, c->id, &others);
+	if (bytes > 0 && ledger_sum(&others).staging_bytes > budget - bytes)
 		return false;
-	json_put_count(c->json, "staging_bytes", bytes);
-	return state_write(c->fd, c->json, ERR_IGNORED);
+	c->sizes.staging_bytes = number_of(bytes);
+	return write_claim(c, ERR_IGNORED);
 }

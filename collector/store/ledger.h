@@ -3,30 +3,50 @@
 
 #include "collector/store/state.h"
 
-/* Ours. It counts for as long as we live and hold its lock, so a SIGKILL leaves nothing owed. */
+struct claim_sizes {
+	struct number disk_bytes;      /* the size that the bundle may reach */
+	struct number unwritten_bytes; /* the part of that which is not on disk yet */
+	struct number staging_bytes;
+	json_t *unknown; /* the rest of the record, which is the capture's label */
+};
+
+/* Our own record. It counts only while we hold its lock, so a SIGKILL leaves nothing claimed. */
 struct claim {
 	int folder, fd;
 	char id[BUNDLE_ID_LEN + 1];
-	json_t *json;
+	struct claim_sizes sizes;
 };
 
-/* What the others have. */
+void claim_release(struct claim *c);
+
+/* Adds a record under the id of `about`, which `list` shows until the bundle is published. */
+MUST_USE bool claim_open(struct claim *c, const struct store *s, const struct label *about,
+			 struct err *e);
+/* Claims `bytes` in all for the bundle. The caller holds the store's lock. */
+void claim_disk(struct claim *c, uint64_t bytes, uint64_t written_bytes);
+/*
+ * Claims memory for staging, if all captures together then have at most `budget`. If `c` is not
+ * open, no other capture is counted.
+ */
+bool claim_staging(struct claim *c, uint64_t bytes, uint64_t budget);
+
+struct active_capture {
+	struct label label;
+	struct claim_sizes sizes;
+};
+
+struct ledger {
+	LIST(struct active_capture) captures;
+	struct arena arena;
+};
+
+/* The sums over a ledger. */
 struct claimed {
 	size_t count;
 	uint64_t disk_bytes, unwritten_bytes, staging_bytes;
 };
 
-void claim_release(struct claim *c);
-
-/* `about` is what `list` shows meanwhile. */
-MUST_USE bool claim_open(struct claim *c, const struct store *s, const char *id, json_t *about,
-			 struct err *e);
-/* Call it under the store's lock. */
-void claim_disk(struct claim *c, uint64_t bytes, uint64_t written_bytes);
-/* Claims memory if all captures together then have at most `budget`. Without a claim, we are alone.
- */
-bool claim_staging(struct claim *c, uint64_t bytes, uint64_t budget);
-
-/* The live records but our own, if `c` is not NULL. Those of the dead are deleted. */
-json_t *ledger_read(const struct store *s, const struct claim *c);
-struct claimed ledger_sum(const json_t *records);
+void ledger_release(struct ledger *l);
+/* Reads every record but that of `own`, which may be NULL. Deletes those whose process is gone. */
+void ledger_read(const struct store *s, const struct claim *own, struct ledger *out);
+struct claimed ledger_sum(const struct ledger *l);

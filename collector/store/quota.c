@@ -21,31 +21,33 @@ struct store_usage {
 };
 
 /* How far each limit would be passed if the file grew to `size`. */
-static uint64_t over_use(const struct quota *q, const struct store_usage *r, uint64_t size)
+static uint64_t over_use(const struct quota *q, const struct store_usage *usage, uint64_t size)
 {
-	const uint64_t spare = q->purpose == FOR_BULK ? MIN((r->others.count + 4) * TRIAGE_SIZE,
-							    r->space.max_use / 4)
+	const uint64_t spare = q->purpose == FOR_BULK ? MIN((usage->others.count + 4) * TRIAGE_SIZE,
+							    usage->space.max_use / 4)
 						      : 0;
-	return subtract_capped(add_capped(r->used + r->others.disk_bytes + spare, size),
-			       r->space.max_use);
+	return subtract_capped(add_capped(usage->used + usage->others.disk_bytes + spare, size),
+			       usage->space.max_use);
 }
 
-static uint64_t under_floor(const struct quota *q, const struct store_usage *r, uint64_t size)
+static uint64_t under_floor(const struct quota *q, const struct store_usage *usage, uint64_t size)
 {
-	const uint64_t labels = (r->others.count + 4) * LABEL_SIZE;
+	const uint64_t labels = (usage->others.count + 4) * LABEL_SIZE;
 	const uint64_t bulk =
-		(r->others.count + 4) * TRIAGE_SIZE +
-		MIN(subtract_capped(r->space.total, r->space.keep_free) / 64, REWRITE_MAX);
+		(usage->others.count + 4) * TRIAGE_SIZE +
+		MIN(subtract_capped(usage->space.total, usage->space.keep_free) / 64, REWRITE_MAX);
 	const uint64_t spare = q->purpose == FOR_BULK	  ? bulk
 			       : q->purpose == FOR_TRIAGE ? labels
 							  : 0;
-	const uint64_t needed = add_capped(r->space.keep_free, spare + r->others.unwritten_bytes);
-	return subtract_capped(add_capped(needed, subtract_capped(size, q->size)), r->space.free);
+	const uint64_t needed =
+		add_capped(usage->space.keep_free, spare + usage->others.unwritten_bytes);
+	return subtract_capped(add_capped(needed, subtract_capped(size, q->size)),
+			       usage->space.free);
 }
 
-static uint64_t shortage(const struct quota *q, const struct store_usage *r, uint64_t size)
+static uint64_t shortage(const struct quota *q, const struct store_usage *usage, uint64_t size)
 {
-	return MAX(over_use(q, r, size), under_floor(q, r, size));
+	return MAX(over_use(q, usage, size), under_floor(q, usage, size));
 }
 
 static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e)
@@ -53,44 +55,48 @@ static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct
 	const struct retention *retention = &q->retention;
 	SCOPED_FD int lock = 0;
 	SCOPED(inventory) bundles = { 0 };
+	SCOPED(ledger) others = { 0 };
 	if (!store_lock(retention->store, &lock, e))
 		return false;
 	/* In this order, a bundle that is published meanwhile is counted twice, not missed. */
-	json_auto_t *others = ledger_read(retention->store, q->claim);
+	ledger_read(retention->store, q->claim, &others);
 	if (!store_list(retention->store, &bundles, e))
 		return false;
-	struct store_usage r = { retention_space(retention->store, retention->config),
-				 ledger_sum(others), inventory_size(&bundles) };
+	struct store_usage usage = { retention_space(retention->store, retention->config),
+				     ledger_sum(&others), inventory_size(&bundles) };
 	const uint64_t step = q->purpose == FOR_LABEL
 				      ? LABEL_SIZE / 2
 				      : MIN(MAX(size / 4, STEP_MIN),
-					    MIN(STEP_MAX, r.space.max_use / 64 + STEP_MIN));
-	const bool is_floor = under_floor(q, &r, expected_size) > over_use(q, &r, expected_size);
-	if (shortage(q, &r, size) > 0) {
+					    MIN(STEP_MAX, usage.space.max_use / 64 + STEP_MIN));
+	const bool is_floor =
+		under_floor(q, &usage, expected_size) > over_use(q, &usage, expected_size);
+	if (shortage(q, &usage, size) > 0) {
 		/* A label is always written, but it takes the place of an older one if it can. */
 		const bool is_label = q->purpose == FOR_LABEL;
 		const uint64_t freed = retention_evict(
 			retention, &bundles,
 			(struct eviction){
 				.wanted_bytes = is_label ? size + step - q->size
-							 : shortage(q, &r, size + step),
+							 : shortage(q, &usage, size + step),
 				.futile_below =
-					is_label ? 0 : shortage(q, &r, MAX(size, expected_size)),
+					is_label ? 0
+						 : shortage(q, &usage, MAX(size, expected_size)),
 				.strength = is_label		       ? SPARE_ALL_BUT_REPEATS
 					    : q->purpose == FOR_TRIAGE ? SPARE_NOTHING
 								       : SPARE_EACH_PROGRAM,
 				.program = q->program,
 				.why = is_floor ? "keep-free" : "max-use" });
-		r.used -= MIN(freed, r.used);
-		r.space = retention_space(retention->store, retention->config);
+		usage.used -= MIN(freed, usage.used);
+		usage.space = retention_space(retention->store, retention->config);
 	}
-	if (shortage(q, &r, size) > 0 && q->purpose != FOR_LABEL)
-		return err_set(e, ENOSPC, "the store has no room for it within %s = %s",
-			       is_floor ? "keep-free" : "max-use",
-			       size_phrase(is_floor ? r.space.keep_free : r.space.max_use).text);
+	if (shortage(q, &usage, size) > 0 && q->purpose != FOR_LABEL)
+		return err_set(
+			e, ENOSPC, "the store has no room for it within %s = %s",
+			is_floor ? "keep-free" : "max-use",
+			size_phrase(is_floor ? usage.space.keep_free : usage.space.max_use).text);
 	q->granted = size + (q->purpose == FOR_LABEL
 				     ? step
-				     : subtract_capped(step, shortage(q, &r, size + step)));
+				     : subtract_capped(step, shortage(q, &usage, size + step)));
 	claim_disk(q->claim, q->granted, q->size);
 	return true;
 }

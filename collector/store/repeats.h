@@ -1,13 +1,19 @@
-/* Counting crashes, and telling those of a loop, which need not be kept whole. */
+/* Counting crashes, and recognising the repeats of a crash loop, which need not be kept whole. */
 #pragma once
 
 #include "collector/store/state.h"
 
-/* Notes a crash by what is known without its stack. Returns whether one like it came before. */
-bool repeats_suspect(const struct store *s, struct span clue);
+/* Counts a crash by `key`, which is what is known without its stack. True if it was seen before. */
+bool repeats_suspect(const struct store *s, struct span key);
 
-/* Notes a crash at `site`. Returns whether enough of those have been kept whole lately. */
+/* Records a crash at `site`. True if enough crashes there have been kept whole lately. */
 bool repeats_judge(const struct store *s, const char *site, uint64_t now_ns);
 
-/* `label` gives the fingerprint, the time, the program and the signal. */
-void repeats_count(const struct store *s, const json_t *label);
+/* Adds a crash to the count for the label's fingerprint, if it has one. */
+void repeats_count(const struct store *s, const struct label *label);
+/* Reads that count into `out`, which is zero beforehand. False if the store has none. */
+bool repeats_read(const struct store *s, const char *fingerprint, struct arena *arena,
+		  struct crash_count *out);
+
+/* Widens the count's `first` and `last` to include these times, either of which may be NULL. */
+void crash_count_widen(struct crash_count *c, const char *first, const char *last);

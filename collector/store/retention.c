@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <sys/statvfs.h>
 
+#include "base/data/index.h"
 #include "base/sys/clock.h"
 #include "base/sys/draft.h"
 #include "bundle/handover.h"
@@ -40,8 +41,8 @@ uint64_t inventory_size(const struct inventory *bundles)
 
 struct candidate {
 	struct stored *bundle;
-	size_t noise; /* how many bundles its program has */
-	size_t rank;  /* how many of those are newer */
+	size_t program_bundles; /* how many bundles its program has */
+	size_t rank;		/* how many of those are newer */
 	uint64_t memory_bytes;
 	bool is_slim; /* it has neither memory nor binaries */
 	bool is_shipped;
@@ -136,29 +137,64 @@ static void candidates_release(struct candidates *list)
 	VEC_RELEASE(list);
 }
 
-static void gather(const struct retention *r, struct inventory *bundles, const char *newcomer,
+/* How many bundles each program has. */
+struct program_counts {
+	struct index places;
+	VEC(size_t) counts;
+};
+
+static void program_counts_release(struct program_counts *p)
+{
+	index_release(&p->places);
+	VEC_RELEASE(&p->counts);
+}
+
+static size_t count_of(const struct program_counts *p, const char *program)
+{
+	size_t at = 0;
+
+	return index_find(&p->places, span_of(program), &at) && at < p->counts.len
+		       ? p->counts.items[at]
+		       : 0;
+}
+
+/* If memory runs out the count stays low, which only spares the program's bundles. */
+static void count_bundle(struct program_counts *p, const char *program)
+{
+	size_t at = 0;
+
+	if (!index_add(&p->places, span_of(program), &at))
+		return;
+	while (p->counts.len <= at)
+		if (!VEC_PUSH(&p->counts, ERR_IGNORED, 0))
+			return;
+	p->counts.items[at]++;
+}
+
+static void gather(const struct retention *r, struct inventory *bundles, const char *new_program,
 		   struct candidates *out)
 {
-	json_auto_t *counts = json_object();
-	if (newcomer)
-		json_put_count(counts, newcomer, 1);
+	SCOPED(program_counts) counts = { 0 };
+
+	if (new_program)
+		count_bundle(&counts, new_program);
 	for (size_t i = bundles->len; i-- > 0;) {
 		struct candidate c = { .bundle = &bundles->items[i] };
-		c.rank = (size_t)json_integer_value(json_object_get(counts, c.bundle->program));
-		json_put_count(counts, c.bundle->program, c.rank + 1);
+		c.rank = count_of(&counts, c.bundle->program);
+		count_bundle(&counts, c.bundle->program);
 		if (inspect(r->store, &c))
 			ignore_result(VEC_PUSH(out, ERR_IGNORED, c));
 	}
 	VEC_EACH(c, out)
-		c->noise = (size_t)json_integer_value(json_object_get(counts, c->bundle->program));
+		c->program_bundles = count_of(&counts, c->bundle->program);
 }
 
 /* The noisiest program first; of that, memory parts and then repeats; of those, the oldest. */
-static int by_cheapness(const void *a, const void *b)
+static int by_eviction_order(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
-	if (x->noise != y->noise)
-		return compare_u64(y->noise, x->noise);
+	if (x->program_bundles != y->program_bundles)
+		return compare_u64(y->program_bundles, x->program_bundles);
 	return x->is_slim != y->is_slim ? x->is_slim - y->is_slim
 					: compare_u64(x->bundle->time_ns, y->bundle->time_ns);
 }
@@ -191,7 +227,7 @@ uint64_t retention_evict(const struct retention *r, struct inventory *bundles, s
 	if (attainable < need.futile_below)
 		return 0;
 	ARRAY_EACH(round, rounds) {
-		VEC_SORT(&list, round->takes_whole ? by_rank : by_cheapness);
+		VEC_SORT(&list, round->takes_whole ? by_rank : by_eviction_order);
 		VEC_EACH(c, &list) {
 			const uint64_t before = c->bundle->size;
 			const bool is_repeat = c->is_slim && c->rank >= NEWEST_SPARED;
@@ -222,7 +258,8 @@ static void clear_leftovers(const struct store *s, const struct config *c)
 		    store_open_exclusive(s, *name, &fd, ERR_IGNORED))
 			unlinkat(s->dir, *name, 0);
 	}
-	json_decref(ledger_read(s, NULL));
+	SCOPED(ledger) active = { 0 };
+	ledger_read(s, NULL, &active); /* this deletes the claims of killed captures */
 	state_expire(s, STATE_SITES, DAY);
 	state_expire(s, STATE_CRASHES, config_get(c, SET_KEEP)->amount.value);
 	state_expire(s, STATE_SHIPPED, config_get(c, SET_KEEP)->amount.value);

@@ -41,6 +41,7 @@ void state_record_release(struct state_record *r)
 {
 	fd_release(&r->fd);
 	json_decref(TAKE(r->json));
+	arena_release(&r->arena);
 }
 
 bool state_record_open(struct state_record *r, const struct store *s, const char *folder,
@@ -53,6 +54,21 @@ bool state_record_open(struct state_record *r, const struct store *s, const char
 		return false;
 	r->json = state_read(r->fd);
 	return r->json || err_memory(e);
+}
+
+void state_record_get(struct state_record *r, const struct shape *shape, void *out)
+{
+	shape_read(shape, r->json, &r->arena, out);
+}
+
+bool state_record_put(const struct state_record *r, const struct shape *shape, const void *value,
+		      struct err *e)
+{
+	json_auto_t *json = NULL;
+
+	if (r->arena.failed || !shape_write(shape, value, &json))
+		return err_memory(e);
+	return state_write(r->fd, json, e);
 }
 
 static void list_folder(const struct store *s, const char *folder, int *dir, struct strings *names)
@@ -73,16 +89,11 @@ json_t *state_read_one(const struct store *s, const char *folder, const char *na
 		       : NULL;
 }
 
-json_t *state_read_all(const struct store *s, const char *folder)
+void state_list(const struct store *s, const char *folder, struct strings *names)
 {
 	SCOPED_FD int dir = 0;
-	SCOPED(strings) names = { 0 };
-	json_t *all = json_object();
-	list_folder(s, folder, &dir, &names);
-	VEC_EACH(name, &names) {
-		json_put_under(all, span_of(*name), state_read_one(s, folder, *name));
-	}
-	return all;
+
+	list_folder(s, folder, &dir, names);
 }
 
 void state_expire(const struct store *s, const char *folder, uint64_t age_ns)

@@ -1,6 +1,7 @@
 /* The small records under the store's state/, each a JSON object in a file of its own. */
 #pragma once
 
+#include "base/data/shape.h"
 #include "collector/store/store.h"
 
 #define STATE_PINS "pins"
@@ -22,16 +23,23 @@ MUST_USE bool state_write(int fd, const json_t *record, struct err *e);
 struct state_record {
 	int fd;
 	json_t *json;
+	struct arena arena;
 };
 
 void state_record_release(struct state_record *r);
 MUST_USE bool state_record_open(struct state_record *r, const struct store *s, const char *folder,
 				const char *name, struct err *e);
 
-/* NULL if there is none. */
+/* Reads the record into the zeroed struct `out`, which is valid until `r` is released. */
+void state_record_get(struct state_record *r, const struct shape *shape, void *out);
+/* Writes a struct as the record, unless state_record_get ran out of memory. */
+MUST_USE bool state_record_put(const struct state_record *r, const struct shape *shape,
+			       const void *value, struct err *e);
+
+/* NULL if there is no such record. */
 json_t *state_read_one(const struct store *s, const char *folder, const char *name);
-/* An object of all the records in a folder, by name. */
-json_t *state_read_all(const struct store *s, const char *folder);
+/* Adds the names of a folder's records. A folder that cannot be read has none. */
+void state_list(const struct store *s, const char *folder, struct strings *names);
 /* Deletes the records that have not changed for that long. */
 void state_expire(const struct store *s, const char *folder, uint64_t age_ns);
 

@@ -1,0 +1,112 @@
+#include "analyst/crash_groups.h"
+
+#include "collector/store/repeats.h"
+
+// clang-format off
+STRUCT_SHAPE(crash_group,
+	FIELD(crash_group, fingerprint), FIELD_AS(crash_group, seen.program, "program"),
+	FIELD_AS(crash_group, seen.signal, "signal"), FIELD(crash_group, bundles),
+	FIELD_AS(crash_group, seen.count, "count"), FIELD_AS(crash_group, seen.first, "first"),
+	FIELD_AS(crash_group, seen.last, "last"), FIELD(crash_group, hosts), FIELD(crash_group, id));
+// clang-format on
+
+void crash_groups_release(struct crash_groups *g)
+{
+	index_release(&g->fingerprints);
+	index_release(&g->ids);
+	index_release(&g->hosts);
+	arena_release(&g->arena);
+	*g = (struct crash_groups){ 0 };
+}
+
+/* Adds `key` to one of the sets, and returns whether it was new there. */
+static bool add_new(struct crash_groups *g, struct index *set, struct span key)
+{
+	size_t at = 0;
+
+	if (index_find(set, key, &at))
+		return false;
+	g->arena.failed = g->arena.failed || !index_add(set, key, &at);
+	return !g->arena.failed;
+}
+
+/* Merges `seen`, but for its count, into the fingerprint's group. NULL if memory runs out. */
+static struct crash_group *merge(struct crash_groups *g, const char *fingerprint,
+				 struct crash_count seen)
+{
+	size_t at = 0;
+
+	if (add_new(g, &g->fingerprints, span_of(fingerprint))) {
+		const struct crash_group empty = { .fingerprint = arena_string(
+							   &g->arena, span_of(fingerprint)),
+						   .sequence = g->list.len };
+		LIST_PUSH(&g->arena, &g->list, empty);
+	}
+	if (!index_find(&g->fingerprints, span_of(fingerprint), &at) || at >= g->list.len)
+		return NULL;
+	struct crash_group *group = &g->list.items[at];
+	group->seen.program = text_or(seen.program, group->seen.program);
+	group->seen.signal = text_or(seen.signal, group->seen.signal);
+	crash_count_widen(&group->seen, seen.first, seen.last);
+	return group;
+}
+
+void crash_groups_add_counts(struct crash_groups *g, const struct store *s)
+{
+	SCOPED(strings) fingerprints = { 0 };
+
+	state_list(s, STATE_CRASHES, &fingerprints);
+	VEC_EACH(fingerprint, &fingerprints) {
+		struct crash_count seen = { 0 };
+		if (!repeats_read(s, *fingerprint, &g->arena, &seen))
+			continue;
+		struct crash_group *group = merge(g, *fingerprint, seen);
+		if (group)
+			group->seen.count =
+				number_of(group->seen.count.value + number_or(seen.count, 0));
+	}
+}
+
+static void count_host(struct crash_groups *g, struct crash_group *group, const char *hostname)
+{
+	SCOPED(buf) key = { 0 };
+
+	buf_printf(&key, "%zu %s", group->sequence, text_or(hostname, ""));
+	g->arena.failed = g->arena.failed || key.failed;
+	if (add_new(g, &g->hosts, buf_span(&key)))
+		group->hosts = number_of(group->hosts.value + 1);
+}
+
+void crash_groups_add(struct crash_groups *g, const struct label *label)
+{
+	const struct crash_count seen = { .first = label->time,
+					  .last = label->time,
+					  .program = label->program,
+					  .signal = label->signal };
+
+	/* A remote may hold several copies of one bundle. */
+	if (!label->fingerprint || !add_new(g, &g->ids, span_of(label->id)))
+		return;
+	struct crash_group *group = merge(g, label->fingerprint, seen);
+	if (!group)
+		return;
+	group->bundles++;
+	group->seen.count = number_of(MAX(group->seen.count.value, group->bundles));
+	count_host(g, group, label->hostname);
+	if (label->degraded != DEGRADED_REPEAT || !group->id)
+		group->id = label->id;
+}
+
+static int by_last_crash(const void *a, const void *b)
+{
+	const struct crash_group *x = a, *y = b;
+	const int order = strcmp(text_or(x->seen.last, ""), text_or(y->seen.last, ""));
+
+	return order != 0 ? order : compare_u64(x->sequence, y->sequence);
+}
+
+bool crash_groups_finish(struct crash_groups *g, struct err *e)
+{
+	VEC_SORT(&g->list, by_last_crash);
+	return arena_check(&g->arena, e);
+}
