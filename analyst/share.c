@@ -11,16 +11,16 @@ static bool parse_parts(const char *list, bool wanted[PART_COUNT], struct err *e
 	struct span rest = span_of(list);
 
 	do {
-		struct path name;
-		span_copy(span_trim(span_cut(&rest, ',')), name.text, sizeof name.text);
-		struct suggestion nearest = { .typed = name.text };
+		char name[256];
+		span_copy(span_trim(span_cut(&rest, ',')), name, sizeof name);
+		struct suggestion nearest = { .typed = name };
 		enum part_id id = 0;
-		for (; id < PART_COUNT && strcasecmp(name.text, part_name(id)) != 0; id++)
+		for (; id < PART_COUNT && strcasecmp(name, part_name(id)) != 0; id++)
 			suggestion_offer(&nearest, part_name(id));
 		if (id == PART_COUNT)
 			return err_set(e, ERR_USAGE,
-				       "--parts: there is no part '%s'; did you mean '%s'?",
-				       name.text, nearest.best);
+				       "--parts: there is no part '%s'; did you mean '%s'?", name,
+				       nearest.best);
 		wanted[id] = true;
 	} while (span_trim(rest).len > 0);
 	return true;

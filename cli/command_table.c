@@ -1,5 +1,6 @@
 #include "cli/command_table.h"
 
+#include "base/data/optional.h"
 #include "base/data/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -91,23 +92,24 @@ uint64_t command_options(const struct command *c)
 	return c->options | OPTION(STORE) | OPTION(HELP);
 }
 
+static void print_option(const struct option *o)
+{
+	const char *between = !o->long_flag ? "" : o->flag ? ", " : "  ";
+	char form[80];
+
+	snprintf(form, sizeof form, "%2s%s%s %s", text_or(o->flag, ""), between,
+		 text_or(o->long_flag, ""), text_or(o->value, ""));
+	say("  %-30s%s%s", form, o->summary, o->may_repeat ? " (repeatable)" : "");
+}
+
 void command_print_help(const struct command *c)
 {
 	say("Usage: inquest %s [OPTION]...%s%s", c->name, *c->operands ? " " : "", c->operands);
 	say("%s.", c->summary);
 	say("%s", "");
-	for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-		const struct option *o = option_of(id);
+	for (enum option_id id = 0; id < OPTION_COUNT; id++)
 		if (command_options(c) >> id & 1)
-			say("  %-30s%s%s",
-			    path_format("%2s%s%s %s", o->flag ? o->flag : "",
-					!o->long_flag ? ""
-					: o->flag     ? ", "
-						      : "  ",
-					o->long_flag ? o->long_flag : "", o->value ? o->value : "")
-				    .text,
-			    o->summary, o->may_repeat ? " (repeatable)" : "");
-	}
+			print_option(option_of(id));
 }
 
 void commands_print_help(void)

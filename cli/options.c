@@ -90,7 +90,7 @@ static bool find_option(const char *word, uint64_t allowed, enum option_id *out,
 {
 	const bool is_long = word[1] == '-';
 	const size_t len = is_long ? strcspn(word, "=") : 2;
-	const struct path name = path_format("%.*s", (int)len, word);
+	const struct span name = SPAN(word, len);
 	struct suggestion nearest = { .typed = word };
 
 	*value = word[len] ? word + len + is_long : NULL;
@@ -99,12 +99,13 @@ static bool find_option(const char *word, uint64_t allowed, enum option_id *out,
 		if (!(allowed >> id & 1))
 			continue;
 		*out = id;
-		if (flag && strcmp(flag, name.text) == 0)
+		if (flag && span_is(name, flag))
 			return true;
 		suggestion_offer(&nearest, option_name(id));
 	}
 	const bool is_near = nearest.distance <= strlen(word) / 3;
-	return err_set(e, ERR_USAGE, "it has no option %s%s%s%s", is_long ? name.text : word,
+	return err_set(e, ERR_USAGE, "it has no option %.*s%s%s%s",
+		       (int)(is_long ? len : strlen(word)), word,
 		       is_near ? "; did you mean " : "; --help gives its form and options",
 		       is_near ? nearest.best : "", is_near ? "?" : "");
 }

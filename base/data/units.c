@@ -165,26 +165,24 @@ static bool finish_moment(struct tm *tm, struct span rest, uint64_t *out_ns)
 
 static bool parse_calendar(const char *text, uint64_t now_ns, uint64_t *out_ns)
 {
-	static const char *const formats[] = {
-		"%Y-%m-%dT%H:%M:%S",
-		"%Y-%m-%d %H:%M:%S",
-		"%Y-%m-%dT%H:%M",
-		"%Y-%m-%d %H:%M",
-		"%Y-%m-%d",
-		"%Y%m%dT%H%M%S",
-		"%H:%M:%S",
-		"%H:%M",
-		"today",
-		"yesterday",
+	static const struct {
+		const char *text;
+		bool lacks_date; /* the date is then `days_ago` before today */
+		int days_ago;
+	} formats[] = {
+		{ "%Y-%m-%dT%H:%M:%S" },  { "%Y-%m-%d %H:%M:%S" }, { "%Y-%m-%dT%H:%M" },
+		{ "%Y-%m-%d %H:%M" },	  { "%Y-%m-%d" },	   { "%Y%m%dT%H%M%S" },
+		{ "%H:%M:%S", true },	  { "%H:%M", true },	   { "today", true },
+		{ "yesterday", true, 1 },
 	};
 	const time_t now = (time_t)(now_ns / SECOND);
 	ARRAY_EACH(format, formats) {
 		struct tm tm = { 0 };
-		if (**format != '%' || (*format)[1] == 'H')
+		if (format->lacks_date)
 			localtime_r(&now, &tm);
 		tm.tm_hour = tm.tm_min = tm.tm_sec = 0;
-		tm.tm_mday -= strcmp(*format, "yesterday") == 0;
-		const char *rest = strptime(text, *format, &tm);
+		tm.tm_mday -= format->days_ago;
+		const char *rest = strptime(text, format->text, &tm);
 		if (rest && finish_moment(&tm, span_of(rest), out_ns))
 			return true;
 	}

@@ -11,13 +11,16 @@ void part_writer_release(struct part_writer *w)
 {
 	frame_writer_release(&w->frames);
 	buf_release(&w->index);
-	json_decref(w->names);
+	index_release(&w->names);
+	index_release(&w->files);
 	*w = (struct part_writer){ 0 };
 }
 
-static const json_t *find_name(const struct part_writer *w, struct span name)
+static bool has_name(const struct index *names, struct span name)
 {
-	return json_object_getn(w->names, (const char *)name.data, name.len);
+	size_t place = 0;
+
+	return index_find(names, name, &place);
 }
 
 bool part_check_name(const struct part_writer *w, const char *name, struct err *e)
@@ -27,25 +30,23 @@ bool part_check_name(const struct part_writer *w, const char *name, struct err *
 		return err_set(e, EINVAL, "its name cannot be stored");
 	if (w->index.len > INDEX_MAX - INDEX_RESERVE)
 		return err_set(e, E2BIG, "the part has as many entries as its index can hold");
-	if (find_name(w, path))
+	if (has_name(&w->names, path))
 		return err_set(e, EEXIST, "its name is taken");
 	for (span_cut_last(&path, '/'); path.len > 0; span_cut_last(&path, '/'))
-		if (json_is_false(find_name(w, path)))
+		if (has_name(&w->files, path))
 			return err_set(e, EEXIST, "a file has the name of its folder");
 	return true;
 }
 
 static bool record_entry(struct part_writer *w, const struct tar_header *h, struct err *e)
 {
-	if (!w->names)
-		w->names = json_object();
-	bool is_folder = h->type == TAR_FOLDER;
-	for (struct span path = span_of(h->name); path.len > 0; span_cut_last(&path, '/')) {
-		if (json_object_setn_nocheck(w->names, (const char *)path.data, path.len,
-					     json_boolean(is_folder)) != 0)
+	size_t place = 0;
+
+	if (h->type != TAR_FOLDER && !index_add(&w->files, span_of(h->name), &place))
+		return err_memory(e);
+	for (struct span path = span_of(h->name); path.len > 0; span_cut_last(&path, '/'))
+		if (!index_add(&w->names, path, &place))
 			return err_memory(e);
-		is_folder = true;
-	}
 	json_auto_t *line =
 		json_pack("{s:o,s:I,s:I}", "name", json_bytes(span_of(h->name)), "offset",
 			  (json_int_t)frames_position(&w->frames), "size", (json_int_t)h->size);

@@ -1,6 +1,7 @@
 /* Writing the entries of one part: a tar, in frames, with its index. */
 #pragma once
 
+#include "base/data/index.h"
 #include "base/data/json.h"
 #include "bundle/part/frames.h"
 #include "bundle/part/id.h"
@@ -11,7 +12,8 @@ struct part_writer {
 	uint64_t mtime_s;
 	struct frame_writer frames;
 	struct buf index;
-	json_t *names; /* each name in use, to whether it is a folder */
+	struct index names; /* of the entries, and of the folders above them */
+	struct index files; /* those of the names that are no folders */
 };
 
 void part_writer_release(struct part_writer *w);

@@ -37,6 +37,15 @@ static bool open_destination(const struct invocation *in, const char *path, stru
 	return home_create(&in->home, e) && output_open_direct(out, path, e);
 }
 
+static bool save_public(const char *private_path, const struct recipient *key, struct err *e)
+{
+	char line[sizeof key->text + 1];
+
+	snprintf(line, sizeof line, "%s\n", key->text);
+	return draft_save(path_format("%s" PUBLIC_SUFFIX, private_path).text, span_of(line), 0644,
+			  DRAFT_NEW, e);
+}
+
 bool cmd_keygen(struct invocation *in, struct err *e)
 {
 	const struct path path = has_option(in, OPT_OUTPUT)
@@ -60,7 +69,5 @@ bool cmd_keygen(struct invocation *in, struct err *e)
 	tell("wrote the private key to %s; its public key follows", path.text);
 	say("%s", public.text);
 	/* The public key cannot be read from a file that is itself encrypted. */
-	return passphrase.buf.len == 0 ||
-	       draft_save(path_format("%s" PUBLIC_SUFFIX, path.text).text,
-			  span_of(path_format("%s\n", public.text).text), 0644, DRAFT_NEW, e);
+	return passphrase.buf.len == 0 || save_public(path.text, &public, e);
 }

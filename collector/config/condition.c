@@ -5,7 +5,7 @@
 #include "base/data/text.h"
 #include "base/sys/io.h"
 
-enum { CONDITIONS_MAX = 32 };
+enum { CONDITIONS_MAX = 32, QUOTED_MAX = 70 };
 
 void conditions_release(struct conditions *list)
 {
@@ -14,15 +14,16 @@ void conditions_release(struct conditions *list)
 
 static bool parse_metric(struct span name, struct condition *c, struct err *e)
 {
-	const struct path typed = path_format("%.*s", SPAN_ARG_SHORT(name));
-	struct suggestion nearest = { .typed = typed.text };
+	char typed[QUOTED_MAX + 1];
+	span_copy(name, typed, sizeof typed);
+	struct suggestion nearest = { .typed = typed };
 
 	for (c->metric = 0; c->metric < METRIC_COUNT; c->metric++) {
 		if (span_is(name, metric_of(c->metric)->name))
 			return true;
 		suggestion_offer(&nearest, metric_of(c->metric)->name);
 	}
-	return err_set(e, ERR_USAGE, "there is no metric '%s'; did you mean '%s'?", typed.text,
+	return err_set(e, ERR_USAGE, "there is no metric '%s'; did you mean '%s'?", typed,
 		       nearest.best);
 }
 
@@ -53,10 +54,11 @@ static bool parse_threshold(struct span text, struct condition *c, struct err *e
 	}
 	char *end = NULL;
 	text = span_trim(text);
-	const struct path number = path_format("%.*s", SPAN_ARG_SHORT(text));
-	c->threshold = strtod(number.text, &end);
+	char number[QUOTED_MAX + 1];
+	span_copy(text, number, sizeof number);
+	c->threshold = strtod(number, &end);
 	return (span_only(text, "0123456789.") && !*end) ||
-	       err_set(e, ERR_USAGE, "'%s' is not a number", number.text);
+	       err_set(e, ERR_USAGE, "'%s' is not a number", number);
 }
 
 static bool parse_one(struct span text, struct condition *c, struct err *e)

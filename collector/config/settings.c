@@ -242,5 +242,5 @@ bool section_set(struct section *s, enum setting_id id, const char *text, const 
 		return false;
 	const bool is_id = type == TYPE_GROUP || type == TYPE_USERS;
 	return strings_add(&v->texts,
-			   span_of(is_id ? path_format("%lu", v->amount.value).text : text), e);
+			   span_of(is_id ? phrase_format("%lu", v->amount.value).text : text), e);
 }

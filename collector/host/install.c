@@ -31,9 +31,12 @@ bool kernel_settings_read(struct kernel_settings *out, struct err *e)
 static bool kernel_settings_write(const struct kernel_settings *wanted, struct err *e)
 {
 	struct kernel_settings now;
+	char line[sizeof wanted->pattern.text + 1];
 
-	if (!io_write_setting(CORE_PIPE_LIMIT, path_format("%lu\n", wanted->pipe_limit).text, e) ||
-	    !io_write_setting(CORE_PATTERN, path_format("%s\n", wanted->pattern.text).text, e))
+	snprintf(line, sizeof line, "%s\n", wanted->pattern.text);
+	if (!io_write_setting(CORE_PIPE_LIMIT, phrase_format("%lu\n", wanted->pipe_limit).text,
+			      e) ||
+	    !io_write_setting(CORE_PATTERN, line, e))
 		return e->code == EROFS ? err_advise(e, "the setting is the host's, so run this "
 							"there and not in a container")
 					: false;

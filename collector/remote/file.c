@@ -53,11 +53,12 @@ static bool fetch(struct remote_file *f, uint64_t offset, uint64_t wanted, struc
 	VEC_EACH(range, &f->ranges)
 		len = range->offset > offset ? MIN(len, range->offset - offset) : len;
 	make_room(f, len);
-	const struct path words = path_format("cat --offset %lu --count %lu", offset, len);
+	char words[80];
+	snprintf(words, sizeof words, "cat --offset %lu --count %lu", offset, len);
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		SCOPED(buf) bytes = { 0 };
 		if (rclone_run(&f->remote,
-			       (struct rclone_call){ words.text, f->path.text, .bytes = len }, len,
+			       (struct rclone_call){ words, f->path.text, .bytes = len }, len,
 			       &bytes, e) &&
 		    (bytes.len == len ||
 		     err_set(e, EIO, "the remote sent less than it was asked for")) &&

@@ -103,7 +103,8 @@ bool rclone_start(struct rclone *r, const struct remote *remote, struct rclone_c
 				     call.second };
 	SCOPED(strings) argv = { 0 };
 
-	if (!command_split(path_format("rclone %s " FLAGS, call.words).text, &argv, e))
+	if (!strings_add(&argv, span_of("rclone"), e) || !command_split(call.words, &argv, e) ||
+	    !command_split(FLAGS, &argv, e))
 		return false;
 	ARRAY_EACH(word, rest)
 		if (*word && !strings_add(&argv, span_of(*word), e))

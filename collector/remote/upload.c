@@ -85,14 +85,13 @@ static bool send_file(const struct upload *u, enum likeness there, struct err *e
 	const struct path path = remote_path(u->remote, u->name);
 	const struct path first =
 		path_format("%s%s", path.text, u->is_atomic ? "" : PARTIAL_SUFFIX);
-	const struct path copying =
-		path_format("%s %s", copy, u->is_atomic ? care : "--ignore-times");
-	const struct path moving = path_format("moveto %s", care);
+	const struct phrase moving = phrase_format("moveto %s", care);
+	char copying[80];
 	SCOPED(buf) output = { 0 };
 
+	snprintf(copying, sizeof copying, "%s %s", copy, u->is_atomic ? care : "--ignore-times");
 	return rclone_run(u->remote,
-			  (struct rclone_call){ copying.text, "/dev/stdin", first.text, u->fd,
-						u->size },
+			  (struct rclone_call){ copying, "/dev/stdin", first.text, u->fd, u->size },
 			  MIB, &output, e) &&
 	       (u->is_atomic || rclone_run(u->remote,
 					   (struct rclone_call){ moving.text, first.text, path.text,
