@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "base/sys/clock.h"
-#include "bundle/evidence/schema.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
 #include "collector/pipeline/seal.h"
@@ -154,6 +153,7 @@ static void claim_place(struct job *j)
 	json_object_del(about, "unit");
 	json_object_del(about, "escrow");
 	json_object_del(about, "incident");
+	extern const struct shape label_shape;
 	SCOPED(arena) arena = { 0 };
 	struct label label = { 0 };
 	shape_read(&label_shape, about, &arena, &label);

@@ -1,7 +1,6 @@
 #include "collector/pipeline/seal.h"
 
 #include "base/sys/clock.h"
-#include "bundle/evidence/schema.h"
 #include "capture/memory/stacks.h"
 #include "capture/modules/jit.h"
 #include "collector/audit.h"
@@ -284,6 +283,7 @@ static void count_crash(struct job *j)
 		return;
 	if (j->judges_repeats && !j->was_judged)
 		repeats_judge(&j->store, j->fingerprint.site, j->wall_ns);
+	extern const struct shape label_shape;
 	SCOPED(arena) arena = { 0 };
 	struct label typed = { 0 };
 	shape_read(&label_shape, label, &arena, &typed);
