@@ -33,5 +33,7 @@ int main(void)
 {
 	if (!io_reserve_standard() || sodium_init() < 0)
 		return 1;
-	return test_text() + test_age() + test_parts() + test_survey() + test_sandbox() > 0;
+	return test_text() + test_age() + test_parts() + test_quota() + test_survey() +
+		       test_sandbox() >
+	       0;
 }

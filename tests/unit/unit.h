@@ -12,6 +12,7 @@
 
 int test_age(void);
 int test_parts(void);
+int test_quota(void);
 int test_sandbox(void);
 int test_survey(void);
 int test_text(void);
