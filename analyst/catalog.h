@@ -21,8 +21,8 @@ struct found {
 };
 
 /*
- * The bundle whose id begins with `prefix`, or has that file name; the newest if it is NULL. None
- * is ENOENT; several are ERR_USAGE, and listed in `candidates`.
+ * Finds the bundle whose id begins with `prefix`, or whose file has that name; the newest if
+ * `prefix` is NULL. No match is ENOENT. Several are ERR_USAGE, and are listed in `candidates`.
  */
 MUST_USE bool catalog_find(const struct catalog *c, const char *prefix, struct found *out,
 			   struct strings *candidates, struct err *e);

@@ -8,25 +8,25 @@
 /* A key file that needs a passphrase. */
 struct locked_key {
 	char *path;
-	struct buf sealed;	 /* an age file; or empty, for an SSH key, which has */
-	struct recipient public; /* this */
+	struct buf sealed;	 /* the key as an age file; empty for an SSH key */
+	struct recipient public; /* set only for an SSH key */
 };
 
 struct keyring {
 	struct identities open;
 	VEC(struct locked_key) locked;
-	/* Fills `out`, whose room is reserved. */
+	/* `out` has its room reserved, and must not grow. */
 	bool (*ask_passphrase)(const char *path, struct buf *out, struct err *e);
 };
 
 void keyring_release(struct keyring *k);
 
-/* Loads `files`, or with none the identities of this home and, if we may, of the system. */
+/* Loads `files`. With none, loads this home's identity and, if it is readable, the system's. */
 MUST_USE bool keyring_load(struct keyring *k, const struct home *h, const struct strings *files,
 			   struct err *e);
 struct unlocker keyring_unlocker(struct keyring *k);
 
-/* False if it surely cannot. It asks for no passphrase. */
+/* False only if no key can open the part. Asks for no passphrase. */
 bool keyring_may_open(const struct keyring *k, const struct bundle *b, enum part_id id);
 /* If no key fits, the error names who can read the part. */
 MUST_USE bool keyring_open_part(struct keyring *k, const struct bundle *b, enum part_id id,

@@ -89,7 +89,7 @@ static bool fetch_ends(const struct remote_scan *scan, size_t first, size_t end,
 			   BATCH * END_SIZE, out, e));
 }
 
-/* The ends come in any order, so each is known by its label's id. */
+/* rclone sends the files' ends in any order, so each is matched by its label's id. */
 static void describe_by_end(const struct remote_scan *scan, size_t first, size_t end,
 			    struct span bytes)
 {
@@ -125,7 +125,7 @@ static bool describe_batches(struct tasks *tasks, void *context, struct err *e)
 	for (uint64_t n = 0; tasks_take(tasks, &n);) {
 		const size_t first = n * BATCH, end = MIN(first + BATCH, scan->bundles->len);
 		SCOPED(buf) ends = { 0 };
-		/* Whichever it fails for are tried alone, and then say why. */
+		/* A bundle that this misses is opened alone below, which also gives the reason. */
 		ignore_result(fetch_ends(scan, first, end, &ends, e));
 		for (size_t at = 0; at < ends.len; at += END_SIZE)
 			describe_by_end(scan, first, end,

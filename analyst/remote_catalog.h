@@ -8,6 +8,6 @@
 MUST_USE bool remote_find(const struct remote *r, const char *prefix, struct path *out,
 			  struct strings *candidates, struct err *e);
 
-/* As catalog_list. It leaves out those whose names say that they are from before `since_ns`. */
+/* As catalog_list, into an empty listing. Skips bundles whose names date them before `since_ns`. */
 MUST_USE bool remote_list(const struct remote *r, uint64_t since_ns, struct listing *out,
 			  struct err *e);

@@ -6,7 +6,7 @@
 
 struct share_options {
 	const struct recipients *full, *triage;
-	const char *parts; /* their names, with commas between; NULL for all that we can open */
+	const char *parts; /* part names, with commas between; NULL for all that we can open */
 	const char *reason, *output;
 };
 

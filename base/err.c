@@ -26,7 +26,7 @@ void err_format_errno(struct err *e, const char *format, ...)
 	e->code = errno;
 	va_list args;
 	va_start(args, format);
-	/* Half is kept back, so that a long path never costs the cause. */
+	/* Half the room is kept back, so that a long path cannot push out the cause. */
 	vsnprintf(e->text, sizeof e->text / 2, format, args);
 	va_end(args);
 	char scratch[128];

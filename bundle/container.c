@@ -122,7 +122,7 @@ bool container_commit(struct container_writer *w, const char *name, uint64_t siz
 						  .size = size, .fixed_length = true });
 	if (!write_at(w, w->size, &header, e))
 		return false;
-	/* The padding is a hole, which the next write closes. */
+	/* The padding stays a hole until the next write extends the file past it. */
 	w->size = container_next(w) + round_up(size, TAR_BLOCK);
 	return true;
 }

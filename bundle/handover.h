@@ -16,6 +16,6 @@ struct handover {
 
 /* About how large the copy will be. */
 uint64_t handover_size(const struct bundle *b, const struct handover *h);
-/* Checks every byte that it copies. `sink` is an empty file. */
+/* Writes the copy to `sink`, an empty file. Every byte is checked against its signed hash. */
 MUST_USE bool handover_write(const struct bundle *b, const struct handover *h,
 			     const struct signer *signer, struct sink sink, struct err *e);

@@ -19,8 +19,8 @@ struct document {
 	json_t *json;
 	/* These are set by document_read. */
 	struct label says;
-	bool has_malformed_escrow; /* `escrow` is there but is no list of strings, so `says` lacks
-				      it */
+	/* `escrow` is there but is no list of strings, so `says` lacks it. */
+	bool has_malformed_escrow;
 	struct arena arena;
 };
 
@@ -29,7 +29,7 @@ void document_release(struct document *d);
 /* Reads a member and its signature. */
 MUST_USE bool document_read(const struct container *c, const char *name, struct document *out,
 			    struct err *e);
-/* Checks the signature against the `signer` that it names. */
+/* Checks the signature against the key that the document names as its `signer`. */
 MUST_USE bool document_verify(const struct document *d, const char *name, struct err *e);
 /* Sets the document's `signer`, and signs it. */
 MUST_USE bool document_sign(json_t *json, const struct signer *signer, const char *name,

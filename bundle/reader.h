@@ -5,10 +5,10 @@
 #include "bundle/label.h"
 #include "bundle/part/reader.h"
 
-/* It points into itself, so it must not be moved once open. */
+/* An open bundle points into itself, so it must not be moved. */
 struct bundle {
-	bool is_for_listing; /* set beforehand to skip the signatures, which take most of the time
-			      */
+	/* Set this before opening to skip the signature checks, which take most of the time. */
+	bool is_for_listing;
 	int fd;
 	uint64_t size;
 	struct container container;
@@ -19,27 +19,30 @@ struct bundle {
 void bundle_release(struct bundle *b);
 
 /*
- * Checks the signatures of the label and of each custody record, their chain, and that the
- * parts present are those of the last. Takes `*fd`. Whom to trust is the caller's matter.
+ * Checks the signatures of the label and of each custody record, their chain, and that the file has
+ * just the parts that the latest of them lists. Takes `*fd`. The caller decides whether to trust
+ * the signers.
  */
 MUST_USE bool bundle_open(struct bundle *b, int *fd, struct err *e);
-/* Likewise, for one that is not a file of this machine's. `file` is borrowed. */
+/* As bundle_open, for a bundle that is not a local file. `file` is borrowed. */
 MUST_USE bool bundle_open_reader(struct bundle *b, struct reader file, uint64_t size,
 				 struct err *e);
-/* Only its label and records, from its last blocks. That fails unless they lie there, as we write
- * them. */
+/*
+ * Reads only the label and the custody records, from the last blocks of a bundle. Fails unless they
+ * lie there, which is where inquest writes them.
+ */
 MUST_USE bool bundle_open_end(struct bundle *b, struct span *end, struct err *e);
 
 /* The last custody record, or the label. */
 const struct document *bundle_latest(const struct bundle *b);
-/* What that says of a part (`header_blake2b`, `readers`), or NULL if it is not there. */
+/* What bundle_latest says of a part; NULL if this copy has no such part. */
 const struct signed_part *bundle_part_entry(const struct bundle *b, enum part_id id);
 /* Whether a signature covers this member. */
 bool bundle_covers(const struct bundle *b, const struct member *m);
 /* The first signer that is not among `trusted`, or NULL. */
 const char *bundle_untrusted_signer(const struct bundle *b, const struct strings *trusted);
 
-/* A part as anyone can see it, checked against what was signed. */
+/* A part that is still encrypted. Its header and block hashes match what was signed. */
 struct sealed_part {
 	struct buf header_text, hash_lines;
 	struct age_header header;
@@ -54,7 +57,7 @@ MUST_USE bool bundle_sealed_part(const struct bundle *b, enum part_id id, struct
 /* Checks every byte of a part. */
 MUST_USE bool bundle_verify_part(const struct bundle *b, enum part_id id, struct err *e);
 
-/* Whoever holds the private keys. It fails with ERR_NO_KEY if none of them fits. */
+/* The holder of the private keys. `unlock` fails with ERR_NO_KEY if none of them fits. */
 struct unlocker {
 	bool (*unlock)(void *context, const struct age_header *header, struct age_key *out,
 		       struct err *e);

@@ -1,5 +1,7 @@
-/* The file `trace/spans` of the triage part: a line of "KIND TID START_NS END_NS VALUE ERROR" for
- * each. */
+/*
+ * The file `trace/spans` of the triage part. Each span is one line: "KIND TID START_NS END_NS VALUE
+ * ERROR".
+ */
 #pragma once
 
 #include "base/data/buf.h"
@@ -12,9 +14,9 @@ enum span_kind {
 	SPAN_RUNNING,
 	SPAN_RUNNABLE, /* `value` is the thread that woke it, if one did */
 	SPAN_ASLEEP,
-	SPAN_CALL,	/* `value` is its number */
-	SPAN_PROBE,	/* `value` is its place in `trace.probes` */
-	SPAN_OPERATION, /* `value` is its id, here and below */
+	SPAN_CALL,	/* `value` is the system call's number */
+	SPAN_PROBE,	/* `value` is the probe's index in `trace.probes` */
+	SPAN_OPERATION, /* `value` is the operation's id, here and below */
 	SPAN_SEND,
 	SPAN_RECEIVE,
 	SPAN_KIND_COUNT,
@@ -34,5 +36,5 @@ struct time_spans {
 void time_spans_release(struct time_spans *all);
 const char *span_kind_name(enum span_kind kind);
 void time_span_format(struct buf *out, const struct time_span *s);
-/* Lines that it does not understand are passed over. */
+/* Lines that cannot be parsed are skipped. */
 MUST_USE bool time_spans_parse(struct span text, struct time_spans *out, struct err *e);

@@ -76,7 +76,7 @@ static void add_block(struct buf *out, const struct tar_header *h, uint8_t type,
 static void add_record(struct buf *pax, const char *key, const char *value)
 {
 	const size_t rest = strlen(key) + strlen(value) + strlen(" =\n");
-	size_t len = rest + 1; /* which counts its own digits */
+	size_t len = rest + 1; /* a record's length includes its own digits */
 	while (len != rest + (size_t)snprintf(NULL, 0, "%zu", len))
 		len++;
 	buf_printf(pax, "%zu %s=%s\n", len, key, value);
@@ -110,7 +110,8 @@ void tar_format(struct buf *out, const struct tar_header *h)
 	struct tar_header plain = *h;
 	if (h->extents && extents_total(h->extents) < h->size) {
 		format_sparse(&pax, &map, h);
-		plain.name = "GNUSparseFile.0/sparse"; /* seen only by a tar that knows no better */
+		/* Seen only by a tar without sparse support. */
+		plain.name = "GNUSparseFile.0/sparse";
 		plain.size = map.len + extents_total(h->extents);
 	} else if (strlen(h->name) >= NAME.len) {
 		add_record(&pax, "path", h->name);

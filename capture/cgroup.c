@@ -146,7 +146,7 @@ static struct span read_text(const struct cgroup_limit *l, const char *name, str
 	return buf_span(into);
 }
 
-/* These read the limit of one group, and say how much room it leaves. */
+/* These read the limit of one group, and return the room that is left under it. */
 
 static uint64_t read_memory(struct cgroup_limit *l, bool is_v1)
 {

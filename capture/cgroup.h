@@ -17,7 +17,7 @@ enum controller {
 /* The group in one hierarchy. Both are NULL if it is in none that is mounted here. */
 struct cgroup_place {
 	char *mount;
-	char *path; /* beneath that: empty, or beginning with '/' */
+	char *path; /* beneath `mount`: empty, or beginning with '/' */
 };
 
 struct cgroup {
@@ -28,14 +28,14 @@ void cgroup_release(struct cgroup *g);
 
 /* `membership` is the text of /proc/PID/cgroup, and `mounts` that of our own mountinfo. */
 void cgroup_locate(struct cgroup *g, struct span membership, struct span mounts);
-/* Reads both. `dir` is the process's folder in /proc. */
+/* Reads those two files, and locates the groups. `dir` is the process's folder in /proc. */
 MUST_USE bool cgroup_open(struct cgroup *g, int dir, struct err *e);
-/* For the group that has this path in each hierarchy, whether or not it exists. */
+/* Locates the group that has this path in each hierarchy, whether or not it exists. */
 MUST_USE bool cgroup_open_path(struct cgroup *g, const char *path, struct err *e);
 /* Where the group has a controller's files, in v1 or else in v2. Empty if nowhere. */
 struct path cgroup_folder(const struct cgroup *g, enum controller c);
 
-/* The path that best names the workload: the unified one, unless only v1 tells anything. */
+/* The path that best names the workload: the v2 path, or a v1 path if v2's is only "/". */
 struct span cgroup_main_path(struct span membership);
 
 /* The limit that binds most tightly among a group and its ancestors. */
@@ -54,5 +54,5 @@ struct cgroup_limit cgroup_cpu_limit(const struct cgroup *g);
 
 /* How much more the group can use before it, or the host, runs out. */
 uint64_t cgroup_memory_available(const struct cgroup *g);
-/* Likewise, for our own. */
+/* As cgroup_memory_available, for our own cgroup. */
 uint64_t memory_available(void);

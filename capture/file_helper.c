@@ -15,14 +15,14 @@ enum { TIMEOUTS_MAX = 2 };
 
 enum operation { OPERATION_OPEN, OPERATION_REOPEN, OPERATION_READ };
 
-/* A path follows it. */
+/* In the message, a path follows this header. */
 struct helper_request {
 	uint64_t operation, last_link, offset, len;
 };
 
-void file_helper_release(struct file_helper *d)
+void file_helper_release(struct file_helper *helper)
 {
-	child_release(&d->child);
+	child_release(&helper->child);
 }
 
 void helper_file_release(struct helper_file *f)
@@ -46,7 +46,7 @@ static bool find(int root, const char *path, enum last_link last, int *out, stru
 	return *out > 0 || err_errno(e, "cannot open it");
 }
 
-/* These call themselves regular, but reading one can block, or take what it holds. */
+/* Kernel files look regular, but reading one can block, or consume its content. */
 static bool is_kernel_file(int fd)
 {
 	struct statfs fs;
@@ -60,20 +60,20 @@ static bool open_regular(int handle, int *out, struct err *e)
 				      : io_reopen_regular(handle, out, e);
 }
 
-/* Even closing a FUSE file waits for its server, past SIGKILL. So our parent gets a copy. */
-static bool replace_if_served(int *fd, uint64_t size, uint64_t *copied_bytes, struct err *e)
+/* Even closing a FUSE file waits for its server, past SIGKILL, so the parent gets a copy. */
+static bool copy_if_on_fuse(int *fd, uint64_t size, uint64_t *copied_bytes, struct err *e)
 {
 	struct statfs fs;
 
 	if (fstatfs(*fd, &fs) == 0 && fs.f_type != FUSE_SUPER_MAGIC)
 		return true;
-	SCOPED_FD int served = TAKE(*fd);
+	SCOPED_FD int original = TAKE(*fd);
 	if (size > COPIES_MAX - *copied_bytes)
 		return err_set(e, EFBIG, "it is on FUSE, from which we take at most %s",
 			       size_phrase(COPIES_MAX).text);
 	*copied_bytes += size;
 	*fd = memfd_create("copy", MFD_CLOEXEC);
-	return (*fd > 0 || err_errno(e, "cannot copy it")) && io_copy(served, 0, size, *fd, e);
+	return (*fd > 0 || err_errno(e, "cannot copy it")) && io_copy(original, 0, size, *fd, e);
 }
 
 /* `bytes` receives what was read, or the file_id of what was opened. */
@@ -97,7 +97,7 @@ static void answer(int socket, const struct buf *message, int fd, struct buf *by
 			     &e)) &&
 		       open_regular(r.operation == OPERATION_REOPEN ? fd : found, &opened, &e) &&
 		       io_identify(opened, "", &id, &e) &&
-		       replace_if_served(&opened, id.size, copied_bytes, &e);
+		       copy_if_on_fuse(&opened, id.size, copied_bytes, &e);
 		buf_add(bytes, SPAN(&id, sizeof id));
 		done = done && buf_check(bytes, &e);
 	}
@@ -108,12 +108,12 @@ static void answer(int socket, const struct buf *message, int fd, struct buf *by
 
 static void serve(int socket, void *context)
 {
-	const struct file_helper *d = context;
+	const struct file_helper *helper = context;
 	SCOPED(buf) message = { 0 };
 	SCOPED(buf) bytes = { 0 };
 	struct err e;
 	uint64_t copied_bytes = 0;
-	const bool ready = privilege_become(&d->ids, &e);
+	const bool ready = privilege_become(&helper->ids, &e);
 	outcome_send(socket, ready ? NULL : &e, 0);
 	while (ready) {
 		SCOPED_FD int fd = 0;
@@ -124,40 +124,41 @@ static void serve(int socket, void *context)
 	}
 }
 
-static bool ensure_started(struct file_helper *d, struct err *e)
+static bool ensure_started(struct file_helper *helper, struct err *e)
 {
-	if (d->timeouts >= TIMEOUTS_MAX || d->waited_ns > TOTAL_TIMEOUT)
+	if (helper->timeouts >= TIMEOUTS_MAX || helper->waited_ns > TOTAL_TIMEOUT)
 		return err_set(e, ERR_NO_ANSWER, "its file system does not answer");
-	if (d->child.pid > 0)
+	if (helper->child.pid > 0)
 		return true;
-	if (child_start(&d->child, &(struct child_task){ .run = serve, .context = d }, e) &&
-	    outcome_receive(d->child.socket, deadline_in(TIMEOUT), NULL, e))
+	if (child_start(&helper->child, &(struct child_task){ .run = serve, .context = helper },
+			e) &&
+	    outcome_receive(helper->child.socket, deadline_in(TIMEOUT), NULL, e))
 		return true;
-	child_release(&d->child);
+	child_release(&helper->child);
 	return false;
 }
 
-static bool ask(struct file_helper *d, struct helper_request request, const char *path, int fd,
+static bool ask(struct file_helper *helper, struct helper_request request, const char *path, int fd,
 		int *opened, void *into, struct err *e)
 {
 	SCOPED(buf) message = { 0 };
 	size_t got = 0;
 	buf_add(&message, SPAN(&request, sizeof request));
 	buf_add(&message, span_slice(span_of(path), 0, PATH_MAX));
-	if (!buf_check(&message, e) || !ensure_started(d, e))
+	if (!buf_check(&message, e) || !ensure_started(helper, e))
 		return false;
 	const uint64_t asked_at = clock_now(), deadline = asked_at + TIMEOUT;
 	const bool is_answered =
-		message_send(d->child.socket, buf_span(&message), fd, e) &&
-		outcome_receive(d->child.socket, deadline, opened, e) &&
-		io_read(d->child.socket, into, request.len, deadline, &got, e) &&
+		message_send(helper->child.socket, buf_span(&message), fd, e) &&
+		outcome_receive(helper->child.socket, deadline, opened, e) &&
+		io_read(helper->child.socket, into, request.len, deadline, &got, e) &&
 		(got == request.len || err_set(e, EPIPE, "a helper process ended early"));
-	d->waited_ns += clock_now() - asked_at;
+	helper->waited_ns += clock_now() - asked_at;
 	if (is_answered)
 		return true;
 	if (e->code == ERR_NO_ANSWER || e->code == EPIPE || e->code == ENOMEM) {
-		d->timeouts += e->code == ERR_NO_ANSWER;
-		child_release(&d->child);
+		helper->timeouts += e->code == ERR_NO_ANSWER;
+		child_release(&helper->child);
 	}
 	return false;
 }
@@ -170,29 +171,31 @@ static bool adopt(struct helper_file *f, struct helper_file *out, struct err *e)
 	return true;
 }
 
-bool file_helper_open(struct file_helper *d, int root, const char *path, enum last_link last,
+bool file_helper_open(struct file_helper *helper, int root, const char *path, enum last_link last,
 		      struct helper_file *out, struct err *e)
 {
-	SCOPED(helper_file) f = { .helper = d };
-	return ask(d,
+	SCOPED(helper_file) f = { .helper = helper };
+	return ask(helper,
 		   (struct helper_request){
 			   .operation = OPERATION_OPEN, .last_link = last, .len = sizeof f.id },
 		   path, root, &f.fd, &f.id, e) &&
 	       adopt(&f, out, e);
 }
 
-bool file_helper_reopen(struct file_helper *d, int handle, struct helper_file *out, struct err *e)
+bool file_helper_reopen(struct file_helper *helper, int handle, struct helper_file *out,
+			struct err *e)
 {
-	SCOPED(helper_file) f = { .helper = d };
-	return ask(d, (struct helper_request){ .operation = OPERATION_REOPEN, .len = sizeof f.id },
+	SCOPED(helper_file) f = { .helper = helper };
+	return ask(helper,
+		   (struct helper_request){ .operation = OPERATION_REOPEN, .len = sizeof f.id },
 		   NULL, handle, &f.fd, &f.id, e) &&
 	       adopt(&f, out, e);
 }
 
-bool file_helper_open_as_root(struct file_helper *d, int handle, struct helper_file *out,
+bool file_helper_open_as_root(struct file_helper *helper, int handle, struct helper_file *out,
 			      struct err *e)
 {
-	SCOPED(helper_file) f = { .helper = d };
+	SCOPED(helper_file) f = { .helper = helper };
 	return open_regular(handle, &f.fd, e) && io_identify(f.fd, "", &f.id, e) &&
 	       adopt(&f, out, e);
 }

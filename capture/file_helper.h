@@ -1,7 +1,7 @@
 /*
- * A child with a process's own ids and no capabilities, which opens and reads the files that
- * the process names. So it gets only what the process could, and a file server that hangs
- * costs us a deadline.
+ * A child with a process's own ids and no capabilities, which opens and reads the files that the
+ * process names. So we get only files that the process could read itself, and a file server that
+ * hangs costs only a timeout.
  */
 #pragma once
 
@@ -24,20 +24,20 @@ struct helper_file {
 	struct file_id id;
 };
 
-void file_helper_release(struct file_helper *d);
+void file_helper_release(struct file_helper *helper);
 void helper_file_release(struct helper_file *f);
 
 enum last_link { LINK_FOLLOW, LINK_REFUSE };
 
 /* Opens `path` as if the folder `root` were the root, through no magic link. */
-MUST_USE bool file_helper_open(struct file_helper *d, int root, const char *path,
+MUST_USE bool file_helper_open(struct file_helper *helper, int root, const char *path,
 			       enum last_link last, struct helper_file *out, struct err *e);
 /* Opens the file that `handle` refers to, if the file helper may read it. */
-MUST_USE bool file_helper_reopen(struct file_helper *d, int handle, struct helper_file *out,
+MUST_USE bool file_helper_reopen(struct file_helper *helper, int handle, struct helper_file *out,
 				 struct err *e);
-/* Opens it with our own ids, for the file helper to read. */
-MUST_USE bool file_helper_open_as_root(struct file_helper *d, int handle, struct helper_file *out,
-				       struct err *e);
+/* Opens the file that `handle` refers to with our own ids. Reads still go through the helper. */
+MUST_USE bool file_helper_open_as_root(struct file_helper *helper, int handle,
+				       struct helper_file *out, struct err *e);
 
-/* For one thread at a time. */
+/* Reads through the helper, so only one thread at a time may use it. */
 struct reader helper_file_reader(struct helper_file *f);

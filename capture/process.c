@@ -194,7 +194,7 @@ bool process_is_unchanged(const struct process *p)
 
 struct credentials process_credentials(const struct process *p)
 {
-	/* Who started a setuid program chose the names that it holds, so it is the real ids. */
+	/* The user who started a setuid program chose its file names, so use the real ids. */
 	const size_t kind = p->uids[ID_REAL] == 0 ? ID_FILES : ID_REAL;
 	return (struct credentials){ p->uids[kind], p->gids[kind], p->groups.items, p->groups.len };
 }

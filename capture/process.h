@@ -1,4 +1,7 @@
-/* A process, pinned: what is read through `dir` is of this one or fails, whoever gets its PID. */
+/*
+ * A handle on one process: a read through `dir` is of that process or fails, even if its PID is
+ * reused.
+ */
 #pragma once
 
 #include "base/sys/io.h"
@@ -36,15 +39,15 @@ struct process {
 	uid_t uids[ID_KINDS];
 	gid_t gids[ID_KINDS];
 	VEC(gid_t) groups;
-	size_t word;	 /* the size of its pointers; 0 if we may not look */
+	size_t word;	 /* the size of a pointer; 0 if auxv is unreadable */
 	bool privileged; /* AT_SECURE, ids that differ, or not dumpable by its user */
 };
 
 void process_release(struct process *p);
 
-/* `id` is that of a process or of any of its threads. One that is gone is ESRCH. */
+/* `id` is that of a process or of any of its threads. A process that is gone is ESRCH. */
 MUST_USE bool process_open(struct process *p, pid_t id, struct err *e);
-/* Whether it is still there, with the same program and ids. */
+/* Whether the process still exists, with the same program and ids. */
 bool process_is_unchanged(const struct process *p);
 struct credentials process_credentials(const struct process *p);
 
@@ -60,7 +63,7 @@ void ids_release(struct ids *list);
 /* The numeric names in a folder of /proc, in ascending order. */
 MUST_USE bool ids_list(int dir, const char *path, size_t limit, struct ids *out, struct err *e);
 
-/* The text of these files. */
+/* These parse the text of a stat or status file. */
 struct span stat_name(struct span stat);
 struct span stat_word(struct span stat, enum stat_field field);
 uint64_t stat_number(struct span stat, enum stat_field field);

@@ -50,7 +50,10 @@ static bool dispatch(char *const *words, struct invocation *in, struct err *e)
 	}
 	if (!command_find(words[is_help(words[0])], &c, e))
 		return false;
-	/* Its command must inherit our signals untouched, and may exit with any low status. */
+	/*
+	 * The command that `run` starts must inherit our signal settings unchanged, and may exit
+	 * with any low status.
+	 */
 	if (c->run == cmd_run)
 		in->exit_status = EXIT_CANNOT_RUN;
 	else

@@ -60,13 +60,13 @@ enum option_id {
 
 struct option {
 	const char *flag, *long_flag; /* either may be NULL */
-	const char *value;	      /* what it takes; NULL if nothing */
+	const char *value;	      /* the name of its value; NULL if it takes none */
 	const char *summary;
 	bool may_repeat;
 };
 
 const struct option *option_of(enum option_id id);
-/* The long flag, if it has one. */
+/* The option's long flag, or else its short one. */
 const char *option_name(enum option_id id);
 
 struct invocation {
@@ -76,13 +76,13 @@ struct invocation {
 	struct home home;
 	/* What an ambiguous name could mean; listed after the error. */
 	struct strings candidates;
-	int exit_status; /* if it is not the one that the outcome implies */
+	int exit_status; /* if not 0, overrides the status that the outcome implies */
 };
 
 enum tail_rule {
 	TAIL_NONE, /* after "--" all words are operands */
 	TAIL_AFTER_DASHES,
-	TAIL_AT_OPERAND, /* or at the first word that is no option */
+	TAIL_AT_OPERAND, /* the tail starts at the first word that is no option */
 };
 
 void invocation_release(struct invocation *in);
@@ -95,7 +95,7 @@ static inline bool has_option(const struct invocation *in, enum option_id id)
 	return in->values[id].len > 0;
 }
 
-/* NULL if it was not given. */
+/* The option's first value; NULL if the option was not given. */
 static inline const char *option_text(const struct invocation *in, enum option_id id)
 {
 	return has_option(in, id) ? in->values[id].items[0] : NULL;

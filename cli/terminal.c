@@ -121,7 +121,7 @@ void tell_item(const char *text)
 
 bool terminal_flush(struct err *e)
 {
-	/* A reader that has seen enough is no failure of ours. */
+	/* A reader that closes the pipe early, as `head` does, is not an error. */
 	return (fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE ||
 	       err_errno(e, "cannot write to standard output");
 }

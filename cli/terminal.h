@@ -1,21 +1,21 @@
-/* All that we print, and ask. Whatever text is passed comes out inert. */
+/* All printing and prompting. Text is escaped, so that it cannot control a terminal. */
 #pragma once
 
 #include "base/data/json.h"
 
 /* A line on standard output. */
 PRINTF(1, 2) void say(const char *format, ...);
-/* Likewise, for text of any length, and an ending of ours. */
+/* As say, for text of any length. `ending` follows it unescaped. */
 void say_long(const char *text, const char *ending);
-/* Likewise, after a label in a column of its own. Long text is wrapped on a terminal. */
+/* As say, after a label in a column of its own. Long text is wrapped on a terminal. */
 PRINTF(2, 3) void say_row(const char *label, const char *format, ...);
 void say_json(const json_t *document);
-/* A path for a script to use, so its bytes are changed only on a terminal. */
+/* Prints a path. It is escaped only on a terminal, so that a script gets the exact bytes. */
 void say_path(const char *path);
 
 /* A line on standard error, after our name. */
 PRINTF(1, 2) void tell(const char *format, ...);
-/* Likewise, indented. */
+/* An indented line on standard error. */
 void tell_item(const char *text);
 
 /* Fails if something could not be printed. */

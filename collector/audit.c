@@ -63,7 +63,7 @@ static void add_field(struct buf *line, const char *key, const char *value)
 static bool send_to_logger(int type, struct span line)
 {
 	const struct sockaddr_un address = { AF_UNIX, _PATH_LOG };
-	/* A busy logger gets a moment; a dead one gets no more. */
+	/* Long enough for a busy logger, and short enough for a hung one. */
 	const struct timeval timeout = { .tv_usec = 250000 };
 	SCOPED_FD int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
 	return fd > 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&

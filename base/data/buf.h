@@ -16,7 +16,7 @@ struct buf {
 void buf_release(struct buf *b);
 MUST_USE bool buf_check(const struct buf *b, struct err *e);
 
-/* Adds `len` bytes for the caller to fill. Returns them, or NULL. */
+/* Adds `len` bytes for the caller to fill. Returns their start, or NULL. */
 uint8_t *buf_extend(struct buf *b, size_t len);
 void buf_truncate(struct buf *b, size_t len);
 void buf_drop_front(struct buf *b, size_t len);

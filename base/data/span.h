@@ -15,7 +15,7 @@ struct span {
 
 #define SPAN(pointer, length) ((struct span){ (const uint8_t *)(pointer), (length) })
 #define SPAN_OF_ARRAY(array) SPAN(array, sizeof(array))
-/* The arguments for a "%.*s". It reads `span` more than once, so only a variable will do. */
+/* The arguments for a "%.*s". `span` is evaluated more than once, so it must be a variable. */
 #define SPAN_ARG(span) SPAN_ARG_UP_TO(span, INT32_MAX)
 /* For quoting input in a message. */
 #define SPAN_ARG_SHORT(span) SPAN_ARG_UP_TO(span, 70)
@@ -40,13 +40,13 @@ bool span_is_zero(struct span s);
 /* Whether `s` is not empty and has only bytes from `allowed`. */
 bool span_only(struct span s, const char *allowed);
 
-/* These remove the text if it is there, and say whether it was. */
+/* These remove the prefix or suffix if `s` has it, and return whether it did. */
 bool span_skip(struct span *s, const char *prefix);
 bool span_chop(struct span *s, const char *suffix);
 
 /* Returns what precedes the first `delimiter`, or all if none, and leaves what follows it. */
 struct span span_cut(struct span *rest, char delimiter);
-/* Likewise, at a word. */
+/* As span_cut, with a string as the delimiter. */
 struct span span_cut_at(struct span *rest, const char *word);
 /* Returns what follows the last `delimiter`, or all if none, and leaves what precedes it. */
 struct span span_cut_last(struct span *rest, char delimiter);
@@ -61,12 +61,12 @@ struct span span_field(struct span lines, const char *key);
 /* The whole span must be digits of `base`, and fit. */
 MUST_USE bool span_to_u64(struct span s, unsigned base, uint64_t *out);
 
-/* Copies as a string, cut to fit. Returns whether all of it did. */
+/* Copies `s` as a string, cut to fit. Returns whether all of `s` fitted. */
 bool span_copy(struct span s, char *into, size_t size);
-/* A string to free, or NULL. */
+/* A copy that the caller frees; NULL if memory runs out. */
 char *span_dup(struct span s);
 
-/* An overrun is permanent and reads as zeros: check once a record, before a value is used. */
+/* An overrun is permanent and reads as zeros: check once for each record, before using a value. */
 struct cursor {
 	struct span rest;
 	bool overrun;

@@ -4,7 +4,7 @@
 
 enum { ESCAPE_BASE = 0xef00, NOT_UTF8 = 0x110000 };
 
-/* Takes one character, or one byte that starts none, for which *code is NOT_UTF8. */
+/* Takes one UTF-8 character; or one invalid byte, for which *code is NOT_UTF8. */
 static struct span take_character(struct span *rest, uint32_t *code)
 {
 	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -127,7 +127,7 @@ void text_normalize_file(struct buf *out, struct span file)
 		}
 	}
 	if (converted.data)
-		explicit_bzero(converted.data, converted.len); /* it may have been a key */
+		explicit_bzero(converted.data, converted.len); /* the file may be a private key */
 }
 
 void text_hex(struct buf *out, struct span bytes)

@@ -133,7 +133,7 @@ bool duration_parse(struct span text, uint64_t *out_ns, struct err *e)
 	return true;
 }
 
-/* What may follow the date and time: a fraction, then a zone. Fills `tm` in. */
+/* Parses what may follow the date and time in `tm`: a fraction of a second, then a zone. */
 static bool finish_moment(struct tm *tm, struct span rest, uint64_t *out_ns)
 {
 	uint64_t fraction_ns = 0;

@@ -42,7 +42,7 @@ static inline int compare_u64(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
-/* An array of strings that it owns. */
+/* An array that owns its strings. */
 struct strings {
 	char **items;
 	size_t len, capacity;

@@ -51,7 +51,7 @@ void interrupt_defer(void)
 	sigset_t set;
 	sigemptyset(&set);
 	ARRAY_EACH(number, interrupts) {
-		/* One that is ignored, as under nohup, would stay pending if it were blocked. */
+		/* An ignored signal, as under nohup, would stay pending if it were blocked. */
 		struct sigaction action;
 		if (sigaction(*number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
 			sigaddset(&set, *number);

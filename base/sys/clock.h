@@ -28,7 +28,7 @@ static inline bool deadline_passed(uint64_t deadline)
 struct timespec timespec_of(uint64_t ns);
 void clock_sleep(uint64_t ns);
 
-/* Waits for poll `events` on `fd`, or for its end. False at the deadline. */
+/* Waits for poll `events` on `fd`, or for a hang-up. False if the deadline comes first. */
 bool deadline_poll(int fd, short events, uint64_t deadline);
 
 /*

@@ -71,7 +71,9 @@ static bool start(char *const *argv, char *const *environment, int output, pid_t
 	posix_spawnattr_setsigmask(&attributes, &none);
 	posix_spawnattr_setsigdefault(&attributes, &all);
 	posix_spawn_file_actions_init(&actions);
-	/* It must not inherit the kernel's pipe, which would hold the crashed process. */
+	/*
+	 * The command must not inherit the core pipe, which would keep the crashed process waiting.
+	 */
 	const bool is_arranged =
 		posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY,
 						 0) == 0 &&
@@ -87,7 +89,7 @@ static bool start(char *const *argv, char *const *environment, int output, pid_t
 	return has_started;
 }
 
-/* It is not collected, so its id stays its own until the group is killed. */
+/* The child is not reaped here, so its PID cannot be reused before its group is killed. */
 static bool await_success(pid_t pid, uint64_t deadline, struct err *e)
 {
 	siginfo_t info = { 0 };

@@ -1,19 +1,19 @@
-/* Running a command of the config's, with no shell. */
+/* Running a command that the config names, with no shell. */
 #pragma once
 
 #include "base/data/buf.h"
 #include "base/data/vec.h"
 
-/* Splits at white space. Quotes of either kind keep it, and are dropped. Faults are ERR_USAGE. */
+/* Splits `line` at white space outside quotes, and drops the quotes. Bad syntax is ERR_USAGE. */
 MUST_USE bool command_split(const char *line, struct strings *words, struct err *e);
 
-/* Whether its program is there, wherever it is run from. */
+/* Checks that the command's program exists, and is found from any working directory. */
 MUST_USE bool command_check(const char *line, struct err *e);
 
 /*
- * Runs it with `variables` (NAME=VALUE) and a standard PATH as its whole environment, and adds what
- * it writes to `out`, also after a failure. Past `limit` bytes or the deadline, it is killed with
- * all that it has started.
+ * Runs the command with `variables` (NAME=VALUE) and a standard PATH as its whole environment. Its
+ * output is added to `out`, even after a failure. Past `limit` bytes or the deadline, its whole
+ * process group is killed.
  */
 MUST_USE bool command_run(const char *line, const struct strings *variables, size_t limit,
 			  uint64_t deadline, struct buf *out, struct err *e);

@@ -30,7 +30,7 @@ bool draft_open(struct draft *d, int dir, mode_t mode, struct err *e)
 	}
 	if (made.fd < 0)
 		return err_errno(e, "cannot create a file");
-	/* Both can fail only where the file system has no such notion. */
+	/* These fail only on a file system that has no modes or no locks. */
 	fchmod(made.fd, mode);
 	flock(made.fd, LOCK_SH | LOCK_NB);
 	*d = made;

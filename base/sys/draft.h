@@ -3,13 +3,13 @@
 
 #include "base/sys/io.h"
 
-/* Names the draft where the file system has no unnamed files. Its owner keeps it locked. */
+/* Begins a draft's name where the file system lacks O_TMPFILE. The writer keeps the file locked. */
 #define DRAFT_PREFIX ".inquest-draft-"
 
 struct draft {
 	int fd;		    /* open for reading and writing */
 	int dir;	    /* borrowed */
-	char temporary[48]; /* its name meanwhile, if it has one */
+	char temporary[48]; /* the name until it is published, if any */
 };
 
 enum draft_mode { DRAFT_NEW, DRAFT_REPLACE };
@@ -22,13 +22,13 @@ MUST_USE bool draft_open(struct draft *d, int dir, mode_t mode, struct err *e);
 /* With DRAFT_NEW, a file that exists is EEXIST and stays as it is. */
 MUST_USE bool draft_publish(struct draft *d, const char *name, enum draft_mode how, struct err *e);
 
-/* Likewise, but with no flush: a loss of power may leave part of it. */
+/* As draft_publish, but with no fsync: a power failure may leave the file incomplete. */
 MUST_USE bool draft_name(struct draft *d, const char *name, enum draft_mode how, struct err *e);
 
 /* A file in $TMPDIR, or /var/tmp, that never has a name. */
 MUST_USE bool draft_spool(int *fd, struct err *e);
 
-/* All of the above, for a small file. Errors name it. */
+/* These open, write and publish a small file in one call. Errors name the file. */
 MUST_USE bool draft_save_at(int dir, const char *name, struct span content, mode_t mode,
 			    enum draft_mode how, struct err *e);
 MUST_USE bool draft_save(const char *path, struct span content, mode_t mode, enum draft_mode how,

@@ -17,10 +17,10 @@ void fd_release(int *fd);
 
 /* Opens /dev/null on whichever of 0, 1 and 2 is closed, as 1 and 2 are in a crash handler. */
 MUST_USE bool io_reserve_standard(void);
-/* Makes a closed pipe, or a limit on file sizes, an error of the write and not our death. */
+/* Makes a closed pipe, or RLIMIT_FSIZE, fail the write instead of killing us. */
 void io_ignore_write_signals(void);
 
-/* For paths only, not for other text. One that is too long comes out empty, and so fails. */
+/* For paths only. A path that is too long comes out empty, so that using it fails. */
 struct path {
 	char text[PATH_MAX];
 };
@@ -37,7 +37,7 @@ MUST_USE bool io_open(int dir, const char *path, int flags, int *out, struct err
 /* Opens the very file that `fd` (O_PATH will do) refers to, if it is a regular one. */
 MUST_USE bool io_reopen_regular(int fd, int *out, struct err *e);
 
-/* What tells one file from another. */
+/* The identity of a file, with its size and mode. */
 struct file_id {
 	uint64_t device, inode, links, size;
 	mode_t mode;
@@ -63,7 +63,7 @@ MUST_USE bool io_read_link(int dir, const char *path, struct path *out, struct e
 
 MUST_USE bool io_write(int fd, struct span bytes, struct err *e);
 MUST_USE bool io_write_at(int fd, uint64_t offset, struct span bytes, struct err *e);
-/* Writes a value to a file of the kernel's, which must exist. */
+/* Writes a value to an existing file in /proc or /sys. */
 MUST_USE bool io_write_setting(const char *path, const char *value, struct err *e);
 /* Writes `len` bytes of `from`, starting at `offset`, to the current position of `to`. */
 MUST_USE bool io_copy(int from, uint64_t offset, uint64_t len, int to, struct err *e);

@@ -3,11 +3,11 @@
 #include <pthread.h>
 #include <sched.h>
 
-struct crew {
+struct pool {
 	struct tasks tasks;
 	parallel_work *work;
 	void *context;
-	struct err first;
+	struct err first_failure;
 };
 
 unsigned parallel_width(void)
@@ -23,31 +23,31 @@ bool tasks_take(struct tasks *t, uint64_t *number)
 	return !atomic_load(&t->failed) && (*number = atomic_fetch_add(&t->next, 1)) < t->count;
 }
 
-static void *crew_member(void *context)
+static void *run_worker(void *context)
 {
-	struct crew *crew = context;
+	struct pool *pool = context;
 	struct err e = { 0 };
-	if (!crew->work(&crew->tasks, crew->context, &e) &&
-	    !atomic_exchange(&crew->tasks.failed, true))
-		crew->first = e;
+	if (!pool->work(&pool->tasks, pool->context, &e) &&
+	    !atomic_exchange(&pool->tasks.failed, true))
+		pool->first_failure = e;
 	return NULL;
 }
 
 bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err *e)
 {
-	struct crew crew = { .tasks.count = count, .work = work, .context = context };
+	struct pool pool = { .tasks.count = count, .work = work, .context = context };
 	const uint64_t width = MIN(count, parallel_width());
 	pthread_t threads[PARALLEL_MAX];
 	size_t started = 0;
 
 	while (started + 1 < width &&
-	       pthread_create(&threads[started], NULL, crew_member, &crew) == 0)
+	       pthread_create(&threads[started], NULL, run_worker, &pool) == 0)
 		started++;
-	crew_member(&crew);
+	run_worker(&pool);
 	while (started > 0)
 		pthread_join(threads[--started], NULL);
-	if (!atomic_load(&crew.tasks.failed))
+	if (!atomic_load(&pool.tasks.failed))
 		return true;
-	*e = crew.first;
+	*e = pool.first_failure;
 	return false;
 }

@@ -23,7 +23,7 @@ bool tasks_take(struct tasks *t, uint64_t *number);
 typedef bool parallel_work(struct tasks *t, void *context, struct err *e);
 
 /*
- * Calls `work` in this thread and in as many others as can be had and kept busy; each call
- * loops over tasks_take. The error is that of the first to fail.
+ * Calls `work` in this thread, and in as many others as there are cores and tasks for. Each call
+ * loops over tasks_take. The error is that of the first worker to fail.
  */
 MUST_USE bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err *e);

@@ -26,7 +26,7 @@ void secret_free(void *secret)
 void secret_text_release(struct secret_text *t)
 {
 	if (t->buf.data)
-		sodium_munlock(t->buf.data, t->buf.capacity); /* which wipes it */
+		sodium_munlock(t->buf.data, t->buf.capacity); /* this also wipes the buffer */
 	buf_release(&t->buf);
 }
 
@@ -39,7 +39,7 @@ bool secret_text_reserve(struct secret_text *t, size_t capacity, struct err *e)
 	return true;
 }
 
-/* Found by trying: a capability in a user namespace does not lift the limit. */
+/* Only a trial can tell: CAP_IPC_LOCK in a user namespace does not lift the limit. */
 static bool may_lock_without_limit(void)
 {
 	struct rlimit limit;

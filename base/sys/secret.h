@@ -3,7 +3,7 @@
 
 #include "base/data/buf.h"
 
-/* Zeroed, or NULL. Keep `size` a multiple of the content's alignment. */
+/* Returns zeroed memory, or NULL. `size` must be a multiple of the content's alignment. */
 void *secret_new(size_t size);
 void secret_free(void *secret);
 
@@ -16,7 +16,7 @@ void secret_text_release(struct secret_text *t);
 MUST_USE bool secret_text_reserve(struct secret_text *t, size_t capacity, struct err *e);
 
 /*
- * Keeps all our pages out of swap, present and future, if we may lock without limit.
- * Returns whether that is now so.
+ * Locks all our pages, present and future, out of swap, if we may lock without limit. Returns
+ * whether they are locked.
  */
 bool secret_lock_all(void);

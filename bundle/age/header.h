@@ -17,8 +17,8 @@ struct age_stanza {
 
 struct age_header {
 	VEC(struct age_stanza) stanzas;
-	struct span text;    /* all of it, through the end of the MAC line */
-	struct span covered; /* what the MAC is of */
+	struct span text;    /* the whole header, to the end of the MAC line */
+	struct span covered; /* the bytes that the MAC covers */
 	uint8_t mac[AGE_KEY_SIZE];
 };
 
@@ -29,5 +29,5 @@ MUST_USE bool age_header_parse(struct span file, struct age_header *out, struct 
 MUST_USE bool age_header_check_mac(const struct age_header *h, const struct age_key *k,
 				   struct err *e);
 
-/* Ends a header that is AGE_MAGIC and stanzas so far. */
+/* Adds the MAC line to a header that holds AGE_MAGIC and its stanzas. */
 void age_header_finish(struct buf *header, const struct age_key *k);

@@ -14,7 +14,7 @@
 /* A hash as b2sum prints it for standard input: the hex, two spaces, '-', a newline. */
 enum { PAYLOAD_HASH_LINE_SIZE = HASH_HEX_LEN + 4 };
 
-/* Where a payload lies, and what it must hash to. It borrows all of it. */
+/* Where a payload lies, and what it must hash to. Every member is borrowed. */
 struct payload {
 	struct reader file;
 	uint64_t offset, size;
@@ -25,8 +25,8 @@ struct payload {
 /* One thread's view of a payload. */
 struct payload_view {
 	const struct payload *payload;
-	struct buf block, chunk;	   /* the last of each that was read, if not empty */
-	uint64_t block_index, chunk_index; /* and which they are */
+	struct buf block, chunk;	   /* the last of each that was read; may be empty */
+	uint64_t block_index, chunk_index; /* their numbers in the payload */
 };
 
 void payload_view_release(struct payload_view *v);
@@ -49,7 +49,7 @@ MUST_USE bool payload_verify(const struct payload *p, struct err *e);
 /* A file that is being written. */
 struct sink {
 	int fd;
-	/* If set, asked before the file grows to `size`. Never called by two threads at once. */
+	/* Optional: called before the file grows to `size`, never by two threads at once. */
 	bool (*make_room)(void *context, uint64_t size, struct err *e);
 	void *context;
 };
@@ -62,7 +62,7 @@ struct payload_writer {
 	struct age_key key;
 	uint8_t nonce[AGE_NONCE_SIZE];
 	uint64_t plain_size; /* appended so far */
-	struct buf pending;  /* the end of that: whole chunks that some block still needs */
+	struct buf pending;  /* the last of the plaintext: chunks that a block still needs */
 	uint64_t size;	     /* of the payload that has been handed out in batches */
 	pthread_mutex_t hash_lock;
 	struct buf hash_lines;
@@ -72,7 +72,7 @@ struct payload_writer {
 struct payload_batch {
 	uint64_t start, end; /* in the payload */
 	bool is_last;
-	struct buf bytes; /* the chunks that those touch, with room for their tags */
+	struct buf bytes; /* the chunks that the blocks overlap, with room for their tags */
 };
 
 void payload_writer_release(struct payload_writer *w);
@@ -82,8 +82,8 @@ void payload_batch_release(struct payload_batch *b);
 MUST_USE bool payload_writer_begin(struct payload_writer *w, struct sink sink, struct err *e);
 
 /*
- * Appends plaintext; calls must be made in order, one at a time. Whatever blocks that
- * completes go to `batch`, which the caller must pass to payload_write, in any order.
+ * Appends plaintext; calls must be made in order, one at a time. The blocks that the call completes
+ * go to `batch`. The caller passes each batch to payload_write, in any order.
  */
 MUST_USE bool payload_append(struct payload_writer *w, struct span plain, bool is_last,
 			     struct payload_batch *batch, struct err *e);

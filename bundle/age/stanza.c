@@ -11,7 +11,7 @@ enum {
 	SSH_TAG_SIZE = 4,
 	SALT_SIZE = 16,
 	WORK_FACTOR = 18,     /* age's default: 256 MiB and about a second */
-	WORK_FACTOR_MAX = 22, /* and its limit */
+	WORK_FACTOR_MAX = 22, /* age's own limit */
 };
 
 static const struct {

@@ -16,7 +16,7 @@ struct registers {
 /* What the kernel saved on the stack when it started a signal handler. */
 struct signal_frame {
 	struct registers interrupted;
-	int fault; /* the signal, if the interrupted instruction itself raised it; else 0 */
+	int fault; /* the signal, if the interrupted instruction raised it; else 0 */
 	bool has_address;
 	uint64_t address;
 };
@@ -35,15 +35,18 @@ struct arch {
 	unsigned dwarf_sp;
 	/* `stack` starts at a return address, and has SIGNAL_FRAME_SIZE bytes or all there are. */
 	bool (*read_signal_frame)(struct span stack, struct signal_frame *out);
-	uint32_t seccomp_arch; /* under which libseccomp knows its system calls */
+	uint32_t seccomp_arch; /* libseccomp's name for the architecture */
 };
 
-/* NULL if we do not know it. */
+/* Finds an architecture by its ELF machine and pointer size; NULL if it is not supported. */
 const struct arch *arch_find(uint64_t machine, size_t word);
-/* The one whose processes have this many bytes of general registers on this machine, or NULL. */
+/*
+ * Finds the architecture, of those that this host runs, whose NT_PRSTATUS set has `size` bytes; or
+ * NULL.
+ */
 const struct arch *arch_of_register_size(size_t size);
 const struct arch *arch_native(void);
-/* By the name that uname gives it; or NULL. */
+/* Finds an architecture by the name that uname gives it; or NULL. */
 const struct arch *arch_named(const char *name);
 
 /* `arch` may be NULL. */

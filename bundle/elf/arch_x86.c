@@ -17,8 +17,9 @@ static int signal_of_trap(uint64_t trap)
 }
 
 /*
- * The trap number may be left over from an earlier fault, and the siginfo is junk unless the
- * handler asked for it. So a fault needs the two to agree, or the flag that only a fault sets.
+ * The trap number may be left over from an earlier fault, and the siginfo is filled in only under
+ * SA_SIGINFO. So a fault is believed only if the two agree, or if the resume flag is set, which
+ * only a fault does.
  */
 static void judge_fault(struct signal_frame *f, uint64_t trap, uint64_t flags, uint64_t cr2,
 			struct span siginfo)
@@ -56,7 +57,7 @@ static bool read_signal_frame_64(struct span stack, struct signal_frame *out)
 
 static bool read_context_32(struct span context, struct span siginfo, struct signal_frame *out)
 {
-	/* Likewise, from edi to eax. */
+	/* The NT_PRSTATUS slot of each register of a 32-bit sigcontext, from edi to eax. */
 	static const uint8_t slots[] = { 4, 3, 5, 15, 0, 2, 1, 6 };
 	if (span_le(context, 60, 2) != 0x23 || span_le(context, 72, 2) != USER_DATA ||
 	    span_le(context, 28, 4) != span_le(context, 68, 4))
@@ -144,7 +145,7 @@ const struct arch *arch_named(const char *name)
 
 struct phrase arch_syscall_name(const struct arch *arch, uint64_t number)
 {
-	/* The number is a register, so one that no call has might be the process's data. */
+	/* The number comes from a register. If it is no system call's, it may be private data. */
 	enum { CALLS_MAX = 1024 };
 	SCOPED_FREE char *name =
 		arch && number < CALLS_MAX

@@ -11,7 +11,7 @@ struct core_layout {
 	const struct arch *arch;
 	struct segment notes;
 	struct segments loads; /* in address order, which need not be that of the file */
-	uint64_t size;	       /* what the headers say that the file has */
+	uint64_t size;	       /* of the file, according to its headers */
 	/* A core of 65,535 segments or more ends in a section header that counts them. */
 	uint64_t trailer_at;
 	struct buf trailer;
@@ -23,13 +23,13 @@ void core_layout_release(struct core_layout *l);
 MUST_USE bool core_read_layout(struct reader file, struct core_layout *out, struct err *e);
 
 /*
- * Lays out a new core as the kernel does. `l` has its `arch`, and `loads` that lack only their
- * offsets. `head` receives all that comes before the first of them.
+ * Lays out a new core as the kernel does. The caller sets `arch` and `loads` in `l`, except for the
+ * loads' offsets. `head` receives all the bytes that come before the first load.
  */
 MUST_USE bool core_make_layout(struct core_layout *l, struct span notes, struct buf *head,
 			       struct err *e);
 
-/* A core as the address space that it shows. It borrows both. */
+/* The address space that a core holds. Both members are borrowed. */
 struct core_memory {
 	const struct core_layout *layout;
 	struct reader file;

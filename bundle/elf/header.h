@@ -49,12 +49,12 @@ void segments_release(struct segments *s);
 
 bool elf_starts_at(struct reader r, uint64_t offset);
 MUST_USE bool elf_read_header(struct reader file, struct elf_header *out, struct err *e);
-/* Adds `count` program headers. The caller has held that against a limit. */
+/* Adds `count` program headers. The caller must have checked `count` against a limit. */
 MUST_USE bool elf_read_segments(struct reader file, size_t word, uint64_t at, uint64_t count,
 				struct segments *out, struct err *e);
-/* The first of a type, or NULL. */
+/* The first segment of that type, or NULL. */
 const struct segment *segments_find(const struct segments *s, uint32_t type);
-/* False at the end, or where a note runs past it, which leaves `c->overrun` set. */
+/* False at the end of the notes. A note that runs past the end also sets `c->overrun`. */
 bool elf_next_note(struct cursor *c, size_t align, struct note *out);
 
 void elf_format_header(struct buf *out, const struct elf_header *h);

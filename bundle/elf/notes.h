@@ -33,7 +33,7 @@ struct core_signal {
 	int number; /* 0 if there was none */
 	bool has_code;
 	int code;
-	uint64_t address; /* these two overlap: `code` says which is meant */
+	uint64_t address; /* overlaps the sender: `code` says which is valid */
 	pid_t sender;
 	uid_t sender_uid;
 };

@@ -10,7 +10,7 @@
 #define UNTRUSTED_LINE "untrusted comment: signature from minisign secret key\n"
 #define TRUSTED_PREFIX "trusted comment: "
 
-/* These are only bytes, laid out as in the files, and are filled by decoding into them. */
+/* These structs hold only bytes, laid out as in minisign's files, so base64 decodes into them. */
 struct signer_secret {
 	uint8_t algorithm[2], kdf[2], checksum_algorithm[2];
 	uint8_t kdf_parameters[48];

@@ -133,7 +133,9 @@ static struct span skip_options(struct span line)
 	return span_from(line, n);
 }
 
-/* As "cat *.pub" leaves it when a file lacks its last newline. A comment may name an old key. */
+/*
+ * "cat *.pub" joins two keys if a file lacks its last newline. A key in a comment is no second key.
+ */
 static bool has_two_keys(struct span line)
 {
 	enum { KEY_TEXT_MIN = 62 };

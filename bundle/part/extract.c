@@ -4,7 +4,7 @@
 #include "base/sys/parallel.h"
 
 /* What one thread takes at a time: enough that few blocks are hashed by two threads. */
-#define SHARE (64 * MIB)
+#define TASK_BYTES (64 * MIB)
 #define HOLE_SIZE (4 * KIB)
 
 struct extraction {
@@ -12,7 +12,7 @@ struct extraction {
 	int fd;
 };
 
-/* Writes to one file take turns, so its blocks and pages are got beforehand, side by side. */
+/* The kernel serialises writes to one file, so each thread first allocates its blocks and pages. */
 static bool write_run(int fd, uint64_t offset, struct span bytes, struct err *e)
 {
 	if (bytes.len >= 16 * HOLE_SIZE && fallocate(fd, 0, (off_t)offset, (off_t)bytes.len) == 0)
@@ -36,14 +36,14 @@ static bool write_with_holes(int fd, uint64_t offset, struct span bytes, struct 
 	return write_run(fd, offset + start, span_from(bytes, start), e);
 }
 
-static bool extract_shares(struct tasks *tasks, void *context, struct err *e)
+static bool extract_ranges(struct tasks *tasks, void *context, struct err *e)
 {
 	const struct extraction *x = context;
 	const struct tar_entry *entry = &x->file->entry;
 	SCOPED(part_view) view = part_view_of(x->file->part);
 	for (uint64_t n = 0; tasks_take(tasks, &n);) {
-		const uint64_t end = MIN((n + 1) * SHARE, extents_total(&entry->extents));
-		for (uint64_t at = n * SHARE; at < end;) {
+		const uint64_t end = MIN((n + 1) * TASK_BYTES, extents_total(&entry->extents));
+		for (uint64_t at = n * TASK_BYTES; at < end;) {
 			const struct extent *extent = VEC_FLOOR(&entry->extents, stored_at, at);
 			struct span bytes = { 0 };
 			if (!part_peek(&view, entry->data_offset + at, &bytes, e))
@@ -75,8 +75,8 @@ bool part_file_extract(const struct part_file *f, int fd, struct err *e)
 	if (ftruncate(fd, (off_t)f->entry.size) != 0)
 		return err_errno(e, "cannot make a file of its size");
 	prefetch(f);
-	return parallel_run(divide_up(extents_total(&f->entry.extents), SHARE), extract_shares, &x,
-			    e);
+	return parallel_run(divide_up(extents_total(&f->entry.extents), TASK_BYTES), extract_ranges,
+			    &x, e);
 }
 
 bool part_file_stream(struct part_file *f, int fd, struct err *e)

@@ -12,8 +12,8 @@ MUST_USE bool part_file_extract(const struct part_file *f, int fd, struct err *e
 MUST_USE bool part_file_stream(struct part_file *f, int fd, struct err *e);
 
 /*
- * Checks that the part holds only files, folders, and hard links to its own earlier files,
- * and adds to *bytes how much extracting it can take.
+ * Checks that the part holds only files, folders, and hard links to its own earlier files. Adds to
+ * *bytes the most disk space that extracting the part can take.
  */
 MUST_USE bool part_survey(struct part *p, uint64_t *bytes, struct err *e);
 

@@ -159,7 +159,9 @@ static bool copy_frames(struct tasks *tasks, void *context, struct err *e)
 	return true;
 }
 
-/* What a stream still owed when it ended can be vast, so one frame of zeros is used many times. */
+/*
+ * A stream can end far short of its size, so one compressed frame of zeros is written many times.
+ */
 static bool write_zeros(struct frame_writer *w, uint64_t len, struct err *e)
 {
 	struct frame_tools *t = &w->open;

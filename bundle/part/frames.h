@@ -14,7 +14,7 @@ struct source {
 	 */
 	bool (*read)(void *context, uint64_t offset, uint8_t *into, size_t *len, struct err *e);
 	void *context;
-	/* It is read in order, by one thread at a time. Otherwise by many at once. */
+	/* If set, the source is read in order, by one thread at a time; else by many at once. */
 	bool sequential;
 };
 

@@ -22,10 +22,10 @@ struct part_view {
 	const struct seek_frame *frame; /* the one in `plain` */
 };
 
-/* It points into itself, so it must not be moved once open. */
+/* An open part points into itself, so it must not be moved. */
 struct part {
 	enum part_id id;
-	int spool; /* a file of its own that holds the payload, if the bundle does not */
+	int spool; /* a temporary file that holds the payload, if the bundle does not */
 	struct age_key key;
 	struct buf hash_lines;
 	struct payload payload;

@@ -19,8 +19,8 @@ struct part_writer {
 void part_writer_release(struct part_writer *w);
 
 /*
- * Whether an entry can have this name: it stays inside the folder that the part is extracted
- * to, clashes with no other, and the index has room. Errors leave the writer usable.
+ * Checks that a new entry's name stays inside the folder that the part is extracted to, that it
+ * clashes with no other, and that the index has room. Errors leave the writer usable.
  */
 MUST_USE bool part_check_name(const struct part_writer *w, const char *name, struct err *e);
 

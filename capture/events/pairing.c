@@ -5,7 +5,7 @@ enum { PROBE_DEPTH_MAX = 64 };
 struct pairing {
 	struct time_spans *out;
 	uint64_t start_ns;
-	/* What the thread in hand has open; `start_ns` is 0 if nothing. */
+	/* The current thread's open spans. A span whose `start_ns` is 0 is not open. */
 	struct time_span state, call;
 	struct event entries[PROBE_DEPTH_MAX];
 	size_t depth;
@@ -34,7 +34,7 @@ static bool change_state(struct pairing *p, const struct event *event, struct er
 	const bool is_first = p->state.start_ns == 0;
 
 	if (event->kind == EVENT_WOKEN && !is_first && p->state.kind != SPAN_ASLEEP)
-		return true; /* both the waker's event and its own have told of it */
+		return true; /* the wake-up was reported twice, by both threads */
 	if (is_first && event->kind != EVENT_BORN)
 		p->state =
 			(struct time_span){ before[event->kind], event->tid, p->start_ns, 0, 0, 0 };
@@ -48,7 +48,7 @@ static bool change_state(struct pairing *p, const struct event *event, struct er
 
 static bool pair_return(struct pairing *p, const struct event *event, struct err *e)
 {
-	/* An entry above it was left by longjmp, or its return was lost. */
+	/* Entries above the matching one were left by longjmp, or their returns were lost. */
 	for (size_t at = p->depth; at-- > 0;)
 		if (p->entries[at].value == event->value) {
 			p->depth = at;
@@ -115,7 +115,7 @@ static int by_operation(const void *a, const void *b)
 	return x->value != y->value ? compare_u64(x->value, y->value) : compare_u64(x->ns, y->ns);
 }
 
-/* One may end in another thread than it began in. */
+/* An operation may end in a different thread from the one that began it. */
 static bool pair_operations(const struct events *all, struct time_spans *out, struct err *e)
 {
 	VEC(struct event) marks = { 0 };

@@ -4,6 +4,6 @@
 #include "bundle/spans.h"
 #include "capture/events/events.h"
 
-/* It sorts the events. A thread's first and last states reach to the ends of the interval. */
+/* Sorts `all` in place. A thread's first and last states reach to the ends of the interval. */
 MUST_USE bool events_pair(struct events *all, uint64_t start_ns, uint64_t end_ns,
 			  struct time_spans *out, struct err *e);

@@ -97,7 +97,7 @@ static bool join_ring(const struct perf_group *g, size_t ring, struct err *e)
 	       err_errno(e, "cannot share a ring");
 }
 
-/* Each belongs to an event of our own that never fires, so that it outlasts any thread. */
+/* Each ring belongs to a dummy event of our own, so that it outlasts any traced thread. */
 static bool add_cpu_rings(struct perf_group *g, int cpus, struct err *e)
 {
 	const struct perf_event_attr idle = { .type = PERF_TYPE_SOFTWARE,
@@ -194,7 +194,7 @@ static uint64_t sum_of(const struct perf_group *g, size_t field)
 	return sum;
 }
 
-/* A ring tells of a loss only with the next record that fits, and there may have been none. */
+/* A ring reports a loss only with its next record, which may never come; so ask the events too. */
 uint64_t perf_lost(const struct perf_group *g)
 {
 	const uint64_t counted = sum_of(g, 1);

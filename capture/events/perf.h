@@ -1,5 +1,4 @@
-/* perf events and their rings. They are descriptors alone, so they end when we do, however we end.
- */
+/* perf events and their rings. They are only descriptors, so the kernel ends them if we die. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -20,20 +19,24 @@ struct perf_ring {
 struct perf_group {
 	VEC(int) fds;
 	VEC(struct perf_ring) rings;
-	uint64_t lost; /* as the rings have told */
+	uint64_t lost; /* records lost, as the rings have reported */
 	struct buf wrapped;
 };
 
 void perf_group_release(struct perf_group *g);
 
-/* `attr` gets our clock. A refusal says how to lift it. A thread that has ended is ESRCH. */
+/*
+ * Opens an event on CLOCK_MONOTONIC. A refusal's text says how to lift it; a dead thread is ESRCH.
+ */
 MUST_USE bool perf_open(struct perf_group *g, struct perf_event_attr attr, pid_t tid, int cpu,
 			struct err *e);
 /* Gives the event that was opened last a ring, of as much of `bytes` as we may lock. */
 MUST_USE bool perf_add_ring(struct perf_group *g, size_t bytes, struct err *e);
 
-/* Opens it for these threads and those that they start, with a ring for each CPU. `filter` may be
- * NULL. */
+/*
+ * Opens the event for these threads and those that they start, with a ring for each CPU. `filter`
+ * may be NULL.
+ */
 MUST_USE bool perf_follow(struct perf_group *g, struct perf_event_attr attr, const char *filter,
 			  const pid_t *tids, size_t count, struct err *e);
 

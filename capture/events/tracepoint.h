@@ -13,7 +13,7 @@ struct trace_field {
 };
 
 void tracepoint_release(struct tracepoint *t);
-/* `name` is such as "sched/sched_wakeup". A failure says what would mend it. */
+/* `name` is like "sched/sched_wakeup". An error says how to make tracefs available. */
 MUST_USE bool tracepoint_read(struct tracepoint *t, const char *name, struct err *e);
 MUST_USE bool tracepoint_field(const struct tracepoint *t, const char *name,
 			       struct trace_field *out, struct err *e);

@@ -59,7 +59,7 @@ static bool read_dumpable(void *context, uint64_t address, uint8_t *into, size_t
 	for (uint64_t at = address; at < address + len;) {
 		const struct mapping *found = mappings_find(m->mappings, at);
 		struct mapping mapping = found ? *found : (struct mapping){ 0 };
-		/* The map may be a moment old, and it takes one write to change this. */
+		/* The map may be stale, and any write since then would have set this flag. */
 		mapping.flags |= mapping.access & PF_W ? MAPPING_WRITTEN : 0;
 		if (!found ||
 		    at - mapping.start >= mapping_dump_size(&mapping, m->mappings->filter))

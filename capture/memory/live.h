@@ -4,7 +4,10 @@
 #include "capture/memory/mappings.h"
 
 enum read_method {
-	/* Present pages that only this process has. The fastest way would unshare any others. */
+	/*
+	 * Present pages that only this process has. process_vm_readv is fastest, but would unshare
+	 * any others.
+	 */
 	READ_EXCLUSIVE,
 	/* Pages that are known to be there, so that failing to read one is an error. */
 	READ_PRESENT,
@@ -26,7 +29,7 @@ MUST_USE bool live_memory_open(struct live_memory *m, const struct process *p,
 /* A process that has gone is ESRCH, never zeros. Any number of threads may call this. */
 MUST_USE bool live_memory_read(const struct live_memory *m, enum read_method method,
 			       uint64_t address, uint8_t *into, size_t len, struct err *e);
-/* The addresses that a core may hold. Any other is ENODATA. */
+/* Reads the addresses that a core may hold. Any other address is ENODATA. */
 struct reader live_memory_reader(struct live_memory *m);
 
 struct page_visitor {
@@ -36,10 +39,10 @@ struct page_visitor {
 };
 
 /*
- * Visits, in order, the stretches in the first `len` bytes of a mapping that may be other than
- * zeros. Reading only these costs the process no memory.
+ * Visits, in order, the ranges in the first `len` bytes of a mapping that may hold other than
+ * zeros. Reading only those makes the kernel allocate no pages for the process.
  */
 MUST_USE bool live_memory_scan(const struct live_memory *m, const struct mapping *mapping,
 			       uint64_t len, struct page_visitor visitor, struct err *e);
-/* Whether that scan can miss data: we cannot see into all shared memory. */
+/* Whether live_memory_scan can miss data, since some shared memory is hidden from us. */
 bool live_memory_scan_is_partial(const struct live_memory *m, const struct mapping *mapping);

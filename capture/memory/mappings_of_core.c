@@ -57,7 +57,7 @@ static uint64_t object_extent(struct reader memory, uint64_t address)
 	return subtract_capped(high, low);
 }
 
-/* Without a list of files, objects are known by their first pages, which a core holds alone. */
+/* Without NT_FILE, objects are recognised by their ELF headers, which a core always holds. */
 static void guess_objects(struct mappings *all, const struct core_layout *layout,
 			  struct reader memory)
 {

@@ -22,7 +22,7 @@ void plan_release(struct plan *p)
 	*p = (struct plan){ 0 };
 }
 
-/* Makes one run of two, if that is exact or the bridge allows it. */
+/* Merges `next` into `last` if they touch, or if the hole is no larger than `bridge`. */
 static bool join(struct run *last, const struct run *next, uint64_t bridge)
 {
 	const uint64_t hole = next->offset - (last->offset + last->len);
@@ -74,16 +74,16 @@ static bool add_run(void *context, uint64_t address, uint64_t len, enum read_met
 	return VEC_PUSH(&p->plan->runs, e, run) && (p->plan->runs.len < RUNS_MAX || thin_out(p, e));
 }
 
-/* For a mapping that only the saved pages has. */
+/* Adds the runs of a mapping whose content is only in the saved pages. */
 static bool add_copied(struct planner *p, struct err *e)
 {
-	const struct saved_pages *x = p->plan->copied;
+	const struct saved_pages *pages = p->plan->copied;
 	const uint64_t start = p->segment->address, end = start + p->segment->stored;
-	const struct saved_range *range = VEC_FLOOR(&x->ranges, address, start);
+	const struct saved_range *range = VEC_FLOOR(&pages->ranges, address, start);
 	p->is_anonymous = false;
-	for (size_t i = range ? (size_t)(range - x->ranges.items) : 0;
-	     i < x->ranges.len && x->ranges.items[i].address < end; i++) {
-		range = &x->ranges.items[i];
+	for (size_t i = range ? (size_t)(range - pages->ranges.items) : 0;
+	     i < pages->ranges.len && pages->ranges.items[i].address < end; i++) {
+		range = &pages->ranges.items[i];
 		const uint64_t from = MAX(start, range->address),
 			       to = MIN(end, range->address + range->len);
 		if (from < to && !add_run(p, from, to - from, READ_LENIENT, e))

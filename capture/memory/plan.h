@@ -12,7 +12,7 @@ struct run {
 	bool may_bridge; /* the hole before it can be read at no cost to the process */
 };
 
-/* It borrows what it points to. The stored bytes are `head`, the runs, and the trailer. */
+/* Every pointer is borrowed. The stored bytes are `head`, the runs, and the trailer. */
 struct plan {
 	const struct core_layout *layout;
 	struct span head;

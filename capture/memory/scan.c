@@ -44,7 +44,7 @@ static bool visit(const struct scan *s, uint64_t start, uint64_t end, bool is_pr
 				is_present ? s->method : READ_LENIENT, e);
 }
 
-/* Leaves `at` short of the end if the kernel cannot do it. */
+/* Leaves `at` short of the end if the kernel lacks PAGEMAP_SCAN. */
 static bool scan_by_ioctl(struct scan *s, struct err *e)
 {
 	struct scan_region regions[256] = { 0 };
@@ -72,7 +72,7 @@ static bool scan_by_ioctl(struct scan *s, struct err *e)
 	return true;
 }
 
-/* The frame of the page that stands in for memory that was only ever read. Only root sees it. */
+/* The frame of the kernel's shared zero page; 0 unless we are root. */
 static uint64_t zero_frame(void)
 {
 	SCOPED_FD int pagemap = 0;
@@ -137,7 +137,7 @@ static bool look_ahead(struct tasks *t, void *context, struct err *e)
 	return true;
 }
 
-/* The kernel writes out 2 GiB of entries for a blank TiB, so all cores share the reading. */
+/* An unused TiB has 2 GiB of pagemap entries, so all cores share the reading. */
 static bool skip_blanks(struct scan *s, struct err *e)
 {
 	const uint64_t steps = MIN((s->end - s->at) / STEP_BYTES, LOOKAHEAD_STEPS);
@@ -164,11 +164,11 @@ static bool visit_entries(const struct scan *s, const uint64_t *entries, size_t 
 
 static bool scan_by_reading(struct scan *s, struct err *e)
 {
-	enum { WORTH_SIFTING = 256 };
+	enum { ZERO_CHECK_MIN_PAGES = 256 };
 	const uint64_t pages = (s->end - s->at) / PAGE_BYTES;
 	if (pages == 0)
 		return true;
-	const uint64_t zero = pages >= WORTH_SIFTING ? zero_frame() : 0;
+	const uint64_t zero = pages >= ZERO_CHECK_MIN_PAGES ? zero_frame() : 0;
 	SCOPED_FREE uint64_t *entries = malloc(MIN(pages, STEP_PAGES) * sizeof *entries);
 	if (!entries)
 		return err_memory(e);

@@ -1,6 +1,6 @@
 #include "capture/memory/stacks.h"
 
-/* The threads share the first, but each gets between the other two. */
+/* The threads share ALL_STACKS, but each gets between STACK_MIN and STACK_MAX. */
 #define ALL_STACKS (32 * MIB)
 #define STACK_MIN (16 * KIB)
 #define STACK_MAX (8 * MIB + 64 * KIB)
@@ -21,7 +21,7 @@ static const struct mapping *find_stack(const struct mappings *all, uint64_t sp)
 }
 
 /* Returns where the copy ends, or 0. */
-static uint64_t copy_stack(struct saved_pages *x, const struct mappings *all, uint64_t sp,
+static uint64_t copy_stack(struct saved_pages *pages, const struct mappings *all, uint64_t sp,
 			   uint64_t thread_pointer, uint64_t limit)
 {
 	const struct mapping *m = find_stack(all, sp);
@@ -29,20 +29,20 @@ static uint64_t copy_stack(struct saved_pages *x, const struct mappings *all, ui
 		return 0;
 	const uint64_t start = MAX(m->start, subtract_capped(sp, RED_ZONE));
 	uint64_t end = start + MIN(m->end - start, limit);
-	/* A thread's own block tops its stack; the mapping may go on with others' memory. */
+	/* The thread control block tops the stack; other memory may follow in the mapping. */
 	if (thread_pointer > start && thread_pointer < end)
 		end = MIN(end, thread_pointer + PAGE_BYTES);
-	/* Of a core that was cut short, we take what there is. */
-	while (end > start && !saved_pages_add(x, start, end, ERR_IGNORED))
+	/* If the core was cut short, halve the range until it can be read. */
+	while (end > start && !saved_pages_add(pages, start, end, ERR_IGNORED))
 		end = start + (end - start) / 2 * (end - start > PAGE_BYTES);
 	return end;
 }
 
-/* Where the code that a handler interrupted had its stack, if that was elsewhere; or 0. */
-static uint64_t find_other_stack(const struct saved_pages *x, const struct arch *arch, uint64_t sp,
-				 uint64_t end)
+/* The stack pointer of the code that a signal handler interrupted, if on another stack; or 0. */
+static uint64_t find_other_stack(const struct saved_pages *pages, const struct arch *arch,
+				 uint64_t sp, uint64_t end)
 {
-	const struct span stack = span_slice(saved_pages_at(x, sp), 0, HANDLER_DEPTH_MAX);
+	const struct span stack = span_slice(saved_pages_at(pages, sp), 0, HANDLER_DEPTH_MAX);
 	for (size_t at = 0; at < stack.len; at += arch->word) {
 		struct signal_frame frame;
 		if (!arch->read_signal_frame(span_from(stack, at), &frame))
@@ -54,74 +54,76 @@ static uint64_t find_other_stack(const struct saved_pages *x, const struct arch 
 	return 0;
 }
 
-void stacks_copy(struct saved_pages *x, const struct mappings *mappings, const struct arch *arch,
-		 const struct core_notes *notes)
+void stacks_copy(struct saved_pages *pages, const struct mappings *mappings,
+		 const struct arch *arch, const struct core_notes *notes)
 {
 	const uint64_t share = MIN(MAX(ALL_STACKS / notes->threads.len, STACK_MIN), STACK_MAX);
-	x->limit += 2 * STACK_MAX + 2 * notes->threads.len * (share + 2 * PAGE_BYTES);
-	/* Later threads have lower stacks, and the saved pages is quickest to fill upwards. */
+	pages->limit += 2 * STACK_MAX + 2 * notes->threads.len * (share + 2 * PAGE_BYTES);
+	/* Later threads have lower stacks, and adding saved pages is quickest in address order. */
 	for (size_t i = notes->threads.len; i-- > 0;) {
 		const uint64_t *slots = notes->threads.items[i].registers.slots;
 		const uint64_t limit = i == 0 ? STACK_MAX : share;
 		const uint64_t sp = slots[arch->sp_slot];
 		const uint64_t self = arch->tls_slot ? slots[arch->tls_slot] : 0;
-		const uint64_t end = copy_stack(x, mappings, sp, self, limit);
+		const uint64_t end = copy_stack(pages, mappings, sp, self, limit);
 		if (self > PAGE_BYTES)
-			ignore_result(saved_pages_add(x, self - KIB, add_capped(self, 3 * KIB),
+			ignore_result(saved_pages_add(pages, self - KIB, add_capped(self, 3 * KIB),
 						      ERR_IGNORED));
-		/* A thread that sits beneath its own block is on its own stack. */
-		const uint64_t other =
-			i > 0 && self > sp && self < end ? 0 : find_other_stack(x, arch, sp, end);
+		/* A thread whose sp is just below its control block is on no alternate stack. */
+		const uint64_t other = i > 0 && self > sp && self < end
+					       ? 0
+					       : find_other_stack(pages, arch, sp, end);
 		if (other)
-			copy_stack(x, mappings, other, self, limit);
+			copy_stack(pages, mappings, other, self, limit);
 	}
 }
 
-void stacks_copy_data(struct saved_pages *x, const struct mappings *mappings)
+void stacks_copy_data(struct saved_pages *pages, const struct mappings *mappings)
 {
-	const uint64_t before = x->bytes.len;
-	x->limit += ALL_DATA;
+	const uint64_t before = pages->bytes.len;
+	pages->limit += ALL_DATA;
 	VEC_EACH(m, mappings) {
 		const bool follows_data = m > mappings->items && m[-1].inode != 0 &&
 					  m[-1].end == m->start && m[-1].access & PF_W;
 		const bool is_data =
 			m->inode != 0 ? m->offset > 0 && !(m->access & PF_X) : follows_data;
 		if (is_data && !(m->flags & MAPPING_SHARED) && mapping_size(m) <= DATA_MAX &&
-		    x->bytes.len - before + DATA_MAX <= ALL_DATA)
-			ignore_result(saved_pages_add(x, m->start, m->end, ERR_IGNORED));
+		    pages->bytes.len - before + DATA_MAX <= ALL_DATA)
+			ignore_result(saved_pages_add(pages, m->start, m->end, ERR_IGNORED));
 	}
 }
 
-void stacks_copy_headers(struct saved_pages *x, const struct mappings *mappings)
+void stacks_copy_headers(struct saved_pages *pages, const struct mappings *mappings)
 {
 	enum { HEADERS_MAX = 8192 };
 	size_t count = 0;
 	/* The loader's list, which is read next, needs room too. */
-	x->limit += HEADERS_MAX * PAGE_BYTES + 8 * MIB;
+	pages->limit += HEADERS_MAX * PAGE_BYTES + 8 * MIB;
 	VEC_EACH(m, mappings) {
 		if (strcmp(m->path, "[vdso]") == 0)
-			ignore_result(saved_pages_add(x, m->start,
+			ignore_result(saved_pages_add(pages, m->start,
 						      m->start + MIN(mapping_size(m), DATA_MAX),
 						      ERR_IGNORED));
 		else if (m->inode != 0 && m->offset == 0 && !(m->flags & MAPPING_SHARED) &&
-			 elf_starts_at(x->source, m->start) && count++ < HEADERS_MAX)
-			ignore_result(
-				saved_pages_add(x, m->start, m->start + PAGE_BYTES, ERR_IGNORED));
+			 elf_starts_at(pages->source, m->start) && count++ < HEADERS_MAX)
+			ignore_result(saved_pages_add(pages, m->start, m->start + PAGE_BYTES,
+						      ERR_IGNORED));
 	}
 }
 
-/* Splits a mapping into segments that each begin with what the saved pages has of them. */
-static bool add_segments(struct segments *loads, const struct saved_pages *x,
+/* Splits a mapping into segments, each of which begins with a run of saved pages. */
+static bool add_segments(struct segments *loads, const struct saved_pages *pages,
 			 const struct mapping *m, struct err *e)
 {
 	for (uint64_t at = m->start; at < m->end;) {
 		uint64_t stored_end = at;
-		while (stored_end < m->end && saved_pages_at(x, stored_end).len > 0)
-			stored_end = MIN(m->end, stored_end + saved_pages_at(x, stored_end).len);
-		const struct saved_range *last = VEC_FLOOR(&x->ranges, address, stored_end);
-		const size_t next = last ? (size_t)(last - x->ranges.items) + 1 : 0;
-		const uint64_t end = stored_end < m->end && next < x->ranges.len
-					     ? MIN(m->end, x->ranges.items[next].address)
+		while (stored_end < m->end && saved_pages_at(pages, stored_end).len > 0)
+			stored_end =
+				MIN(m->end, stored_end + saved_pages_at(pages, stored_end).len);
+		const struct saved_range *last = VEC_FLOOR(&pages->ranges, address, stored_end);
+		const size_t next = last ? (size_t)(last - pages->ranges.items) + 1 : 0;
+		const uint64_t end = stored_end < m->end && next < pages->ranges.len
+					     ? MIN(m->end, pages->ranges.items[next].address)
 					     : m->end;
 		/* A debugger would show the rest of such a segment as zeros, which it was not. */
 		const uint64_t size = m->access & PF_W ? stored_end - at : end - at;
@@ -136,12 +138,12 @@ static bool add_segments(struct segments *loads, const struct saved_pages *x,
 	return true;
 }
 
-bool stacks_make_core(const struct saved_pages *x, const struct mappings *mappings,
+bool stacks_make_core(const struct saved_pages *pages, const struct mappings *mappings,
 		      struct span notes, struct core_layout *layout, struct buf *head,
 		      struct err *e)
 {
 	VEC_EACH(m, mappings)
-		if (!add_segments(&layout->loads, x, m, e))
+		if (!add_segments(&layout->loads, pages, m, e))
 			return false;
 	return core_make_layout(layout, notes, head, e);
 }

@@ -4,15 +4,15 @@
 #include "capture/memory/mappings.h"
 #include "capture/memory/saved_pages.h"
 
-/* Each thread's stack, and the ones that signal handlers have switched away from. */
-void stacks_copy(struct saved_pages *x, const struct mappings *mappings, const struct arch *arch,
-		 const struct core_notes *notes);
-/* The data of the executable and its libraries, where that is small. */
-void stacks_copy_data(struct saved_pages *x, const struct mappings *mappings);
-/* The vdso and the first page of each object, which never change. */
-void stacks_copy_headers(struct saved_pages *x, const struct mappings *mappings);
+/* Saves each thread's stack, and any stack that a signal handler has switched away from. */
+void stacks_copy(struct saved_pages *pages, const struct mappings *mappings,
+		 const struct arch *arch, const struct core_notes *notes);
+/* Saves the small data mappings of the executable and its libraries. */
+void stacks_copy_data(struct saved_pages *pages, const struct mappings *mappings);
+/* Saves the vdso and the first page of each object, which never change. */
+void stacks_copy_headers(struct saved_pages *pages, const struct mappings *mappings);
 
 /* A core that holds only the saved pages. `head` is all that comes before the pages. */
-MUST_USE bool stacks_make_core(const struct saved_pages *x, const struct mappings *mappings,
+MUST_USE bool stacks_make_core(const struct saved_pages *pages, const struct mappings *mappings,
 			       struct span notes, struct core_layout *layout, struct buf *head,
 			       struct err *e);

@@ -12,14 +12,16 @@ struct stage {
 void stage_release(struct stage *s);
 
 /*
- * Makes room for `size` bytes, which can never reach swap; where that cannot be promised it is
- * EPERM. What the stage held is lost.
+ * Makes room for `size` bytes that can never reach swap, or fails with EPERM if that cannot be
+ * promised. What the stage held is lost.
  */
 MUST_USE bool stage_reserve(struct stage *s, uint64_t size, struct err *e);
-/* Has the kernel provide the first `size` bytes now, which takes longer than to fill them. */
+/* Faults in the first `size` bytes ahead of time, since that takes longer than filling them. */
 void stage_prefault(struct stage *s, uint64_t size);
 
-/* Copies on all cores. The deadline is ERR_DEADLINE, and a signal that asks us to end is
- * ERR_INTERRUPTED. */
+/*
+ * Copies on all cores. The deadline is ERR_DEADLINE, and a signal that asks us to end is
+ * ERR_INTERRUPTED.
+ */
 MUST_USE bool stage_fill(struct stage *s, struct reader from, uint64_t size, uint64_t deadline,
 			 struct err *e);

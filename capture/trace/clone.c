@@ -8,10 +8,10 @@
 
 #include "base/sys/clock.h"
 
-/* More than a process can copy between two looks at its memory use. */
+/* More memory than a process can copy on write between two checks of its use. */
 #define MARGIN_MIN (32 * MIB)
 #define MARGIN_MAX (512 * MIB)
-/* Its inode number is fixed. */
+/* The kernel gives the initial PID namespace this fixed inode number. */
 #define HOST_PID_NAMESPACE UINT64_C(0xeffffffc)
 
 /* The clone shares the table of open files, so it keeps no socket open or lock held. */
@@ -107,7 +107,7 @@ static bool collect_child(struct injection *in, pid_t child, uint64_t deadline, 
 	return injection_call(in, call, in->resume, deadline, &result, &none, e);
 }
 
-/* Lets a process that we trace run to its end, and passes that on to its parent. */
+/* Lets a tracee run until it exits, then reaps it so that its real parent is notified. */
 static void run_to_exit(pid_t pid, uint64_t deadline, pid_t *created)
 {
 	struct tracee t = { .tid = pid };
@@ -122,8 +122,8 @@ static void run_to_exit(pid_t pid, uint64_t deadline, pid_t *created)
 }
 
 /*
- * A go-between makes the clone and exits, and the thread collects the go-between. The clone is
- * then init's, so no moment of our death leaves the process a zombie.
+ * A double fork: an intermediate child makes the clone and exits, and the thread reaps that child.
+ * The clone then belongs to init, so the process is left no zombie whenever we die.
  */
 static bool make_orphan(struct clone *c, struct injection *in, uint64_t deadline, struct err *e)
 {
@@ -170,7 +170,7 @@ static bool can_orphan(const struct clone *c, struct injection *in, uint64_t dea
 	       !is_reaper;
 }
 
-/* Ties the clone's life to ours; only then is it safe to take our frames off its stack. */
+/* Has the kernel kill the clone if we die; only then may our frames be taken off its stack. */
 static bool adopt(struct clone *c, const struct injection *in, uint64_t deadline, struct err *e)
 {
 	struct tracee t = { .tid = c->pid };
@@ -206,7 +206,7 @@ bool clone_make(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 void clone_kill(struct clone *c)
 {
 	pid_t none = 0;
-	/* Without a pidfd it is only just made, and still ours. */
+	/* A clone with no pidfd yet is new and unreaped, so its PID cannot have been reused. */
 	if (c->pid > 0 && (c->pidfd > 0 ? syscall(SYS_pidfd_send_signal, c->pidfd, SIGKILL, NULL, 0)
 					: kill(c->pid, SIGKILL)) == 0)
 		run_to_exit(c->pid, deadline_in(MINUTE), &none);

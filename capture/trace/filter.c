@@ -17,7 +17,7 @@ static bool holds(unsigned test, uint32_t a, uint32_t operand)
 				 : (a & operand) != 0;
 }
 
-/* All but jumps and returns. False for what real filters have no use for. */
+/* Runs an instruction other than a jump or return. False for those that real filters never use. */
 static bool step(struct machine *m, unsigned code, uint32_t k, const struct seccomp_data *call)
 {
 	switch (code) {

@@ -9,5 +9,5 @@
 /* Whether a classic BPF program, as the kernel stores it, lets the call through. */
 bool filter_allows(struct span program, const struct seccomp_data *call);
 
-/* Whether all filters of a stopped thread do. Filters that we may not read allow nothing. */
+/* Whether every filter of a stopped thread allows the call. False if we may not read them. */
 bool filters_allow(pid_t tid, const struct seccomp_data *call);

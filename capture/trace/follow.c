@@ -29,7 +29,7 @@ static sigset_t awaited_signals(void)
 static _Noreturn void become_command(int socket, char *const *argv)
 {
 	char go = 0;
-	/* We are not dumpable, and could not be traced; there is nothing secret in us yet. */
+	/* The child inherits "not dumpable", which forbids tracing. It holds no secret yet. */
 	if (prctl(PR_SET_DUMPABLE, 1) == 0 && write(socket, &go, 1) == 1 &&
 	    read(socket, &go, 1) == 1) {
 		execvp(argv[0], argv);
@@ -103,8 +103,8 @@ static bool has_signal(struct span status, const char *key, int number)
 	return span_to_u64(span_field(status, key), 16, &set) && set >> (number - 1) & 1;
 }
 
-/* Returns the thread's process if the signal will kill it with a core; else 0. */
-static pid_t victim_of(pid_t tid, int number, siginfo_t *info)
+/* Returns the thread's PID if the signal will kill its process with a core; else 0. */
+static pid_t crashing_process(pid_t tid, int number, siginfo_t *info)
 {
 	static const int dumping[] = { SIGQUIT, SIGILL,	 SIGTRAP, SIGABRT, SIGBUS,
 				       SIGFPE,	SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS };
@@ -117,9 +117,9 @@ static pid_t victim_of(pid_t tid, int number, siginfo_t *info)
 			  ERR_IGNORED))
 		return 0;
 	const struct span status = buf_span(&text);
-	/* The init of a PID namespace is deaf to what it has no handler for, faults aside. */
-	const bool is_deaf = status_last(status, "NStgid:") == 1 && info->si_code <= 0;
-	if (is_deaf || has_signal(status, "SigCgt:", number) ||
+	/* The init of a PID namespace ignores signals that it has no handler for, except faults. */
+	const bool is_immune_init = status_last(status, "NStgid:") == 1 && info->si_code <= 0;
+	if (is_immune_init || has_signal(status, "SigCgt:", number) ||
 	    has_signal(status, "SigIgn:", number))
 		return 0;
 	return (pid_t)status_first(status, "Tgid:");
@@ -157,11 +157,12 @@ bool follow_until_fatal(struct follow *f, struct fatal_signal *out)
 		} else if (!WIFSTOPPED(status)) {
 			note_end(f, tid, status);
 		} else {
-			const pid_t victim = status >> 16 == 0
-						     ? victim_of(tid, WSTOPSIG(status), &out->info)
-						     : 0;
-			if (victim > 0 && victim != f->dying_pid) {
-				f->dying_pid = victim;
+			const pid_t crashing =
+				status >> 16 == 0
+					? crashing_process(tid, WSTOPSIG(status), &out->info)
+					: 0;
+			if (crashing > 0 && crashing != f->dying_pid) {
+				f->dying_pid = crashing;
 				out->tid = tid;
 				return true;
 			}
@@ -184,7 +185,7 @@ void follow_deliver(struct follow *f, const struct fatal_signal *s)
 			       THREADS_MAX, &tids, ERR_IGNORED));
 	ptrace(PTRACE_CONT, s->tid, NULL, pointer_of((uint64_t)s->info.si_signo));
 
-	/* Its parent hears of its end only after we have, and its main thread ends last. */
+	/* The parent is notified only after we reap every thread, and the main thread ends last. */
 	const uint64_t deadline = deadline_in(SECOND);
 	for (const pid_t pid = f->dying_pid;
 	     f->dying_pid == pid && pid > 0 && !deadline_passed(deadline);

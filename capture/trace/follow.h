@@ -8,7 +8,7 @@
 struct follow {
 	pid_t command;
 	bool has_ended;
-	int status;	 /* as from wait, once it has */
+	int status;	 /* as from wait, once the command has ended */
 	pid_t dying_pid; /* a process whose crash has been reported, and is under way */
 };
 
@@ -25,7 +25,9 @@ enum { EXIT_CANNOT_RUN = 125, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 MUST_USE bool follow_start(struct follow *f, char *const *argv, void (*prepare)(const void *),
 			   const void *context, struct err *e);
 
-/* Lets it run, and passes on the signals that are sent to us. False when it has ended. */
+/*
+ * Lets the command run to a fatal signal, forwarding signals sent to us. False once it has ended.
+ */
 bool follow_until_fatal(struct follow *f, struct fatal_signal *out);
-/* Delivers that signal, and sees the process out. The kernel writes no core of its own. */
+/* Delivers the fatal signal, and waits for the process to end. The kernel writes no core. */
 void follow_deliver(struct follow *f, const struct fatal_signal *s);

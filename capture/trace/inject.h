@@ -29,9 +29,9 @@ struct injection {
 	struct user_regs_struct registers;
 	uint64_t signal_mask;
 	uint64_t low;		/* the start of the part of its stack that we use */
-	struct buf saved_stack; /* what was there */
+	struct buf saved_stack; /* the original bytes of that part */
 	uint64_t vector_state;
-	uint64_t resume;  /* the frame that ends the chain */
+	uint64_t resume;  /* the last frame, which restores the thread */
 	uint64_t scratch; /* a word for a call to write to */
 	uint64_t lowest_frame;
 };
@@ -40,12 +40,12 @@ MUST_USE bool gadgets_find(struct live_memory *memory, struct gadgets *out, stru
 
 /* Whether the thread is in a state, and on a stack, that we can use. */
 bool injection_suits(const struct tracee *t, const struct mappings *mappings, int mem);
-/* Whether its seccomp filters allow the call. */
+/* Whether the thread's seccomp filters allow the call. */
 bool injection_may_call(const struct injection *in, struct call call);
 
-/* `thread`, `gadgets` and `mem` are set. Afterwards its signals are blocked. */
+/* The caller has set `thread`, `gadgets` and `mem`. Afterwards the thread's signals are blocked. */
 MUST_USE bool injection_begin(struct injection *in, struct err *e);
-/* Puts everything back, if the thread is stopped. Otherwise the chain will. */
+/* Restores the thread if it is stopped. Otherwise the chain of frames will restore it. */
 void injection_release(struct injection *in);
 
 /* Writes a frame that makes `call` and goes on to the frame `then`. Returns it, or 0. */

@@ -82,8 +82,8 @@ static bool will_restart(const struct user_regs_struct *r)
 }
 
 /*
- * rt_sigreturn forgets how restart_syscall was to go on, so the first call has to be made anew.
- * Its number is in the instruction before. Returns -1 if it is not.
+ * rt_sigreturn clears the state that restart_syscall needs, so the original call has to be made
+ * anew. Its number is read from the instruction before the syscall; -1 if it is not there.
  */
 static long original_call(const struct user_regs_struct *r, int mem)
 {
@@ -100,7 +100,7 @@ static long original_call(const struct user_regs_struct *r, int mem)
 	return -1;
 }
 
-/* The kernel must see a thread's own pc there, to abort the sequence. */
+/* The kernel aborts a restartable sequence only if it sees the thread's own pc inside it. */
 static bool is_in_rseq(pid_t tid, int mem, uint64_t pc)
 {
 	struct __ptrace_rseq_configuration rseq = { 0 };
@@ -113,7 +113,7 @@ static bool is_in_rseq(pid_t tid, int mem, uint64_t pc)
 	       reader_le(memory, section + 16, 8, &len) && pc - start < len;
 }
 
-/* Not a coroutine's stack in the heap, which has another's right beneath it. */
+/* Rules out a coroutine's stack in the heap, which may have another stack right beneath it. */
 static bool is_on_real_stack(const struct user_regs_struct *r, const struct mappings *all)
 {
 	const struct mapping *m = mappings_find(all, r->rsp);
@@ -150,7 +150,10 @@ bool injection_may_call(const struct injection *in, struct call call)
 	return filters_allow(in->thread->tid, &data);
 }
 
-/* The state as a signal frame has it. Without the right size and magic words it is dropped. */
+/*
+ * Reads the vector state in a signal frame's layout. The kernel drops it unless its size and magic
+ * words are right.
+ */
 static bool read_vector_state(pid_t tid, struct buf *state)
 {
 	enum { MAGIC_FIRST = 0x46505853, MAGIC_LAST = 0x46505845 };
@@ -262,7 +265,7 @@ static bool write_resume_frame(struct injection *in, struct err *e)
 	return in->resume || err_set(e, EIO, "cannot write to its stack");
 }
 
-/* The thread is then harmless: if it runs, it goes straight back to what it was doing. */
+/* Makes the thread safe to abandon: if it runs, it goes straight back to what it was doing. */
 static bool aim_at_resume(const struct injection *in)
 {
 	struct user_regs_struct r = aimed_at(in, (struct call){ 0 }, in->resume + sizeof(uint64_t));
@@ -328,8 +331,9 @@ bool injection_call(struct injection *in, struct call call, uint64_t then, uint6
 void injection_release(struct injection *in)
 {
 	/*
-	 * Back in the kind of stop that it was first in, the kernel restarts its system call as if
-	 * nothing had happened. The mask goes back first: the frame would mend that, but not this.
+	 * Once the thread is back in its first kind of stop, the kernel restarts its system call as
+	 * if nothing had happened. The mask is restored before the registers: until those are
+	 * restored, the resume frame can still restore the mask if we die.
 	 */
 	if (in->resume && in->thread->state == TRACEE_STOPPED && aim_at_resume(in) &&
 	    ptrace(PTRACE_INTERRUPT, in->thread->tid, NULL, NULL) == 0 &&

@@ -7,7 +7,7 @@
 #include "base/sys/clock.h"
 
 #define POLL_MAX (200 * UINT64_C(1000))
-#define SUSPICION (2 * MILLISECOND)
+#define EXIT_CHECK_PERIOD (2 * MILLISECOND)
 
 void stop_release(struct stop *s)
 {
@@ -29,7 +29,7 @@ static bool has_ended(pid_t tid)
 
 void tracee_wait(struct tracee *t, uint64_t deadline)
 {
-	uint64_t next_check = deadline_in(SUSPICION);
+	uint64_t next_check = deadline_in(EXIT_CHECK_PERIOD);
 	t->state = TRACEE_RUNNING;
 	for (uint64_t pause = 10000;; pause = MIN(2 * pause, POLL_MAX)) {
 		siginfo_t info = { 0 };
@@ -47,7 +47,7 @@ void tracee_wait(struct tracee *t, uint64_t deadline)
 		}
 		if (deadline_passed(deadline))
 			return;
-		next_check = is_time_to_check ? deadline_in(SUSPICION) : next_check;
+		next_check = is_time_to_check ? deadline_in(EXIT_CHECK_PERIOD) : next_check;
 		clock_sleep(pause);
 	}
 }
@@ -59,7 +59,7 @@ static int by_tid(const void *a, const void *b)
 
 static bool interrupt(struct stop *s, pid_t tid, struct err *e)
 {
-	/* Listed first: one that we seize and then forget would stay stopped. */
+	/* List the thread first: one that we seized but could not list would stay stopped. */
 	if (!VEC_PUSH(&s->threads, e, (struct tracee){ .tid = tid }))
 		return false;
 	if (tid == s->borrowed) {
@@ -97,7 +97,7 @@ bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct
 	return true;
 }
 
-/* REFUSAL_FORBIDDEN if no other process traces it. */
+/* Names the process's tracer in `e`. Returns REFUSAL_FORBIDDEN if it has none. */
 static enum refusal name_tracer(const struct process *p, struct err *e)
 {
 	SCOPED(ids) tids = { 0 };

@@ -18,11 +18,13 @@ struct tracee {
 
 struct stop {
 	VEC(struct tracee) threads;
-	/* If set, we trace them all already and go on doing so, and this one is stopped. */
+	/*
+	 * If set, all the threads are our tracees already and remain so, and this one is stopped.
+	 */
 	pid_t borrowed;
 };
 
-/* Lets them go on. One that never stopped stays attached until we exit. */
+/* Resumes the threads. A thread that never stopped stays attached until we exit. */
 void stop_release(struct stop *s);
 
 /*
@@ -39,7 +41,7 @@ static inline int tracee_event(const struct tracee *t)
 	return t->status >> 8;
 }
 
-/* The signal that it was about to be given, or 0. */
+/* The signal that the thread was about to be given, or 0. */
 static inline int tracee_signal(const struct tracee *t)
 {
 	return t->status < NSIG ? t->status : 0;

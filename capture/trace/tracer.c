@@ -41,11 +41,11 @@ static void set_up(void)
 	sigprocmask(SIG_UNBLOCK, &wanted, NULL);
 	prctl(PR_SET_NAME, TRACER_NAME);
 	prctl(PR_SET_TIMERSLACK, 1);
-	setpriority(PRIO_PROCESS, 0, PRIO_MIN); /* where we may: the target is waiting for us */
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN); /* if permitted: the target is waiting for us */
 	registers_prepare();
 }
 
-/* When it rings we die, and the kernel lets every thread go. */
+/* SIGALRM kills the tracer, and the kernel then resumes every thread. */
 static void set_alarm(uint64_t ns)
 {
 	const struct timespec left = timespec_of(ns == UNLIMITED ? 0 : ns + 1000);
@@ -106,9 +106,10 @@ static uint64_t dispose_of_clone(const struct tracer_options *o)
 	return held;
 }
 
-static void tell(int socket, struct span message)
+static void send_to_peer(int socket, struct span message)
 {
-	ignore_result(message_send(socket, message, 0, ERR_IGNORED)); /* its end is heard next */
+	/* A dead peer shows at the next read. */
+	ignore_result(message_send(socket, message, 0, ERR_IGNORED));
 }
 
 static void trace(int socket, void *context)
@@ -129,21 +130,21 @@ static void trace(int socket, void *context)
 		report.clone = o->clone->pid;
 	outcome_send(socket, fine ? NULL : &e, 0);
 	if (fine) {
-		tell(socket, SPAN(&report, sizeof report));
-		tell(socket, buf_span(&bytes));
+		send_to_peer(socket, SPAN(&report, sizeof report));
+		send_to_peer(socket, buf_span(&bytes));
 		ignore_result(message_receive(socket, 0, UNLIMITED, &bytes, NULL, &e));
 	}
 	uint64_t held = resume_target(&stop, &report);
-	tell(socket, SPAN(&held, sizeof held));
+	send_to_peer(socket, SPAN(&held, sizeof held));
 	if (!o->clone || report.clone == 0)
 		return;
 	fine = guard_clone(socket, o, &e);
 	held = dispose_of_clone(o);
-	tell(socket, SPAN(&held, sizeof held));
+	send_to_peer(socket, SPAN(&held, sizeof held));
 	outcome_send(socket, fine ? NULL : &e, 0);
 }
 
-/* Our side. */
+/* The parent's side. */
 
 static bool receive(const struct tracer *t, uint64_t deadline, void *into, size_t len,
 		    struct err *e)
@@ -186,7 +187,7 @@ void tracer_resume(struct tracer *t)
 	if (t->has_resumed || t->report.stopped_at == 0)
 		return;
 	t->has_resumed = true;
-	tell(t->child.socket, (struct span){ 0 });
+	send_to_peer(t->child.socket, (struct span){ 0 });
 	if (!receive(t, deadline_in(ANSWER_TIME), &t->held_ns, sizeof t->held_ns, ERR_IGNORED))
 		t->held_ns = MIN(clock_now(), t->report.deadline) - t->report.stopped_at;
 }
@@ -213,7 +214,7 @@ bool tracer_finish(struct tracer *t, struct err *e)
 void tracer_release(struct tracer *t)
 {
 	ignore_result(tracer_finish(t, ERR_IGNORED));
-	/* It puts things in order when it hears our end, so give it the time. */
+	/* The tracer cleans up when its socket closes, so give it time before killing it. */
 	if (t->child.pid > 0 && shutdown(t->child.socket, SHUT_RDWR) == 0)
 		child_await(&t->child, deadline_in(ANSWER_TIME));
 	child_release(&t->child);

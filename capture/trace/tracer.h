@@ -10,7 +10,7 @@
 struct tracer_options {
 	const struct process *target;
 	uint64_t max_pause_ns;
-	struct clone *clone; /* a prepared one to make, or NULL */
+	struct clone *clone; /* a prepared clone to make, or NULL */
 	uint64_t max_clone_ns;
 };
 
@@ -18,7 +18,7 @@ struct tracer_report {
 	uint64_t stopped_at, deadline;
 	size_t stuck_threads;
 	pid_t clone;
-	struct err clone_failure; /* if one was ordered, and `clone` is 0 */
+	struct err clone_failure; /* set if a clone was asked for, and `clone` is 0 */
 };
 
 struct tracer {
@@ -32,13 +32,13 @@ struct tracer {
 /* Resumes the target, and gives up any clone. */
 void tracer_release(struct tracer *t);
 
-/* Stops the target. A refusal is EPERM, and a pause that ends before that is done ERR_DEADLINE. */
+/* Stops the target. A refusal is EPERM. If `max_pause_ns` passes first, that is ERR_DEADLINE. */
 MUST_USE bool tracer_start(struct tracer *t, struct tracer_options options, struct err *e);
-/* Whether the target has been stopped ever since. */
+/* Whether the target has stayed stopped since tracer_start. */
 bool tracer_holds(const struct tracer *t);
 /* Lets the target go on, and sets `held_ns`. A clone lives on. */
 void tracer_resume(struct tracer *t);
-/* After that: whether the clone is still there. */
+/* After tracer_resume: whether the clone still exists. */
 bool tracer_keeps_clone(const struct tracer *t);
 /* Gives up the clone. Fails, saying why, if it had been given up already. */
 MUST_USE bool tracer_finish(struct tracer *t, struct err *e);

@@ -12,7 +12,7 @@ enum { HOST_WIDTH = 16, HOSTS_WIDTH = 5 };
 
 struct query {
 	const char *match, *incident;
-	struct phrase since, until; /* as labels have it, so that they compare as text */
+	struct phrase since, until; /* in the labels' format, so that they compare as text */
 	uint64_t newest;
 	bool is_reversed, is_remote, is_json;
 };

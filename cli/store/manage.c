@@ -7,7 +7,7 @@
 
 enum change { CHANGE_PIN, CHANGE_UNPIN, CHANGE_DELETE };
 
-/* A path will do, if it leads into the store. */
+/* `name` is an id, a file name, or a path that leads into the store. */
 static bool find(const struct catalog *catalog, const char *name, struct found *out,
 		 struct strings *candidates, struct err *e)
 {
@@ -48,7 +48,7 @@ static bool change_each(struct invocation *in, enum change change, struct err *e
 	ARRAY_EACH(store, catalog.stores)
 		if (store->dir > 0)
 			ignore_result(store_make_state(store, ERR_IGNORED));
-	/* All are looked up first, so that a mistyped one changes nothing. */
+	/* All bundles are looked up first, so that one mistyped name changes nothing. */
 	for (size_t i = 0; i < in->operands.len; i++)
 		if (!find(&catalog, operand(in, i), &found[i], &in->candidates, e))
 			return false;

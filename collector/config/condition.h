@@ -8,7 +8,7 @@ enum condition_kind { WHEN_ABOVE, WHEN_BELOW, WHEN_OOM_KILL, WHEN_EVERY };
 
 struct condition {
 	enum condition_kind kind;
-	enum metric metric; /* for an event, that by which a process is chosen */
+	enum metric metric; /* for an event, the metric by which a process is chosen */
 	double threshold;
 	uint64_t duration_ns;
 	char text[96];
@@ -20,5 +20,5 @@ struct conditions {
 };
 
 void conditions_release(struct conditions *list);
-/* Adds those of a line, which has "or" or a comma between them. Faults are ERR_USAGE. */
+/* Adds the conditions of a line, separated by "or" or commas. Bad syntax is ERR_USAGE. */
 MUST_USE bool conditions_parse(struct conditions *list, const char *line, struct err *e);

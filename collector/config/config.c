@@ -86,7 +86,7 @@ struct parser {
 	struct section *section;
 };
 
-/* A rule that matches nothing in particular would match everything. */
+/* A rule or watch with no pattern would match every process. */
 static bool check_section(const struct parser *p, struct err *e)
 {
 	if (!p->in || !p->in->is_named)

@@ -16,7 +16,7 @@ struct config {
 
 void config_release(struct config *c);
 
-/* A file that is not there is an empty one. */
+/* A missing config file counts as an empty one. */
 MUST_USE bool config_load(struct config *c, const struct home *h, struct err *e);
 /* Key files are read now, relative to the folder of `path`. */
 MUST_USE bool config_parse(struct config *c, struct span file, const char *path, struct err *e);
@@ -24,11 +24,11 @@ MUST_USE bool config_parse(struct config *c, struct span file, const char *path,
 /* The value that is set, or its default. */
 const struct value *config_get(const struct config *c, enum setting_id id);
 
-/* Likewise, unless `s`, which may be NULL, sets it. */
+/* The value that section `s` sets, or else as config_get. `s` may be NULL. */
 const struct value *config_get_for(const struct config *c, const struct section *s,
 				   enum setting_id id);
 
-/* A config that means the same, and needs no other file and no user database. */
+/* Adds an equivalent config that needs no key file and no user database. */
 void config_format(struct buf *out, const struct config *c);
-/* Adds `file` with these as its `full` readers, and all else as it was. */
+/* Adds a copy of `file` in which `readers` replace the `full` readers of [readers]. */
 void config_replace_readers(struct buf *out, struct span file, const struct recipients *readers);

@@ -42,7 +42,7 @@ bool home_locate(struct home *h, const char *folder, const char *store, struct e
 		   !user_folder("XDG_DATA_HOME", ".local/share", &h->store, e)) {
 		return false;
 	}
-	/* A slash at its end would have the kernel follow a link. */
+	/* A trailing slash would make the kernel follow a symbolic link despite O_NOFOLLOW. */
 	struct span chosen = span_of(store);
 	while (chosen.len > 1 && span_chop(&chosen, "/"))
 		continue;

@@ -18,7 +18,12 @@ MUST_USE bool home_locate(struct home *h, const char *folder, const char *store,
 MUST_USE bool home_create(const struct home *h, struct err *e);
 struct path home_file(const struct home *h, const char *name);
 
-/* Root refuses what others own or can write: ERR_USAGE. `path` is for the message. */
+/*
+ * As root, refuses with ERR_USAGE a file that others own or can write. `path` is for the message.
+ */
 MUST_USE bool home_check_owner(int fd, const char *path, struct err *e);
-/* Reads a config or key file, which may be a pipe or "-", after that check of it and its folder. */
+/*
+ * Reads a config or key file, after checking the owner of the file and of its folder. The file may
+ * be a pipe, or "-" for standard input.
+ */
 MUST_USE bool home_read_guarded(const char *path, size_t limit, struct buf *out, struct err *e);

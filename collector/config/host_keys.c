@@ -15,7 +15,7 @@ static bool read_secret(const char *path, struct secret_text *text, struct err *
 	       home_read_guarded(path, KEY_TEXT_MAX, &text->buf, e);
 }
 
-/* When two of us start together, the one who loses takes the other's key. */
+/* EEXIST is success: if two processes race to make a key, the loser uses the winner's. */
 static bool save_new(const struct home *h, const char *name, const struct buf *text, mode_t mode,
 		     struct err *e)
 {

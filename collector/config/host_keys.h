@@ -1,4 +1,6 @@
-/* The keys that a home has of its own. Those that are missing are made, never replaced. */
+/*
+ * A home's own signing key and identity. Missing keys are made; existing ones are never replaced.
+ */
 #pragma once
 
 #include "bundle/keys/identity.h"
@@ -11,12 +13,12 @@
 #define KEY_TEXT_MAX (64 * KIB)
 
 MUST_USE bool host_signer(const struct home *h, struct signer *out, struct err *e);
-/* Likewise, but with none it is ENOENT. */
+/* As host_signer, but makes no key: a missing one is ENOENT. */
 MUST_USE bool host_signer_read(const struct home *h, struct signer *out, struct err *e);
 
-/* Adds the public key of the home's identity. With none, it is ENOENT. */
+/* Adds the public key of the home's identity. A missing identity is ENOENT. */
 MUST_USE bool host_identity_public(const struct home *h, struct recipients *out, struct err *e);
-/* Likewise, but makes one if need be, and says whether it did. */
+/* As host_identity_public, but makes a missing identity, and then sets `*was_made`. */
 MUST_USE bool host_identity_ensure(const struct home *h, struct recipients *out, bool *was_made,
 				   struct err *e);
 
@@ -25,7 +27,7 @@ MUST_USE bool identity_make(struct span passphrase, struct buf *file, struct rec
 			    struct err *e);
 
 /*
- * The signers to trust: those of `files`, or else of the home's list, and our own. It stays
+ * Adds the signers to trust: those in `files`, or else in the home's list, and our own. `out` stays
  * empty if there is no list.
  */
 MUST_USE bool host_trusted(const struct home *h, const struct strings *files, struct strings *out,

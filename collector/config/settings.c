@@ -132,7 +132,7 @@ static bool parse_capacity(struct span text, struct amount *out, struct err *e)
 			out->value));
 }
 
-/* Likewise "0"; and to systemd "3M" is three months. */
+/* Refuses what other tools read differently: "0" as no limit, and "3M" as three months. */
 static bool parse_age(struct span text, uint64_t *out_ns, struct err *e)
 {
 	struct span number = text;
@@ -148,7 +148,7 @@ static bool parse_age(struct span text, uint64_t *out_ns, struct err *e)
 	return duration_parse(text, out_ns, e);
 }
 
-/* One that can match nothing would quietly give its process the default readers. */
+/* A pattern that can never match would quietly give its process the default readers. */
 static bool check_pattern(enum value_type type, struct span text, struct err *e)
 {
 	if (type == TYPE_PATHS ? span_has(text, " /") || span_has(text, ",/")

@@ -90,7 +90,7 @@ struct setting {
 struct value {
 	bool is_set;
 	struct amount amount; /* any number is in `amount.value` */
-	struct strings texts; /* what was given, with names made numbers; not for keys */
+	struct strings texts; /* as given, but with user names as ids; empty for keys */
 	struct recipients keys;
 };
 

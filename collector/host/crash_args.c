@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #define SPECIFIERS " crash P=%P I=%I u=%u g=%g s=%s d=%d F=%F e=%e"
-/* The kernel cuts a longer one, and says nothing. */
+/* The kernel silently truncates a longer core_pattern. */
 enum { PATTERN_MAX = 127 };
 
 static const char *value_of(const struct strings *words, const char *key)

@@ -6,7 +6,7 @@
 #include "base/data/vec.h"
 #include "collector/config/home.h"
 
-/* It borrows the arguments. What was not given is 0 or NULL. */
+/* The strings are borrowed from the command line. An argument that was not given is 0 or NULL. */
 struct crash_args {
 	pid_t pid, tid;
 	bool has_ids;
@@ -19,12 +19,11 @@ struct crash_args {
 	const char *home, *store;
 };
 
-/* Reads KEY=VALUE words. Keys that it does not know, and empty values, are passed over. */
+/* Reads KEY=VALUE words. Unknown keys and empty values are skipped. */
 MUST_USE bool crash_args_parse(const struct strings *words, struct crash_args *out, struct err *e);
 
-/* The pattern that has the kernel run `program` for this home. One that cannot work is ERR_USAGE.
- */
+/* The core_pattern that runs `program` for this home. An unusable path is ERR_USAGE. */
 MUST_USE bool pattern_format(const char *program, const struct home *h, struct path *out,
 			     struct err *e);
-/* If it is one of ours, splits it into the program and the words after "crash". */
+/* If the pattern runs inquest, splits it into the program and the words after "crash". */
 bool pattern_split(struct span pattern, struct path *program, struct strings *words);

@@ -56,7 +56,7 @@ static bool is_ours(const struct kernel_settings *s)
 	return pattern_split(span_of(s->pattern.text), &program, &words);
 }
 
-/* What was there before us; the kernel's defaults, if that is not known. */
+/* The settings that install replaced; the kernel's defaults if they are not known. */
 static struct kernel_settings read_replaced(void)
 {
 	struct kernel_settings was = { { "core" }, 0 };
@@ -119,7 +119,7 @@ static bool write_readers(const struct home *h, const struct recipients *readers
 	       draft_save(path.text, buf_span(&after), st.st_mode & 0777, DRAFT_REPLACE, e);
 }
 
-/* All that the handler will need, so that the first crash finds it there. */
+/* Makes the keys and the store now, so that the first crash finds them ready. */
 static bool prepare_home(const struct home *h, const struct recipients *readers, text_printer *tell,
 			 struct err *e)
 {
@@ -182,7 +182,7 @@ bool install_handler(const struct home *h, const struct recipients *readers, tex
 		return false;
 	const struct kernel_settings was = is_ours(&before) ? read_replaced() : before;
 	ours.pipe_limit = MAX(before.pipe_limit, PIPE_LIMIT_WANTED);
-	/* The file first, so that what we replace is never forgotten. */
+	/* The sysctl file is written first, since it records the settings that we replace. */
 	if (!save_for_boot(&ours, &was, e))
 		return false;
 	if (!kernel_settings_write(&ours, e)) {

@@ -7,7 +7,7 @@
 
 #define CORE_PATTERN "/proc/sys/kernel/core_pattern"
 #define CORE_PIPE_LIMIT "/proc/sys/kernel/core_pipe_limit"
-/* Named so that it is read after any other handler's. */
+/* The file's name sorts last, so that it overrides any other handler's. */
 #define SYSCTL_FOLDER "/etc/sysctl.d"
 #define SYSCTL_NAME "zz-inquest.conf"
 /* How many crashed processes can be held at once. The kernel drops any more. */
@@ -22,7 +22,7 @@ MUST_USE bool kernel_settings_read(struct kernel_settings *out, struct err *e);
 /* Root must not run a program that others can replace. */
 MUST_USE bool install_check_program(const char *path, struct err *e);
 
-/* These may be repeated. `tell` hears of each change. `readers` may be empty. */
+/* Both are idempotent, and report each change through `tell`. `readers` may be empty. */
 MUST_USE bool install_handler(const struct home *h, const struct recipients *readers,
 			      text_printer *tell, struct err *e);
 MUST_USE bool uninstall_handler(text_printer *tell, struct err *e);

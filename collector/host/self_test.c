@@ -22,7 +22,7 @@ static _Noreturn void crash(void)
 	limit.rlim_cur = 0; /* 1 would stop the dump */
 	setrlimit(RLIMIT_CORE, &limit);
 	prctl(PR_SET_NAME, CHILD_NAME);
-	prctl(PR_SET_DUMPABLE, 1); /* keys are blank in a child */
+	prctl(PR_SET_DUMPABLE, 1); /* safe, since keys are wiped in a forked child */
 	signal(SIGSEGV, SIG_DFL);
 	raise(SIGSEGV);
 	_exit(1);

@@ -3,5 +3,5 @@
 
 #include "collector/config/home.h"
 
-/* Call it only if we are the kernel's handler. */
+/* inquest must be the kernel's crash handler. `bundle` receives the new bundle's path. */
 MUST_USE bool self_test_run(const struct home *h, struct path *bundle, struct err *e);

@@ -1,6 +1,6 @@
 #include "collector/remote/file.h"
 
-/* Each fetch starts a program, so small reads take a little more, and prefetch ones much more. */
+/* Each fetch starts rclone, so a small read fetches extra, and a prefetched one much more. */
 #define FETCH_MIN (64 * KIB)
 #define FETCH_MAX (16 * MIB)
 #define HELD_MAX (256 * MIB)
@@ -68,7 +68,7 @@ static bool fetch(struct remote_file *f, uint64_t offset, uint64_t wanted, struc
 	return false;
 }
 
-/* What we hold of the file from `offset` on. */
+/* The cached bytes of the file from `offset` on; empty if there are none. */
 static struct span held_at(struct remote_file *f, uint64_t offset)
 {
 	VEC_EACH(range, &f->ranges)

@@ -11,7 +11,7 @@ struct fetched {
 	struct buf bytes;
 };
 
-/* Any number of threads may read it. It must not be moved once open. */
+/* Any number of threads may read a remote file. It must not be moved once open. */
 struct remote_file {
 	struct remote remote;
 	struct path path;
@@ -23,9 +23,9 @@ struct remote_file {
 
 void remote_file_release(struct remote_file *f);
 
-/* One that is not there is ENOENT. */
+/* A file that does not exist is ENOENT. */
 MUST_USE bool remote_file_size(const struct remote *r, const char *name, uint64_t *out,
 			       struct err *e);
-/* Opens `b` on it, as bundle_open does. `f` must outlive `b`. */
+/* Opens the remote file as the bundle `b`, as bundle_open does. `f` must outlive `b`. */
 MUST_USE bool remote_file_open(struct remote_file *f, const struct remote *r, const char *name,
 			       uint64_t size, struct bundle *b, struct err *e);

@@ -29,7 +29,7 @@ bool remote_locate(struct remote *r, const struct home *h, const char *where, st
 	if (getenv("RCLONE_CONFIG") || access(config.text, R_OK) != 0)
 		return true;
 	r->config = config;
-	/* It can name commands, so it is guarded as our own config is. */
+	/* rclone's config can name commands, so it gets the same owner check as ours. */
 	return home_read_guarded(config.text, MIB, &text, e);
 }
 
@@ -123,8 +123,8 @@ bool rclone_start(struct rclone *r, const struct remote *remote, struct rclone_c
 		&(struct child_task){ become_rclone, &launch, kept, call.input > 0 ? 2 : 1 }, e);
 }
 
-/* What it failed to do, and why; or else its last line. */
-static struct span last_words(int log, struct buf *tail)
+/* The reason in rclone's "Failed to" line; or else the last line of its log. */
+static struct span failure_reason(int log, struct buf *tail)
 {
 	const uint64_t size = (uint64_t)MAX(lseek(log, 0, SEEK_END), 0);
 
@@ -165,18 +165,18 @@ bool rclone_finish(struct rclone *r, struct err *e)
 	if (status == 0)
 		return true;
 	const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-	struct span said = last_words(r->log, &tail);
+	struct span reason = failure_reason(r->log, &tail);
 	if (code == EXIT_NO_PROGRAM)
 		return err_set(e, ERR_USAGE, "that needs the rclone program; install it");
 	if (tail.data)
 		mask_parameters(r->remote->where.text, (char *)tail.data);
-	if (span_has(said, "didn't find section") || span_has(said, "didn't find backend"))
+	if (span_has(reason, "didn't find section") || span_has(reason, "didn't find backend"))
 		return err_set(e, ERR_USAGE,
 			       "rclone knows no such remote; see 'rclone config', or "
 			       "put " RCLONE_CONFIG_NAME " beside inquest.conf");
 	return err_set(e, code == EXIT_NO_FOLDER || code == EXIT_NO_FILE ? ENOENT : EIO,
-		       "rclone failed: %.*s%s", SPAN_ARG_UP_TO(said, 400),
-		       said.len > 0 ? "" : "it gave no reason");
+		       "rclone failed: %.*s%s", SPAN_ARG_UP_TO(reason, 400),
+		       reason.len > 0 ? "" : "it gave no reason");
 }
 
 bool rclone_run(const struct remote *remote, struct rclone_call call, size_t limit, struct buf *out,

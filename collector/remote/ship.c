@@ -59,7 +59,7 @@ static bool ship_one(struct shipment *run, const struct stored *b, unsigned atte
 	struct file_id file;
 
 	if (!store_open_file(&run->store, b->name, &fd, e))
-		return e->code == ENOENT; /* retention has been here since we listed it */
+		return e->code == ENOENT; /* deleted since the store was listed */
 	if (!io_lock(fd, LOCK_SH, deadline_in(LOCK_TIMEOUT), e) || !io_identify(fd, "", &file, e))
 		return false;
 	struct upload u = { &run->remote, b->name, fd, file.size };
@@ -124,8 +124,7 @@ bool ship_store(const struct shipping *s, struct err *e)
 	}
 	if (!prepare(&run, e) || !store_list(&run.store, &bundles, e))
 		return false;
-	/* Those that the remote will never take, as too large say, must not hold the others back.
-	 */
+	/* A bundle that the remote always refuses must not hold the others back. */
 	VEC_EACH(b, &bundles) {
 		if (is_marked(&run, b->name) ||
 		    (!is_down && ship_one(&run, b, left > 0 ? 1 : ATTEMPTS, e)))

@@ -1,4 +1,4 @@
-/* Uploading the store. It can be killed at any moment, and run again. */
+/* Uploading the store's bundles. An upload can be killed at any moment, and run again. */
 #pragma once
 
 #include "base/data/text.h"

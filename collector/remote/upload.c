@@ -4,9 +4,9 @@
 
 #define PARTIAL_SUFFIX ".partial"
 
-enum likeness {
+enum copy_state {
 	COPY_ABSENT,
-	COPY_BEGUN, /* it has our first bytes and no others, so it is an upload that was cut off */
+	COPY_BEGUN, /* a prefix of our file: an upload that was cut off */
 	COPY_WHOLE,
 	COPY_OTHER,
 };
@@ -30,7 +30,8 @@ bool remote_is_atomic(const struct remote *r, bool *out, struct err *e)
 	return true;
 }
 
-static bool compare(const struct upload *u, uint64_t its_size, enum likeness *out, struct err *e)
+static bool compare(const struct upload *u, uint64_t remote_size, enum copy_state *out,
+		    struct err *e)
 {
 	const struct path path = remote_path(u->remote, u->name);
 	SCOPED(rclone) cat = { 0 };
@@ -40,7 +41,7 @@ static bool compare(const struct upload *u, uint64_t its_size, enum likeness *ou
 
 	*out = COPY_OTHER;
 	if (!rclone_start(&cat, u->remote,
-			  (struct rclone_call){ "cat", path.text, .bytes = its_size }, e))
+			  (struct rclone_call){ "cat", path.text, .bytes = remote_size }, e))
 		return false;
 	for (size_t got = sizeof theirs; got == sizeof theirs; at += got) {
 		if (!io_read(cat.child.socket, theirs, sizeof theirs, cat.deadline, &got, e))
@@ -54,12 +55,15 @@ static bool compare(const struct upload *u, uint64_t its_size, enum likeness *ou
 	}
 	*out = at == u->size ? COPY_WHOLE : COPY_BEGUN;
 	return rclone_finish(&cat, e) &&
-	       (at == its_size ||
-		err_set(e, EIO, "its copy has %lu bytes, where %lu were due", at, its_size));
+	       (at == remote_size ||
+		err_set(e, EIO, "its copy has %lu bytes, where %lu were due", at, remote_size));
 }
 
-/* Its memory part may have expired here since an upload whose end we did not see. */
-static bool is_earlier_state(const struct upload *u, uint64_t its_size)
+/*
+ * Whether the remote has this bundle as it was before its memory part expired here. That happens
+ * after an upload that finished, but was never marked as shipped.
+ */
+static bool is_earlier_state(const struct upload *u, uint64_t remote_size)
 {
 	SCOPED(remote_file) file = { 0 };
 	SCOPED(bundle) theirs = { 0 };
@@ -67,7 +71,7 @@ static bool is_earlier_state(const struct upload *u, uint64_t its_size)
 	int fd = u->fd;
 	bool is_same =
 		bundle_open_reader(&ours, reader_of_fd(&fd), u->size, ERR_IGNORED) &&
-		remote_file_open(&file, u->remote, u->name, its_size, &theirs, ERR_IGNORED) &&
+		remote_file_open(&file, u->remote, u->name, remote_size, &theirs, ERR_IGNORED) &&
 		theirs.custody.len == 0 &&
 		span_equal(buf_span(&ours.label.text), buf_span(&theirs.label.text));
 
@@ -77,19 +81,20 @@ static bool is_earlier_state(const struct upload *u, uint64_t its_size)
 	return is_same;
 }
 
-static bool send_file(const struct upload *u, enum likeness there, struct err *e)
+static bool send_file(const struct upload *u, enum copy_state there, struct err *e)
 {
 	/* One stream, so that what a kill leaves is the start of the file. */
 	static const char copy[] = "copyto --copy-links --multi-thread-streams 0";
-	const char *care = there == COPY_ABSENT ? "--ignore-existing" : "--ignore-times";
+	const char *overwrite_flag = there == COPY_ABSENT ? "--ignore-existing" : "--ignore-times";
 	const struct path path = remote_path(u->remote, u->name);
 	const struct path first =
 		path_format("%s%s", path.text, u->is_atomic ? "" : PARTIAL_SUFFIX);
-	const struct phrase moving = phrase_format("moveto %s", care);
+	const struct phrase moving = phrase_format("moveto %s", overwrite_flag);
 	char copying[80];
 	SCOPED(buf) output = { 0 };
 
-	snprintf(copying, sizeof copying, "%s %s", copy, u->is_atomic ? care : "--ignore-times");
+	snprintf(copying, sizeof copying, "%s %s", copy,
+		 u->is_atomic ? overwrite_flag : "--ignore-times");
 	return rclone_run(u->remote,
 			  (struct rclone_call){ copying, "/dev/stdin", first.text, u->fd, u->size },
 			  MIB, &output, e) &&
@@ -101,16 +106,16 @@ static bool send_file(const struct upload *u, enum likeness there, struct err *e
 
 bool upload_bundle(const struct upload *u, struct err *e)
 {
-	enum likeness there = COPY_ABSENT;
-	uint64_t its_size = 0;
+	enum copy_state there = COPY_ABSENT;
+	uint64_t remote_size = 0;
 
-	const bool exists = remote_file_size(u->remote, u->name, &its_size, e);
+	const bool exists = remote_file_size(u->remote, u->name, &remote_size, e);
 	if (!exists && e->code != ENOENT)
 		return fail_as_unreachable(e);
-	if (exists && !compare(u, its_size, &there, e))
+	if (exists && !compare(u, remote_size, &there, e))
 		return false;
 	if (there == COPY_OTHER)
-		return is_earlier_state(u, its_size) ||
+		return is_earlier_state(u, remote_size) ||
 		       err_set(e, EEXIST,
 			       "the remote has something else of that name, which we never "
 			       "replace; move that away");

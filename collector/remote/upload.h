@@ -11,7 +11,7 @@ struct upload {
 	bool is_atomic; /* as remote_is_atomic says */
 };
 
-/* Whether a file appears there only once it is whole, as in a bucket. */
+/* Whether a file appears on the remote only once it is whole, as in a bucket. */
 MUST_USE bool remote_is_atomic(const struct remote *r, bool *out, struct err *e);
 
 /*

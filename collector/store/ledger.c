@@ -19,7 +19,7 @@ void claim_release(struct claim *c)
 	json_decref(TAKE(c->sizes).unknown);
 }
 
-/* It is held briefly, never while the store's own lock is waited for. */
+/* This lock is held briefly, and never while waiting for the store's lock. */
 static bool lock_ledger(int folder, int *lock, struct err *e)
 {
 	return io_open(folder, ".", O_RDONLY | O_DIRECTORY, lock, e) &&

@@ -16,12 +16,12 @@ void output_release(struct output *o);
 
 /* "-" is standard output. */
 MUST_USE bool output_open(struct output *o, const char *path, struct err *e);
-/* Likewise, but a stream is written to directly, with nothing kept on disk. */
+/* As output_open, but a stream is written to directly, with nothing kept on disk. */
 MUST_USE bool output_open_direct(struct output *o, const char *path, struct err *e);
 /* ENOSPC if writing `bytes` more would leave the file system all but full. */
 MUST_USE bool output_check_room(int fd, uint64_t bytes, struct err *e);
 MUST_USE bool output_publish(struct output *o, struct err *e);
-/* For plaintext, which is a copy: it is not worth waiting for the disk. */
+/* As output_publish, without fsync: for plaintext, which can be extracted again. */
 MUST_USE bool output_publish_unflushed(struct output *o, struct err *e);
 
 bool output_is_stdout(const char *path);

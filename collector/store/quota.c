@@ -4,7 +4,7 @@
 #define STEP_MAX (64 * MIB)
 #define TRIAGE_SIZE (128 * KIB)
 #define LABEL_SIZE (16 * KIB)
-/* Room in which to write a bundle anew without its memory. */
+/* Room in which to rewrite a bundle without its memory part. */
 #define REWRITE_MAX (32 * MIB)
 
 void quota_restart(struct quota *q, enum quota_purpose purpose, uint64_t size)
@@ -20,8 +20,8 @@ struct store_usage {
 	uint64_t used;
 };
 
-/* How far each limit would be passed if the file grew to `size`. */
-static uint64_t over_use(const struct quota *q, const struct store_usage *usage, uint64_t size)
+/* These two say by how much max-use or keep-free would be passed if the file grew to `size`. */
+static uint64_t over_max_use(const struct quota *q, const struct store_usage *usage, uint64_t size)
 {
 	const uint64_t spare = q->purpose == FOR_BULK ? MIN((usage->others.count + 4) * TRIAGE_SIZE,
 							    usage->space.max_use / 4)
@@ -30,7 +30,8 @@ static uint64_t over_use(const struct quota *q, const struct store_usage *usage,
 			       usage->space.max_use);
 }
 
-static uint64_t under_floor(const struct quota *q, const struct store_usage *usage, uint64_t size)
+static uint64_t under_keep_free(const struct quota *q, const struct store_usage *usage,
+				uint64_t size)
 {
 	const uint64_t labels = (usage->others.count + 4) * LABEL_SIZE;
 	const uint64_t bulk =
@@ -47,7 +48,7 @@ static uint64_t under_floor(const struct quota *q, const struct store_usage *usa
 
 static uint64_t shortage(const struct quota *q, const struct store_usage *usage, uint64_t size)
 {
-	return MAX(over_use(q, usage, size), under_floor(q, usage, size));
+	return MAX(over_max_use(q, usage, size), under_keep_free(q, usage, size));
 }
 
 static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e)
@@ -68,8 +69,8 @@ static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct
 				      ? LABEL_SIZE / 2
 				      : MIN(MAX(size / 4, STEP_MIN),
 					    MIN(STEP_MAX, usage.space.max_use / 64 + STEP_MIN));
-	const bool is_floor =
-		under_floor(q, &usage, expected_size) > over_use(q, &usage, expected_size);
+	const bool is_keep_free =
+		under_keep_free(q, &usage, expected_size) > over_max_use(q, &usage, expected_size);
 	if (shortage(q, &usage, size) > 0) {
 		/* A label is always written, but it takes the place of an older one if it can. */
 		const bool is_label = q->purpose == FOR_LABEL;
@@ -85,15 +86,16 @@ static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct
 					    : q->purpose == FOR_TRIAGE ? SPARE_NOTHING
 								       : SPARE_EACH_PROGRAM,
 				.program = q->program,
-				.why = is_floor ? "keep-free" : "max-use" });
+				.why = is_keep_free ? "keep-free" : "max-use" });
 		usage.used -= MIN(freed, usage.used);
 		usage.space = retention_space(retention->store, retention->config);
 	}
 	if (shortage(q, &usage, size) > 0 && q->purpose != FOR_LABEL)
 		return err_set(
 			e, ENOSPC, "the store has no room for it within %s = %s",
-			is_floor ? "keep-free" : "max-use",
-			size_phrase(is_floor ? usage.space.keep_free : usage.space.max_use).text);
+			is_keep_free ? "keep-free" : "max-use",
+			size_phrase(is_keep_free ? usage.space.keep_free : usage.space.max_use)
+				.text);
 	q->granted = size + (q->purpose == FOR_LABEL
 				     ? step
 				     : subtract_capped(step, shortage(q, &usage, size + step)));
@@ -105,11 +107,13 @@ bool quota_grow(struct quota *q, uint64_t size, uint64_t expected_size, struct e
 {
 	if (size <= q->size)
 		return true;
-	/* Others, who claim nothing, write to this file system too. */
+	/*
+	 * Other programs write to this file system too, so a grant does not guarantee free space.
+	 */
 	const struct store_space space = retention_space(q->retention.store, q->retention.config);
-	const bool is_above_floor = q->purpose == FOR_LABEL ||
-				    space.free >= add_capped(space.keep_free, size - q->size);
-	if ((size > q->granted || !is_above_floor) && !grant(q, size, expected_size, e))
+	const bool is_above_keep_free = q->purpose == FOR_LABEL ||
+					space.free >= add_capped(space.keep_free, size - q->size);
+	if ((size > q->granted || !is_above_keep_free) && !grant(q, size, expected_size, e))
 		return false;
 	q->size = size;
 	return true;

@@ -3,7 +3,7 @@
 
 #include "collector/store/retention.h"
 
-/* What is being written. Each leaves room for those after it, ours and other captures'. */
+/* What is being written. Each leaves room for the later ones, of this capture and of others. */
 enum quota_purpose { FOR_BULK, FOR_TRIAGE, FOR_LABEL };
 
 struct quota {
@@ -18,7 +18,7 @@ struct quota {
 void quota_restart(struct quota *q, enum quota_purpose purpose, uint64_t size);
 
 /*
- * Evicts what it must so that the file can grow to `size`, unless it could never reach
- * `expected_size`. No room is ENOSPC, with the limit's name.
+ * Evicts old bundles as needed for the file to grow to `size`, but evicts none if the file could
+ * never reach `expected_size`. No room is ENOSPC, and the error names the limit.
  */
 MUST_USE bool quota_grow(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e);

@@ -42,13 +42,13 @@ uint64_t inventory_size(const struct inventory *bundles)
 struct candidate {
 	struct stored *bundle;
 	size_t program_bundles; /* how many bundles its program has */
-	size_t rank;		/* how many of those are newer */
+	size_t rank;		/* how many of its program's bundles are newer */
 	uint64_t memory_bytes;
-	bool is_slim; /* it has neither memory nor binaries */
+	bool is_slim; /* the bundle has neither memory nor binaries */
 	bool is_shipped;
 };
 
-/* False if it must stay. */
+/* Fills in the candidate. False if the bundle must stay, as when it is pinned or being read. */
 static bool inspect(const struct store *s, struct candidate *c)
 {
 	SCOPED_FD int fd = 0;
@@ -80,7 +80,7 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 	};
 	if (!store_open_exclusive(r->store, stored->name, &fd, e) || !bundle_open(&b, &fd, e))
 		return false;
-	/* For a moment both files exist, and that must not be what breaks the floor. */
+	/* Both files exist for a moment, and that must not push free space below keep-free. */
 	const struct store_space space = retention_space(r->store, r->config);
 	if (space.free <
 	    handover_size(&b, &h) + (space.free >= space.keep_free ? space.keep_free : 0))
@@ -97,7 +97,7 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 	return true;
 }
 
-/* Leaves the bundle's size at what it has become. */
+/* Updates the bundle's `size` to what is left of it. */
 static bool remove_some(const struct retention *r, struct candidate *c, enum removal_kind kind,
 			const char *why, struct err *e)
 {
@@ -189,7 +189,7 @@ static void gather(const struct retention *r, struct inventory *bundles, const c
 		c->program_bundles = count_of(&counts, c->bundle->program);
 }
 
-/* The noisiest program first; of that, memory parts and then repeats; of those, the oldest. */
+/* First the program with the most bundles; then bundles with large parts; then the oldest. */
 static int by_eviction_order(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
@@ -199,7 +199,7 @@ static int by_eviction_order(const void *a, const void *b)
 					: compare_u64(x->bundle->time_ns, y->bundle->time_ns);
 }
 
-/* Takes from whichever program has the most left. */
+/* Puts first the oldest bundle of whichever program has the most left. */
 static int by_rank(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;

@@ -5,7 +5,7 @@
 
 enum removal_kind { REMOVE_MEMORY, REMOVE_BUNDLE };
 
-/* It borrows what it points to. */
+/* Every pointer is borrowed. */
 struct retention {
 	const struct store *store;
 	const struct config *config;
@@ -24,7 +24,7 @@ struct store_space {
 
 struct store_space retention_space(const struct store *s, const struct config *c);
 
-/* How much of what is there a new bundle may displace. */
+/* Which old bundles a new one may not displace. */
 enum claim_strength {
 	SPARE_ALL_BUT_REPEATS,
 	SPARE_EACH_PROGRAM, /* never the last bundle of a program */
@@ -35,17 +35,17 @@ struct eviction {
 	uint64_t wanted_bytes;
 	uint64_t futile_below; /* if less than this can be freed, nothing is */
 	enum claim_strength strength;
-	const char *program; /* that of the new bundle, which counts towards its noise; or NULL */
+	const char *program; /* of the new bundle, which counts among its bundles; or NULL */
 	const char *why;
 };
 
-/* Returns how much was freed. It shortens `bundles`, or their sizes, to match. */
+/* Returns how many bytes were freed, and updates `bundles` to match. */
 uint64_t retention_evict(const struct retention *r, struct inventory *bundles,
 			 struct eviction need);
 
-/* Enforces `keep` and `keep-memory`, and clears what dead captures have left. */
+/* Enforces `keep` and `keep-memory`, and deletes what killed captures have left behind. */
 MUST_USE bool retention_expire(const struct retention *r, struct inventory *bundles, struct err *e);
-/* That, then `max-use` and `keep-free`. */
+/* As retention_expire, and then enforces `max-use` and `keep-free`. */
 MUST_USE bool retention_prune(const struct retention *r, struct err *e);
 
 uint64_t inventory_size(const struct inventory *bundles);

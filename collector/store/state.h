@@ -9,17 +9,17 @@
 #define STATE_CRASHES "crashes" /* counts, by fingerprint */
 #define STATE_SHIPPED "shipped" /* the remotes that have a bundle, by its name */
 #define STATE_METRICS "metrics"
-#define STATE_SITES "sites" /* what tells a repeat */
+#define STATE_SITES "sites" /* the records of repeats.c */
 
-/* Makes it if need be. */
+/* Opens a folder of state/, and makes it if need be. */
 MUST_USE bool state_open_folder(const struct store *s, const char *name, int *out, struct err *e);
 
-/* Never NULL but for want of memory: what cannot be read is an empty object. */
+/* A record that cannot be read is an empty object. NULL only if memory runs out. */
 json_t *state_read(int fd);
-/* In place and at a fixed size, so that it works on a full disk. */
+/* Writes in place and at a fixed size, so that an update works on a full disk. */
 MUST_USE bool state_write(int fd, const json_t *record, struct err *e);
 
-/* A record that is ours alone until it is released. */
+/* A record that we keep locked until it is released. */
 struct state_record {
 	int fd;
 	json_t *json;

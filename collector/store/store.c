@@ -45,7 +45,7 @@ static bool set_permissions(const struct store *s, struct err *e)
 	if (st.st_uid != geteuid() ||
 	    ((st.st_mode & 0777) == mode && (!s->has_group || st.st_gid == s->group)))
 		return true;
-	/* A folder that somebody chose may have other uses; the bundles in it are closed anyway. */
+	/* A folder that the user chose may have other uses; each bundle has its own mode anyway. */
 	if (!s->has_group && strcmp(s->path.text, SYSTEM_STORE) != 0 && (st.st_mode & 0777) != 0750)
 		return true;
 	if ((s->has_group && fchown(s->dir, (uid_t)-1, s->group) != 0) || fchmod(s->dir, mode) != 0)
@@ -121,8 +121,7 @@ struct path store_name(uint64_t time_ns, struct span program, const char *id)
 	return path_format("%s-%s-%.*s" BUNDLE_SUFFIX, when, name, BUNDLE_SHORT_ID_LEN, id);
 }
 
-/* A copy may have lost its time, so the inode's counts only within the second that the name gives.
- */
+/* Copying can change a file's mtime, so that is used only if it agrees with the name. */
 void stored_read_name(const char *name, struct stored *b)
 {
 	struct tm utc = { 0 };

@@ -11,23 +11,23 @@ enum { STORE_ENTRIES_MAX = 1 << 20, PROGRAM_NAME_MAX = 40 };
 struct store {
 	struct path path;
 	int dir;
-	int state; /* 0 if we only read, and may not see it */
+	int state; /* the state/ folder; 0 if it is missing or unreadable */
 	bool has_group;
 	gid_t group;
 };
 
 void store_release(struct store *s);
 
-/* To read. One that does not exist is ENOENT. */
+/* Opens a store for reading. A store that does not exist is ENOENT. */
 MUST_USE bool store_open(struct store *s, const char *path, struct err *e);
-/* To change. It is made if need be, and given the permissions that the config asks for. */
+/* Opens a store for changes. Makes it if need be, with the permissions that the config asks for. */
 MUST_USE bool store_create(struct store *s, const char *path, const struct config *c,
 			   struct err *e);
-/* The part of that which an open store needs, to be changed. */
+/* Makes the state/ folder, which an open store needs before it can be changed. */
 MUST_USE bool store_make_state(struct store *s, struct err *e);
-/* Gives a new bundle its permissions, and its label's time as its own. */
+/* Sets a bundle's permissions, and sets its mtime to the time in its label. */
 MUST_USE bool store_adopt_file(const struct store *s, int fd, uint64_t time_ns, struct err *e);
-/* Held until `*lock` is closed, by whoever decides what space there is. */
+/* Takes the lock that guards decisions about space. Closing `*lock` releases it. */
 MUST_USE bool store_lock(const struct store *s, int *lock, struct err *e);
 
 /* What a bundle's name and inode tell. */
@@ -50,7 +50,7 @@ void inventory_release(struct inventory *list);
 MUST_USE bool inventory_add(struct inventory *list, struct span name, uint64_t size,
 			    uint64_t modified_ns, struct err *e);
 void inventory_sort(struct inventory *list);
-/* Whether its id may begin so, as far as its name tells. */
+/* Whether the bundle's id may begin with `prefix`, judging by its file name. */
 bool stored_may_have_id(const struct stored *b, const char *prefix);
 
 MUST_USE bool store_list(const struct store *s, struct inventory *out, struct err *e);

@@ -18,7 +18,7 @@ static void inflate_all(struct buf *out, struct span packed)
 	buf_truncate(out, len);
 }
 
-/* Returns whether it is a vector at all. */
+/* Checks one of age's test vectors. Returns false if the file is not a vector. */
 static bool check_vector(const char *name, struct span file)
 {
 	SCOPED(identities) keys = { 0 };

@@ -10,8 +10,7 @@
 #include "bundle/writer.h"
 #include "tests/unit/unit.h"
 
-/* A file with holes, and the bytes that are stored of it. Sizes gather around those of chunks and
- * frames. */
+/* Makes a sparse file and its stored bytes, with sizes near the edges of chunks and frames. */
 static void make_file(uint64_t *seed, struct buf *whole, struct buf *stored,
 		      struct extents *extents)
 {
