@@ -6,7 +6,7 @@
 enum part_action { PART_DROPPED, PART_KEPT, PART_READDRESSED };
 
 struct handover {
-	const char *type; /* "share" or "expire" */
+	enum custody_type type; /* CUSTODY_SHARE or CUSTODY_EXPIRE */
 	const char *who, *reason;
 	enum part_action actions[PART_COUNT];
 	/* For the parts that get a new header. Their payloads are copied as they are. */
@@ -16,6 +16,6 @@ struct handover {
 
 /* About how large the copy will be. */
 uint64_t handover_size(const struct bundle *b, const struct handover *h);
-/* Checks every byte that it copies. `sink` is an empty file. */
+/* Writes the copy to `sink`, an empty file. Every byte is checked against its signed hash. */
 MUST_USE bool handover_write(const struct bundle *b, const struct handover *h,
 			     const struct signer *signer, struct sink sink, struct err *e);

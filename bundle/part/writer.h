@@ -1,6 +1,7 @@
 /* Writing the entries of one part: a tar, in frames, with its index. */
 #pragma once
 
+#include "base/data/index.h"
 #include "base/data/json.h"
 #include "bundle/part/frames.h"
 #include "bundle/part/id.h"
@@ -11,14 +12,15 @@ struct part_writer {
 	uint64_t mtime_s;
 	struct frame_writer frames;
 	struct buf index;
-	json_t *names; /* each name in use, to whether it is a folder */
+	struct index names; /* of the entries, and of the folders above them */
+	struct index files; /* those of the names that are no folders */
 };
 
 void part_writer_release(struct part_writer *w);
 
 /*
- * Whether an entry can have this name: it stays inside the folder that the part is extracted
- * to, clashes with no other, and the index has room. Errors leave the writer usable.
+ * Checks that a new entry's name stays inside the folder that the part is extracted to, that it
+ * clashes with no other, and that the index has room. Errors leave the writer usable.
  */
 MUST_USE bool part_check_name(const struct part_writer *w, const char *name, struct err *e);
 

@@ -1,7 +1,6 @@
 #include "collector/pipeline/destination.h"
 
 #include "base/sys/clock.h"
-#include "bundle/evidence/schema.h"
 #include "collector/store/state.h"
 
 /* How much of a core must be written before its compression ratio is believed. */
@@ -56,9 +55,7 @@ void destination_claim(struct destination *d, struct label label)
 	/* A record of the store has little room. */
 	label.exe = label.unit = label.incident = NULL;
 	label.escrow = (struct texts){ 0 };
-	json_auto_t *json = NULL;
-	ignore_result(shape_write(&label_shape, &label, &json) &&
-		      claim_open(&d->claim, &d->store, label.id, json, ERR_IGNORED));
+	ignore_result(claim_open(&d->claim, &d->store, &label, ERR_IGNORED));
 }
 
 bool destination_rewind(struct destination *d, uint64_t size, enum quota_purpose purpose,

@@ -42,9 +42,7 @@ static void count_crash(struct pipeline *p, const struct fingerprint *fingerprin
 		return;
 	if (p->request->is_unattended && !p->is_judged)
 		repeats_judge(&p->destination.store, fingerprint->site, p->wall_ns);
-	json_auto_t *json = NULL;
-	if (shape_write(&label_shape, &label, &json))
-		repeats_count(&p->destination.store, json);
+	repeats_count(&p->destination.store, &label);
 }
 
 static void open_binaries(struct image *i, struct examiner *x, struct evidence *ev)

@@ -3,11 +3,13 @@
 #include <sys/file.h>
 #include <sys/statvfs.h>
 
+#include "base/data/index.h"
 #include "base/sys/clock.h"
 #include "base/sys/draft.h"
 #include "bundle/handover.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
+#include "collector/store/removal.h"
 
 /* A program's newest few bundles are never counted as mere repeats. */
 enum { NEWEST_SPARED = 3, SMALL_DISK_SHARE = 20 };
@@ -39,14 +41,14 @@ uint64_t inventory_size(const struct inventory *bundles)
 
 struct candidate {
 	struct stored *bundle;
-	size_t noise; /* how many bundles its program has */
-	size_t rank;  /* how many of those are newer */
+	size_t program_bundles; /* how many bundles its program has */
+	size_t rank;		/* how many of its program's bundles are newer */
 	uint64_t memory_bytes;
-	bool is_slim; /* it has neither memory nor binaries */
+	bool is_slim; /* the bundle has neither memory nor binaries */
 	bool is_shipped;
 };
 
-/* False if it must stay. */
+/* Fills in the candidate. False if the bundle must stay, as when it is pinned or being read. */
 static bool inspect(const struct store *s, struct candidate *c)
 {
 	SCOPED_FD int fd = 0;
@@ -71,14 +73,14 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 	SCOPED(draft) draft = { 0 };
 	struct file_id written;
 	const struct handover h = {
-		.type = "expire",
+		.type = CUSTODY_EXPIRE,
 		.who = "the store's retention",
 		.reason = why,
 		.actions = { [PART_BINARIES] = PART_KEPT, [PART_TRIAGE] = PART_KEPT }
 	};
 	if (!store_open_exclusive(r->store, stored->name, &fd, e) || !bundle_open(&b, &fd, e))
 		return false;
-	/* For a moment both files exist, and that must not be what breaks the floor. */
+	/* Both files exist for a moment, and that must not push free space below keep-free. */
 	const struct store_space space = retention_space(r->store, r->config);
 	if (space.free <
 	    handover_size(&b, &h) + (space.free >= space.keep_free ? space.keep_free : 0))
@@ -90,12 +92,12 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 	    !draft_publish(&draft, stored->name, DRAFT_REPLACE, e))
 		return false;
 	stored->size = written.size;
-	audit_record("expire", json_text(b.label.json, "id"),
+	audit_record("expire", b.label.says.id,
 		     path_format("%s/%s", r->store->path.text, stored->name).text, "%s", why);
 	return true;
 }
 
-/* Leaves the bundle's size at what it has become. */
+/* Updates the bundle's `size` to what is left of it. */
 static bool remove_some(const struct retention *r, struct candidate *c, enum removal_kind kind,
 			const char *why, struct err *e)
 {
@@ -135,34 +137,69 @@ static void candidates_release(struct candidates *list)
 	VEC_RELEASE(list);
 }
 
-static void gather(const struct retention *r, struct inventory *bundles, const char *newcomer,
+/* How many bundles each program has. */
+struct program_counts {
+	struct index places;
+	VEC(size_t) counts;
+};
+
+static void program_counts_release(struct program_counts *p)
+{
+	index_release(&p->places);
+	VEC_RELEASE(&p->counts);
+}
+
+static size_t count_of(const struct program_counts *p, const char *program)
+{
+	size_t at = 0;
+
+	return index_find(&p->places, span_of(program), &at) && at < p->counts.len
+		       ? p->counts.items[at]
+		       : 0;
+}
+
+/* If memory runs out the count stays low, which only spares the program's bundles. */
+static void count_bundle(struct program_counts *p, const char *program)
+{
+	size_t at = 0;
+
+	if (!index_add(&p->places, span_of(program), &at))
+		return;
+	while (p->counts.len <= at)
+		if (!VEC_PUSH(&p->counts, ERR_IGNORED, 0))
+			return;
+	p->counts.items[at]++;
+}
+
+static void gather(const struct retention *r, struct inventory *bundles, const char *new_program,
 		   struct candidates *out)
 {
-	json_auto_t *counts = json_object();
-	if (newcomer)
-		json_put_count(counts, newcomer, 1);
+	SCOPED(program_counts) counts = { 0 };
+
+	if (new_program)
+		count_bundle(&counts, new_program);
 	for (size_t i = bundles->len; i-- > 0;) {
 		struct candidate c = { .bundle = &bundles->items[i] };
-		c.rank = (size_t)json_integer_value(json_object_get(counts, c.bundle->program));
-		json_put_count(counts, c.bundle->program, c.rank + 1);
+		c.rank = count_of(&counts, c.bundle->program);
+		count_bundle(&counts, c.bundle->program);
 		if (inspect(r->store, &c))
 			ignore_result(VEC_PUSH(out, ERR_IGNORED, c));
 	}
 	VEC_EACH(c, out)
-		c->noise = (size_t)json_integer_value(json_object_get(counts, c->bundle->program));
+		c->program_bundles = count_of(&counts, c->bundle->program);
 }
 
-/* The noisiest program first; of that, memory parts and then repeats; of those, the oldest. */
-static int by_cheapness(const void *a, const void *b)
+/* First the program with the most bundles; then bundles with large parts; then the oldest. */
+static int by_eviction_order(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
-	if (x->noise != y->noise)
-		return compare_u64(y->noise, x->noise);
+	if (x->program_bundles != y->program_bundles)
+		return compare_u64(y->program_bundles, x->program_bundles);
 	return x->is_slim != y->is_slim ? x->is_slim - y->is_slim
 					: compare_u64(x->bundle->time_ns, y->bundle->time_ns);
 }
 
-/* Takes from whichever program has the most left. */
+/* Puts first the oldest bundle of whichever program has the most left. */
 static int by_rank(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
@@ -190,7 +227,7 @@ uint64_t retention_evict(const struct retention *r, struct inventory *bundles, s
 	if (attainable < need.futile_below)
 		return 0;
 	ARRAY_EACH(round, rounds) {
-		VEC_SORT(&list, round->takes_whole ? by_rank : by_cheapness);
+		VEC_SORT(&list, round->takes_whole ? by_rank : by_eviction_order);
 		VEC_EACH(c, &list) {
 			const uint64_t before = c->bundle->size;
 			const bool is_repeat = c->is_slim && c->rank >= NEWEST_SPARED;
@@ -221,7 +258,8 @@ static void clear_leftovers(const struct store *s, const struct config *c)
 		    store_open_exclusive(s, *name, &fd, ERR_IGNORED))
 			unlinkat(s->dir, *name, 0);
 	}
-	json_decref(ledger_read(s, NULL));
+	SCOPED(ledger) active = { 0 };
+	ledger_read(s, NULL, &active); /* this deletes the claims of killed captures */
 	state_expire(s, STATE_SITES, DAY);
 	state_expire(s, STATE_CRASHES, config_get(c, SET_KEEP)->amount.value);
 	state_expire(s, STATE_SHIPPED, config_get(c, SET_KEEP)->amount.value);

@@ -13,6 +13,7 @@
 int test_age(void);
 int test_examiner(void);
 int test_parts(void);
+int test_quota(void);
 int test_sandbox(void);
 int test_survey(void);
 int test_text(void);
