@@ -1,226 +1,310 @@
 #include "analysis/diff.h"
 
-#include "analysis/stack/fingerprint.h"
 #include "analysis/stack/frame_text.h"
-#include "base/data/units.h"
-#include "base/sys/io.h"
+#include "analysis/stack/own_frames.h"
+#include "analysis/tables/lookup.h"
+#include "analysis/tables/tally.h"
+#include "bundle/evidence/schema.h"
 
-struct comparison {
-	const json_t *before, *after;
-	json_t *result;
-	bool is_same_process;
-	uint64_t elapsed_ns;
-};
+// clang-format off
+static STRUCT_SHAPE(diff_side,
+	FIELD(diff_side, id), FIELD(diff_side, time), FIELD(diff_side, hostname),
+	FIELD(diff_side, program), FIELD(diff_side, pid));
 
-static bool agree(const struct comparison *c, const char *path)
+static ENUM_SHAPE(growth_group,
+	[GROWTH_TOTAL] = "total", [GROWTH_MEMORY] = "memory", [GROWTH_FDS] = "fds",
+	[GROWTH_THREADS] = "threads", [GROWTH_COUNTER] = "counter");
+
+static ENUM_SHAPE(growth_unit,
+	[GROWTH_IN_BYTES] = "bytes", [GROWTH_IN_COUNT] = "count", [GROWTH_IN_US] = "us");
+
+static STRUCT_SHAPE(growth,
+	ENUM_FIELD(growth, group, growth_group), FIELD(growth, name),
+	ENUM_FIELD(growth, unit, growth_unit), FIELD(growth, before), FIELD(growth, after),
+	FIELD(growth, per_s));
+
+static STRUCT_SHAPE(unmoved_thread,
+	FIELD(unmoved_thread, tid), FIELD(unmoved_thread, name), FIELD(unmoved_thread, syscall),
+	FIELD(unmoved_thread, in));
+
+ENUM_SHAPE(binary_change,
+	[BINARY_ADDED] = "added", [BINARY_REMOVED] = "removed", [BINARY_CHANGED] = "changed");
+
+static STRUCT_SHAPE(changed_binary,
+	FIELD(changed_binary, path), ENUM_FIELD(changed_binary, change, binary_change),
+	FIELD(changed_binary, build_id_before), FIELD(changed_binary, build_id_after));
+
+STRUCT_SHAPE(diff,
+	STRUCT_FIELD(diff, before, diff_side), STRUCT_FIELD(diff, after, diff_side),
+	FIELD(diff, same_process), FIELD(diff, elapsed_ns), LIST_FIELD(diff, growth, growth),
+	LIST_FIELD(diff, unmoved_threads, unmoved_thread),
+	LIST_FIELD(diff, binaries, changed_binary));
+// clang-format on
+
+void diff_release(struct diff *d)
 {
-	return json_equal(json_at(c->before, path), json_at(c->after, path));
+	arena_release(&d->arena);
+	*d = (struct diff){ 0 };
 }
 
-static void add_growth(const struct comparison *c, const char *group, const char *name,
-		       const char *unit, uint64_t before, uint64_t after)
+static bool known_and_equal(struct number a, struct number b)
 {
-	if (before == after)
+	return a.is_known && number_equal(a, b);
+}
+
+static void add_growth(struct diff *d, struct growth growth)
+{
+	const double change = (double)growth.after - (double)growth.before;
+
+	if (growth.before == growth.after)
 		return;
-	json_t *entry = json_append_object(json_list(c->result, "growth"));
-	const double change = (double)after - (double)before;
-	json_put_text(entry, "group", group);
-	json_put(entry, "name", json_string(name));
-	json_put_text(entry, "unit", unit);
-	json_put_count(entry, "before", before);
-	json_put_count(entry, "after", after);
-	if (c->is_same_process && c->elapsed_ns > 0)
-		json_put(entry, "per_s",
-			 json_real(change * (double)SECOND / (double)c->elapsed_ns));
+	if (d->same_process.value && d->elapsed_ns > 0)
+		growth.per_s = real_of(change * (double)SECOND / (double)d->elapsed_ns);
+	LIST_PUSH(&d->arena, &d->growth, growth);
 }
 
-/* Of two objects of counts, or of objects that have one at `path`. What one lacks counts as 0. */
-static void compare_tallies(const struct comparison *c, const char *group, const char *unit,
-			    json_t *before, json_t *after, const char *path)
+static void compare_figures(struct diff *d, const struct evidence *before,
+			    const struct evidence *after)
 {
-	json_auto_t *all = json_copy(after);
-	const char *name = NULL;
-	json_t *value = NULL;
-
-	if (!before || !after)
-		return;
-	json_object_update_missing(all, before);
-	json_object_foreach(all, name, value) {
-		const json_t *was = json_object_get(before, name),
-			     *is = json_object_get(after, name);
-		add_growth(c, group, name, unit,
-			   path ? json_count_or(was, path, 0) : (uint64_t)json_integer_value(was),
-			   path ? json_count_or(is, path, 0) : (uint64_t)json_integer_value(is));
-	}
-}
-
-static json_t *tally(const json_t *items, const char *key)
-{
-	json_t *counts = items ? json_object() : NULL;
-
-	JSON_EACH(item, items) {
-		json_add_count(counts, json_text_or(item, key, "?"), 1);
-	}
-	return counts;
-}
-
-static void compare_figures(const struct comparison *c)
-{
-	static const struct figure {
-		const char *group, *name, *unit, *path;
-		bool is_counter;
+	// clang-format off
+#define TOTAL(name, unit, member) { GROWTH_TOTAL, name, GROWTH_IN_##unit, before->member, after->member }
+#define COUNTER(name, unit, member) { GROWTH_COUNTER, name, GROWTH_IN_##unit, before->member, after->member }
+#define STALL(resource) pressure.in[SCOPE_CGROUP].of[resource].some.total_us
+	const struct {
+		enum growth_group group;
+		const char *name;
+		enum growth_unit unit;
+		struct number before, after;
 	} figures[] = {
-		{ "total", "resident memory", "bytes", "process/memory/resident_bytes", false },
-		{ "total", "swapped memory", "bytes", "process/memory/swap_bytes", false },
-		{ "total", "cgroup memory", "bytes", "cgroup/memory.current", false },
-		{ "total", "fds", "count", "process/fd_count", false },
-		{ "total", "threads", "count", "process/thread_count", false },
-		{ "counter", "read", "bytes", "process/io/read_bytes", true },
-		{ "counter", "written", "bytes", "process/io/written_bytes", true },
-		{ "counter", "cgroup CPU time", "us", "cgroup/cpu.stat/usage_usec", true },
-		{ "counter", "throttled periods", "count",
-		  "cgroup/limits/cpu/cpu.stat/nr_throttled", true },
-		{ "counter", "OOM kills", "count", "cgroup/memory.events/oom_kill", true },
-		{ "counter", "major faults in the cgroup", "count", "cgroup/memory.stat/pgmajfault",
-		  true },
-		{ "counter", "CPU stall", "us", "pressure/cgroup/cpu/some/total_us", true },
-		{ "counter", "memory stall", "us", "pressure/cgroup/memory/some/total_us", true },
-		{ "counter", "I/O stall", "us", "pressure/cgroup/io/some/total_us", true },
+		TOTAL("resident memory", BYTES, process.memory.resident_bytes),
+		TOTAL("swapped memory", BYTES, process.memory.swap_bytes),
+		TOTAL("cgroup memory", BYTES, cgroup.memory_current),
+		TOTAL("fds", COUNT, process.fd_count),
+		TOTAL("threads", COUNT, process.thread_count),
+		COUNTER("read", BYTES, process.io.read_bytes),
+		COUNTER("written", BYTES, process.io.written_bytes),
+		COUNTER("cgroup CPU time", US, cgroup.cpu_stat.usage_usec),
+		COUNTER("throttled periods", COUNT, cgroup.limits.cpu.stat.nr_throttled),
+		COUNTER("OOM kills", COUNT, cgroup.memory_events.oom_kill),
+		COUNTER("major faults in the cgroup", COUNT, cgroup.memory_stat.pgmajfault),
+		COUNTER("CPU stall", US, STALL(RESOURCE_CPU)),
+		COUNTER("memory stall", US, STALL(RESOURCE_MEMORY)),
+		COUNTER("I/O stall", US, STALL(RESOURCE_IO)),
 	};
-	uint64_t before = 0, after = 0;
+#undef TOTAL
+#undef COUNTER
+#undef STALL
+	// clang-format on
 
 	ARRAY_EACH(f, figures)
-		if ((c->is_same_process || !f->is_counter) &&
-		    json_get_count(c->before, f->path, &before) &&
-		    json_get_count(c->after, f->path, &after))
-			add_growth(c, f->group, f->name, f->unit, before, after);
-	compare_tallies(c, "memory", "bytes", json_at(c->before, "process/memory/by_name"),
-			json_at(c->after, "process/memory/by_name"), "resident_bytes");
-
-	json_auto_t *fds_before = tally(json_at(c->before, "process/fds"), "kind");
-	json_auto_t *fds_after = tally(json_at(c->after, "process/fds"), "kind");
-	json_auto_t *threads_before = tally(json_at(c->before, "threads"), "name");
-	json_auto_t *threads_after = tally(json_at(c->after, "threads"), "name");
-	compare_tallies(c, "fds", "count", fds_before, fds_after, NULL);
-	compare_tallies(c, "threads", "count", threads_before, threads_after, NULL);
+		if ((d->same_process.value || f->group != GROWTH_COUNTER) &&
+		    number_is_finite(f->before) && number_is_finite(f->after))
+			add_growth(d, (struct growth){ f->group, f->name, f->unit, f->before.value,
+						       f->after.value });
 }
 
-static json_t *index_by(const json_t *items, const char *key)
-{
-	json_t *index = json_object();
+/* Each of these returns whether the evidence has the list that is counted. */
 
-	JSON_EACH(item, items)
-		json_object_set(index,
-				json_text(item, key)
-					? json_text(item, key)
-					: path_format("%lu", json_count_or(item, key, 0)).text,
-				item);
-	return index;
+static bool tally_memory(struct tally *out, struct arena *arena, const struct evidence *ev)
+{
+	VEC_EACH(mapping, &ev->process.memory.by_name)
+		tally_add(out, arena, mapping->name, mapping->resident_bytes);
+	return ev->process.memory.by_name.is_known;
 }
 
-/* Our own stop wakes a thread, and it goes back to sleep: that is two switches, and little time. */
-static bool has_moved(const json_t *before, const json_t *after)
+static bool tally_fds(struct tally *out, struct arena *arena, const struct evidence *ev)
 {
-	enum { SWITCHES_OURS = 6 };
-
-	return !json_equal(json_at(before, "start_ticks"), json_at(after, "start_ticks")) ||
-	       json_text_is(after, "state", "R") ||
-	       !json_equal(json_at(before, "frames"), json_at(after, "frames")) ||
-	       json_count_or(after, "counters/voluntary_switches", 0) >
-		       json_count_or(before, "counters/voluntary_switches", 0) + SWITCHES_OURS ||
-	       json_count_or(after, "counters/on_cpu_ns", 0) >
-		       json_count_or(before, "counters/on_cpu_ns", 0) + 100 * MILLISECOND;
+	VEC_EACH(fd, &ev->process.fds)
+		tally_add(out, arena, NAME_OR(descriptor_kind, fd->kind, "?"), 1);
+	return ev->process.fds.is_known;
 }
 
-static void compare_threads(const struct comparison *c)
+static bool tally_threads(struct tally *out, struct arena *arena, const struct evidence *ev)
 {
-	json_auto_t *earlier = index_by(json_at(c->before, "threads"), "tid");
-	json_t *unmoved = json_list(c->result, "unmoved_threads");
-	uint64_t cpu_before = 0, cpu_after = 0;
-
-	JSON_EACH(thread, c->is_same_process ? json_at(c->after, "threads") : NULL) {
-		const json_t *was = json_object_get(
-			earlier, path_format("%lu", json_count_or(thread, "tid", 0)).text);
-		const json_t *frames = json_at(thread, "frames");
-		SCOPED(buf) place = { 0 };
-		cpu_before += json_count_or(was, "counters/on_cpu_ns", 0);
-		cpu_after += json_count_or(thread, "counters/on_cpu_ns", 0);
-		if (!was || json_array_size(frames) == 0 || has_moved(was, thread))
-			continue;
-		json_t *entry = json_append_object(unmoved);
-		frame_text(&place, json_array_get(frames, frames_first_own(frames, NULL)),
-			   FRAME_NAME);
-		json_put_from(entry, "tid", thread);
-		json_put_from(entry, "name", thread);
-		json_put_from(entry, "syscall", thread);
-		json_put(entry, "in", json_encoded(buf_text(&place)));
-	}
-	add_growth(c, "counter", "CPU time of its threads", "us", cpu_before / 1000,
-		   cpu_after / 1000);
+	VEC_EACH(thread, &ev->threads)
+		tally_add(out, arena, text_or(thread->name, "?"), 1);
+	return ev->threads.is_known;
 }
 
-static void compare_binaries(const struct comparison *c)
-{
-	json_auto_t *before = index_by(json_at(c->before, "modules"), "path");
-	json_auto_t *after = index_by(json_at(c->after, "modules"), "path");
-	json_auto_t *all = json_copy(after);
-	json_t *changes = json_list(c->result, "binaries");
-	const char *path = NULL;
-	json_t *module = NULL;
+static const struct breakdown {
+	enum growth_group group;
+	enum growth_unit unit;
+	bool (*tally)(struct tally *, struct arena *, const struct evidence *);
+} breakdowns[] = {
+	{ GROWTH_MEMORY, GROWTH_IN_BYTES, tally_memory },
+	{ GROWTH_FDS, GROWTH_IN_COUNT, tally_fds },
+	{ GROWTH_THREADS, GROWTH_IN_COUNT, tally_threads },
+};
 
-	json_object_update_missing(all, before);
-	json_object_foreach(all, path, module) {
-		const json_t *was = json_object_get(before, path),
-			     *is = json_object_get(after, path);
-		const char *key = json_text(was, "blake2b") && json_text(is, "blake2b")
-					  ? "blake2b"
-					  : "build_id";
-		if (was && is && strcmp(json_text_or(was, key, ""), json_text_or(is, key, "")) == 0)
-			continue;
-		json_t *change = json_append_object(changes);
-		json_put(change, "path", json_string(path));
-		json_put_text(change, "change", !was ? "added" : !is ? "removed" : "changed");
-		json_put_from_as(change, "build_id_before", was, "build_id");
-		json_put_from_as(change, "build_id_after", is, "build_id");
+/* A name that one capture lacks counts as 0 there. */
+static void compare_breakdown(struct diff *d, const struct breakdown *b,
+			      const struct evidence *before, const struct evidence *after)
+{
+	SCOPED(tally) earlier = { 0 };
+	SCOPED(tally) later = { 0 };
+
+	if (!b->tally(&earlier, &d->arena, before) || !b->tally(&later, &d->arena, after))
+		return;
+	VEC_EACH(was, &earlier)
+		tally_add(&later, &d->arena, was->name, 0);
+	VEC_EACH(is, &later) {
+		const struct tally_entry *was = tally_find(&earlier, is->name);
+		add_growth(d, (struct growth){ b->group, is->name, b->unit, was ? was->count : 0,
+					       is->count });
 	}
 }
 
-static void identify(json_t *side, const json_t *evidence)
+static bool frames_equal(const struct frame *a, const struct frame *b)
 {
-	json_put_from(side, "id", evidence);
-	json_put_from_as(side, "time", evidence, "time/wall");
-	json_put_from_as(side, "hostname", evidence, "host/hostname");
-	json_put_from_as(side, "program", evidence, "process/comm");
-	json_put_from_as(side, "pid", evidence, "process/pid");
+	return a->pc.is_known == b->pc.is_known && a->pc.value == b->pc.value &&
+	       text_equal(a->module, b->module) && text_equal(a->function, b->function) &&
+	       a->exact == b->exact && a->interrupted == b->interrupted &&
+	       a->after_gap == b->after_gap &&
+	       number_equal(a->recursion.frames, b->recursion.frames) &&
+	       number_equal(a->recursion.times, b->recursion.times);
 }
 
-static uint64_t moment_of(const json_t *evidence, bool is_same_boot)
+static bool stacks_equal(const struct frames *a, const struct frames *b)
 {
-	uint64_t ns = json_count_or(evidence, "time/boottime_ns", 0);
-
-	return is_same_boot || moment_parse(span_of(json_text(evidence, "time/wall")), 0, &ns,
-					    ERR_IGNORED)
-		       ? ns
-		       : 0;
+	for (size_t i = 0; i < MIN(a->len, b->len); i++)
+		if (!frames_equal(&a->items[i], &b->items[i]))
+			return false;
+	return a->len == b->len;
 }
 
-json_t *diff_evidence(const json_t *a, const json_t *b)
+static uint64_t increase_of(struct number before, struct number after)
 {
-	struct comparison c = { a, b, json_object(), false, 0 };
-	const bool is_same_boot = agree(&c, "host/boot_id");
+	return subtract_capped(number_or(after, 0), number_or(before, 0));
+}
 
-	if (moment_of(a, is_same_boot) > moment_of(b, is_same_boot))
-		c = (struct comparison){ b, a, c.result, false, 0 };
-	c.elapsed_ns = moment_of(c.after, is_same_boot) - moment_of(c.before, is_same_boot);
-	c.is_same_process =
-		is_same_boot && agree(&c, "process/pid") && agree(&c, "process/start_ticks");
-	identify(json_child(c.result, "before"), c.before);
-	identify(json_child(c.result, "after"), c.after);
-	json_put_bool(c.result, "same_process", c.is_same_process);
-	json_put_count(c.result, "elapsed_ns", c.elapsed_ns);
-	json_list(c.result, "growth");
-	compare_figures(&c);
-	compare_threads(&c);
-	compare_binaries(&c);
-	return c.result;
+/* A capture wakes a sleeping thread briefly, so a few switches and a little time do not count. */
+static bool has_moved(const struct thread *before, const struct thread *after)
+{
+	const uint64_t capture_switches = 6, capture_ns = 100 * MILLISECOND;
+	const struct thread_counters *was = &before->counters, *is = &after->counters;
+
+	return !known_and_equal(before->start_ticks, after->start_ticks) ||
+	       after->state == THREAD_RUNNING || !stacks_equal(&before->frames, &after->frames) ||
+	       increase_of(was->voluntary_switches, is->voluntary_switches) > capture_switches ||
+	       increase_of(was->on_cpu_ns, is->on_cpu_ns) > capture_ns;
+}
+
+static void add_unmoved(struct diff *d, const struct thread *thread)
+{
+	SCOPED(buf) place = { 0 };
+
+	frame_text(&place, &thread->frames.items[frames_first_own(&thread->frames)], FRAME_NAME);
+	LIST_PUSH(&d->arena, &d->unmoved_threads,
+		  (struct unmoved_thread){ thread->tid, thread->name, thread->syscall,
+					   arena_string(&d->arena, buf_span(&place)) });
+}
+
+static void compare_threads(struct diff *d, const struct evidence *before,
+			    const struct evidence *after)
+{
+	SCOPED(lookup) earlier = { 0 };
+	uint64_t before_ns = 0, after_ns = 0;
+
+	VEC_EACH(thread, &before->threads)
+		lookup_put(&earlier, &d->arena, INDEX_KEY(thread->tid), thread);
+	VEC_EACH(thread, &after->threads) {
+		const struct thread *was = lookup_get(&earlier, INDEX_KEY(thread->tid));
+		before_ns += was ? number_or(was->counters.on_cpu_ns, 0) : 0;
+		after_ns += number_or(thread->counters.on_cpu_ns, 0);
+		if (was && thread->frames.len > 0 && !has_moved(was, thread))
+			add_unmoved(d, thread);
+	}
+	add_growth(d, (struct growth){ GROWTH_COUNTER, "CPU time of its threads", GROWTH_IN_US,
+				       before_ns / 1000, after_ns / 1000 });
+}
+
+static const char *path_of(const struct module_info *module)
+{
+	return text_or(module->path, "?");
+}
+
+/* The hash is the surer sign, but only a stored binary has one. */
+static bool is_same_binary(const struct module_info *a, const struct module_info *b)
+{
+	return a->blake2b && b->blake2b ? text_equal(a->blake2b, b->blake2b)
+					: text_equal(a->build_id, b->build_id);
+}
+
+static void compare_binaries(struct diff *d, const struct evidence *before,
+			     const struct evidence *after)
+{
+	SCOPED(lookup) earlier = { 0 };
+	SCOPED(lookup) later = { 0 };
+
+	VEC_EACH(module, &before->modules)
+		lookup_put(&earlier, &d->arena, span_of(path_of(module)), module);
+	VEC_EACH(module, &after->modules)
+		lookup_put(&later, &d->arena, span_of(path_of(module)), module);
+	VEC_EACH(item, &later) {
+		const struct module_info *is = *item;
+		const struct module_info *was = lookup_get(&earlier, span_of(path_of(is)));
+		if (!was || !is_same_binary(was, is))
+			LIST_PUSH(&d->arena, &d->binaries,
+				  (struct changed_binary){
+					  path_of(is), was ? BINARY_CHANGED : BINARY_ADDED,
+					  was ? was->build_id : NULL, is->build_id });
+	}
+	VEC_EACH(item, &earlier) {
+		const struct module_info *was = *item;
+		if (!lookup_get(&later, span_of(path_of(was))))
+			LIST_PUSH(&d->arena, &d->binaries,
+				  (struct changed_binary){ path_of(was), BINARY_REMOVED,
+							   was->build_id });
+	}
+}
+
+static struct diff_side side_of(const struct evidence *ev, struct arena *arena)
+{
+	return (struct diff_side){ .id = ev->id,
+				   .time = ev->time.wall,
+				   .hostname = ev->host.hostname,
+				   .program = ev->process.comm,
+				   .pid = ev->process.pid,
+				   .unknown = shape_empty_object(arena) };
+}
+
+/* The wall clock can be set back, so it is used only between boots. 0 if the time is not known. */
+static uint64_t capture_time_ns(const struct evidence *ev, bool is_same_boot)
+{
+	uint64_t wall_ns = 0;
+
+	if (is_same_boot)
+		return number_or(ev->time.boottime_ns, 0);
+	return moment_parse(span_of(ev->time.wall), 0, &wall_ns, ERR_IGNORED) ? wall_ns : 0;
+}
+
+bool diff_evidence(const struct evidence *a, const struct evidence *b, struct diff *out,
+		   struct err *e)
+{
+	const bool is_same_boot = a->host.boot_id && text_equal(a->host.boot_id, b->host.boot_id);
+	const uint64_t a_ns = capture_time_ns(a, is_same_boot),
+		       b_ns = capture_time_ns(b, is_same_boot);
+	const struct evidence *before = a_ns <= b_ns ? a : b, *after = a_ns <= b_ns ? b : a;
+	SCOPED(diff) d = {
+		.same_process =
+			flag_of(is_same_boot && known_and_equal(a->process.pid, b->process.pid) &&
+				known_and_equal(a->process.start_ticks, b->process.start_ticks)),
+		.elapsed_ns = MAX(a_ns, b_ns) - MIN(a_ns, b_ns),
+		.growth.is_known = true,
+		.unmoved_threads.is_known = true,
+		.binaries.is_known = true,
+	};
+
+	d.before = side_of(before, &d.arena);
+	d.after = side_of(after, &d.arena);
+	compare_figures(&d, before, after);
+	ARRAY_EACH(breakdown, breakdowns)
+		compare_breakdown(&d, breakdown, before, after);
+	if (d.same_process.value)
+		compare_threads(&d, before, after);
+	compare_binaries(&d, before, after);
+	if (!arena_check(&d.arena, e))
+		return false;
+	*out = TAKE(d);
+	return true;
 }

@@ -67,3 +67,37 @@ struct crash_count copy_crash_count(const struct reading *r, struct arena *arena
 	}
 	return seen;
 }
+
+/* `e` is set if the result is PART_DAMAGED. */
+static enum part_state check_part(const struct bundle *b, enum part_id id, struct err *e)
+{
+	if (bundle_part_entry(b, id))
+		return bundle_verify_part(b, id, e) ? PART_INTACT : PART_DAMAGED;
+	return b->label.says.parts.of[id].header_blake2b ? PART_REMOVED : PART_NOT_CAPTURED;
+}
+
+bool copy_verify(const struct reading *r, struct arena *arena, struct copy_check *out,
+		 struct err *e)
+{
+	struct bundle_copy copy = copy_describe(r, arena);
+	bool is_intact = true;
+
+	for (enum part_id id = 0; id < PART_COUNT; id++) {
+		copy.parts.of[id].state = check_part(&r->bundle, id, is_intact ? e : ERR_IGNORED);
+		is_intact = is_intact && copy.parts.of[id].state != PART_DAMAGED;
+	}
+	if (!is_intact) {
+		err_format_prefix(e, "%s", r->path.text);
+		if (e->code != ERR_DAMAGED)
+			return false;
+	}
+	copy.intact = flag_of(is_intact);
+	copy.unsigned_members.is_known = true;
+	VEC_EACH(member, &r->bundle.container.members)
+		if (!bundle_covers(&r->bundle, member))
+			LIST_PUSH(arena, &copy.unsigned_members, copy_text(arena, member->name));
+	if (!arena_check(arena, e))
+		return false;
+	*out = (struct copy_check){ copy, is_intact ? (struct err){ 0 } : *e };
+	return true;
+}

@@ -2,12 +2,14 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #include "base/sys/io.h"
 #include "bundle/elf/core.h"
 #include "bundle/elf/notes.h"
 
-/* Its real name is the process's text, which must not reach a debugger's command language. */
+/* A safe name for an executable whose own name could inject debugger commands. */
 #define PROGRAM_LINK "program"
 
 static bool is_lldb(const char *program)
@@ -31,7 +33,7 @@ bool debugger_sanitize_core(int folder, struct err *e)
 
 	if (!io_open(folder, "core", O_RDWR | O_NOFOLLOW, &fd, e))
 		return false;
-	/* A debugger may still make something of a core that we cannot. */
+	/* A core that we cannot parse is left alone, since a debugger may still read it. */
 	if (!core_read_layout(reader_of_fd(&fd), &layout, ERR_IGNORED) ||
 	    !reader_add(reader_of_fd(&fd), layout.notes.offset, layout.notes.stored, &notes.bytes,
 			ERR_IGNORED) ||
@@ -54,89 +56,104 @@ static bool is_plain(const char *path)
 			 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._+-");
 }
 
-/* The path of the executable, or an empty one. */
+/* The path of the extracted executable; empty if the bundle lacks it. */
 static struct path find_program(const struct debugger_setup *s)
 {
-	JSON_EACH(module, json_at(s->evidence, "modules")) {
-		SCOPED(buf) name = { 0 };
-		json_get_bytes(module, "file", &name);
-		const struct path stored = path_format("%s/%s", s->folder, buf_text(&name));
-		const struct path tame = path_format("%s/" PROGRAM_LINK, s->folder);
-		if (!json_at(module, "main") || !path_is_confined(buf_span(&name)) ||
-		    access(stored.text, R_OK) != 0)
-			continue;
-		if (is_plain(stored.text) || link(stored.text, tame.text) == 0)
-			return is_plain(stored.text) ? stored : tame;
-	}
-	return (struct path){ 0 };
+	const char *file = s->main_module ? s->main_module->file : NULL;
+
+	if (!file || !path_is_confined(span_of(file)))
+		return (struct path){ 0 };
+	const struct path stored = path_format("%s/%s", s->folder, file);
+	const struct path alias = path_format("%s/" PROGRAM_LINK, s->folder);
+	if (access(stored.text, R_OK) != 0)
+		return (struct path){ 0 };
+	if (is_plain(stored.text))
+		return stored;
+	return link(stored.text, alias.text) == 0 ? alias : (struct path){ 0 };
 }
 
-static void add(struct buf *words, const char *flag, const char *value)
+/* `words` holds the command line, with a NUL after each word. */
+static void add_word(struct buf *words, const char *word)
 {
-	buf_add(words, SPAN(flag, strlen(flag) + 1));
-	if (value)
-		buf_add(words, SPAN(value, strlen(value) + 1));
+	buf_add(words, SPAN(word, strlen(word) + 1));
+}
+
+PRINTF(3, 4) static void add_option(struct buf *words, const char *flag, const char *format, ...)
+{
+	char *value = NULL;
+	va_list args;
+
+	va_start(args, format);
+	const int len = vasprintf(&value, format, args);
+	va_end(args);
+	if (len < 0) {
+		words->failed = true;
+		return;
+	}
+	add_word(words, flag);
+	add_word(words, value);
+	free(value);
 }
 
 static void add_gdb(struct buf *words, const struct debugger_setup *s, const char *program)
 {
-	SCOPED(buf) folders = { 0 };
-	buf_printf(&folders, "set debug-file-directory %s/sysroot/usr/lib/debug", s->folder);
+	SCOPED(buf) debug_dirs = { 0 };
+
 	VEC_EACH(folder, s->debug_dirs)
-		buf_printf(&folders, ":%s", *folder);
-	buf_add_text(&folders, ":/usr/lib/debug");
-	add(words, "-nx", "-q");
-	/* That folder would otherwise be trusted, and scripts in its files run. */
-	add(words, "-iex", "set auto-load off");
-	add(words, "-iex", "set auto-load safe-path /nonexistent");
-	add(words, "-iex", "set libthread-db-search-path $sdir");
-	add(words, "-iex",
-	    getenv("DEBUGINFOD_URLS") ? "set debuginfod enabled on" : "set debuginfod enabled off");
-	add(words, "-iex", path_format("set sysroot %s/sysroot", s->folder).text);
-	add(words, "-iex", path_format("set solib-search-path %s/sysroot/.solib", s->folder).text);
-	add(words, "-iex", buf_text(&folders));
+		buf_printf(&debug_dirs, ":%s", *folder);
+	add_word(words, "-nx");
+	add_word(words, "-q");
+	/* gdb would otherwise trust the debug folder, and run the scripts in the bundle's files. */
+	add_option(words, "-iex", "set auto-load off");
+	add_option(words, "-iex", "set auto-load safe-path /nonexistent");
+	add_option(words, "-iex", "set libthread-db-search-path $sdir");
+	add_option(words, "-iex", "set debuginfod enabled %s",
+		   getenv("DEBUGINFOD_URLS") ? "on" : "off");
+	add_option(words, "-iex", "set sysroot %s/sysroot", s->folder);
+	add_option(words, "-iex", "set solib-search-path %s/sysroot/.solib", s->folder);
+	add_option(words, "-iex",
+		   "set debug-file-directory %s/sysroot/usr/lib/debug%s:/usr/lib/debug", s->folder,
+		   buf_text(&debug_dirs));
 	if (access("/usr/share/gcc/python/libstdcxx", R_OK) == 0)
-		add(words, "-iex",
-		    "python import sys; sys.path.insert(0, '/usr/share/gcc/python'); "
-		    "from libstdcxx.v6 import register_libstdcxx_printers as r; r(None)");
+		add_option(words, "-iex",
+			   "python import sys; sys.path.insert(0, '/usr/share/gcc/python'); "
+			   "from libstdcxx.v6 import register_libstdcxx_printers as r; r(None)");
 	if (*program)
-		add(words, "-se", program);
-	add(words, "-c", path_format("%s/core", s->folder).text);
+		add_option(words, "-se", "%s", program);
+	add_option(words, "-c", "%s/core", s->folder);
 	if (*s->user_folder)
-		add(words, "-ex", path_format("cd %s", s->user_folder).text);
-	words->failed = words->failed || folders.failed;
+		add_option(words, "-ex", "cd %s", s->user_folder);
+	words->failed = words->failed || debug_dirs.failed;
 }
 
 static void add_lldb(struct buf *words, const struct debugger_setup *s, const char *program)
 {
-	add(words, "-x", NULL);
-	add(words, "-O", "settings set target.load-script-from-symbol-file false");
-	add(words, "-O", "settings set target.load-cwd-lldbinit false");
-	add(words, "-O", "settings set symbols.enable-external-lookup false");
-	add(words, "-O",
-	    path_format("settings set target.debug-file-search-paths %s/sysroot/usr/lib/debug",
-			s->folder)
-		    .text);
+	add_word(words, "-x");
+	add_option(words, "-O", "settings set target.load-script-from-symbol-file false");
+	add_option(words, "-O", "settings set target.load-cwd-lldbinit false");
+	add_option(words, "-O", "settings set symbols.enable-external-lookup false");
+	add_option(words, "-O",
+		   "settings set target.debug-file-search-paths %s/sysroot/usr/lib/debug",
+		   s->folder);
 	VEC_EACH(folder, s->debug_dirs)
-		add(words, "-O",
-		    path_format("settings append target.debug-file-search-paths '%s'", *folder)
-			    .text);
-	add(words, "-o",
-	    path_format("platform select remote-linux --sysroot %s/sysroot", s->folder).text);
-	add(words, "-o",
-	    path_format("settings set target.exec-search-paths %s/sysroot/.solib", s->folder).text);
-	add(words, "-o", path_format("target create %s --core %s/core", program, s->folder).text);
+		add_option(words, "-O", "settings append target.debug-file-search-paths '%s'",
+			   *folder);
+	add_option(words, "-o", "platform select remote-linux --sysroot %s/sysroot", s->folder);
+	add_option(words, "-o", "settings set target.exec-search-paths %s/sysroot/.solib",
+		   s->folder);
+	add_option(words, "-o", "target create %s --core %s/core", program, s->folder);
 }
 
 bool debugger_command(const struct debugger_setup *setup, struct strings *argv, struct err *e)
 {
 	SCOPED(buf) words = { 0 };
+
 	if (!is_plain(setup->folder))
 		return err_set(e, ERR_USAGE,
 			       "debuggers misread a path such as %s; give --scratch one of "
 			       "letters, digits and \"/._+-\"",
 			       setup->folder);
-	add(&words, setup->program, NULL);
+	add_word(&words, setup->program);
 	(is_lldb(setup->program) ? add_lldb : add_gdb)(&words, setup, find_program(setup).text);
 	for (struct span rest = buf_span(&words); rest.len > 0;)
 		if (!strings_add(argv, span_cut(&rest, '\0'), e))

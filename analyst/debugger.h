@@ -1,23 +1,22 @@
 /* The command line that starts a debugger on an extracted bundle, and runs nothing from it. */
 #pragma once
 
-#include "base/data/json.h"
-#include "base/data/vec.h"
+#include "bundle/evidence/process.h"
 
-/* Where to start it: it looks for libraries with relative names in its own folder first. */
+/* An empty folder to start in: a debugger looks there first for libraries with relative names. */
 #define DEBUGGER_START_FOLDER "start"
 
 struct debugger_setup {
-	const char *program; /* gdb or lldb, by any path, and with any suffix */
-	const char *folder;  /* holds `core` and `sysroot` */
-	const char *user_folder;
-	const json_t *evidence;
+	const char *program;	 /* gdb or lldb, by any path, and with any suffix */
+	const char *folder;	 /* holds `core` and `sysroot` */
+	const char *user_folder; /* gdb changes to it once the core is loaded; may be empty */
+	const struct module_info *main_module; /* NULL if it is not known */
 	const struct strings *debug_dirs;
 };
 
-/* Debuggers print the name and arguments in a core as they are, so this blanks what is not text. */
+/* Replaces unprintable bytes in the core's name and arguments, which debuggers print raw. */
 MUST_USE bool debugger_sanitize_core(int folder, struct err *e);
-/* Another program is ERR_USAGE. */
+/* A program other than gdb or lldb is ERR_USAGE. */
 MUST_USE bool debugger_check(const char *program, struct err *e);
 MUST_USE bool debugger_command(const struct debugger_setup *setup, struct strings *argv,
 			       struct err *e);

@@ -7,9 +7,10 @@
 
 #include "analyst/catalog.h"
 #include "analyst/remote_catalog.h"
+#include "base/data/json.h"
 #include "base/sys/clock.h"
 #include "base/sys/draft.h"
-#include "bundle/evidence.h"
+#include "bundle/evidence/schema.h"
 #include "collector/config/host_keys.h"
 
 #define EVIDENCE_MAX (256 * MIB)
@@ -24,7 +25,7 @@ void reading_release(struct reading *r)
 	remote_file_release(&r->remote);
 }
 
-/* A bundle is read in any order, so one from a pipe goes to an unnamed file first. */
+/* Reading a bundle needs seeks, so a pipe is copied to an unnamed file first. */
 static bool spool(int from, int *out, struct err *e)
 {
 	uint8_t bytes[64 * 1024];
@@ -87,12 +88,12 @@ static bool open_local(struct reading *r, const struct bundle_search *where, con
 
 	if (!locate(r, where, name, &fd, e))
 		return false;
-	/* Without the lock it may be deleted meanwhile, but what we have open stays whole. */
+	/* Without the lock retention may unlink the bundle, but the open file stays whole. */
 	ignore_result(io_lock(fd, LOCK_SH, deadline_in(LOCK_TIMEOUT), ERR_IGNORED));
 	return bundle_open(&r->bundle, &fd, e) || err_about(e, "%s", r->path.text);
 }
 
-/* With no `from`, the name is a remote's path. */
+/* `name` is a bundle on the remote `from`; or, if that is NULL, a whole remote path. */
 static bool open_remote(struct reading *r, const struct bundle_search *where, const char *from,
 			const char *name, struct err *e)
 {
@@ -125,29 +126,29 @@ bool reading_open(struct reading *r, const struct bundle_search *where, const ch
 		      ? open_remote(r, where, is_remote_path ? NULL : where->remote, name, e)
 		      : open_local(r, where, name, e)))
 		return false;
-	const char *stranger =
+	const char *untrusted =
 		trusted.len > 0 ? bundle_untrusted_signer(&r->bundle, &trusted) : NULL;
 	r->is_trusted = trusted.len > 0;
-	return !stranger || err_set(e, ERR_DAMAGED,
-				    "%s: it is signed by %s, which is not among the trusted keys",
-				    r->path.text, stranger);
+	return !untrusted || err_set(e, ERR_DAMAGED,
+				     "%s: it is signed by %s, which is not among the trusted keys",
+				     r->path.text, untrusted);
 }
 
 static bool explain_absence(const struct bundle *b, enum part_id id, struct err *e)
 {
 	const char *name = part_name(id);
 
-	if (!json_at(json_at(b->label.json, "parts"), name))
-		return err_set(
-			e, ENOENT, "it was captured without a %s part (%s)", name,
-			json_text_or(b->label.json, "degraded", "there was nothing to put in it"));
+	if (!b->label.says.parts.of[id].header_blake2b)
+		return err_set(e, ENOENT, "it was captured without a %s part (%s)", name,
+			       NAME_OR(degraded, b->label.says.degraded,
+				       "there was nothing to put in it"));
 	VEC_EACH(record, &b->custody)
-		if (!json_at(json_at(record->json, "parts"), name))
+		if (!record->says.parts.of[id].header_blake2b)
 			return err_set(e, ENOENT, "its %s part %s on %.10s", name,
-				       json_text_is(record->json, "type", "expire")
+				       record->says.type == CUSTODY_EXPIRE
 					       ? "expired"
 					       : "was left out when it was shared",
-				       json_text_or(record->json, "time", "?"));
+				       text_or(record->says.time, "?"));
 	return err_set(e, ENOENT, "it has no %s part", name);
 }
 
@@ -174,20 +175,58 @@ bool reading_core(struct reading *r, struct part **out, struct err *e)
 		err_set(e, ENOENT, "%s: it has no core; 'inquest show' says why", r->path.text));
 }
 
-bool reading_evidence(struct reading *r, json_t **out, struct err *e)
+/*
+ * About how much memory the typed evidence takes at worst, beside the JSON that it is read from.
+ * Any object may become the largest item that a list has, with an object for its unknown keys.
+ */
+static uint64_t typed_cost(struct span text)
+{
+	enum { UNKNOWN_KEYS_BYTES = 256 };
+	const uint64_t object_bytes =
+		MAX(sizeof(struct finding), sizeof(struct thread)) + UNKNOWN_KEYS_BYTES;
+	uint64_t cost = text.len;
+
+	for (size_t i = 0; i < text.len; i++)
+		if (text.data[i] == '{')
+			cost += object_bytes;
+		else if (text.data[i] == ',')
+			cost += 2 * sizeof(struct number);
+	return cost;
+}
+
+static bool read_evidence_text(const struct reading *r, struct part *triage, struct buf *text,
+			       struct err *e)
+{
+	if (!part_read(triage, EVIDENCE_NAME, EVIDENCE_MAX, text, e)) {
+		e->code = e->code == ENOENT ? ERR_DAMAGED : e->code;
+		return false;
+	}
+	return json_cost(buf_span(text)) + typed_cost(buf_span(text)) < r->spare_memory / 2 ||
+	       err_set(e, ENOMEM, "reading it would take more memory than is to spare");
+}
+
+bool reading_evidence(struct reading *r, struct evidence *out, struct err *e)
 {
 	SCOPED(buf) text = { 0 };
 	struct part *triage = NULL;
 
 	if (!reading_part(r, PART_TRIAGE, &triage, e))
 		return false;
-	if (part_read(triage, EVIDENCE_NAME, EVIDENCE_MAX, &text, e) &&
-	    (json_cost(buf_span(&text)) < r->spare_memory / 2 ||
-	     err_set(e, ENOMEM, "reading it would take more memory than is to spare")) &&
-	    json_parse(buf_span(&text), out, e))
-		return true;
-	e->code = e->code == ENOENT ? ERR_DAMAGED : e->code;
-	return err_about(e, "%s: evidence.json", r->path.text);
+	return (read_evidence_text(r, triage, &text, e) &&
+		evidence_parse(buf_span(&text), out, e)) ||
+	       err_about(e, "%s: " EVIDENCE_NAME, r->path.text);
+}
+
+/* BRIDGE */
+bool reading_evidence_json(struct reading *r, json_t **out, struct err *e)
+{
+	SCOPED(buf) text = { 0 };
+	struct part *triage = NULL;
+
+	if (!reading_part(r, PART_TRIAGE, &triage, e))
+		return false;
+	return (read_evidence_text(r, triage, &text, e) && json_parse(buf_span(&text), out, e)) ||
+	       err_about(e, "%s: " EVIDENCE_NAME, r->path.text);
 }
 
 bool reading_spans(struct reading *r, struct time_spans *out, struct err *e)

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "analyst/keyring.h"
+#include "bundle/evidence/evidence.h"
 #include "bundle/reader.h"
 #include "bundle/spans.h"
 #include "collector/remote/file.h"
 
-/* It points into itself, so it must not be moved once open. */
+/* A reading points into itself, so it must not be moved once it is open. */
 struct reading {
 	struct path path;
-	struct remote_file remote; /* if that is where it lies */
+	struct remote_file remote; /* used only if the bundle is on a remote */
 	struct bundle bundle;
 	bool is_trusted;       /* there is a trust list, and all signers are on it */
 	uint64_t spare_memory; /* how much more this process may use; the caller sets it */
@@ -22,9 +23,9 @@ void reading_release(struct reading *r);
 
 struct bundle_search {
 	const struct home *home;
-	const char *remote; /* if set, it takes the place of the store */
+	const char *remote; /* if set, ids are looked up there, not in the store */
 	const struct strings *trust_files;
-	struct strings *candidates; /* where a name that fits several has them listed */
+	struct strings *candidates; /* gets the matches if a name is ambiguous */
 };
 
 /*
@@ -34,16 +35,19 @@ struct bundle_search {
 MUST_USE bool reading_open(struct reading *r, const struct bundle_search *where, const char *name,
 			   struct err *e);
 
-/* Opens a part with `keys`, the first time. One that the bundle lacks is ENOENT, and says why. */
+/* Opens a part with `keys`, unless it is open. A missing part is ENOENT, with the reason. */
 MUST_USE bool reading_part(struct reading *r, enum part_id id, struct part **out, struct err *e);
-/* The memory part, if it has a core. */
+/* Opens the memory part. ENOENT unless that part has a core. */
 MUST_USE bool reading_core(struct reading *r, struct part **out, struct err *e);
-MUST_USE bool reading_evidence(struct reading *r, json_t **out, struct err *e);
+/* The evidence as it was captured. It is hostile input: see analyse_bundle. `out` is empty. */
+MUST_USE bool reading_evidence(struct reading *r, struct evidence *out, struct err *e);
+/* BRIDGE: the same as JSON, for as long as symbols_add needs that. */
+MUST_USE bool reading_evidence_json(struct reading *r, json_t **out, struct err *e);
 
-/* Those of its trace; none, if it has none. */
+/* The spans of the bundle's trace. A bundle without a trace has none. */
 MUST_USE bool reading_spans(struct reading *r, struct time_spans *out, struct err *e);
 
 static inline const char *reading_id(const struct reading *r)
 {
-	return json_text(r->bundle.label.json, "id");
+	return r->bundle.label.says.id;
 }

@@ -47,7 +47,7 @@ static bool choose_parent(const char *chosen, uint64_t bytes, uint64_t spare_mem
 	return err_set(e, ENOSPC, "its %s do not fit in memory; " ADVICE, size_phrase(bytes).text);
 }
 
-/* Of runs that were killed together with their cleaner. */
+/* Deletes the folders of earlier runs that were killed together with their cleaner. */
 static void clear_leftovers(const char *parent)
 {
 	enum { NAMES_MAX = 1 << 16, SETTLED_S = 2 };
@@ -67,7 +67,8 @@ static void clear_leftovers(const char *parent)
 	}
 }
 
-static void await_our_end(int socket, void *path)
+/* The cleaner. Its socket becomes readable when the parent ends. */
+static void remove_after_parent(int socket, void *path)
 {
 	interrupt_defer();
 	deadline_poll(socket, POLLIN, UNLIMITED);
@@ -87,8 +88,9 @@ bool scratch_open(struct scratch *s, const char *parent, uint64_t bytes, uint64_
 		return err_errno(e, "cannot make a folder in %s", folder.text);
 	return io_open(AT_FDCWD, s->path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &s->dir, e) &&
 	       io_lock(s->dir, LOCK_EX, 0, e) &&
-	       child_start(&s->cleaner,
-			   &(struct child_task){ .run = await_our_end, .context = s->path.text },
-			   e) &&
+	       child_start(
+		       &s->cleaner,
+		       &(struct child_task){ .run = remove_after_parent, .context = s->path.text },
+		       e) &&
 	       (output_check_room(s->dir, bytes, e) || err_about(e, "%s", folder.text));
 }

@@ -1,4 +1,4 @@
-/* A private folder for plaintext, which goes when we do, however we go. */
+/* A private folder for plaintext, which is deleted when this process ends, even by SIGKILL. */
 #pragma once
 
 #include "base/sys/child.h"
@@ -6,11 +6,11 @@
 
 struct scratch {
 	struct path path;
-	int dir;	      /* locked, so that a later run can tell it from one that was left */
-	struct child cleaner; /* deletes it if we are killed */
+	int dir;	      /* locked, so that a later run can tell that the folder is in use */
+	struct child cleaner; /* deletes the folder if this process is killed */
 };
 
 void scratch_release(struct scratch *s);
-/* In `parent`, or in memory if that is NULL. If `bytes` would not fit, it is ENOSPC. */
+/* Makes the folder in `parent`, or on a tmpfs if that is NULL. No room for `bytes` is ENOSPC. */
 MUST_USE bool scratch_open(struct scratch *s, const char *parent, uint64_t bytes,
 			   uint64_t spare_memory, struct err *e);

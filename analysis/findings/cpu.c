@@ -1,127 +1,143 @@
-/* Where the threads' time went during the interval. Without one there is no rate to speak of. */
-#include "analysis/findings/findings.h"
-
-#include "analysis/stack/fingerprint.h"
+/* Where the threads' time went during the interval. A capture without an interval has no rates. */
+#include "analysis/findings/add.h"
+#include "analysis/findings/finders.h"
 #include "analysis/stack/frame_text.h"
-#include "base/data/units.h"
+#include "analysis/stack/own_frames.h"
+#include "analysis/time/shares.h"
 
 #define INTERVAL_MIN (50 * MILLISECOND)
 enum { BOUND_PERCENT = 85, STARVED_PERCENT = 30, THROTTLED_PERCENT = 10 };
 
-static const json_t *thread_with(const json_t *evidence, const json_t *sample)
+static bool has_rates(const struct evidence *ev)
 {
-	JSON_EACH(thread, json_at(evidence, "threads"))
-		if (json_equal(json_at(thread, "tid"), json_at(sample, "tid")))
-			return thread;
-	return sample;
+	return number_or(ev->interval.duration_ns, 0) >= INTERVAL_MIN;
 }
 
-static const json_t *sample_with_most(const json_t *evidence, const char *key)
+static uint64_t on_cpu_ns(const struct thread_time *time)
 {
-	const json_t *most = NULL;
-
-	JSON_EACH(sample, json_at(evidence, "interval/threads"))
-		most = json_count_or(sample, key, 0) > json_count_or(most, key, 0) ? sample : most;
-	return most;
+	return number_or(time->grown.on_cpu_ns, 0);
 }
 
-static json_t *with_time(json_t *figures, const json_t *sample, uint64_t duration)
+static uint64_t runnable_ns(const struct thread_time *time)
 {
-	json_put_count(figures, "interval_ns", duration);
-	json_put_from(figures, "tid", sample);
-	json_put_from(figures, "on_cpu_ns", sample);
-	json_put_from(figures, "runnable_ns", sample);
-	return figures;
+	return number_or(time->grown.runnable_ns, 0);
 }
 
-static bool find_throttling(json_t *evidence, uint64_t duration)
-{
-	const json_t *stat = json_at(evidence, "interval/limiting_cpu");
-	const json_t *limit = json_at(evidence, "cgroup/limits/cpu");
-	const uint64_t periods = json_count_or(stat, "nr_periods", 0);
-	const uint64_t throttled = json_count_or(stat, "nr_throttled", 0);
-	const uint64_t throttled_ns = json_count_or(
-		stat, "throttled_time", json_count_or(stat, "throttled_usec", 0) * 1000);
-	/* The kernel adds up the time of all CPUs, and none is throttled outside such a period. */
-	const uint64_t share =
-		MIN(percent_of(throttled_ns, duration), percent_of(throttled, periods));
-	SCOPED(buf) host = { 0 };
-	uint64_t idle = 0;
+/* The thread that spent the most time in one way, and its share of the interval. */
+struct top_thread {
+	struct thread thread;
+	struct figures figures;
+	uint64_t percent;
+};
 
-	if (share < THROTTLED_PERCENT)
-		return false;
-	if (host_idle_percent(evidence, &idle))
-		buf_printf(&host, ", while the host was %lu%% idle", idle);
-	json_t *figures = finding_add(evidence, "cpu-throttled",
-				      "raise or lift that cgroup's CPU quota, and take another "
-				      "snapshot: this finding should be gone",
-				      "its CPU quota held it back: throttled for %lu%% of %s, in "
-				      "%lu of %lu periods%s; %s may use %.3g CPUs",
-				      share, duration_phrase(duration).text, throttled, periods,
-				      buf_text(&host), json_text_or(limit, "path", "its cgroup"),
-				      (double)json_count_or(limit, "quota_us", 0) /
-					      (double)MAX(json_count_or(limit, "period_us", 1), 1));
-	json_put_count(figures, "interval_ns", duration);
-	json_put_count(figures, "throttled_ns", throttled_ns);
-	json_put_count(figures, "throttled_percent", share);
-	json_put_count(figures, "periods", periods);
-	json_put_count(figures, "throttled_periods", throttled);
-	json_put_from_as(figures, "cgroup", limit, "path");
-	json_put_from(figures, "quota_us", limit);
-	json_put_from(figures, "period_us", limit);
-	json_put(figures, "host_idle_percent", host.len > 0 ? json_count(idle) : NULL);
-	return true;
+static struct top_thread top_thread_by(const struct evidence *ev,
+				       uint64_t (*ns_of)(const struct thread_time *))
+{
+	struct thread_time most = { 0 };
+
+	VEC_EACH(time, &ev->interval.threads)
+		if (ns_of(time) > ns_of(&most))
+			most = *time;
+	struct top_thread top = {
+		.thread = { .tid = most.tid, .name = most.name }, /* in case it has ended since */
+		.figures = { .interval_ns = ev->interval.duration_ns,
+			     .tid = number_of(most.tid),
+			     .on_cpu_ns = most.grown.on_cpu_ns,
+			     .runnable_ns = most.grown.runnable_ns },
+		.percent = percent_of(ns_of(&most), ev->interval.duration_ns.value),
+	};
+	VEC_EACH(thread, &ev->threads)
+		if (thread->tid == most.tid) {
+			top.thread = *thread;
+			break;
+		}
+	return top;
 }
 
-static void find_starvation(json_t *evidence, uint64_t duration)
+static struct figures throttling_figures(const struct evidence *ev)
 {
-	const json_t *sample = sample_with_most(evidence, "runnable_ns");
-	const uint64_t share = percent_of(json_count_or(sample, "runnable_ns", 0), duration);
+	const struct cpu_stat *stat = &ev->interval.limiting_cpu;
+	const struct cpu_limit *limit = &ev->cgroup.limits.cpu;
+	const uint64_t ns =
+		number_or(stat->throttled_time, number_or(stat->throttled_usec, 0) * 1000);
+	/* The kernel adds up the throttled time of all CPUs, so the share of periods caps it. */
+	const uint64_t percent = MIN(percent_of(ns, ev->interval.duration_ns.value),
+				     number_percent(stat->nr_throttled, stat->nr_periods));
+
+	return (struct figures){ .interval_ns = ev->interval.duration_ns,
+				 .throttled_ns = number_of(ns),
+				 .throttled_percent = number_of(percent),
+				 .periods = stat->nr_periods,
+				 .throttled_periods = stat->nr_throttled,
+				 .cgroup = limit->path,
+				 .quota_us = limit->quota_us,
+				 .period_us = limit->period_us,
+				 .host_idle_percent = host_idle_percent(&ev->interval) };
+}
+
+static void add_throttling(struct evidence *ev, const struct figures *f)
+{
+	const double cpus =
+		(double)number_or(f->quota_us, 0) / (double)MAX(number_or(f->period_us, 1), 1);
+	const struct phrase host =
+		phrase_format(", while the host was %lu%% idle", f->host_idle_percent.value);
+
+	finding_add(ev, FINDING_CPU_THROTTLED, f,
+		    "raise or lift that cgroup's CPU quota, and take another snapshot: this "
+		    "finding should be gone",
+		    "its CPU quota held it back: throttled for %lu%% of %s, in %lu of %lu "
+		    "periods%s; %s may use %.3g CPUs",
+		    f->throttled_percent.value, duration_phrase(f->interval_ns.value).text,
+		    f->throttled_periods.value, f->periods.value,
+		    f->host_idle_percent.is_known ? host.text : "",
+		    text_or(f->cgroup, "its cgroup"), cpus);
+}
+
+static void find_starvation(struct evidence *ev)
+{
+	const struct top_thread top = top_thread_by(ev, runnable_ns);
 	SCOPED(buf) who = { 0 };
 
-	if (share < STARVED_PERCENT)
+	if (top.percent < STARVED_PERCENT)
 		return;
-	thread_text(&who, thread_with(evidence, sample));
-	with_time(finding_add(evidence, "cpu-starved",
-			      "see what else runs on its CPUs, and check its affinity, cpuset and "
-			      "cpu.weight",
-			      "thread %s was ready to run but had no CPU for %lu%% of %s, and no "
-			      "quota explains it",
-			      buf_text(&who), share, duration_phrase(duration).text),
-		  sample, duration);
+	thread_text(&who, top.thread.tid, top.thread.name);
+	finding_add(ev, FINDING_CPU_STARVED, &top.figures,
+		    "see what else runs on its CPUs, and check its affinity, cpuset and cpu.weight",
+		    "thread %s was ready to run but had no CPU for %lu%% of %s, and no quota "
+		    "explains it",
+		    buf_text(&who), top.percent,
+		    duration_phrase(ev->interval.duration_ns.value).text);
 }
 
-static void find_busy_thread(json_t *evidence, uint64_t duration)
+/* A throttled thread waits for a CPU too, so starvation is a finding only without throttling. */
+void find_cpu_shortage(struct evidence *ev)
 {
-	const json_t *sample = sample_with_most(evidence, "on_cpu_ns");
-	const json_t *thread = thread_with(evidence, sample);
-	const json_t *frames = json_at(thread, "frames");
-	const uint64_t share = percent_of(json_count_or(sample, "on_cpu_ns", 0), duration);
-	SCOPED(buf) words = { 0 };
-
-	if (share < BOUND_PERCENT)
+	if (!has_rates(ev))
 		return;
-	thread_text(&words, thread);
-	buf_printf(&words, " was on a CPU for %lu%% of %s", share, duration_phrase(duration).text);
-	if (json_array_size(frames) > 0) {
-		buf_add_text(&words, "; when stopped it was in ");
-		frame_text(&words, json_array_get(frames, frames_first_own(frames, NULL)),
-			   FRAME_BRIEF);
+	const struct figures throttling = throttling_figures(ev);
+	if (throttling.throttled_percent.value >= THROTTLED_PERCENT)
+		add_throttling(ev, &throttling);
+	else
+		find_starvation(ev);
+}
+
+void find_busy_thread(struct evidence *ev)
+{
+	const struct top_thread top = top_thread_by(ev, on_cpu_ns);
+	const struct frames *frames = &top.thread.frames;
+	SCOPED(buf) text = { 0 };
+
+	if (!has_rates(ev) || top.percent < BOUND_PERCENT)
+		return;
+	thread_text(&text, top.thread.tid, top.thread.name);
+	buf_printf(&text, " was on a CPU for %lu%% of %s", top.percent,
+		   duration_phrase(ev->interval.duration_ns.value).text);
+	if (frames->len > 0) {
+		buf_add_text(&text, "; when stopped it was in ");
+		frame_text(&text, &frames->items[frames_first_own(frames)], FRAME_BRIEF);
 	}
-	with_time(finding_add(evidence, "cpu-bound",
-			      "one stack is one sample: take a few more snapshots, and see whether "
-			      "it stays there",
-			      "thread %s", buf_text(&words)),
-		  sample, duration);
-}
-
-void findings_of_cpu(json_t *evidence)
-{
-	const uint64_t duration = json_count_or(evidence, "interval/duration_ns", 0);
-
-	if (duration < INTERVAL_MIN)
-		return;
-	if (!find_throttling(evidence, duration))
-		find_starvation(evidence, duration);
-	find_busy_thread(evidence, duration);
+	finding_add(ev, FINDING_CPU_BOUND, &top.figures,
+		    "one stack is one sample: take a few more snapshots, and see whether it stays "
+		    "there",
+		    "thread %s", buf_text(&text));
 }

@@ -1,19 +1,10 @@
-/* What the evidence shows. A finding claims no more than its figures, and names a check on itself.
- */
+/* What the evidence shows. A finding claims no more than its figures, and says how to check it. */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/evidence.h"
 
-/* Sets `findings`, the likeliest cause first. Call it once the frames have their lines. */
-void findings_add(json_t *evidence);
-
-/* For the files that make them. Returns the object for the finding's figures. */
-PRINTF(4, 5)
-json_t *finding_add(json_t *evidence, const char *id, const char *next, const char *summary, ...);
-
-void findings_of_signal(json_t *evidence);
-void findings_of_locks(json_t *evidence);
-void findings_of_cpu(json_t *evidence);
-void findings_of_limits(json_t *evidence);
-void findings_of_history(json_t *evidence);
-void findings_of_trace(json_t *evidence);
+/*
+ * Replaces `ev->findings`, and puts the likeliest cause first. Call it once the frames have their
+ * lines and the trace is summarised. The evidence's arena records a failed allocation.
+ */
+void findings_derive(struct evidence *ev);

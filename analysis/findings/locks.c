@@ -1,100 +1,99 @@
 /* Threads that cannot go on: they wait for each other, or are stopped. */
-#include "analysis/findings/findings.h"
-
+#include "analysis/findings/add.h"
+#include "analysis/findings/finders.h"
 #include "analysis/stack/frame_text.h"
-#include "base/sys/io.h"
+#include "analysis/tables/lookup.h"
+#include "bundle/evidence/schema.h"
 
-enum { CYCLE_WORDS_MAX = 6, CYCLES_MAX = 8 };
+enum { STEPS_DESCRIBED_MAX = 6, CYCLES_MAX = 8 };
 
-static json_t *holder_for(const json_t *by_tid, const json_t *thread)
+/* The thread that `waiter` waits for, or NULL. */
+static const struct thread *holder_for(const struct lookup *by_tid, const struct thread *waiter)
 {
-	uint64_t tid = 0;
+	const struct number tid = waiter->waits_for.holder_tid;
 
-	return json_get_count(thread, "waits_for/holder_tid", &tid)
-		       ? json_object_get(by_tid, path_format("%lu", tid).text)
-		       : NULL;
+	return number_is_finite(tid) ? lookup_get(by_tid, INDEX_KEY(tid.value)) : NULL;
 }
 
-static void add_cycle(json_t *evidence, const json_t *by_tid, const json_t *first)
+static void add_wait_text(struct buf *out, const struct wait *wait, const struct thread *holder)
 {
-	json_auto_t *cycle = json_array();
-	SCOPED(buf) words = { 0 };
-	const json_t *thread = first;
+	if (wait->kind == WAIT_JOIN)
+		buf_add_text(out, "waits for the end of ");
+	else
+		buf_printf(out, "waits for the %s at %s, held by ",
+			   NAME_OR(wait_kind, wait->kind, "lock"),
+			   address_phrase(wait->lock, "?").text);
+	thread_text(out, holder->tid, holder->name);
+}
 
-	buf_add_text(&words, "thread ");
-	thread_text(&words, first);
+/* `first` is on a cycle, so following the holders leads back to it. */
+static void add_deadlock(struct evidence *ev, const struct lookup *by_tid,
+			 const struct thread *first)
+{
+	const struct thread *waiter = first;
+	struct figures figures = { 0 };
+	SCOPED(buf) text = { 0 };
+
+	thread_text(&text, first->tid, first->name);
 	do {
-		json_t *step = json_append_object(cycle);
-		const bool is_join = json_text_is(thread, "waits_for/kind", "join");
-		json_put_from(step, "tid", thread);
-		json_put_from(step, "name", thread);
-		json_object_update(step, json_at(thread, "waits_for"));
-		if (json_array_size(cycle) <= CYCLE_WORDS_MAX) {
-			buf_add_text(&words, thread == first ? " " : ", which ");
-			if (is_join)
-				buf_add_text(&words, "waits for the end of ");
-			else
-				buf_printf(&words, "waits for the %s at %s, held by ",
-					   json_text_or(thread, "waits_for/kind", "lock"),
-					   json_text_or(thread, "waits_for/lock", "?"));
-			thread_text(&words, holder_for(by_tid, thread));
+		const struct thread *holder = holder_for(by_tid, waiter);
+		LIST_PUSH(&ev->arena, &figures.cycle,
+			  (struct cycle_step){ waiter->tid, waiter->name, waiter->waits_for });
+		if (figures.cycle.len <= STEPS_DESCRIBED_MAX) {
+			buf_add_text(&text, waiter == first ? " " : ", which ");
+			add_wait_text(&text, &waiter->waits_for, holder);
 		}
-		thread = holder_for(by_tid, thread);
-	} while (thread != first && thread);
-	json_t *figures = finding_add(
-		evidence, "deadlock",
-		"take a second snapshot; 'inquest diff' should list the same threads as not having "
-		"moved",
-		"%s%s", buf_text(&words),
-		json_array_size(cycle) > CYCLE_WORDS_MAX ? ", and so on round a cycle" : "");
-	json_put(figures, "cycle", json_incref(cycle));
+		waiter = holder;
+	} while (waiter != first);
+	finding_add(ev, FINDING_DEADLOCK, &figures,
+		    "take a second snapshot; 'inquest diff' should list the same threads as not "
+		    "having moved",
+		    "thread %s%s", buf_text(&text),
+		    figures.cycle.len > STEPS_DESCRIBED_MAX ? ", and so on round a cycle" : "");
 }
 
-static void find_stop(json_t *evidence)
+/*
+ * A thread waits for at most one other, so one walk from each thread finds every cycle. A walk
+ * stops at a thread that was reached before: by this walk, which closes a cycle, or by an earlier
+ * one.
+ */
+void find_deadlocks(struct evidence *ev)
 {
-	const json_t *threads = json_at(evidence, "threads");
-	const bool is_traced = json_count_or(evidence, "process/tracer_pid", 0) > 0;
-	size_t stopped = 0;
+	const struct thread *const threads = ev->threads.items;
+	const struct thread **reached_from =
+		arena_alloc(&ev->arena, ev->threads.len, sizeof(const struct thread *));
+	SCOPED(lookup) by_tid = { 0 };
+	size_t cycles = 0;
 
-	JSON_EACH(thread, threads)
-		stopped += json_text_is(thread, "state", "T") ||
-			   (is_traced && json_text_is(thread, "state", "t"));
-	if (stopped == 0 || stopped < json_array_size(threads) || json_at(evidence, "signal"))
+	if (!reached_from)
 		return;
-	json_t *figures =
-		finding_add(evidence, "stopped",
-			    is_traced ? "see what its tracer is waiting for"
-				      : "send it SIGCONT, and see whether it answers again",
-			    "all its threads were stopped by %s before the capture",
-			    is_traced ? "a debugger" : "a signal such as SIGSTOP");
-	json_put_count(figures, "threads", stopped);
-	json_put_from(figures, "tracer_pid", json_at(evidence, "process"));
+	VEC_EACH(thread, &ev->threads)
+		lookup_put(&by_tid, &ev->arena, INDEX_KEY(thread->tid), thread);
+	VEC_EACH(start, &ev->threads) {
+		const struct thread *thread = holder_for(&by_tid, start);
+		for (; thread && !reached_from[thread - threads];
+		     thread = holder_for(&by_tid, thread))
+			reached_from[thread - threads] = start;
+		if (thread && reached_from[thread - threads] == start && cycles++ < CYCLES_MAX)
+			add_deadlock(ev, &by_tid, thread);
+	}
 }
 
-void findings_of_locks(json_t *evidence)
+void find_stopped_process(struct evidence *ev)
 {
-	json_auto_t *by_tid = json_object();
-	json_auto_t *walks = json_object(); /* the walk in which each thread was first reached */
-	size_t walk = 0, cycles = 0;
+	const bool is_traced = number_or(ev->process.tracer_pid, 0) > 0;
+	const struct figures figures = { .threads = number_of(ev->threads.len),
+					 .tracer_pid = ev->process.tracer_pid };
 
-	find_stop(evidence);
-
-	JSON_EACH(thread, json_at(evidence, "threads"))
-		json_object_set(by_tid, path_format("%lu", json_count_or(thread, "tid", 0)).text,
-				thread);
-	JSON_EACH(start, json_at(evidence, "threads")) {
-		walk++;
-		for (const json_t *thread = holder_for(by_tid, start);
-		     thread && cycles < CYCLES_MAX; thread = holder_for(by_tid, thread)) {
-			const struct path tid = path_format("%lu", json_count_or(thread, "tid", 0));
-			const uint64_t reached_in = json_count_or(walks, tid.text, 0);
-			if (reached_in == walk) {
-				add_cycle(evidence, by_tid, thread);
-				cycles++;
-			}
-			json_put_count(walks, tid.text, reached_in > 0 ? reached_in : walk);
-			if (reached_in > 0 || !json_at(walks, tid.text))
-				break;
-		}
-	}
+	if (ev->threads.len == 0 || evidence_has_signal(ev))
+		return;
+	VEC_EACH(thread, &ev->threads)
+		if (thread->state != THREAD_STOPPED &&
+		    !(is_traced && thread->state == THREAD_TRACED))
+			return;
+	finding_add(ev, FINDING_STOPPED, &figures,
+		    is_traced ? "see what its tracer is waiting for"
+			      : "send it SIGCONT, and see whether it answers again",
+		    "all its threads were stopped by %s before the capture",
+		    is_traced ? "a debugger" : "a signal such as SIGSTOP");
 }

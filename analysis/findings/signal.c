@@ -1,36 +1,43 @@
 /* Why the process died. */
-#include "analysis/findings/findings.h"
+#include <signal.h>
 
-#include "analysis/stack/fingerprint.h"
+#include "analysis/findings/add.h"
+#include "analysis/findings/finders.h"
 #include "analysis/stack/frame_text.h"
-#include "bundle/evidence.h"
+#include "analysis/stack/own_frames.h"
 
-struct death {
-	json_t *evidence;
-	const json_t *signal;
-	const json_t *fault; /* the first signal, if a handler raised another */
-	const json_t *frames;
-	size_t faulting;   /* the frame that the fault interrupted */
-	const char *place; /* the first of the program's own, in words */
+struct crash {
+	const struct fault *fault; /* the first signal, if its handler raised another */
+	const struct frames *frames;
+	const char *place;	/* the program's innermost frame as text; empty if there is none */
+	struct figures figures; /* those that every finding about a fault has */
 };
 
-static json_t *with_fault(json_t *figures, const struct death *d)
+static bool is_signal(const struct fault *fault, unsigned number)
 {
-	json_put_from_as(figures, "signal", d->fault, "name");
-	json_put_from(figures, "address", d->fault);
-	json_put_from(figures, "tid", d->signal);
-	return figures;
+	return number_equal(fault->number, number_of(number));
 }
 
-static bool has_frame(const json_t *frames, const char *function)
+/* The subject of a sentence about the crash. */
+static const char *subject_of(const struct crash *c)
 {
-	JSON_EACH(frame, frames)
-		if (span_starts(span_of(json_text(frame, "function")), function))
+	return *c->place ? c->place : "it";
+}
+
+static struct phrase fault_address_phrase(const struct fault *fault)
+{
+	return address_phrase(fault->address, "an address far from every mapping");
+}
+
+static bool has_frame_with_prefix(const struct frames *frames, const char *prefix)
+{
+	VEC_EACH(frame, frames)
+		if (span_starts(span_of(frame->function), prefix))
 			return true;
 	return false;
 }
 
-static bool is_throwing(const json_t *frames)
+static bool is_throwing(const struct frames *frames)
 {
 	static const char *const throwers[] = {
 		"__cxa_throw", "__cxa_rethrow", "std::rethrow_exception",
@@ -38,182 +45,192 @@ static bool is_throwing(const json_t *frames)
 	};
 
 	ARRAY_EACH(name, throwers)
-		if (has_frame(frames, *name))
+		if (has_frame_with_prefix(frames, *name))
 			return true;
 	return false;
 }
 
-/* Go turns a fault into a panic, and calls this for one in the first page alone. */
-static bool is_nil_panic(const json_t *frames)
+/* Go turns a fault into a panic. It calls panicmem only for a fault in the first page. */
+static bool is_nil_panic(const struct frames *frames)
 {
-	JSON_EACH(frame, frames)
-		if (json_text_is(frame, "function", "runtime.panicmem"))
+	VEC_EACH(frame, frames)
+		if (text_equal(frame->function, "runtime.panicmem"))
 			return true;
 	return false;
 }
 
-static bool is_outside_code(const json_t *frame)
+static bool is_outside_code(const struct frame *frame)
 {
-	return json_is_true(json_at(frame, "outside_code")) || json_text_is(frame, "pc", "0x0");
+	return frame && (frame->outside_code || (frame->pc.is_known && frame->pc.value == 0));
 }
 
-static void find_overflow(const struct death *d)
+/* The index of the frame that faulted: the innermost, unless a signal handler ran on top of it. */
+static size_t faulting_frame(const struct evidence *ev, const struct crash *c)
 {
-	const json_t *deepest = NULL;
+	size_t faulting = 0;
 
-	JSON_EACH(frame, d->frames)
-		if (json_count_or(frame, "recursion/times", 0) >
-		    json_count_or(deepest, "recursion/times", 0))
-			deepest = frame;
-	json_t *figures =
-		deepest ? finding_add(d->evidence, "stack-overflow",
-				      "in 'inquest debug', look at the arguments of the repeating "
-				      "frames for a missing base case or a cycle",
-				      "the stack ran out, with %s recursing at least %lu times",
-				      json_text_or(deepest, "function", "a function"),
-				      json_count_or(deepest, "recursion/times", 0))
-			: finding_add(d->evidence, "stack-overflow",
-				      "in 'inquest debug', look for a large local array or alloca "
-				      "in the top frames",
-				      "the stack ran out in %s", d->place);
-	json_put_from_as(with_fault(figures, d), "recursion", deepest, "recursion");
-	json_put_from_as(figures, "stack_limit_bytes", d->evidence,
-			 "process/limits/stack_bytes/soft");
+	for (size_t i = 0; c->fault == &ev->signal.original && i < c->frames->len; i++)
+		if (c->frames->items[i].interrupted)
+			faulting = i;
+	return faulting;
 }
 
-static void find_bad_access(const struct death *d)
+static void add_stack_overflow(struct evidence *ev, const struct crash *c)
 {
-	const bool is_null = json_text_is(d->fault, "address_kind", "null");
-	/* A return to an impossible address faults on the return itself, and names no address. */
-	const bool is_bad_return = !json_at(d->fault, "address_kind") &&
-				   is_outside_code(json_array_get(d->frames, d->faulting + 1));
-	const char *address =
-		json_text_or(d->fault, "address", "an address far from every mapping");
+	struct figures figures = c->figures;
+	const char *recursing = NULL;
 
-	if (is_bad_return || json_is_true(json_at(d->fault, "address_is_pc")) ||
-	    is_outside_code(json_array_get(d->frames, d->faulting)))
-		with_fault(finding_add(d->evidence, "bad-jump",
-				       "in 'inquest debug', check the function pointer that was "
-				       "called, or the buffers beneath the return address",
-				       "it %s %s, where there is no code%s%s",
-				       is_bad_return ? "returned to" : "jumped to",
-				       is_bad_return ? "an address" : address,
-				       *d->place ? ", from " : "", d->place),
-			   d);
-	else if (is_null)
-		with_fault(finding_add(d->evidence, "null-dereference",
-				       "in 'inquest debug', print the pointers on that line; the "
-				       "address is the offset of the field",
-				       "%s used a null pointer (address %s)",
-				       *d->place ? d->place : "it", address),
-			   d);
-	else if (json_text_is(d->fault, "address_kind", "stack-guard"))
-		find_overflow(d);
+	figures.stack_limit_bytes = ev->process.limits.of[LIMIT_STACK].soft;
+	VEC_EACH(frame, c->frames)
+		if (number_or(frame->recursion.times, 0) > figures.recursion.times.value) {
+			figures.recursion = frame->recursion;
+			recursing = text_or(frame->function, "a function");
+		}
+	if (recursing)
+		finding_add(ev, FINDING_STACK_OVERFLOW, &figures,
+			    "in 'inquest debug', look at the arguments of the repeating frames for "
+			    "a missing base case or a cycle",
+			    "the stack ran out, with %s recursing at least %lu times", recursing,
+			    figures.recursion.times.value);
 	else
-		with_fault(finding_add(d->evidence, "bad-access",
-				       json_text_is(d->fault, "name", "SIGBUS")
-					       ? "check whether the mapped file was truncated, or "
-						 "its file system full"
-					       : "in 'inquest debug', find which pointer held it; "
-						 "a sanitizer build would show where it went bad",
-				       "%s could not access %s%s%s", *d->place ? d->place : "it",
-				       address, json_at(d->fault, "mapping") ? ", in " : "",
-				       json_text_or(d->fault, "mapping/path", "")),
-			   d);
+		finding_add(ev, FINDING_STACK_OVERFLOW, &figures,
+			    "in 'inquest debug', look for a large local array or alloca in the top "
+			    "frames",
+			    "the stack ran out in %s", c->place);
 }
 
-static void find_abort(const struct death *d)
+static void add_bad_jump(struct evidence *ev, const struct crash *c, bool is_return)
 {
-	const char *message = json_text(d->signal, "abort_message");
+	finding_add(ev, FINDING_BAD_JUMP, &c->figures,
+		    "in 'inquest debug', check the function pointer that was called, or the "
+		    "buffers beneath the return address",
+		    "it %s %s, where there is no code%s%s", is_return ? "returned to" : "jumped to",
+		    is_return ? "an address" : fault_address_phrase(c->fault).text,
+		    *c->place ? ", from " : "", c->place);
+}
 
-	if (has_frame(d->frames, "__cxa_pure_virtual"))
+static void add_null_dereference(struct evidence *ev, const struct crash *c)
+{
+	finding_add(ev, FINDING_NULL_DEREFERENCE, &c->figures,
+		    "in 'inquest debug', print the pointers on that line; the address is the "
+		    "offset of the field",
+		    "%s used a null pointer (address %s)", subject_of(c),
+		    fault_address_phrase(c->fault).text);
+}
+
+static void add_bad_access(struct evidence *ev, const struct crash *c)
+{
+	const struct fault_mapping *mapping = &c->fault->mapping;
+
+	finding_add(ev, FINDING_BAD_ACCESS, &c->figures,
+		    is_signal(c->fault, SIGBUS)
+			    ? "check whether the mapped file was truncated, or its file system full"
+			    : "in 'inquest debug', find which pointer held it; a sanitizer build "
+			      "would show where it went bad",
+		    "%s could not access %s%s%s", subject_of(c),
+		    fault_address_phrase(c->fault).text,
+		    mapping->path || mapping->access ? ", in " : "", text_or(mapping->path, ""));
+}
+
+static void explain_memory_fault(struct evidence *ev, const struct crash *c)
+{
+	const size_t faulting = faulting_frame(ev, c);
+	/* A return to a non-canonical address faults on the return itself, and names no address. */
+	const bool is_bad_return = c->fault->address_kind == ADDRESS_UNKNOWN &&
+				   is_outside_code(frame_at(c->frames, faulting + 1));
+
+	if (is_bad_return || c->fault->address_is_pc ||
+	    is_outside_code(frame_at(c->frames, faulting)))
+		add_bad_jump(ev, c, is_bad_return);
+	else if (c->fault->address_kind == ADDRESS_NULL)
+		add_null_dereference(ev, c);
+	else if (c->fault->address_kind == ADDRESS_STACK_GUARD)
+		add_stack_overflow(ev, c);
+	else
+		add_bad_access(ev, c);
+}
+
+static void add_abort(struct evidence *ev, const struct crash *c)
+{
+	const char *message = ev->signal.abort_message;
+	struct figures figures = c->figures;
+
+	figures.abort_message = message;
+	if (has_frame_with_prefix(c->frames, "__cxa_pure_virtual"))
 		message = "a pure virtual function was called";
-	else if (!message && has_frame(d->frames, "std::terminate"))
+	else if (!message && has_frame_with_prefix(c->frames, "std::terminate"))
 		message = "std::terminate was called";
-	if (is_throwing(d->frames))
-		with_fault(finding_add(d->evidence, "uncaught-exception",
-				       "its what() went to standard error, whose tail is in the "
-				       "memory part if that was a file",
-				       "a C++ exception%s%s was not caught",
-				       *d->place ? " from " : "", d->place),
-			   d);
+	finding_add(
+		ev, FINDING_ABORT, &figures,
+		message ? "the message names the check that failed; see the frames beneath abort"
+			: "see what it last wrote to standard error, and the frames beneath abort",
+		"it aborted itself%s%s%s%s", *c->place ? " in " : "", c->place, message ? ": " : "",
+		text_or(message, ""));
+}
+
+static void explain_abort(struct evidence *ev, const struct crash *c)
+{
+	if (is_nil_panic(c->frames))
+		finding_add(ev, FINDING_NULL_DEREFERENCE, &c->figures,
+			    "the panic's message and address went to standard error, whose tail is "
+			    "in the memory part if that was a file",
+			    "%s used a nil pointer, and Go's runtime aborted", subject_of(c));
+	else if (is_throwing(c->frames))
+		finding_add(ev, FINDING_UNCAUGHT_EXCEPTION, &c->figures,
+			    "its what() went to standard error, whose tail is in the memory part "
+			    "if that was a file",
+			    "a C++ exception%s%s was not caught", *c->place ? " from " : "",
+			    c->place);
 	else
-		json_put_from(
-			with_fault(finding_add(d->evidence, "abort",
-					       message ? "the message names the check that failed; "
-							 "see the frames beneath abort"
-						       : "see what it last wrote to standard "
-							 "error, and the frames beneath abort",
-					       "it aborted itself%s%s%s%s", *d->place ? " in " : "",
-					       d->place, message ? ": " : "",
-					       message ? message : ""),
-				   d),
-			"abort_message", d->signal);
+		add_abort(ev, c);
 }
 
-static void find_nil_panic(const struct death *d)
+static void add_killed_by_signal(struct evidence *ev)
 {
-	with_fault(finding_add(d->evidence, "null-dereference",
-			       "the panic's message and address went to standard error, whose tail "
-			       "is in the memory part if that was a file",
-			       "%s used a nil pointer, and Go's runtime aborted",
-			       *d->place ? d->place : "it"),
-		   d);
-}
+	const struct signal_info *signal = &ev->signal;
+	const struct figures figures = { .signal = signal->fatal.name,
+					 .sender_pid = signal->sender_pid,
+					 .sender_uid = signal->sender_uid,
+					 .sender_name = signal->sender_name };
+	SCOPED(buf) sender = { 0 };
 
-static void find_sender(const struct death *d, uint64_t sender)
-{
-	const char *name = json_text(d->signal, "sender_name");
-	SCOPED(buf) who = { 0 };
-
-	if (sender == 0)
-		buf_add_text(&who, "a process outside its PID namespace");
+	if (signal->sender_pid.value == 0)
+		buf_add_text(&sender, "a process outside its PID namespace");
+	else if (signal->sender_name)
+		buf_printf(&sender, "%s (pid %lu)", signal->sender_name, signal->sender_pid.value);
 	else
-		buf_printf(&who, name ? "%s (pid %lu)" : "%spid %lu", name ? name : "", sender);
-	json_t *figures = finding_add(d->evidence, "killed-by-signal",
-				      "ask why it was sent: a watchdog or a health check does this "
-				      "to a process that seems stuck, and the stacks show where",
-				      "%s was sent to it by %s, with uid %lu",
-				      json_text_or(d->signal, "name", "a signal"), buf_text(&who),
-				      json_count_or(d->signal, "sender_uid", 0));
-	json_put_from_as(figures, "signal", d->signal, "name");
-	json_put_from(figures, "sender_pid", d->signal);
-	json_put_from(figures, "sender_uid", d->signal);
-	json_put_from(figures, "sender_name", d->signal);
+		buf_printf(&sender, "pid %lu", signal->sender_pid.value);
+	finding_add(ev, FINDING_KILLED_BY_SIGNAL, &figures,
+		    "ask why it was sent: a watchdog or a health check does this to a process that "
+		    "seems stuck, and the stacks show where",
+		    "%s was sent to it by %s, with uid %lu",
+		    text_or(signal->fatal.name, "a signal"), buf_text(&sender),
+		    number_or(signal->sender_uid, 0));
 }
 
-void findings_of_signal(json_t *evidence)
+void find_cause_of_death(struct evidence *ev)
 {
-	const json_t *signal = json_at(evidence, "signal");
-	const json_t *original = json_at(signal, "original");
-	struct death d = { evidence,
-			   signal,
-			   original ? original : signal,
-			   json_at(json_array_get(json_at(evidence, "threads"), 0), "frames"),
-			   0,
-			   "" };
+	const struct signal_info *signal = &ev->signal;
+	const struct fault *fault = signal_first_fault(signal);
+	const struct frame *own = frame_at(crash_frames(ev), crash_first_own(ev));
+	const bool was_sent = fault == &signal->fatal && number_is_finite(signal->sender_pid);
 	SCOPED(buf) place = { 0 };
-	uint64_t sender = 0;
 
-	if (!json_at(signal, "code"))
+	/* Without its siginfo, a fault cannot be told from a signal that was sent. */
+	if (!signal->code.is_known)
 		return;
-	for (size_t i = 0; original && i < json_array_size(d.frames); i++)
-		d.faulting = json_is_true(json_at(json_array_get(d.frames, i), "interrupted"))
-				     ? i
-				     : d.faulting;
-	const json_t *culprit = json_array_get(d.frames, frames_first_own(d.frames, signal));
-	if (json_text(culprit, "module"))
-		frame_text(&place, culprit, FRAME_BRIEF);
-	d.place = buf_text(&place);
-
-	const bool was_sent = !original && json_get_count(signal, "sender_pid", &sender);
-	if (was_sent && sender != evidence_inner_pid(evidence))
-		find_sender(&d, sender);
-	else if (json_text_is(d.fault, "name", "SIGABRT") && is_nil_panic(d.frames))
-		find_nil_panic(&d);
-	else if (json_text_is(d.fault, "name", "SIGABRT"))
-		find_abort(&d);
-	else if (!was_sent && (json_text_is(d.fault, "name", "SIGSEGV") ||
-			       json_text_is(d.fault, "name", "SIGBUS")))
-		find_bad_access(&d);
+	if (own && own->module)
+		frame_text(&place, own, FRAME_BRIEF);
+	const struct crash c = {
+		.fault = fault,
+		.frames = crash_frames(ev),
+		.place = buf_text(&place),
+		.figures = { .signal = fault->name, .address = fault->address, .tid = signal->tid },
+	};
+	if (was_sent && signal->sender_pid.value != process_inner_pid(&ev->process))
+		add_killed_by_signal(ev);
+	else if (is_signal(fault, SIGABRT))
+		explain_abort(ev, &c);
+	else if (!was_sent && (is_signal(fault, SIGSEGV) || is_signal(fault, SIGBUS)))
+		explain_memory_fault(ev, &c);
 }

@@ -1,53 +1,56 @@
 /* The single longest delays in a trace, which totals hide. */
-#include "analysis/findings/findings.h"
-
-#include "analysis/stack/frame_text.h"
-#include "base/data/units.h"
+#include "analysis/findings/add.h"
+#include "analysis/findings/finders.h"
+#include "analysis/time/shares.h"
 
 #define SLOW_CALL (100 * MILLISECOND)
 #define LONG_WAIT (50 * MILLISECOND)
 
-static void find_slow_call(json_t *evidence)
+/* NULL unless the longest episode took at least `min_ns`. */
+static const struct episode *longest_of(const struct episodes *all, uint64_t min_ns)
 {
-	json_t *call = json_array_get(json_at(evidence, "trace/slowest_calls"), 0);
-	const uint64_t ns = json_count_or(call, "duration_ns", 0);
-
-	if (ns >= SLOW_CALL)
-		json_object_update(
-			finding_add(evidence, "slow-call",
-				    "its arguments are in the memory part's trace/arguments; "
-				    "'inquest timeline' shows what else went on meanwhile",
-				    "one %s in thread %lu took %s",
-				    json_text_or(call, "name", "call"),
-				    json_count_or(call, "tid", 0), duration_phrase(ns).text),
-			call);
+	return all->len > 0 && all->items[0].duration_ns >= min_ns ? &all->items[0] : NULL;
 }
 
-static void find_long_wait(json_t *evidence)
+static struct figures figures_of(const struct episode *episode)
 {
-	json_t *wait = json_array_get(json_at(evidence, "trace/longest_waits"), 0);
-	const json_t *operation = json_array_get(json_at(evidence, "trace/operations"), 0);
-	const uint64_t ns = json_count_or(wait, "duration_ns", 0);
-	SCOPED(buf) more = { 0 };
+	return (struct figures){ .tid = number_of(episode->tid),
+				 .start_monotonic_ns = number_of(episode->start_monotonic_ns),
+				 .duration_ns = number_of(episode->duration_ns),
+				 .name = episode->name,
+				 .error = episode->error,
+				 .woken_by = episode->woken_by };
+}
 
-	if (ns < LONG_WAIT)
+void find_slow_call(struct evidence *ev)
+{
+	const struct episode *call = longest_of(&ev->trace.slowest_calls, SLOW_CALL);
+
+	if (!call)
 		return;
-	if (json_at(operation, "runnable_ns"))
-		buf_printf(&more, "; such waits were %lu%% of the slowest operation",
-			   percent_of(json_count_or(operation, "runnable_ns", 0),
-				      json_count_or(operation, "duration_ns", 0)));
-	json_object_update(
-		finding_add(evidence, "cpu-wait",
-			    "a quota stops a whole cgroup until its next period; without "
-			    "throttling, see what else runs on its CPUs",
-			    "thread %lu was ready to run, and had no CPU, for %s at a stretch%s",
-			    json_count_or(wait, "tid", 0), duration_phrase(ns).text,
-			    buf_text(&more)),
-		wait);
+	const struct figures figures = figures_of(call);
+	finding_add(ev, FINDING_SLOW_CALL, &figures,
+		    "its arguments are in the memory part's trace/arguments; 'inquest timeline' "
+		    "shows what else went on meanwhile",
+		    "one %s in thread %lu took %s", text_or(call->name, "call"), call->tid,
+		    duration_phrase(call->duration_ns).text);
 }
 
-void findings_of_trace(json_t *evidence)
+void find_long_cpu_wait(struct evidence *ev)
 {
-	find_long_wait(evidence);
-	find_slow_call(evidence);
+	const struct episode *wait = longest_of(&ev->trace.longest_waits, LONG_WAIT);
+	const struct episode *operation = longest_of(&ev->trace.operations, 0);
+	SCOPED(buf) effect = { 0 };
+
+	if (!wait)
+		return;
+	if (operation && operation->time.runnable_ns.is_known)
+		buf_printf(&effect, "; such waits were %lu%% of the slowest operation",
+			   percent_of(operation->time.runnable_ns.value, operation->duration_ns));
+	const struct figures figures = figures_of(wait);
+	finding_add(ev, FINDING_CPU_WAIT, &figures,
+		    "a quota stops a whole cgroup until its next period; without throttling, see "
+		    "what else runs on its CPUs",
+		    "thread %lu was ready to run, and had no CPU, for %s at a stretch%s", wait->tid,
+		    duration_phrase(wait->duration_ns).text, buf_text(&effect));
 }

@@ -1,50 +1,83 @@
 #include "analysis/report/flame.h"
 
 #include "analysis/report/html.h"
-#include "analysis/stack/frame_text.h"
 #include "analysis/time/profile.h"
+#include "analysis/time/shares.h"
 
 /* Browsers stop nesting at a few hundred elements, and a box under a pixel wide says nothing. */
 enum { DEPTH_MAX = 80, NARROWEST_SHARE = 500 };
 
-static json_t *make_tree(const json_t *evidence)
-{
-	json_auto_t *folded = profile_folded(evidence);
-	json_t *root = json_object();
-	const char *stack = NULL;
-	json_t *count = NULL;
+/* One function, as reached by one path of calls. */
+struct call_node {
+	const char *name;
+	uint64_t samples;
+	LIST(struct call_node *) callees;
+};
 
-	json_object_foreach(folded, stack, count) {
-		struct span rest = span_of(stack);
-		json_t *node = root;
-		for (size_t depth = 0; node; depth++) {
-			json_add_count(node, "samples", (uint64_t)json_integer_value(count));
-			SCOPED_FREE char *name = rest.len > 0 && depth < DEPTH_MAX
-							 ? span_dup(span_cut(&rest, ';'))
-							 : NULL;
-			node = name ? json_child(json_child(node, "callees"), name) : NULL;
-		}
+struct call_tree {
+	struct call_node root;
+	struct index edges; /* keyed by the caller's node and the callee's name */
+	LIST(struct call_node *) callee_of_edge;
+	struct arena arena;
+};
+
+static void call_tree_release(struct call_tree *tree)
+{
+	index_release(&tree->edges);
+	arena_release(&tree->arena);
+}
+
+/* The node of a callee, which is added if need be. NULL if memory runs out. */
+static struct call_node *callee_of(struct call_tree *tree, struct call_node *caller,
+				   struct span name)
+{
+	struct arena *arena = &tree->arena;
+	SCOPED(buf) key = { 0 };
+	size_t edge = 0;
+
+	buf_add_le(&key, (uintptr_t)caller, sizeof(uintptr_t));
+	buf_add(&key, name);
+	if (arena->failed || key.failed || !index_add(&tree->edges, buf_span(&key), &edge)) {
+		arena->failed = true;
+		return NULL;
 	}
-	return root;
+	if (edge < tree->callee_of_edge.len)
+		return tree->callee_of_edge.items[edge];
+	struct call_node *callee = arena_alloc(arena, 1, sizeof *callee);
+	if (!callee)
+		return NULL;
+	callee->name = arena_string(arena, name);
+	LIST_PUSH(arena, &tree->callee_of_edge, callee);
+	LIST_PUSH(arena, &caller->callees, callee);
+	return callee;
+}
+
+static void add_stack(struct call_tree *tree, const struct tally_entry *folded)
+{
+	struct span names = span_of(folded->name);
+	struct call_node *node = &tree->root;
+
+	for (size_t depth = 0; node; depth++) {
+		node->samples = add_capped(node->samples, folded->count);
+		if (names.len == 0 || depth == DEPTH_MAX)
+			break;
+		node = callee_of(tree, node, span_cut(&names, ';'));
+	}
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_MAX
-static void add_callees(struct buf *page, const json_t *node, uint64_t total)
+static void add_callees(struct buf *page, const struct call_node *caller, uint64_t total)
 {
-	const char *name = NULL;
-	json_t *callee = NULL;
-
 	buf_add_text(page, "<div class=\"callees\">");
-	json_object_foreach(json_at(node, "callees"), name, callee) {
-		const uint64_t samples = json_count_or(callee, "samples", 0);
-		if (samples <= total / NARROWEST_SHARE)
+	VEC_EACH(each, &caller->callees) {
+		const struct call_node *callee = *each;
+		if (callee->samples <= total / NARROWEST_SHARE)
 			continue;
 		buf_printf(page, "<div style=\"width:%.2f%%\"><b title=\"",
-			   100 * (double)samples /
-				   (double)MAX(json_count_or(node, "samples", 1), 1));
-		html_text(page, name);
-		buf_printf(page, ": %lu%%\">", percent_of(samples, total));
-		html_text(page, name);
+			   100 * (double)callee->samples / (double)caller->samples);
+		html_text(page, callee->name);
+		buf_printf(page, ": %lu%%\">", percent_of(callee->samples, total));
+		html_text(page, callee->name);
 		buf_add_text(page, "</b>");
 		add_callees(page, callee, total);
 		buf_add_text(page, "</div>");
@@ -52,13 +85,18 @@ static void add_callees(struct buf *page, const json_t *node, uint64_t total)
 	buf_add_text(page, "</div>");
 }
 
-void report_add_flame_graph(struct buf *page, const json_t *evidence)
+void report_add_flame_graph(struct buf *page, const struct profile *profile)
 {
-	json_auto_t *root = make_tree(evidence);
+	SCOPED(call_tree) tree = { 0 };
+	SCOPED(tally) folded = { 0 };
 
-	if (!json_at(root, "callees"))
+	profile_fold(profile, &tree.arena, &folded);
+	VEC_EACH(stack, &folded)
+		add_stack(&tree, stack);
+	page->failed = page->failed || tree.arena.failed;
+	if (tree.root.callees.len == 0)
 		return;
 	buf_add_text(page, "\n<h2>Flame graph</h2><div class=\"flame\">");
-	add_callees(page, root, json_count_or(root, "samples", 0));
+	add_callees(page, &tree.root, tree.root.samples);
 	buf_add_text(page, "</div>");
 }

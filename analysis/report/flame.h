@@ -1,6 +1,6 @@
 /* A profile as a flame graph, with the callers on top. */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/evidence.h"
 
-void report_add_flame_graph(struct buf *page, const json_t *evidence);
+void report_add_flame_graph(struct buf *page, const struct profile *profile);

@@ -20,27 +20,24 @@ static void add_plot(struct buf *page, const struct series *s)
 	buf_add_text(page, "\"/></svg></td>");
 }
 
-void report_add_history(struct buf *page, const json_t *evidence)
+void report_add_history(struct buf *page, const struct evidence *ev)
 {
-	if (!json_at(evidence, "history"))
+	if (!ev->history.target)
 		return;
 	html_table(page, "Before the capture",
 		   "Metric|From zero to its maximum|>Samples|>Over|>Min|>Mean|>Max|>Std. dev.");
 	for (enum metric m = 0; m < METRIC_COUNT; m++) {
 		SCOPED(series) s = { 0 };
-		if (!series_read(evidence, m, &s))
+		if (!series_read(ev, m, &s))
 			continue;
 		const double figures[] = { s.min, s.mean, s.max, s.deviation };
-		buf_add_text(page, "\n<tr>");
+		buf_add_text(page, HTML_ROW);
 		html_element(page, "th", "%s", metric_of(m)->title);
 		add_plot(page, &s);
 		html_element(page, HTML_NUMBER, "%zu", s.len);
-		html_element(
-			page, HTML_NUMBER, "%s",
-			duration_phrase((uint64_t)(MAX(-s.items[0].seconds, 0) * (double)SECOND))
-				.text);
+		html_element(page, HTML_NUMBER, "%s", seconds_phrase(-s.items[0].seconds).text);
 		ARRAY_EACH(figure, figures)
 			html_element(page, HTML_NUMBER, "%s", metric_phrase(m, *figure).text);
 	}
-	buf_add_text(page, "</table>");
+	buf_add_text(page, HTML_TABLE_END);
 }

@@ -1,6 +1,6 @@
 /* The flight recorder's samples, plotted. */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/evidence.h"
 
-void report_add_history(struct buf *page, const json_t *evidence);
+void report_add_history(struct buf *page, const struct evidence *ev);

@@ -67,6 +67,12 @@ void html_element(struct buf *page, const char *tag, const char *format, ...)
 	buf_printf(page, "</%.*s>", (int)strcspn(tag, " "), tag);
 }
 
+void html_line(struct buf *page, struct span line)
+{
+	html_element(page, "span", "%.*s", SPAN_ARG(line));
+	buf_add_byte(page, '\n');
+}
+
 void html_begin(struct buf *page, const char *title)
 {
 	buf_add_text(page, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"

@@ -1,7 +1,10 @@
-/* One self-contained page for the incident ticket. It holds nothing of the memory part. */
+/* One self-contained page for the incident ticket. The page holds nothing of the memory part. */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/evidence.h"
 
-/* `evidence` is as for summary_rows; `maps` is the text of proc/maps, and may be empty. */
-void report_format(struct buf *page, const json_t *evidence, struct span maps);
+/*
+ * The evidence has its `findings` and `bundle` set. `maps` is the text of proc/maps, and may be
+ * empty. `page` records a failed allocation.
+ */
+void report_format(struct buf *page, const struct evidence *ev, struct span maps);

@@ -1,168 +1,116 @@
+/*
+ * Stores count crashes by these hashes, so the hashed text must never change under the prefix "1:".
+ * That text has the process's bytes in the escaped form of text.h.
+ */
 #include "analysis/stack/fingerprint.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/stack/frame_text.h"
+#include "analysis/stack/own_frames.h"
+#include "base/data/text.h"
 #include "base/sys/io.h"
 #include "bundle/hash.h"
 
-enum { TOP_FRAMES = 5, ENDLESS = 100 };
+enum {
+	TOP_FRAMES = 5,
+	RECURSION_DEPTH_MAX = 4 * TOP_FRAMES, /* how far down the stack a recursion may begin */
+	RUNAWAY_TIMES = 100,		      /* a shorter recursion is taken to be intended */
+};
 
-/* "libc" for /lib/libc.so.6 and /lib/libc-2.28.so alike. */
-static struct span module_stem(const json_t *frame)
+static void add_line(struct buf *out, const char *text)
 {
-	struct span name = span_of(path_name(json_text_or(frame, "module", "?")));
-	if (!span_has(name, ".so"))
-		return name;
-	struct span stem = span_cut(&name, '.');
-	struct span before = stem;
-	return span_only(span_cut_last(&before, '-'), "0123456789") ? before : stem;
+	text_encode(out, span_of(text));
+	buf_add_byte(out, '\n');
 }
 
-static bool starts_with_any(struct span text, const char *const *prefixes, size_t count)
+/* Drops the compiler's own suffixes, such as ".cold" and ".isra.0". */
+static struct span source_name(struct span function)
 {
-	for (size_t i = 0; i < count; i++)
-		if (span_starts(text, prefixes[i]))
-			return true;
-	return false;
+	const bool has_suffix = span_has(function, ".cold") ||
+				span_only(span_from(function, function.len - 1), "0123456789");
+
+	return has_suffix ? span_cut(&function, '.') : function;
 }
 
-static bool is_abort(const json_t *frame)
+static void add_frame(struct buf *out, const struct frame *frame)
 {
-	static const char *const names[] = { "abort",	      "raise",	     "gsignal",
-					     "__assert_fail", "__cxa_throw", "__stack_chk_fail" };
-	ARRAY_EACH(name, names)
-		if (json_text_is(frame, "function", *name))
-			return true;
-	return false;
-}
+	const struct span function = source_name(span_of(frame->function));
 
-bool frame_is_runtime(const json_t *frame)
-{
-	static const char *const modules[] = { "libc",	    "libpthread", "libstdc++", "libc++",
-					       "libc++abi", "libgcc_s",	  "[vdso]" };
-	static const char *const prefixes[] = {
-		"__pthread_kill",
-		"pthread_kill",
-		"__libc_message",
-		"malloc_printerr",
-		"__assert_fail",
-		"__fortify_fail",
-		"__restore_sigs",
-		"__kernel_",
-		"std::terminate",
-		"std::__terminate",
-		"__cxxabiv1::",
-		"__gnu_cxx::__verbose",
-		"std::panicking::",
-		"core::panicking::",
-		"rust_panic",
-		"__rust_start_panic",
-		"rust_begin_unwind",
-		"__rustc::",
-		"panic_abort::",
-		"std::sys::",
-		"std::sys_common::backtrace::",
-		"std::process::abort",
-		"core::result::unwrap_failed",
-		"core::option::expect_failed",
-		"core::option::unwrap_failed",
-		"runtime.",
-	};
-	ARRAY_EACH(module, modules)
-		if (span_is(module_stem(frame), *module))
-			return true;
-	return is_abort(frame) || span_starts(module_stem(frame), "ld-musl") ||
-	       starts_with_any(span_of(json_text(frame, "function")), prefixes,
-			       ARRAY_LEN(prefixes));
-}
-
-size_t frames_first_own(const json_t *frames, const json_t *signal)
-{
-	size_t first = 0;
-	for (size_t i = 0; i < json_array_size(frames); i++) {
-		const json_t *frame = json_array_get(frames, i);
-		if (is_abort(frame) ||
-		    (json_at(signal, "original") && json_is_true(json_at(frame, "interrupted"))))
-			first = i;
-	}
-	for (size_t i = first; i < json_array_size(frames); i++)
-		if (!frame_is_runtime(json_array_get(frames, i)) &&
-		    json_text(json_array_get(frames, i), "module"))
-			return i;
-	return first;
-}
-
-static void add_frame(struct buf *name, const json_t *frame)
-{
-	struct span function = span_of(json_text(frame, "function"));
+	/* The runtime's offsets and function variants differ from host to host. */
 	if (frame_is_runtime(frame))
-		return; /* its offsets and variants differ from host to host */
-	/* The compiler's own suffixes: ".cold", ".isra.0". */
-	if (span_has(function, ".cold") ||
-	    span_only(span_from(function, function.len - 1), "0123456789"))
-		function = span_cut(&function, '.');
-	const struct span module = module_stem(frame);
-	function = function.len > 0 ? function : span_of(json_text(frame, "offset"));
-	buf_printf(name, "%.*s!%.*s\n", SPAN_ARG(module), SPAN_ARG(function));
+		return;
+	text_encode(out, frame_module_stem(frame));
+	buf_add_byte(out, '!');
+	text_encode(out, function);
+	add_line(out, function.len > 0 ? "" : address_phrase(frame->offset, "").text);
 }
 
-/* Where an overflow strikes is chance, so it is known by the functions that recurse. */
-static bool add_recursion(struct buf *name, const json_t *frames, size_t first)
+/* The frames are sorted, since a stack can overflow at any point of the cycle. */
+static void add_cycle(struct buf *out, const struct frames *frames, size_t first)
 {
-	for (size_t at = first; at < first + 4 * (size_t)TOP_FRAMES; at++) {
-		const json_t *start = json_array_get(frames, at);
-		SCOPED(strings) members = { 0 };
-		if (json_count_or(start, "recursion/times", 0) < ENDLESS)
-			continue;
-		for (size_t i = at; i < MIN(json_array_size(frames),
-					    at + json_count_or(start, "recursion/frames", 0));
-		     i++) {
-			SCOPED(buf) member = { 0 };
-			add_frame(&member, json_array_get(frames, i));
-			ignore_result(strings_add(&members, buf_span(&member), ERR_IGNORED));
+	const uint64_t count = number_or(frames->items[first].recursion.frames, 0);
+	SCOPED(strings) lines = { 0 };
+
+	for (size_t i = first; i < frames->len && i - first < count; i++) {
+		SCOPED(buf) line = { 0 };
+		add_frame(&line, &frames->items[i]);
+		ignore_result(strings_add(&lines, buf_span(&line), ERR_IGNORED));
+	}
+	strings_sort(&lines);
+	VEC_EACH(line, &lines)
+		buf_add_text(out, *line);
+}
+
+/*
+ * Adds the frames that identify the bug to `bug`, and their exact offsets to `site`. A runaway
+ * recursion is identified by its cycle alone, since the frames above that are chance.
+ */
+static void add_stack(struct buf *bug, struct buf *site, const struct evidence *ev)
+{
+	const struct frames *frames = crash_frames(ev);
+	const size_t first = crash_first_own(ev);
+
+	for (size_t i = first; i < MIN(first + RECURSION_DEPTH_MAX, frames->len); i++)
+		if (number_or(frames->items[i].recursion.times, 0) >= RUNAWAY_TIMES) {
+			add_cycle(bug, frames, i);
+			return;
 		}
-		strings_sort(&members);
-		VEC_EACH(member, &members)
-			buf_add_text(name, *member);
-		return true;
+	for (size_t i = first; i < MIN(first + TOP_FRAMES, frames->len); i++) {
+		if (frames->items[i].module)
+			add_frame(bug, &frames->items[i]);
+		add_line(site, address_phrase(frames->items[i].offset, "").text);
 	}
-	return false;
 }
 
-struct fingerprint fingerprint_of(const json_t *evidence)
+/* One user's or service's crash loop must not make another's crash count as a repeat. */
+static void add_owner(struct buf *site, const struct evidence *ev)
 {
-	const json_t *signal = json_at(evidence, "signal");
-	const json_t *frames = json_at(json_array_get(json_at(evidence, "threads"), 0), "frames");
-	const size_t first = frames_first_own(frames, signal);
-	SCOPED(buf) name = { 0 };
-	SCOPED(buf) site = { 0 };
-	buf_printf(&name, "%s\n",
-		   json_text_or(signal, "original/name", json_text_or(signal, "name", "")));
-	const size_t bare_len = name.len;
-	const bool is_recursion = add_recursion(&name, frames, first);
-	for (size_t i = first;
-	     !is_recursion && i < MIN(first + TOP_FRAMES, json_array_size(frames)); i++) {
-		const json_t *frame = json_array_get(frames, i);
-		if (json_text(frame, "module"))
-			add_frame(&name, frame);
-		buf_printf(&site, "%s\n", json_text_or(frame, "offset", ""));
-	}
-	if (name.len == bare_len)
-		buf_add_text(&name,
-			     path_name(json_text_or(evidence, "process/exe",
-						    json_text_or(evidence, "process/comm", ""))));
-	/* One user's or service's crash loop must not cost another its core. */
-	buf_printf(&site, "%s%s\n%s\n%" PRIu64 "\n", buf_text(&name),
-		   json_text_or(evidence, "process/exe", ""),
-		   json_text_or(evidence, "capture/rule", ""),
-		   json_count_or(evidence, "process/uid", 0));
-	JSON_EACH(module, json_at(evidence, "modules"))
-		if (json_at(module, "main"))
-			buf_add_text(&site, json_text_or(module, "build_id", ""));
+	add_line(site, ev->process.exe);
+	add_line(site, ev->capture.rule);
+	buf_printf(site, "%" PRIu64 "\n", number_or(ev->process.uid, 0));
+	VEC_EACH(module, &ev->modules)
+		if (module->main)
+			text_encode(site, span_of(module->build_id));
+}
 
+struct fingerprint fingerprint_of(const struct evidence *ev)
+{
+	const char *program = text_or(ev->process.exe, text_or(ev->process.comm, ""));
+	SCOPED(buf) bug = { 0 };
+	SCOPED(buf) site = { 0 };
 	struct fingerprint print;
-	snprintf(print.text, sizeof print.text, "1:%.16s", hash_of(buf_span(&name)).hex);
+
+	add_line(&bug, signal_first_fault(&ev->signal)->name);
+	const size_t signal_len = bug.len;
+	add_stack(&bug, &site, ev);
+	if (bug.len == signal_len)
+		text_encode(&bug, span_of(path_name(program)));
+	buf_add(&site, buf_span(&bug));
+	add_owner(&site, ev);
+
+	snprintf(print.text, sizeof print.text, "1:%.16s", hash_of(buf_span(&bug)).hex);
 	snprintf(print.site, sizeof print.site, "%.16s", hash_of(buf_span(&site)).hex);
 	return print;
 }

@@ -2,139 +2,84 @@
 
 #include "base/sys/io.h"
 
-void frame_text(struct buf *out, const json_t *frame, enum frame_detail detail)
+struct phrase address_phrase(struct address address, const char *fallback)
 {
-	const char *function = json_text(frame, "function");
-	const char *module = json_text(frame, "module");
-	const char *file = detail == FRAME_NAME ? NULL : json_text(frame, "file");
+	return address.is_known ? phrase_format("0x%lx", address.value)
+				: phrase_format("%s", fallback);
+}
 
-	if (function)
-		buf_add_text(out, function);
-	else if (module)
-		buf_printf(out, "%s+%s", path_name(module), json_text_or(frame, "offset", "?"));
+static void add_module_offset(struct buf *out, const struct frame *frame)
+{
+	buf_printf(out, "%s+%s", path_name(frame->module), address_phrase(frame->offset, "?").text);
+}
+
+void frame_text(struct buf *out, const struct frame *frame, enum frame_detail detail)
+{
+	if (frame->function)
+		buf_add_text(out, frame->function);
+	else if (frame->module)
+		add_module_offset(out, frame);
 	else
-		buf_add_text(out, json_text_or(frame, "pc", "(an address outside any code)"));
-	if (file)
-		buf_printf(out, " (%s:%lu)", detail == FRAME_FULL ? file : path_name(file),
-			   json_count_or(frame, "line", 0));
-	if (detail == FRAME_FULL && function && module && !json_at(frame, "inlined"))
-		buf_printf(out, " in %s+%s", path_name(module), json_text_or(frame, "offset", "?"));
+		buf_add_text(out, address_phrase(frame->pc, "(an address outside any code)").text);
+	if (detail != FRAME_NAME && frame->file)
+		buf_printf(out, " (%s:%lu)",
+			   detail == FRAME_FULL ? frame->file : path_name(frame->file),
+			   number_or(frame->line, 0));
+	if (detail == FRAME_FULL && frame->function && frame->module && !frame->inlined) {
+		buf_add_text(out, " in ");
+		add_module_offset(out, frame);
+	}
 }
 
-void thread_text(struct buf *out, const json_t *thread)
+void thread_text(struct buf *out, uint64_t tid, const char *name)
 {
-	buf_printf(out, "%lu", json_count_or(thread, "tid", 0));
-	if (json_text(thread, "name"))
-		buf_printf(out, " \"%s\"", json_text(thread, "name"));
+	buf_printf(out, "%lu", tid);
+	if (name)
+		buf_printf(out, " \"%s\"", name);
 }
 
-static void end_line(struct buf *out)
+/* `line` is NULL if memory has run out, which the arena has recorded. */
+static void add_line(struct texts *lines, struct arena *arena, const char *line)
 {
-	buf_add_byte(out, 0);
+	if (line)
+		LIST_PUSH(arena, lines, line);
 }
 
-static void add_markers(struct buf *out, const json_t *frame)
+static void add_remarks(struct texts *lines, struct arena *arena, const struct frame *frame)
 {
-	if (json_at(frame, "after_gap"))
-		buf_printf(out, "    (frames are missing here)%c", 0);
-	if (json_at(frame, "interrupted"))
-		buf_printf(out, "    (a signal handler was called)%c", 0);
-	if (json_at(frame, "recursion"))
-		buf_printf(out, "    (the next %lu %s %lu times)%c",
-			   json_count_or(frame, "recursion/frames", 0),
-			   json_count_or(frame, "recursion/frames", 0) == 1 ? "call repeats"
-									    : "calls repeat",
-			   json_count_or(frame, "recursion/times", 0), 0);
+	const uint64_t calls = number_or(frame->recursion.frames, 0);
+
+	if (frame->after_gap)
+		add_line(lines, arena, "    (frames are missing here)");
+	if (frame->interrupted)
+		add_line(lines, arena, "    (a signal handler was called)");
+	if (frame->recursion.times.is_known)
+		add_line(lines, arena,
+			 arena_printf(arena, "    (the next %lu %s %lu times)", calls,
+				      calls == 1 ? "call repeats" : "calls repeat",
+				      number_or(frame->recursion.times, 0)));
 }
 
-void stack_lines(struct buf *out, const json_t *thread, size_t first, size_t limit,
-		 enum frame_detail detail)
+struct texts stack_lines(const struct thread *thread, struct stack_view view, struct arena *arena)
 {
-	const json_t *frames = json_at(thread, "frames");
-	const size_t count = json_array_size(frames);
-	const size_t end = first + MIN(limit, subtract_capped(count, first));
+	const size_t count = thread->frames.len;
+	const size_t end = view.first + MIN(view.limit, subtract_capped(count, view.first));
+	struct texts lines = { 0 };
 
-	for (size_t i = first; i < end; i++) {
-		const json_t *frame = json_array_get(frames, i);
-		add_markers(out, frame);
-		buf_printf(out, "#%-2zu ", i);
-		frame_text(out, frame, detail);
-		buf_add_text(out, json_at(frame, "inlined") ? ", inlined"
-				  : json_at(frame, "jit")   ? ", JIT"
-							    : "");
-		end_line(out);
+	for (size_t i = view.first; i < end; i++) {
+		const struct frame *frame = &thread->frames.items[i];
+		SCOPED(buf) line = { 0 };
+		buf_printf(&line, "#%-2zu ", i);
+		frame_text(&line, frame, view.detail);
+		buf_add_text(&line, frame->inlined ? ", inlined" : frame->jit ? ", JIT" : "");
+		add_remarks(&lines, arena, frame);
+		add_line(&lines, arena, arena_string(arena, buf_span(&line)));
 	}
 	if (end < count)
-		buf_printf(out, "    (%zu more)%c", count - end, 0);
+		add_line(&lines, arena, arena_printf(arena, "    (%zu more)", count - end));
 	else if (count == 0)
-		buf_printf(out, "    (no stack was taken)%c", 0);
-	else if (!json_is_true(json_at(thread, "stack_complete")))
-		buf_printf(out, "    (the stack goes on, but could not be followed)%c", 0);
-}
-
-json_t *threads_grouped(const json_t *evidence)
-{
-	json_auto_t *by_stack = json_object();
-	json_t *groups = json_array();
-
-	JSON_EACH(thread, json_at(evidence, "threads")) {
-		SCOPED(buf) key = { 0 };
-		/* The one that crashed stands alone. */
-		buf_add_text(&key, json_at(evidence, "signal") && json_array_size(groups) == 0
-					   ? "!"
-					   : "");
-		JSON_EACH(frame, json_at(thread, "frames"))
-			buf_printf(&key, "%s ", json_text_or(frame, "pc", "?"));
-		json_t *group = json_list(by_stack, buf_text(&key));
-		if (json_array_size(group) == 0)
-			json_array_append(groups, group);
-		json_array_append(group, thread);
-	}
-	return groups;
-}
-
-void group_text(struct buf *out, const json_t *group)
-{
-	enum { NAMED_MAX = 3 };
-	const size_t count = json_array_size(group);
-	const json_t *first = json_array_get(group, 0);
-
-	if (count == 1)
-		buf_add_text(out, "thread ");
-	else
-		buf_printf(out, "%zu threads: ", count);
-	for (size_t i = 0; i < MIN(count, NAMED_MAX); i++) {
-		buf_add_text(out, i > 0 ? ", " : "");
-		thread_text(out, json_array_get(group, i));
-	}
-	buf_add_text(out, count > NAMED_MAX ? ", ..." : "");
-	if (json_text_is(first, "state", "D"))
-		buf_printf(out, ", blocked in %s", json_text_or(first, "wchan", "the kernel"));
-	else if (json_text(first, "syscall"))
-		buf_printf(out, ", in %s", json_text(first, "syscall"));
-	if (json_at(first, "waits_for/holder_tid"))
-		buf_printf(out, ", waiting for thread %lu (%s)",
-			   json_count_or(first, "waits_for/holder_tid", 0),
-			   json_text_or(first, "waits_for/kind", "?"));
-}
-
-uint64_t percent_of(uint64_t part, uint64_t whole)
-{
-	return whole == 0      ? 0
-	       : part >= whole ? 100
-			       : (uint64_t)((double)part * 100 / (double)whole + 0.5);
-}
-
-bool host_idle_percent(const json_t *evidence, uint64_t *out)
-{
-	json_t *times = json_at(evidence, "interval/host_cpu_time");
-	const char *key = NULL;
-	json_t *value = NULL;
-	uint64_t total = 0;
-
-	json_object_foreach(times, key, value)
-		total += json_count_or(times, key, 0);
-	*out = percent_of(json_count_or(times, "idle_ns", 0) + json_count_or(times, "iowait_ns", 0),
-			  total);
-	return total > 0;
+		add_line(&lines, arena, "    (no stack was taken)");
+	else if (!thread->stack_complete.value)
+		add_line(&lines, arena, "    (the stack goes on, but could not be followed)");
+	return lines;
 }

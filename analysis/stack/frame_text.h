@@ -1,7 +1,8 @@
 /* Frames and threads as people read them. The text is the process's: escape it when printing. */
 #pragma once
 
-#include "base/data/json.h"
+#include "base/data/buf.h"
+#include "bundle/evidence/thread.h"
 
 enum frame_detail {
 	FRAME_NAME,  /* "parse", or "libc.so.6+0x2724a" */
@@ -9,17 +10,18 @@ enum frame_detail {
 	FRAME_FULL,  /* with the whole path, and the module */
 };
 
-void frame_text(struct buf *out, const json_t *frame, enum frame_detail detail);
-/* 4130 "worker" */
-void thread_text(struct buf *out, const json_t *thread);
-/* The lines of a stack from frame `first`, at most `limit` of them, each ending in a NUL. */
-void stack_lines(struct buf *out, const json_t *thread, size_t first, size_t limit,
-		 enum frame_detail detail);
-/* An array of arrays of the threads that have the same stack, in the order of their first. */
-json_t *threads_grouped(const json_t *evidence);
-/* "3 threads: 12 "a", 13 "b", ..., in futex" */
-void group_text(struct buf *out, const json_t *group);
+/* "0x7f00c0de", or the short text `fallback` if the address is unknown. */
+struct phrase address_phrase(struct address address, const char *fallback);
+void frame_text(struct buf *out, const struct frame *frame, enum frame_detail detail);
+/* 4130 "worker". `name` may be NULL. */
+void thread_text(struct buf *out, uint64_t tid, const char *name);
 
-/* At most 100; 0 if `whole` is. */
-uint64_t percent_of(uint64_t part, uint64_t whole);
-MUST_USE bool host_idle_percent(const json_t *evidence, uint64_t *out);
+struct stack_view {
+	size_t first, limit; /* which frames to list */
+	enum frame_detail detail;
+};
+
+#define WHOLE_STACK ((struct stack_view){ 0, SIZE_MAX, FRAME_FULL })
+
+/* A line for each frame, and for each remark on the stack. The lines belong to `arena`. */
+struct texts stack_lines(const struct thread *thread, struct stack_view view, struct arena *arena);

@@ -3,16 +3,26 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void summary_row(struct summary *s, const char *format, ...)
+void summary_release(struct summary *s)
 {
-	json_t *entry = json_append_object(s->rows);
+	arena_release(&s->arena);
+	*s = (struct summary){ 0 };
+}
+
+void summary_begin(struct summary *s, enum summary_section section, const char *label)
+{
+	s->next = (struct summary_row){ .section = section, .label = label };
+}
+
+void summary_add(struct summary *s, const char *format, ...)
+{
 	char text[1024];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof text, format, args);
 	va_end(args);
-	json_put(entry, "label", json_string(s->label));
-	json_put(entry, "text", json_encoded(text));
-	s->label = "";
+	s->next.text = arena_string(&s->arena, span_of(text));
+	LIST_PUSH(&s->arena, &s->rows, s->next);
+	s->next.label = "";
 }

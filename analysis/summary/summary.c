@@ -1,317 +1,376 @@
 #include "analysis/summary/summary.h"
 
-#include "analysis/stack/fingerprint.h"
 #include "analysis/stack/frame_text.h"
-#include "analysis/summary/rows.h"
-#include "base/data/units.h"
-#include "base/sys/io.h"
-#include "bundle/evidence.h"
-#include "bundle/evidence/metrics.h"
+#include "analysis/stack/own_frames.h"
+#include "analysis/stack/thread_groups.h"
+#include "analysis/summary/time.h"
+#include "analysis/time/shares.h"
+#include "bundle/evidence/schema.h"
 
-enum { FRAMES_SHOWN = 8, GROUPS_SHOWN = 5, CALLERS_SHOWN = 3, GAPS_SHOWN = 4, LINES_SHOWN = 3 };
+enum {
+	FRAMES_SHOWN = 8,
+	RUNTIME_FRAMES_SHOWN = 2, /* of those, above the program's own */
+	GROUPS_SHOWN = 5,
+	CALLERS_SHOWN = 3,
+	GAPS_SHOWN = 4,
+	KERNEL_LINES_SHOWN = 3,
+	COMMAND_BYTES_SHOWN = 200,
+};
 
-/* Adds "`before`VALUE" to a list that has commas between its items, if there is such a value. */
-static void add_item(struct buf *list, const char *before, const char *value)
+/* Adds "`prefix`VALUE" to a list that has commas between its items, unless the value is NULL. */
+static void add_item(struct buf *list, const char *prefix, const char *value)
 {
 	if (value)
-		buf_printf(list, "%s%s%s", list->len > 0 ? ", " : "", before, value);
+		buf_printf(list, "%s%s%s", list->len > 0 ? ", " : "", prefix, value);
 }
 
-static void row_of(struct summary *s, const struct buf *text)
+static void add_unless_empty(struct summary *s, const struct buf *text)
 {
 	if (text->len > 0)
-		summary_row(s, "%s", buf_text(text));
+		summary_add(s, "%s", buf_text(text));
 }
 
-static void add_heading(struct summary *s)
+static struct phrase short_id(const char *id)
 {
-	const char *time = json_text_or(s->evidence, "time/wall", "");
-	const uint64_t ticks = json_count_or(s->evidence, "host/ticks_per_s", 0);
-	const uint64_t started =
-		ticks ? json_count_or(s->process, "start_ticks", 0) * (SECOND / ticks) : 0;
-	const uint64_t age =
-		subtract_capped(json_count_or(s->evidence, "time/boottime_ns", 0), started);
-
-	s->label = json_text_is(s->evidence, "kind", "crash")	  ? "CRASH"
-		   : json_text_is(s->evidence, "kind", "import")  ? "IMPORT"
-		   : json_text_is(s->evidence, "kind", "trigger") ? "TRIGGER"
-								  : "SNAPSHOT";
-	summary_row(s, "%s (pid %lu, uid %lu) %s %s, %.10s %.8s UTC%s%s",
-		    json_text_or(s->process, "comm", "?"), json_count_or(s->process, "pid", 0),
-		    json_count_or(s->process, "uid", 0),
-		    json_text_is(s->evidence, "kind", "import") ? "imported on" : "on",
-		    json_text_or(s->evidence, "host/hostname", "?"), time,
-		    strlen(time) > 11 ? time + 11 : "", started ? ", up " : "",
-		    started ? duration_phrase(age).text : "");
+	return phrase_format("%.12s", id);
 }
 
-static void add_container(struct summary *s)
+/* How long the process had been running. */
+static struct number process_age_ns(const struct evidence *ev)
 {
-	const json_t *container = json_at(s->process, "container");
-	SCOPED(buf) text = { 0 };
+	const uint64_t ticks_per_s = number_or(ev->host.ticks_per_s, 0);
+	const uint64_t tick_ns = ticks_per_s > 0 ? SECOND / ticks_per_s : 0;
+	const uint64_t start_ns = number_or(ev->process.start_ticks, 0) * tick_ns;
 
-	add_item(&text, "container ", json_text(container, "name"));
-	if (json_text(container, "id"))
-		add_item(&text, text.len > 0 ? "id " : "container ",
-			 path_format("%.12s", json_text(container, "id")).text);
-	add_item(&text, "pod ", json_text_or(container, "pod_name", json_text(container, "pod")));
-	add_item(&text, "namespace ", json_text(container, "namespace"));
-	add_item(&text, "image ", json_text(container, "image"));
-	row_of(s, &text);
+	return number_if(start_ns > 0,
+			 subtract_capped(number_or(ev->time.boottime_ns, 0), start_ns));
 }
 
-static void add_program(struct summary *s)
+static void add_heading(struct summary *s, const struct evidence *ev)
+{
+	static const char *const labels[KIND_COUNT] = {
+		[KIND_CRASH] = "CRASH", [KIND_IMPORT] = "IMPORT", [KIND_TRIGGER] = "TRIGGER"
+	};
+	const char *date = text_or(ev->time.wall, "");
+	const char *time_of_day = date + strnlen(date, strlen("YYYY-MM-DDT"));
+	const struct number age_ns = process_age_ns(ev);
+
+	summary_begin(s, SECTION_HEADING, text_or(labels[ev->kind], "SNAPSHOT"));
+	summary_add(s, "%s (pid %lu, uid %lu) %s %s, %.10s %.8s UTC%s%s",
+		    text_or(ev->process.comm, "?"), number_or(ev->process.pid, 0),
+		    number_or(ev->process.uid, 0), ev->kind == KIND_IMPORT ? "imported on" : "on",
+		    text_or(ev->host.hostname, "?"), date, time_of_day,
+		    age_ns.is_known ? ", up " : "",
+		    age_ns.is_known ? duration_phrase(age_ns.value).text : "");
+}
+
+static void add_container(struct summary *s, const struct container_info *container)
 {
 	SCOPED(buf) text = { 0 };
-	SCOPED(buf) command = { 0 };
 
-	add_item(&text, "", json_text(s->process, "exe"));
-	JSON_EACH(module, json_at(s->evidence, "modules"))
-		if (json_at(module, "main") && json_text(module, "build_id"))
-			add_item(&text, "build ",
-				 path_format("%.12s", json_text(module, "build_id")).text);
-	add_item(&text, "unit ", json_text(s->process, "unit"));
-	s->label = "Program";
-	row_of(s, &text);
-	add_container(s);
-	JSON_EACH(argument, json_at(s->process, "argv"))
-		if (command.len < 200)
-			buf_printf(&command, "%s%.120s", command.len > 0 ? " " : "",
-				   json_is_string(argument) ? json_string_value(argument) : "?");
-	s->label = "Command";
-	row_of(s, &command);
+	add_item(&text, "container ", container->name);
+	if (container->id)
+		add_item(&text, container->name ? "id " : "container ",
+			 short_id(container->id).text);
+	add_item(&text, "pod ", text_or(container->pod_name, container->pod));
+	add_item(&text, "namespace ", container->namespace);
+	add_item(&text, "image ", container->image);
+	add_unless_empty(s, &text);
 }
 
-static bool was_raised_by_handler(const json_t *evidence)
+static void add_program(struct summary *s, const struct evidence *ev)
 {
-	JSON_EACH(frame, json_at(json_array_get(json_at(evidence, "threads"), 0), "frames"))
-		if (json_is_true(json_at(frame, "interrupted")))
-			return json_count_or(evidence, "signal/sender_pid", 0) ==
-			       evidence_inner_pid(evidence);
+	const struct module_info *program = evidence_main_module(ev);
+	SCOPED(buf) text = { 0 };
+
+	add_item(&text, "", ev->process.exe);
+	if (program && program->build_id)
+		add_item(&text, "build ", short_id(program->build_id).text);
+	add_item(&text, "unit ", ev->process.unit);
+	summary_begin(s, SECTION_PROGRAM, "Program");
+	add_unless_empty(s, &text);
+	add_container(s, &ev->process.container);
+}
+
+static void add_command(struct summary *s, const struct evidence *ev)
+{
+	SCOPED(buf) text = { 0 };
+
+	VEC_EACH(argument, &ev->process.argv)
+		if (text.len < COMMAND_BYTES_SHOWN)
+			buf_printf(&text, "%s%.120s", text.len > 0 ? " " : "",
+				   text_or(*argument, "?"));
+	summary_begin(s, SECTION_COMMAND, "Command");
+	add_unless_empty(s, &text);
+}
+
+static void add_reason(struct summary *s, const struct evidence *ev)
+{
+	SCOPED(buf) text = { 0 };
+
+	add_item(&text, "", ev->capture.reason);
+	add_item(&text, "incident ", ev->capture.incident);
+	summary_begin(s, SECTION_REASON, "Reason");
+	add_unless_empty(s, &text);
+}
+
+static bool was_raised_by_handler(const struct evidence *ev)
+{
+	VEC_EACH(frame, crash_frames(ev))
+		if (frame->interrupted)
+			return number_or(ev->signal.sender_pid, 0) ==
+			       process_inner_pid(&ev->process);
 	return false;
 }
 
-static void add_occasion(struct summary *s)
+static void add_signal(struct summary *s, const struct evidence *ev)
 {
-	const json_t *signal = json_at(s->evidence, "signal");
-	const json_t *fault = json_at(signal, "original") ? json_at(signal, "original") : signal;
-	SCOPED(buf) reason = { 0 };
+	const struct signal_info *signal = &ev->signal;
+	const struct fault *fault = signal_first_fault(signal);
 	SCOPED(buf) text = { 0 };
 
-	add_item(&reason, "", json_text(s->evidence, "capture/reason"));
-	add_item(&reason, "incident ", json_text(s->evidence, "capture/incident"));
-	s->label = "Reason";
-	row_of(s, &reason);
-	if (!signal)
+	if (!evidence_has_signal(ev))
 		return;
-	buf_add_text(&text, json_text_or(fault, "name", "?"));
-	if (json_text(fault, "code_name"))
-		buf_printf(&text, " (%s)", json_text(fault, "code_name"));
-	if (json_text(fault, "address"))
-		buf_printf(&text, " at %s", json_text(fault, "address"));
-	if (json_at(signal, "tid")) {
+	buf_add_text(&text, fault->name);
+	if (fault == &signal->fatal && signal->code_name)
+		buf_printf(&text, " (%s)", signal->code_name);
+	if (fault->address.is_known)
+		buf_printf(&text, " at 0x%lx", fault->address.value);
+	if (signal->tid.is_known && ev->threads.len > 0) {
 		buf_add_text(&text, " in thread ");
-		thread_text(&text, json_array_get(json_at(s->evidence, "threads"), 0));
+		thread_text(&text, ev->threads.items[0].tid, ev->threads.items[0].name);
 	}
-	if (fault != signal)
+	if (fault == &signal->original)
 		buf_printf(&text, ", judging by its handler's frame; the handler raised %s",
-			   json_text_or(signal, "name", "?"));
-	else if (was_raised_by_handler(s->evidence))
+			   signal->fatal.name);
+	else if (was_raised_by_handler(ev))
 		buf_add_text(&text, ", raised by its own handler of a signal that was no fault; "
 				    "who sent that is not known");
-	s->label = "Signal";
-	row_of(s, &text);
+	summary_begin(s, SECTION_SIGNAL, "Signal");
+	add_unless_empty(s, &text);
 }
 
-static void add_trigger(struct summary *s)
+static void add_trigger(struct summary *s, const struct evidence *ev)
 {
-	const json_t *trigger = json_at(s->evidence, "capture/trigger");
+	const struct trigger *trigger = &ev->capture.trigger;
 	SCOPED(buf) text = { 0 };
 
-	if (!trigger)
+	if (!trigger->condition)
 		return;
-	buf_printf(&text, "%s, on %s", json_text_or(trigger, "condition", "?"),
-		   json_text_or(trigger, "target", "?"));
+	buf_printf(&text, "%s, on %s", trigger->condition, text_or(trigger->target, "?"));
 	for (enum metric m = 0; m < METRIC_COUNT; m++)
-		if (json_text_is(trigger, "metric", metric_key(m)))
+		if (text_equal(trigger->metric, metric_key(m)))
 			buf_printf(&text, "; it was %s",
-				   metric_phrase(m, json_number_value(json_at(trigger, "value")))
-					   .text);
-	if (json_array_size(json_at(trigger, "others")) > 0)
-		buf_printf(&text, "; chosen among %zu processes",
-			   json_array_size(json_at(trigger, "others")) + 1);
-	s->label = "Trigger";
-	row_of(s, &text);
+				   metric_phrase(m, trigger->value.value).text);
+	if (trigger->others.len > 0)
+		buf_printf(&text, "; chosen among %zu processes", trigger->others.len + 1);
+	summary_begin(s, SECTION_TRIGGER, "Trigger");
+	add_unless_empty(s, &text);
 }
 
-static void add_findings(struct summary *s)
+static void add_findings(struct summary *s, const struct evidence *ev)
 {
-	JSON_EACH(finding, json_at(s->evidence, "findings")) {
-		s->label = "Finding";
-		summary_row(s, "%s: %s", json_text_or(finding, "id", "?"),
-			    json_text_or(finding, "summary", ""));
-		summary_row(s, "To check: %s", json_text_or(finding, "next", ""));
+	VEC_EACH(finding, &ev->findings) {
+		summary_begin(s, SECTION_FINDINGS, "Finding");
+		summary_add(s, "%s: %s", NAME_OR(finding_id, finding->id, "?"), finding->summary);
+		summary_add(s, "To check: %s", finding->next);
 	}
-	s->label = "Finding";
-	if (json_array_size(json_at(s->evidence, "findings")) == 0 &&
-	    !json_at(s->evidence, "signal"))
-		summary_row(s, json_at(s->evidence, "interval")
-				       ? "none: no lock cycle, busy thread, throttling, pressure "
-					 "or near limit"
-				       : "none; without an interval (--for), no rate was measured");
+	if (ev->findings.len > 0 || evidence_has_signal(ev))
+		return;
+	summary_begin(s, SECTION_FINDINGS, "Finding");
+	summary_add(s,
+		    ev->interval.duration_ns.is_known
+			    ? "none: no lock cycle, busy thread, throttling, pressure or near limit"
+			    : "none; without an interval (--for), no rate was measured");
 }
 
-static void add_crashed_stack(struct summary *s, const json_t *thread)
+static void add_crashed_stack(struct summary *s, const struct evidence *ev)
 {
-	const size_t culprit =
-		frames_first_own(json_at(thread, "frames"), json_at(s->evidence, "signal"));
-	SCOPED(buf) lines = { 0 };
+	const struct stack_view view = { subtract_capped(crash_first_own(ev), RUNTIME_FRAMES_SHOWN),
+					 FRAMES_SHOWN, FRAME_BRIEF };
+	const struct texts lines = stack_lines(&ev->threads.items[0], view, &s->arena);
 
-	s->label = "Stack";
-	stack_lines(&lines, thread, subtract_capped(culprit, 2), FRAMES_SHOWN, FRAME_BRIEF);
-	for (struct span rest = buf_span(&lines); rest.len > 0;) {
-		const struct span line = span_cut(&rest, '\0');
-		summary_row(s, "%.*s", SPAN_ARG(line));
-	}
+	summary_begin(s, SECTION_THREADS, "Stack");
+	VEC_EACH(line, &lines)
+		summary_add(s, "%s", *line);
 }
 
-static void add_group(struct summary *s, const json_t *group)
+static void add_group(struct summary *s, const struct thread_group *group)
 {
-	const json_t *frames = json_at(json_array_get(group, 0), "frames");
-	const size_t first = frames_first_own(frames, NULL);
+	const struct frames *frames = &group->named[0]->frames;
+	const size_t first = frames_first_own(frames);
 	SCOPED(buf) text = { 0 };
 
 	group_text(&text, group);
-	for (size_t i = first; i < MIN(first + CALLERS_SHOWN, json_array_size(frames)); i++) {
-		if (i > first && frame_is_runtime(json_array_get(frames, i)))
+	for (size_t i = first; i < MIN(first + CALLERS_SHOWN, frames->len); i++) {
+		if (i > first && frame_is_runtime(&frames->items[i]))
 			break;
 		buf_add_text(&text, i == first ? ": " : " < ");
-		frame_text(&text, json_array_get(frames, i), i == first ? FRAME_BRIEF : FRAME_NAME);
+		frame_text(&text, &frames->items[i], i == first ? FRAME_BRIEF : FRAME_NAME);
 	}
-	row_of(s, &text);
+	add_unless_empty(s, &text);
 }
 
-static void add_threads(struct summary *s)
+static void add_threads(struct summary *s, const struct evidence *ev)
 {
-	json_auto_t *groups = threads_grouped(s->evidence);
-	const size_t first = json_at(s->evidence, "signal") && json_array_size(groups) > 0;
+	const struct thread_groups groups = threads_grouped(ev, &s->arena);
+	const bool has_crashed = evidence_has_signal(ev) && groups.len > 0;
+	const size_t first = has_crashed ? 1 : 0, end = MIN(first + GROUPS_SHOWN, groups.len);
 
-	if (first > 0)
-		add_crashed_stack(s, json_array_get(json_array_get(groups, 0), 0));
-	s->label = first > 0 ? "Others" : "Threads";
-	for (size_t i = first; i < MIN(first + GROUPS_SHOWN, json_array_size(groups)); i++)
-		add_group(s, json_array_get(groups, i));
-	if (json_array_size(groups) > first + GROUPS_SHOWN)
-		summary_row(s, "and %zu more stacks",
-			    json_array_size(groups) - first - GROUPS_SHOWN);
+	if (has_crashed)
+		add_crashed_stack(s, ev);
+	summary_begin(s, SECTION_THREADS, has_crashed ? "Others" : "Threads");
+	for (size_t i = first; i < end; i++)
+		add_group(s, &groups.items[i]);
+	if (end < groups.len)
+		summary_add(s, "and %zu more stacks", groups.len - end);
 }
 
-static void add_limits(struct summary *s)
+/* Adds "`prefix`USED of MAX", if both are known. */
+static void add_use(struct buf *list, const char *prefix, struct number used, struct number max,
+		    struct phrase (*phrase)(uint64_t))
 {
-	const json_t *limits = json_at(s->evidence, "cgroup/limits");
+	if (!number_is_finite(used) || !number_is_finite(max))
+		return;
+	add_item(list, prefix, phrase(used.value).text);
+	buf_printf(list, " of %s", phrase(max.value).text);
+}
+
+static void add_usage(struct summary *s, const struct evidence *ev)
+{
+	const struct process_info *process = &ev->process;
+	const struct cgroup_limits *limits = &ev->cgroup.limits;
+	const struct cpu_limit *cpu = &limits->cpu;
 	SCOPED(buf) text = { 0 };
-	uint64_t used = 0, max = 0;
 
-	if (json_get_count(s->process, "memory/resident_bytes", &used))
-		add_item(&text, "resident ", size_phrase(used).text);
-	if (json_get_count(limits, "memory/used_bytes", &used) &&
-	    json_get_count(limits, "memory/max_bytes", &max))
-		add_item(&text, "cgroup memory ",
-			 path_format("%s of %s", size_phrase(used).text, size_phrase(max).text)
-				 .text);
-	if (json_get_count(s->process, "fd_count", &used) &&
-	    json_get_count(s->process, "limits/open_files/soft", &max))
-		add_item(&text, "fds ", path_format("%lu of %lu", used, max).text);
-	if (json_get_count(limits, "pids/used", &used) && json_get_count(limits, "pids/max", &max))
-		add_item(&text, "tasks ", path_format("%lu of %lu", used, max).text);
-	if (json_get_count(limits, "cpu/quota_us", &used) &&
-	    json_get_count(limits, "cpu/period_us", &max) && max > 0)
-		add_item(&text, "quota ",
-			 path_format("%.3g CPUs", (double)used / (double)max).text);
-	s->label = "Usage";
-	row_of(s, &text);
+	if (number_is_finite(process->memory.resident_bytes))
+		add_item(&text, "resident ",
+			 size_phrase(process->memory.resident_bytes.value).text);
+	add_use(&text, "cgroup memory ", limits->memory.used_bytes, limits->memory.max_bytes,
+		size_phrase);
+	add_use(&text, "fds ", process->fd_count, process->limits.of[LIMIT_OPEN_FILES].soft,
+		count_phrase);
+	add_use(&text, "tasks ", limits->pids.used, limits->pids.max, count_phrase);
+	if (number_is_finite(cpu->quota_us) && number_or(cpu->period_us, 0) > 0) {
+		const double cpus = (double)cpu->quota_us.value / (double)cpu->period_us.value;
+		add_item(&text, "quota ", phrase_format("%.3g CPUs", cpus).text);
+	}
+	summary_begin(s, SECTION_USAGE, "Usage");
+	add_unless_empty(s, &text);
 }
 
-static void add_last_words(struct summary *s)
+static void add_kernel_log(struct summary *s, const struct evidence *ev)
 {
-	const json_t *lines = json_at(s->evidence, "kernel_log");
+	const size_t count = ev->kernel_log.len;
+
+	summary_begin(s, SECTION_KERNEL_LOG, "Kernel");
+	for (size_t i = subtract_capped(count, KERNEL_LINES_SHOWN); i < count; i++)
+		summary_add(s, "%s", text_or(ev->kernel_log.items[i].text, ""));
+}
+
+static void add_log_files(struct summary *s, const struct evidence *ev)
+{
 	SCOPED(buf) names = { 0 };
 
-	s->label = "Kernel";
-	for (size_t i = subtract_capped(json_array_size(lines), LINES_SHOWN);
-	     i < json_array_size(lines); i++)
-		summary_row(s, "%s", json_text_or(json_array_get(lines, i), "text", ""));
-	JSON_EACH(attachment, json_at(s->evidence, "attachments"))
-		add_item(&names, "", json_text(attachment, "file"));
-	s->label = "Said";
+	VEC_EACH(log, &ev->attachments)
+		add_item(&names, "", log->file);
+	summary_begin(s, SECTION_LOG_FILES, "Said");
 	if (names.len > 0)
-		summary_row(s, "in the memory part: %s", buf_text(&names));
+		summary_add(s, "in the memory part: %s", buf_text(&names));
 }
 
-static void add_gaps(struct summary *s)
+/* Gaps in the core are always shown. */
+static void add_gaps(struct summary *s, const struct evidence *ev)
 {
 	size_t others = 0;
 
-	s->label = "Gaps";
-	JSON_EACH(gap, json_at(s->evidence, "gaps"))
-		if (json_text_is(gap, "what", "core") || others++ < GAPS_SHOWN)
-			summary_row(s, "%s: %s", json_text_or(gap, "what", "?"),
-				    json_text_or(gap, "why", "?"));
+	summary_begin(s, SECTION_GAPS, "Gaps");
+	VEC_EACH(gap, &ev->gaps)
+		if (gap->subject == GAP_CORE || others++ < GAPS_SHOWN)
+			summary_add(s, "%s: %s", gap_what(gap), text_or(gap->why, "?"));
 	if (others > GAPS_SHOWN)
-		summary_row(s, "and %zu more in 'show --json'", others - GAPS_SHOWN);
+		summary_add(s, "and %zu more in 'show --json'", others - GAPS_SHOWN);
 }
 
-static void add_proof(struct summary *s)
+static const char *note_if_removed(const struct evidence *ev, enum part_id id)
 {
-	const json_t *bundle = json_at(s->evidence, "bundle");
-	const char *core = json_text_or(s->evidence, "capture/core", "none");
-	const json_t *held = json_at(s->evidence, "capture/held_ms");
+	return ev->bundle.parts.of[id].size_bytes.is_known ? "" : " (not in this copy)";
+}
+
+static void add_core_text(struct buf *out, const struct evidence *ev)
+{
+	const enum core_state core = ev->capture.core;
+
+	if (core == CORE_IS_UNKNOWN || core == CORE_IS_ABSENT)
+		buf_add_text(out, "no core");
+	else
+		buf_printf(out, "core %s%s",
+			   core == CORE_IS_STACKS ? "of stacks only"
+						  : NAME_OR(core_state, core, "?"),
+			   note_if_removed(ev, PART_MEMORY));
+}
+
+static void add_binaries_text(struct buf *out, const struct evidence *ev)
+{
 	size_t files = 0, stored = 0;
+
+	VEC_EACH(module, &ev->modules) {
+		files += !text_equal(module->path, "[vdso]");
+		stored += module->stored.value;
+	}
+	buf_printf(out, ", %zu of %zu binaries%s", stored, files,
+		   stored > 0 ? note_if_removed(ev, PART_BINARIES) : "");
+}
+
+static void add_proof(struct summary *s, const struct evidence *ev)
+{
+	const struct crash_count *seen = &ev->bundle.seen;
+	const double held_ms = MIN(MAX(ev->capture.held_ms.value, 0), 1e12);
 	SCOPED(buf) text = { 0 };
 
-	JSON_EACH(module, json_at(s->evidence, "modules")) {
-		files += !json_text_is(module, "path", "[vdso]");
-		stored += json_is_true(json_at(module, "stored"));
-	}
-	if (strcmp(core, "none") == 0)
-		buf_add_text(&text, "no core");
-	else
-		buf_printf(&text, strcmp(core, "stacks") == 0 ? "core of %s only" : "core %s",
-			   core);
-	buf_add_text(&text, strcmp(core, "none") != 0 && !json_at(bundle, "parts/memory")
-				    ? " (not in this copy)"
-				    : "");
-	buf_printf(&text, ", %zu of %zu binaries%s", stored, files,
-		   stored > 0 && !json_at(bundle, "parts/binaries") ? " (not in this copy)" : "");
-	if (held)
-		buf_printf(&text, ", %s for %s", json_at(s->evidence, "signal") ? "held" : "paused",
-			   duration_phrase(
-				   (uint64_t)(MIN(MAX(json_number_value(held), 0), 1e12) * 1e6))
-				   .text);
-	buf_add_text(&text, json_is_false(json_at(s->process, "verified"))
-				    ? ", identity not verified"
-				    : "");
-	buf_add_text(&text, json_is_true(json_at(bundle, "trusted")) ? ", signer trusted"
-								     : ", signer not checked");
-	s->label = "Proof";
-	row_of(s, &text);
-	if (json_count_or(bundle, "seen/count", 0) > 1)
-		summary_row(s, "seen %lu times since %.19sZ, as %s",
-			    json_count_or(bundle, "seen/count", 0),
-			    json_text_or(bundle, "seen/first", "?"),
-			    json_text_or(s->evidence, "fingerprint", "?"));
+	add_core_text(&text, ev);
+	add_binaries_text(&text, ev);
+	if (ev->capture.held_ms.is_known)
+		buf_printf(&text, ", %s for %s", evidence_has_signal(ev) ? "held" : "paused",
+			   duration_phrase((uint64_t)(held_ms * (double)MILLISECOND)).text);
+	if (ev->process.verified.is_known && !ev->process.verified.value)
+		buf_add_text(&text, ", identity not verified");
+	buf_add_text(&text, ev->bundle.trusted.value ? ", signer trusted" : ", signer not checked");
+	summary_begin(s, SECTION_PROOF, "Proof");
+	add_unless_empty(s, &text);
+	if (number_or(seen->count, 0) > 1)
+		summary_add(s, "seen %lu times since %.19sZ, as %s", seen->count.value,
+			    text_or(seen->first, "?"), text_or(ev->fingerprint, "?"));
 }
 
-json_t *summary_rows(const json_t *evidence)
-{
-	static void (*const sections[])(struct summary *) = {
-		add_heading,	     add_program,    add_occasion,     add_trigger,
-		add_findings,	     add_threads,    summary_add_time, add_limits,
-		summary_add_history, add_last_words, add_gaps,	       add_proof
-	};
-	struct summary s = { evidence, json_at(evidence, "process"), json_array(), "" };
+static void (*const sections[SECTION_COUNT])(struct summary *, const struct evidence *) = {
+	[SECTION_HEADING] = add_heading,
+	[SECTION_PROGRAM] = add_program,
+	[SECTION_COMMAND] = add_command,
+	[SECTION_REASON] = add_reason,
+	[SECTION_SIGNAL] = add_signal,
+	[SECTION_TRIGGER] = add_trigger,
+	[SECTION_FINDINGS] = add_findings,
+	[SECTION_THREADS] = add_threads,
+	[SECTION_INTERVAL] = summary_add_interval,
+	[SECTION_PROFILE] = summary_add_profile,
+	[SECTION_TRACE] = summary_add_trace,
+	[SECTION_USAGE] = add_usage,
+	[SECTION_HISTORY] = summary_add_history,
+	[SECTION_KERNEL_LOG] = add_kernel_log,
+	[SECTION_LOG_FILES] = add_log_files,
+	[SECTION_GAPS] = add_gaps,
+	[SECTION_PROOF] = add_proof,
+};
 
-	ARRAY_EACH(section, sections)
-		(*section)(&s);
-	return s.rows;
+bool summary_make(const struct evidence *ev, struct summary *out, struct err *e)
+{
+	SCOPED(summary) s = { 0 };
+
+	ARRAY_EACH(add_section, sections)
+		(*add_section)(&s, ev);
+	if (!arena_check(&s.arena, e))
+		return false;
+	*out = TAKE(s);
+	return true;
 }

@@ -1,10 +1,8 @@
 /* The one screen that says what happened, as rows for a terminal or a page. */
 #pragma once
 
-#include "base/data/json.h"
+#include "analysis/summary/rows.h"
+#include "bundle/evidence/evidence.h"
 
-/*
- * An array of `label` and `text`. A row with an empty label goes on from the one before. The
- * evidence has its `findings`, and `bundle`, which says what this copy holds and who signed it.
- */
-json_t *summary_rows(const json_t *evidence);
+/* The evidence has its `findings` and `bundle` set. The first row is always the heading. */
+MUST_USE bool summary_make(const struct evidence *ev, struct summary *out, struct err *e);

@@ -1,10 +1,12 @@
 #include "analysis/time/profile.h"
 
 #include "analysis/stack/frame_text.h"
+#include "analysis/tables/ranking.h"
 
 enum { TOP_MAX = 50 };
 
-static void add_name(struct buf *out, const json_t *frame)
+/* A semicolon separates the frames of a folded stack, so a name must not have one. */
+static void add_name(struct buf *out, const struct frame *frame)
 {
 	const size_t start = out->len;
 
@@ -13,52 +15,79 @@ static void add_name(struct buf *out, const json_t *frame)
 		out->data[i] = out->data[i] == ';' ? ':' : out->data[i];
 }
 
-json_t *profile_folded(const json_t *evidence)
+void profile_fold(const struct profile *profile, struct arena *arena, struct tally *out)
 {
-	json_t *folded = json_object();
-
-	JSON_EACH(stack, json_at(evidence, "profile/stacks")) {
-		const json_t *frames = json_at(stack, "frames");
+	VEC_EACH(stack, &profile->stacks) {
 		SCOPED(buf) line = { 0 };
-		for (size_t i = json_array_size(frames); i-- > 0;) {
-			add_name(&line, json_array_get(frames, i));
+		for (size_t i = stack->frames.len; i-- > 0;) {
+			add_name(&line, &stack->frames.items[i]);
 			buf_add_text(&line, i > 0 ? ";" : "");
 		}
-		json_add_count(folded, buf_text(&line), json_count_or(stack, "samples", 0));
-	}
-	return folded;
-}
-
-static void count_stack(json_t *functions, const json_t *stack)
-{
-	const json_t *frames = json_at(stack, "frames");
-	json_auto_t *seen = json_object();
-
-	for (size_t i = 0; i < json_array_size(frames); i++) {
-		SCOPED(buf) name = { 0 };
-		add_name(&name, json_array_get(frames, i));
-		if (json_object_get(seen, buf_text(&name)))
-			continue; /* a recursive call is counted once */
-		json_t *entry = json_child(functions, buf_text(&name));
-		json_put_bool(seen, buf_text(&name), true);
-		json_put(entry, "function", json_string(buf_text(&name)));
-		json_put_from(entry, "module", json_array_get(frames, i));
-		json_add_count(entry, "samples", i == 0 ? json_count_or(stack, "samples", 0) : 0);
-		json_add_count(entry, "total_samples", json_count_or(stack, "samples", 0));
+		tally_add(out, arena, buf_text(&line), stack->samples);
 	}
 }
 
-void profile_summarise(json_t *evidence)
-{
-	json_auto_t *functions = json_object();
-	json_t *top = json_array();
-	const char *name = NULL;
-	json_t *entry = NULL;
+struct function_count {
+	struct function_total total;
+	const struct sampled_stack *last_counted; /* so that a recursive call is counted once */
+};
 
-	JSON_EACH(stack, json_at(evidence, "profile/stacks"))
-		count_stack(functions, stack);
-	json_object_foreach(functions, name, entry)
-		if (json_count_or(entry, "samples", 0) > 0)
-			json_keep_greatest(top, entry, "samples", TOP_MAX);
-	json_put(json_at(evidence, "profile"), "top", top);
+struct function_counts {
+	LIST_MEMBERS(struct function_count);
+	struct index by_name;
+};
+
+static void function_counts_release(struct function_counts *all)
+{
+	index_release(&all->by_name);
+}
+
+/* The entry for the frame's function, which is added if need be. NULL if memory runs out. */
+static struct function_count *count_for(struct function_counts *all, struct arena *arena,
+					const struct frame *frame)
+{
+	SCOPED(buf) name = { 0 };
+	size_t place = 0;
+
+	add_name(&name, frame);
+	if (arena->failed || name.failed || !index_add(&all->by_name, buf_span(&name), &place)) {
+		arena->failed = true;
+		return NULL;
+	}
+	if (place < all->len)
+		return &all->items[place];
+	return LIST_PUSH(
+		arena, all,
+		(struct function_count){ .total.function = arena_string(arena, buf_span(&name)) });
+}
+
+static void count_stack(struct function_counts *all, struct arena *arena,
+			const struct sampled_stack *stack)
+{
+	VEC_EACH(frame, &stack->frames) {
+		struct function_count *count = count_for(all, arena, frame);
+		if (!count || count->last_counted == stack)
+			continue;
+		count->last_counted = stack;
+		count->total.module = text_or(frame->module, count->total.module);
+		count->total.total_samples = add_capped(count->total.total_samples, stack->samples);
+		if (frame == stack->frames.items)
+			count->total.samples = add_capped(count->total.samples, stack->samples);
+	}
+}
+
+void profile_summarise(struct evidence *ev)
+{
+	struct profile *profile = &ev->profile;
+	SCOPED(function_counts) functions = { 0 };
+	struct ranking top = RANKING(TOP_MAX);
+
+	profile->top = (__typeof__(profile->top)){ .is_known = evidence_has_profile(ev) };
+	VEC_EACH(stack, &profile->stacks)
+		count_stack(&functions, &ev->arena, stack);
+	for (size_t i = 0; i < functions.len; i++)
+		if (functions.items[i].total.samples > 0)
+			ranking_offer(&top, i, functions.items[i].total.samples);
+	VEC_EACH(ranked, &top)
+		LIST_PUSH(&ev->arena, &profile->top, functions.items[ranked->place].total);
 }

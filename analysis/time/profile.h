@@ -1,10 +1,15 @@
 /* Reading a profile's stacks, once their frames have all the names that can be had. */
 #pragma once
 
-#include "base/data/json.h"
+#include "analysis/tables/tally.h"
+#include "bundle/evidence/evidence.h"
 
-/* Sets `profile.top[]`: `function`, its own `samples`, and `total_samples` with those of its
- * callees. */
-void profile_summarise(json_t *evidence);
-/* An object of sample counts, under each distinct stack as "outermost;...;innermost". */
-json_t *profile_folded(const json_t *evidence);
+static inline bool evidence_has_profile(const struct evidence *ev)
+{
+	return ev->profile.rate_hz.is_known;
+}
+
+/* Replaces `profile.top` with the functions that have the most samples of their own. */
+void profile_summarise(struct evidence *ev);
+/* Counts the samples of each distinct stack, under the name "outermost;...;innermost". */
+void profile_fold(const struct profile *profile, struct arena *arena, struct tally *out);

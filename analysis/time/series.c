@@ -2,26 +2,26 @@
 
 #include <math.h>
 
+/* Points beyond these are dropped, so that no later conversion to an integer can overflow. */
 #define VALUE_MAX 1e18
+#define SECONDS_MAX 1e9
 
 void series_release(struct series *s)
 {
 	VEC_RELEASE(s);
 }
 
-bool series_read(const json_t *evidence, enum metric m, struct series *out)
+bool series_read(const struct evidence *ev, enum metric m, struct series *out)
 {
-	const json_t *values = json_at(json_at(evidence, "history/series"), metric_key(m));
-	const json_t *times = json_at(evidence, "history/monotonic_ns");
-	const double now = json_number_value(json_at(evidence, "time/monotonic_ns"));
+	const double now_ns = (double)number_or(ev->time.monotonic_ns, 0);
 	SCOPED(series) s = { .min = VALUE_MAX };
 
-	for (size_t i = 0; i < json_array_size(values); i++) {
-		const struct point p = { (json_number_value(json_array_get(times, i)) - now) /
-						 (double)SECOND,
-					 json_number_value(json_array_get(values, i)) };
-		if (json_is_number(json_array_get(values, i)) && p.value >= 0 &&
-		    p.value < VALUE_MAX && fabs(p.seconds) < 1e9 && !VEC_PUSH(&s, ERR_IGNORED, p))
+	for (size_t i = 0; i < ev->history.series.of[m].len; i++) {
+		const struct real value = ev->history.series.of[m].items[i];
+		const double ns = (double)history_time_ns(&ev->history, i) - now_ns;
+		const struct point p = { ns / (double)SECOND, value.value };
+		if (value.is_known && p.value >= 0 && p.value < VALUE_MAX &&
+		    fabs(p.seconds) < SECONDS_MAX && !VEC_PUSH(&s, ERR_IGNORED, p))
 			return false;
 	}
 	VEC_EACH(p, &s) {
@@ -45,7 +45,7 @@ void series_sparkline(struct buf *out, const struct series *s, size_t width)
 		double high = 0;
 		for (size_t i = column * s->len / columns; i < (column + 1) * s->len / columns; i++)
 			high = MAX(high, s->items[i].value);
-		/* From zero, so that a wobble does not look like a climb. */
+		/* The scale starts at zero, so that noise does not look like growth. */
 		buf_add_text(out, blocks[s->max > 0 ? (size_t)(high / s->max * 7 + 0.5) : 0]);
 	}
 }
@@ -68,14 +68,18 @@ struct trend series_trend(const struct series *s, size_t count)
 				: (struct trend){ 0 };
 }
 
-void series_summarise(json_t *evidence)
+void series_summarise(struct evidence *ev)
 {
+	ev->history.summary = (struct history_summary){ 0 };
 	for (enum metric m = 0; m < METRIC_COUNT; m++) {
 		SCOPED(series) s = { 0 };
-		if (series_read(evidence, m, &s))
-			json_put(json_child(json_at(evidence, "history"), "summary"), metric_key(m),
-				 json_pack("{s:I,s:f,s:f,s:f,s:f}", "count", (json_int_t)s.len,
-					   "min", s.min, "mean", s.mean, "max", s.max,
-					   "standard_deviation", s.deviation));
+		if (series_read(ev, m, &s))
+			ev->history.summary.of[m] = (struct series_summary){
+				.count = number_of(s.len),
+				.min = real_of(s.min),
+				.mean = real_of(s.mean),
+				.max = real_of(s.max),
+				.standard_deviation = real_of(s.deviation),
+			};
 	}
 }

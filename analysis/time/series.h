@@ -1,9 +1,7 @@
 /* One metric of the flight recorder's `history`, as numbers. */
 #pragma once
 
-#include "base/data/json.h"
-#include "base/data/vec.h"
-#include "bundle/evidence/metrics.h"
+#include "bundle/evidence/evidence.h"
 
 struct point {
 	double seconds; /* before the capture, so negative */
@@ -18,16 +16,28 @@ struct series {
 
 void series_release(struct series *s);
 /* False if the history has no such samples. */
-MUST_USE bool series_read(const json_t *evidence, enum metric m, struct series *out);
-/* A block character for each of at most `width` stretches, as high as the highest sample in it. */
+MUST_USE bool series_read(const struct evidence *ev, enum metric m, struct series *out);
+/* Adds at most `width` block characters, each as high as the highest sample that it covers. */
 void series_sparkline(struct buf *out, const struct series *s, size_t width);
 
 /* A straight line through the last `count` points. */
 struct trend {
 	double per_second;
-	double fit; /* the share of their variance that it explains */
+	double fit; /* the share of the points' variance that the line explains */
 };
 
 struct trend series_trend(const struct series *s, size_t count);
-/* Sets `history.summary`: each series' `count`, `min`, `mean`, `max` and `standard_deviation`. */
-void series_summarise(json_t *evidence);
+/* Replaces `history.summary` with the statistics of each series. */
+void series_summarise(struct evidence *ev);
+
+/* When the `n`th sample was taken; 0 if the history has more values than times. */
+static inline uint64_t history_time_ns(const struct history *history, size_t n)
+{
+	return n < history->monotonic_ns.len ? history->monotonic_ns.items[n] : 0;
+}
+
+/* For the time between points of a series. A negative time counts as 0. */
+static inline struct phrase seconds_phrase(double seconds)
+{
+	return duration_phrase((uint64_t)(MAX(seconds, 0) * (double)SECOND));
+}

@@ -1,21 +1,21 @@
 /* Putting the events of several bundles, from several hosts, on one clock. */
 #pragma once
 
-#include "base/data/json.h"
+#include "bundle/evidence/evidence.h"
 #include "bundle/spans.h"
 
 /* One bundle. Its times are on the monotonic clock of its boot. */
 struct lane {
-	json_t *evidence;
+	struct evidence evidence;
 	struct time_spans spans;
-	size_t boot;
+	size_t boot; /* an index into the timeline's `boots` */
 };
 
-/* Bundles of one boot share a clock. Its wall time is its monotonic time, plus both of these. */
+/* The bundles of one boot share a clock: wall time = monotonic + to_wall_ns + correction_ns. */
 struct boot {
-	const json_t *evidence; /* the first of it */
+	size_t first_lane;
 	int64_t to_wall_ns, correction_ns;
-	bool is_tied; /* by a message, to another boot */
+	bool has_message; /* to or from another boot */
 };
 
 /* A send, and the receive that it led to. */
@@ -28,22 +28,19 @@ struct timeline {
 	VEC(struct lane) lanes;
 	VEC(struct boot) boots;
 	VEC(struct message) messages;
-	uint64_t unmatched; /* receives that have no one send */
+	uint64_t unmatched; /* receives whose send is missing or ambiguous */
 };
 
 void timeline_release(struct timeline *t);
-/* Takes `spans`. */
-MUST_USE bool timeline_add(struct timeline *t, json_t *evidence, struct time_spans *spans,
+/* Takes `ev` and `spans`, unless the timeline has that bundle already. The caller releases both. */
+MUST_USE bool timeline_add(struct timeline *t, struct evidence *ev, struct time_spans *spans,
 			   struct err *e);
-/* Pairs the messages, and corrects the clocks by as little as puts each send before its receive. */
+/*
+ * Pairs the messages, and corrects the clocks by as little as puts each send before its receive.
+ * No bundle may be added afterwards.
+ */
 MUST_USE bool timeline_order(struct timeline *t, struct err *e);
 /* Nanoseconds since 1970, on the first bundle's wall clock. */
-uint64_t timeline_moment(const struct timeline *t, const struct lane *s, uint64_t monotonic_ns);
-/* `clocks[]`, with the correction of each; and `unordered[]`, which says what could not be ordered.
- */
-json_t *timeline_account(const struct timeline *t);
-
-/* The Chrome trace event format, which Perfetto opens. */
-void timeline_format(struct buf *out, const struct timeline *t);
-/* An array of the main events' `time`, `hostname`, `program`, `pid` and `text`, in order. */
-json_t *timeline_main_events(const struct timeline *t);
+uint64_t timeline_moment(const struct timeline *t, const struct lane *lane, uint64_t monotonic_ns);
+/* How many messages are received before they are sent, in spite of the corrections. */
+size_t timeline_count_backwards(const struct timeline *t);

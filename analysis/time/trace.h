@@ -1,15 +1,22 @@
-/* What a trace's spans come to. */
+/* The totals and the longest episodes of a trace, worked out from its spans. */
 #pragma once
 
-#include "base/data/json.h"
-#include "base/sys/io.h"
+#include "bundle/evidence/evidence.h"
 #include "bundle/spans.h"
 
-/*
- * Adds to `trace`: `threads`, `syscalls`, `slowest_calls`, `longest_waits`, `operations`, and each
- * probe's latencies. It sorts the spans.
- */
-void trace_summarise(json_t *evidence, struct time_spans *spans);
+static inline bool evidence_has_trace(const struct evidence *ev)
+{
+	return ev->trace.duration_ns.is_known;
+}
 
-/* Such as "fsync", "runnable", a probe's symbol or "operation 7". */
-struct path trace_span_name(const json_t *evidence, const struct time_span *s);
+/* Whether the span is of a thread's state: running, runnable or asleep. */
+static inline bool span_is_state(const struct time_span *s)
+{
+	return s->kind < SPAN_CALL;
+}
+
+/* Replaces all the members of `trace` that are set when a bundle is read. Sorts the spans. */
+void trace_summarise(struct evidence *ev, struct time_spans *spans);
+
+/* Adds a name such as "fsync", "runnable", a probe's symbol or "operation 7". */
+void trace_span_name(struct buf *out, const struct evidence *ev, const struct time_span *s);

@@ -12,14 +12,6 @@ json_t *json_bytes(struct span bytes)
 	return text.failed ? NULL : json_stringn_nocheck(buf_text(&text), text.len);
 }
 
-json_t *json_encoded(const char *text)
-{
-	SCOPED(buf) bytes = { 0 };
-
-	text_decode(&bytes, span_of(text));
-	return bytes.failed ? NULL : json_bytes(buf_span(&bytes));
-}
-
 json_t *json_count(uint64_t value)
 {
 	return value >= INT64_MAX ? json_string("max") : json_integer((json_int_t)value);
@@ -226,15 +218,4 @@ void json_add_count(json_t *object, const char *key, uint64_t more)
 	const json_int_t before = json_integer_value(json_object_get(object, key));
 
 	json_put_count(object, key, add_capped((uint64_t)MAX(before, 0), more));
-}
-
-void json_keep_greatest(json_t *array, json_t *item, const char *key, size_t limit)
-{
-	const uint64_t count = json_count_or(item, key, 0);
-	size_t at = json_array_size(array);
-
-	while (at > 0 && json_count_or(json_array_get(array, at - 1), key, 0) < count)
-		at--;
-	json_array_insert(array, at, item);
-	json_array_remove(array, limit);
 }

@@ -14,8 +14,6 @@
 		for (size_t at_##item = 0; ((item) = json_array_get(array, at_##item)); at_##item++)
 
 json_t *json_bytes(struct span bytes);
-/* For text that is made of JSON strings, and so is escaped already. It may have been cut. */
-json_t *json_encoded(const char *text);
 /* An integer; "max" from INT64_MAX up, which is how the kernel says unlimited. */
 json_t *json_count(uint64_t value);
 json_t *json_address(uint64_t address);
@@ -55,10 +53,6 @@ uint64_t json_count_or(const json_t *object, const char *path, uint64_t fallback
 MUST_USE bool json_get_address(const json_t *object, const char *path, uint64_t *out);
 /* Adds the bytes that the string there stands for. */
 void json_get_bytes(const json_t *object, const char *path, struct buf *out);
-
-/* Adds `item` to an array of at most `limit` objects, in which the greatest count under `key` is
- * first. */
-void json_keep_greatest(json_t *array, json_t *item, const char *key, size_t limit);
 
 /* Orders an array of objects by the text under `key`, keeping the order of equals. */
 MUST_USE bool json_sort(json_t *array, const char *key);

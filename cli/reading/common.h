@@ -2,16 +2,15 @@
 #pragma once
 
 #include "analyst/reading.h"
+#include "base/data/shape.h"
 #include "cli/options.h"
 
-/* Finds and opens the bundle as the options say, and loads no key. */
+/* Finds and opens the bundle that `name` means, as the options say, and loads no key. */
 MUST_USE bool reading_find(struct reading *r, struct invocation *in, const char *name,
 			   struct err *e);
-/* Opens the bundle that `name` means, and loads the keys. */
+/* As reading_find, and loads the keys too. */
 MUST_USE bool reading_begin(struct reading *r, struct invocation *in, const char *name,
 			    struct err *e);
-/* The evidence, with all that is worked out at reading time. */
-MUST_USE bool reading_analyse(struct reading *r, const struct invocation *in, json_t **out,
-			      struct err *e);
-/* What anyone can tell of this copy: `path`, `signer`, `trusted`, `parts` and `custody`. */
-json_t *reading_describe(const struct reading *r);
+
+/* Prints a value of that shape, for --json. */
+MUST_USE bool print_as_json(const struct shape *shape, const void *value, struct err *e);

@@ -1,5 +1,6 @@
 #include "analysis/report/report.h"
 
+#include "analyst/analyse.h"
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "collector/audit.h"
@@ -14,16 +15,16 @@ bool cmd_report(struct invocation *in, struct err *e)
 	SCOPED(output) out = { 0 };
 	SCOPED(buf) maps = { 0 };
 	SCOPED(buf) page = { 0 };
-	json_auto_t *evidence = NULL;
+	SCOPED(evidence) ev = { 0 };
 
 	if (!path)
 		return err_set(e, ERR_USAGE, "say where the page goes, with -o FILE.html or -o -");
 	if (!reading_begin(&r, in, operand(in, 0), e) || !output_open_direct(&out, path, e) ||
-	    !reading_analyse(&r, in, &evidence, e) ||
+	    !analyse_bundle(&r, &in->values[OPT_DEBUG_DIR], &ev, e) ||
 	    (!part_read(&r.parts[PART_TRIAGE], "proc/maps", MAPS_MAX, &maps, e) &&
 	     e->code != ENOENT))
 		return false;
-	report_format(&page, evidence, buf_span(&maps));
+	report_format(&page, &ev, buf_span(&maps));
 	audit_record("report", reading_id(&r), r.path.text, "%s", path);
 	return buf_check(&page, e) && io_write(output_fd(&out), buf_span(&page), e) &&
 	       output_publish(&out, e);

@@ -1,9 +1,11 @@
 #include "analysis/summary/summary.h"
+#include "analyst/analyse.h"
+#include "bundle/evidence/schema.h"
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "cli/terminal.h"
 
-/* A word that a shell reads back as it is. */
+/* Adds `word`, quoted for a shell if need be. */
 static void add_quoted(struct buf *out, const char *before, const char *word)
 {
 	const bool is_plain =
@@ -22,12 +24,14 @@ static const char *without_secrets(const char *path)
 	return remote_has_parameters(path) ? "REMOTE" : path;
 }
 
-static void say_next(const struct reading *r, const struct invocation *in, const json_t *evidence)
+/* Suggests the next commands, with the arguments that find this bundle and its keys again. */
+static void say_next(const struct reading *r, const struct invocation *in,
+		     const struct evidence *ev)
 {
 	const char *name = operand(in, 0);
 	const bool was_path = name && (strcmp(name, r->path.text) == 0 || remote_is_meant(name));
-	const bool has_core = bundle_part_entry(&r->bundle, PART_MEMORY) &&
-			      !json_text_is(evidence, "capture/core", "none");
+	const bool has_core =
+		bundle_part_entry(&r->bundle, PART_MEMORY) && ev->capture.core != CORE_IS_ABSENT;
 	SCOPED(buf) words = { 0 };
 
 	if (strcmp(r->path.text, "-") == 0)
@@ -35,7 +39,7 @@ static void say_next(const struct reading *r, const struct invocation *in, const
 
 	add_quoted(&words, "",
 		   was_path ? without_secrets(name)
-			    : path_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
+			    : phrase_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
 	if (has_option(in, OPT_STORE) && !was_path)
 		add_quoted(&words, " --store ", option_text(in, OPT_STORE));
 	if (has_option(in, OPT_FROM) && !was_path)
@@ -50,62 +54,25 @@ static void say_next(const struct reading *r, const struct invocation *in, const
 			"for the core, ask a reader of its memory; 'inquest verify' lists them");
 }
 
-/* Of a bundle that is a label alone, that is all the evidence there is. */
-static json_t *evidence_of_label(const struct reading *r)
-{
-	static const char *const copied[][3] = { { "", "format", "format" },
-						 { "", "id", "id" },
-						 { "", "kind", "kind" },
-						 { "", "fingerprint", "fingerprint" },
-						 { "time", "wall", "time" },
-						 { "host", "hostname", "hostname" },
-						 { "process", "comm", "program" },
-						 { "process", "exe", "exe" },
-						 { "process", "pid", "pid" },
-						 { "process", "uid", "uid" },
-						 { "process", "unit", "unit" },
-						 { "signal", "name", "signal" },
-						 { "capture", "core", "core" },
-						 { "capture", "degraded", "degraded" },
-						 { "capture", "incident", "incident" } };
-	const json_t *label = r->bundle.label.json;
-	json_t *evidence = json_object();
-
-	ARRAY_EACH(key, copied)
-		if (json_at(label, (*key)[2]))
-			json_put_from_as(*(*key)[0] ? json_child(evidence, (*key)[0]) : evidence,
-					 (*key)[1], label, (*key)[2]);
-	json_t *gap = json_append_object(json_list(evidence, "gaps"));
-	json_put_text(gap, "what", "core");
-	json_put(gap, "why",
-		 json_sprintf(
-			 "only the label was kept (%s); 'inquest doctor' on that host says more",
-			 json_text_or(label, "degraded", "?")));
-	json_list(evidence, "findings");
-	json_put(evidence, "bundle", reading_describe(r));
-	return evidence;
-}
-
 bool cmd_show(struct invocation *in, struct err *e)
 {
 	SCOPED(reading) r = { 0 };
-	json_auto_t *evidence = NULL;
+	SCOPED(evidence) ev = { 0 };
+	SCOPED(summary) summary = { 0 };
 
 	if (!reading_begin(&r, in, operand(in, 0), e))
 		return false;
-	const bool is_label = !json_at(r.bundle.label.json, "parts/triage");
-	if (is_label)
-		evidence = evidence_of_label(&r);
-	else if (!reading_analyse(&r, in, &evidence, e))
+	const bool is_label_only = !r.bundle.label.says.parts.of[PART_TRIAGE].header_blake2b;
+	if (is_label_only ? !analyse_label(&r, &ev, e)
+			  : !analyse_bundle(&r, &in->values[OPT_DEBUG_DIR], &ev, e))
 		return false;
-	if (has_option(in, OPT_JSON)) {
-		say_json(evidence);
-		return true;
-	}
-	json_auto_t *rows = summary_rows(evidence);
-	JSON_EACH(row, rows)
-		say_row(json_text_or(row, "label", ""), "%s", json_text_or(row, "text", ""));
-	if (!is_label)
-		say_next(&r, in, evidence);
+	if (has_option(in, OPT_JSON))
+		return print_as_json(&evidence_shape, &ev, e);
+	if (!summary_make(&ev, &summary, e))
+		return false;
+	VEC_EACH(row, &summary.rows)
+		say_row(row->label, "%s", row->text);
+	if (!is_label_only)
+		say_next(&r, in, &ev);
 	return true;
 }

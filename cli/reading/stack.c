@@ -1,64 +1,87 @@
 #include "analysis/stack/frame_text.h"
+#include "analysis/stack/thread_groups.h"
 #include "analysis/time/profile.h"
+#include "analyst/analyse.h"
+#include "bundle/evidence/schema.h"
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "cli/terminal.h"
 
-static void say_group(const json_t *group, const char *signal)
+/* `signal` is the name of the one that the group's thread got, or NULL. */
+static bool say_group(const struct thread_group *group, const char *signal, struct err *e)
 {
+	SCOPED(arena) arena = { 0 };
 	SCOPED(buf) heading = { 0 };
-	SCOPED(buf) lines = { 0 };
+	const struct texts lines = stack_lines(group->named[0], WHOLE_STACK, &arena);
 
 	group_text(&heading, group);
-	stack_lines(&lines, json_array_get(group, 0), 0, SIZE_MAX, FRAME_FULL);
-	say("%s%s%s", buf_text(&heading), signal ? ", got " : "", signal ? signal : "");
-	for (struct span rest = buf_span(&lines); rest.len > 0;) {
-		const struct span line = span_cut(&rest, '\0');
-		say("  %.*s", SPAN_ARG(line));
-	}
+	say("%s%s%s", buf_text(&heading), signal ? ", got " : "", text_or(signal, ""));
+	VEC_EACH(line, &lines)
+		say("  %s", *line);
+	return arena_check(&arena, e);
 }
 
-static bool say_folded(const json_t *evidence, bool as_json, struct err *e)
+static bool say_stacks(const struct evidence *ev, struct err *e)
 {
-	json_auto_t *folded = profile_folded(evidence);
-	const char *stack = NULL;
-	json_t *count = NULL;
+	SCOPED(arena) arena = { 0 };
+	const struct thread_groups groups = threads_grouped(ev, &arena);
 
-	if (!json_at(evidence, "profile"))
+	for (size_t i = 0; i < groups.len; i++) {
+		if (i > 0)
+			say("%s", "");
+		if (!say_group(&groups.items[i], i == 0 ? ev->signal.fatal.name : NULL, e))
+			return false;
+	}
+	if (ev->threads.len == 0)
+		tell("it has no threads; 'inquest show' says why");
+	return arena_check(&arena, e);
+}
+
+static bool say_stacks_as_json(const struct evidence *ev, struct err *e)
+{
+	struct evidence stacks = { .id = ev->id, .signal = ev->signal, .threads = ev->threads };
+
+	stacks.threads.is_known = true;
+	return print_as_json(&evidence_shape, &stacks, e);
+}
+
+static void say_folded_as_json(const struct tally *folded)
+{
+	json_auto_t *counts = json_object();
+
+	VEC_EACH(stack, folded)
+		json_put_under(counts, span_of(stack->name), json_count(stack->count));
+	say_json(counts);
+}
+
+static bool say_folded(const struct evidence *ev, bool as_json, struct err *e)
+{
+	SCOPED(arena) arena = { 0 };
+	SCOPED(tally) folded = { 0 };
+
+	if (!evidence_has_profile(ev))
 		return err_set(e, ENOENT,
 			       "it has no profile; 'inquest snapshot --profile' takes one");
+	profile_fold(&ev->profile, &arena, &folded);
+	if (!arena_check(&arena, e))
+		return false;
 	if (as_json)
-		say_json(folded);
-	json_object_foreach(as_json ? NULL : folded, stack, count)
-		say_long(stack, path_format(" %lld", json_integer_value(count)).text);
+		say_folded_as_json(&folded);
+	else
+		VEC_EACH(stack, &folded)
+			say_long(stack->name, phrase_format(" %lu", stack->count).text);
 	return true;
 }
 
 bool cmd_stack(struct invocation *in, struct err *e)
 {
 	SCOPED(reading) r = { 0 };
-	json_auto_t *evidence = NULL;
+	SCOPED(evidence) ev = { 0 };
 
-	if (!reading_begin(&r, in, operand(in, 0), e) || !reading_analyse(&r, in, &evidence, e))
+	if (!reading_begin(&r, in, operand(in, 0), e) ||
+	    !analyse_bundle(&r, &in->values[OPT_DEBUG_DIR], &ev, e))
 		return false;
 	if (has_option(in, OPT_FOLDED))
-		return say_folded(evidence, has_option(in, OPT_JSON), e);
-	if (has_option(in, OPT_JSON)) {
-		json_auto_t *answer = json_object();
-		json_put_from(answer, "id", evidence);
-		json_put_from(answer, "signal", evidence);
-		json_put(answer, "threads", json_incref(json_list(evidence, "threads")));
-		say_json(answer);
-		return true;
-	}
-	json_auto_t *groups = threads_grouped(evidence);
-	for (size_t i = 0; i < json_array_size(groups); i++) {
-		if (i > 0)
-			say("%s", "");
-		say_group(json_array_get(groups, i),
-			  i == 0 ? json_text(evidence, "signal/name") : NULL);
-	}
-	if (json_array_size(groups) == 0)
-		tell("it has no threads; 'inquest show' says why");
-	return true;
+		return say_folded(&ev, has_option(in, OPT_JSON), e);
+	return has_option(in, OPT_JSON) ? say_stacks_as_json(&ev, e) : say_stacks(&ev, e);
 }

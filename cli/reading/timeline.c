@@ -1,6 +1,6 @@
-#include "analysis/time/timeline.h"
-
-#include "base/data/units.h"
+#include "analysis/time/chrome_trace.h"
+#include "analysis/time/timeline_account.h"
+#include "analyst/analyse.h"
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "cli/terminal.h"
@@ -9,11 +9,12 @@
 static bool add_bundle(struct timeline *t, struct reading *r, const struct invocation *in,
 		       struct err *e)
 {
-	json_auto_t *evidence = NULL;
+	SCOPED(evidence) ev = { 0 };
 	SCOPED(time_spans) spans = { 0 };
 
-	return reading_analyse(r, in, &evidence, e) && reading_spans(r, &spans, e) &&
-	       (timeline_add(t, evidence, &spans, e) || err_about(e, "%s", r->path.text));
+	return analyse_bundle(r, &in->values[OPT_DEBUG_DIR], &ev, e) &&
+	       reading_spans(r, &spans, e) &&
+	       (timeline_add(t, &ev, &spans, e) || err_about(e, "%s", r->path.text));
 }
 
 static bool add_bundles(struct timeline *t, struct invocation *in, struct err *e)
@@ -22,7 +23,7 @@ static bool add_bundles(struct timeline *t, struct invocation *in, struct err *e
 
 	for (size_t i = 0; i < in->operands.len; i++) {
 		SCOPED(reading) r = { 0 };
-		r.keys = TAKE(keys); /* they may have come from a pipe */
+		r.keys = TAKE(keys); /* keys from a pipe cannot be loaded twice */
 		const bool is_open = i == 0 ? reading_begin(&r, in, operand(in, i), e)
 					    : reading_find(&r, in, operand(in, i), e);
 		if (!is_open || !add_bundle(t, &r, in, e))
@@ -32,16 +33,15 @@ static bool add_bundles(struct timeline *t, struct invocation *in, struct err *e
 	return true;
 }
 
-static void tell_account(const json_t *account)
+static void tell_of_clocks(const struct timeline_account *account)
 {
-	JSON_EACH(clock, json_array_size(json_at(account, "clocks")) > 1
-				 ? json_at(account, "clocks")
-				 : NULL)
-		tell("the clock of %s (boot %.8s) is corrected by %+.6f s",
-		     json_text_or(clock, "hostname", "?"), json_text_or(clock, "boot_id", "?"),
-		     json_number_value(json_at(clock, "correction_ns")) / (double)SECOND);
-	JSON_EACH(line, json_at(account, "unordered"))
-		tell("%s", json_string_value(line));
+	if (account->clocks.len > 1)
+		VEC_EACH(clock, &account->clocks)
+			tell("the clock of %s (boot %.8s) is corrected by %+.6f s",
+			     text_or(clock->hostname, "?"), text_or(clock->boot_id, "?"),
+			     (double)clock->correction_ns.value / (double)SECOND);
+	VEC_EACH(sentence, &account->unordered)
+		tell("%s", *sentence);
 }
 
 static bool write_trace(const struct timeline *t, const char *path, struct err *e)
@@ -49,7 +49,7 @@ static bool write_trace(const struct timeline *t, const char *path, struct err *
 	SCOPED(output) out = { 0 };
 	SCOPED(buf) text = { 0 };
 
-	timeline_format(&text, t);
+	chrome_trace_format(&text, t);
 	return buf_check(&text, e) && output_open_direct(&out, path, e) &&
 	       io_write(output_fd(&out), buf_span(&text), e) && output_publish(&out, e);
 }
@@ -57,25 +57,21 @@ static bool write_trace(const struct timeline *t, const char *path, struct err *
 bool cmd_timeline(struct invocation *in, struct err *e)
 {
 	SCOPED(timeline) t = { 0 };
+	SCOPED(timeline_account) account = { 0 };
 
 	if (has_option(in, OPT_JSON) && has_option(in, OPT_OUTPUT))
 		return err_set(e, ERR_USAGE,
 			       "--json prints the main events, and -o writes them all; choose one");
-	if (!add_bundles(&t, in, e) || !timeline_order(&t, e))
+	if (!add_bundles(&t, in, e) || !timeline_order(&t, e) ||
+	    !timeline_describe_clocks(&t, &account, e) || !timeline_list_events(&t, &account, e))
 		return false;
-	json_auto_t *account = timeline_account(&t);
-	if (has_option(in, OPT_JSON)) {
-		json_put(account, "events", timeline_main_events(&t));
-		say_json(account);
-		return true;
-	}
-	tell_account(account);
+	if (has_option(in, OPT_JSON))
+		return print_as_json(&timeline_account_shape, &account, e);
+	tell_of_clocks(&account);
 	if (has_option(in, OPT_OUTPUT))
 		return write_trace(&t, option_text(in, OPT_OUTPUT), e);
-	json_auto_t *events = timeline_main_events(&t);
-	JSON_EACH(event, events)
-		say("%.26sZ  %s  %s[%lu]  %s", json_text_or(event, "time", "?"),
-		    json_text_or(event, "hostname", "?"), json_text_or(event, "program", "?"),
-		    json_count_or(event, "pid", 0), json_text_or(event, "text", ""));
+	VEC_EACH(event, &account.events)
+		say("%.26sZ  %s  %s[%lu]  %s", event->time, text_or(event->hostname, "?"),
+		    text_or(event->program, "?"), number_or(event->pid, 0), event->text);
 	return true;
 }

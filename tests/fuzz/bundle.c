@@ -3,7 +3,6 @@
 #include "analysis/findings/findings.h"
 #include "analysis/report/report.h"
 #include "analysis/stack/fingerprint.h"
-#include "analysis/stack/symbols.h"
 #include "base/data/units.h"
 #include "bundle/age/stanza.h"
 #include "bundle/label.h"
@@ -13,10 +12,12 @@
 
 #include <sys/mman.h>
 
+#include "analysis/time/chrome_trace.h"
 #include "analysis/time/profile.h"
 #include "analysis/time/series.h"
-#include "analysis/time/timeline.h"
+#include "analysis/time/timeline_account.h"
 #include "analysis/time/trace.h"
+#include "bundle/evidence/schema.h"
 #include "bundle/reader.h"
 
 static void fuzz_age_header(struct span input)
@@ -86,38 +87,56 @@ static void fuzz_label(struct span input)
 		ignore_result(custody_check(record.json, 1, &label, ERR_IGNORED));
 }
 
-/* The key `spans` stands in for the file of a trace. */
+/* Takes `ev` and `spans`. */
+static void run_timeline(struct evidence *ev, struct time_spans *spans)
+{
+	SCOPED(timeline) timeline = { 0 };
+	SCOPED(timeline_account) account = { 0 };
+	SCOPED(buf) trace = { 0 };
+
+	if (timeline_add(&timeline, ev, spans, ERR_IGNORED) &&
+	    timeline_order(&timeline, ERR_IGNORED) &&
+	    timeline_list_events(&timeline, &account, ERR_IGNORED))
+		chrome_trace_format(&trace, &timeline);
+}
+
+/* Each input is compared with the one before. */
+static void run_diff(struct span input)
+{
+	static struct evidence earlier;
+	SCOPED(evidence) ev = { 0 };
+	SCOPED(diff) diff = { 0 };
+
+	if (!evidence_parse(input, &ev, ERR_IGNORED))
+		return;
+	ignore_result(diff_evidence(&ev, &earlier, &diff, ERR_IGNORED));
+	evidence_release(&earlier);
+	earlier = TAKE(ev);
+}
+
+/* The unknown key `spans` stands in for the file of a trace. */
 static void fuzz_evidence(struct span input)
 {
-	static json_t *earlier;
-	const struct strings no_folders = { 0 };
-	json_auto_t *evidence = NULL;
-	SCOPED(buf) page = { 0 };
-
-	if (!json_parse(input, &evidence, ERR_IGNORED))
-		return;
-	fingerprint_of(evidence);
-	ignore_result(symbols_add(evidence, &(struct symbol_sources){ .debug_dirs = &no_folders },
-				  ERR_IGNORED));
+	SCOPED(evidence) ev = { 0 };
 	SCOPED(time_spans) spans = { 0 };
-	SCOPED(timeline) timeline = { 0 };
-	ignore_result(time_spans_parse(span_of(json_text(evidence, "spans")), &spans, ERR_IGNORED));
-	trace_summarise(evidence, &spans);
-	profile_summarise(evidence);
-	series_summarise(evidence);
-	findings_add(evidence);
-	if (timeline_add(&timeline, evidence, &spans, ERR_IGNORED) &&
-	    timeline_order(&timeline, ERR_IGNORED)) {
-		SCOPED(buf) trace = { 0 };
-		timeline_format(&trace, &timeline);
-		json_decref(timeline_main_events(&timeline));
-	}
-	report_format(&page, evidence, input);
+	SCOPED(buf) page = { 0 };
+	SCOPED(buf) rewritten = { 0 };
+
+	if (!evidence_parse(input, &ev, ERR_IGNORED))
+		return;
+	fingerprint_of(&ev);
+	ignore_result(
+		time_spans_parse(span_of(json_text(ev.unknown, "spans")), &spans, ERR_IGNORED));
+	trace_summarise(&ev, &spans);
+	profile_summarise(&ev);
+	series_summarise(&ev);
+	findings_derive(&ev);
+	evidence_format(&rewritten, &ev);
+	report_format(&page, &ev, input);
 	if (span_has(buf_span(&page), "<script") || span_has(buf_span(&page), "\x1b"))
 		abort();
-	json_decref(diff_evidence(evidence, earlier));
-	json_decref(earlier);
-	earlier = json_incref(evidence);
+	run_timeline(&ev, &spans);
+	run_diff(input);
 }
 
 static void fuzz_keys(struct span input)

@@ -1,0 +1,26 @@
+/* Telling the program's own frames from those of its language's runtime. */
+#pragma once
+
+#include "bundle/evidence/evidence.h"
+
+/* NULL past the end of the stack. */
+static inline const struct frame *frame_at(const struct frames *frames, size_t n)
+{
+	return n < frames->len ? &frames->items[n] : NULL;
+}
+
+/* The module's name without folder or version: "libc" for libc.so.6 and for libc-2.28.so. */
+struct span frame_module_stem(const struct frame *frame);
+/* Whether the frame is in the C or C++ library, or on another language's path to an abort. */
+bool frame_is_runtime(const struct frame *frame);
+
+/*
+ * The index of the innermost frame that is the program's own, past any call of abort. If the
+ * program has no frame there, the index of that call, or else 0.
+ */
+size_t frames_first_own(const struct frames *frames);
+
+/* The stack of the thread that got the signal; an empty stack if the evidence has no threads. */
+const struct frames *crash_frames(const struct evidence *ev);
+/* As frames_first_own for that stack, but also past a handler that raised the fatal signal. */
+size_t crash_first_own(const struct evidence *ev);

@@ -1,0 +1,101 @@
+#include "analyst/extract.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "bundle/part/extract.h"
+#include "collector/audit.h"
+#include "collector/store/output.h"
+
+bool extract_core(struct reading *r, const char *path, struct err *e)
+{
+	SCOPED(output) out = { 0 };
+	SCOPED(part_file) core = { 0 };
+	struct part *memory = NULL;
+
+	if (!reading_core(r, &memory, e) || !part_file_open(memory, "core", &core, e) ||
+	    !output_open_direct(&out, path, e))
+		return false;
+	if (out.is_stream && isatty(out.stream))
+		return err_set(e, ERR_USAGE,
+			       "a core is not for a terminal; redirect it, or name a file");
+	audit_record("open", reading_id(r), r->path.text, "core to %s", path);
+	return (out.is_stream ? part_file_stream(&core, out.stream, e)
+			      : part_file_extract(&core, out.draft.fd, e)) &&
+	       output_publish_unflushed(&out, e);
+}
+
+/* Opens and checks each part that the keys open. Fails if there is no such part. */
+static bool open_parts(struct reading *r, struct strings *skipped, struct err *e)
+{
+	uint64_t bytes = 0;
+	bool has_any = false;
+
+	for (enum part_id id = 0; id < PART_COUNT; id++) {
+		struct part *part = NULL;
+		if (reading_part(r, id, &part, e)) {
+			if (!part_survey(part, &bytes, e))
+				return err_about(e, "%s: the %s part", r->path.text, part_name(id));
+			has_any = true;
+		} else if ((e->code != ERR_NO_KEY && e->code != ENOENT) ||
+			   !strings_add(skipped, span_of(e->text), e)) {
+			return false;
+		}
+	}
+	return has_any;
+}
+
+static bool make_empty_folder(const char *path, int *dir, bool *was_made, struct err *e)
+{
+	SCOPED(strings) names = { 0 };
+	struct stat st;
+
+	*was_made = access(path, F_OK) != 0;
+	if (!io_make_folders(path, 0700, e) ||
+	    !io_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, dir, e))
+		return false;
+	if (fstat(*dir, &st) != 0 || st.st_uid != geteuid() ||
+	    (st.st_mode & S_IWOTH && !(st.st_mode & S_ISVTX)))
+		return err_set(e, EPERM, "others can change %s; name a new folder", path);
+	return (io_list(*dir, ".", 1, &names, ERR_IGNORED) && names.len == 0) ||
+	       err_set(e, EEXIST, "%s is not empty; name a new folder", path);
+}
+
+/* After a failure, a partly written core could be mistaken for a whole one. */
+static void remove_extracted(int dir, const char *path, bool was_made)
+{
+	SCOPED(strings) names = { 0 };
+
+	ignore_result(io_list(dir, ".", SIZE_MAX, &names, ERR_IGNORED));
+	VEC_EACH(name, &names)
+		io_remove_tree(path_format("/proc/self/fd/%d/%s", dir, *name).text);
+	if (was_made)
+		rmdir(path);
+}
+
+static void audit_extraction(const struct reading *r, const char *folder)
+{
+	SCOPED(buf) names = { 0 };
+
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		if (r->is_open[id])
+			buf_printf(&names, "%s ", part_name(id));
+	audit_record("open", reading_id(r), r->path.text, "%sto %s", buf_text(&names), folder);
+}
+
+bool extract_parts(struct reading *r, const char *folder, struct strings *skipped, struct err *e)
+{
+	SCOPED_FD int dir = 0;
+	bool was_made = false;
+
+	if (!open_parts(r, skipped, e) || !make_empty_folder(folder, &dir, &was_made, e))
+		return false;
+	audit_extraction(r, folder);
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		if (r->is_open[id] && !part_extract(&r->parts[id], dir, e)) {
+			remove_extracted(dir, folder, was_made);
+			return err_about(e, "%s: the %s part", r->path.text, part_name(id));
+		}
+	return true;
+}
