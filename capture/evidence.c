@@ -49,7 +49,7 @@ void untyped_evidence_attach(struct untyped_evidence *ev, enum part_id part, con
 		untyped_evidence_gap(ev, "raw files", "some are left out: there are too many");
 		return;
 	}
-	struct attachment file = { part, strdup(name), { 0 } };
+	struct untyped_attachment file = { part, strdup(name), { 0 } };
 	buf_add(&file.bytes, bytes);
 	if (file.name && !file.bytes.failed && VEC_PUSH(&ev->files, ERR_IGNORED, file)) {
 		ev->file_bytes += bytes.len;

@@ -6,7 +6,7 @@
 #include "bundle/evidence.h"
 #include "bundle/part/id.h"
 
-struct attachment {
+struct untyped_attachment {
 	enum part_id part;
 	char *name;
 	struct buf bytes;
@@ -14,7 +14,7 @@ struct attachment {
 
 struct untyped_evidence {
 	json_t *json;
-	VEC(struct attachment) files;
+	VEC(struct untyped_attachment) files;
 	uint64_t file_bytes;
 };
 

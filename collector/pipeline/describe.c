@@ -249,7 +249,8 @@ void describe_stacks(struct job *j, size_t count)
 	modules_describe(&i->modules, &j->evidence);
 	if (!json_at(j->evidence.json, "signal"))
 		return;
-	j->fingerprint = fingerprint_of(j->evidence.json);
+	struct fingerprint fingerprint_of_json(json_t *json); /* BRIDGE */
+	j->fingerprint = fingerprint_of_json(j->evidence.json);
 	json_put_text(j->evidence.json, "fingerprint", j->fingerprint.text);
 }
 
