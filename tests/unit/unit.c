@@ -33,5 +33,8 @@ int main(void)
 {
 	if (!io_reserve_standard() || sodium_init() < 0)
 		return 1;
-	return test_text() + test_age() + test_parts() + test_survey() + test_sandbox() > 0;
+	const int failures = test_text() + test_age() + test_parts() + test_survey() +
+			     test_sandbox() + test_evidence() + test_findings() +
+			     test_fingerprint();
+	return failures > 0;
 }

@@ -11,6 +11,9 @@
 #include "base/data/json.h"
 
 int test_age(void);
+int test_evidence(void);
+int test_findings(void);
+int test_fingerprint(void);
 int test_parts(void);
 int test_sandbox(void);
 int test_survey(void);
