@@ -67,8 +67,10 @@ static void compare_figures(struct diff *d, const struct evidence *before,
 			    const struct evidence *after)
 {
 	// clang-format off
-#define TOTAL(name, unit, member) { GROWTH_TOTAL, name, GROWTH_IN_##unit, before->member, after->member }
-#define COUNTER(name, unit, member) { GROWTH_COUNTER, name, GROWTH_IN_##unit, before->member, after->member }
+#define TOTAL(name, unit, member) \
+	{ GROWTH_TOTAL, name, GROWTH_IN_##unit, before->member, after->member }
+#define COUNTER(name, unit, member) \
+	{ GROWTH_COUNTER, name, GROWTH_IN_##unit, before->member, after->member }
 #define STALL(resource) pressure.in[SCOPE_CGROUP].of[resource].some.total_us
 	const struct {
 		enum growth_group group;

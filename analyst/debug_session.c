@@ -27,8 +27,7 @@ static bool extract(struct reading *r, const struct debug_request *request, stru
 	    (binaries && !part_extract(binaries, scratch->dir, e)) ||
 	    !part_extract(memory, scratch->dir, e) || !debugger_sanitize_core(scratch->dir, e))
 		return err_about(e, "%s", r->path.text);
-	/* The debugger must start in an empty folder, so one that the bundle has made is refused.
-	 */
+	/* This folder must be empty, so it fails if the bundle has made one of that name. */
 	return mkdirat(scratch->dir, DEBUGGER_START_FOLDER, 0700) == 0 ||
 	       err_errno(e, "cannot make a folder for the debugger");
 }

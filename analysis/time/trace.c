@@ -260,8 +260,7 @@ static struct time_split split_time(const struct time_span *operation,
 			 subtract_capped(MIN(s->end_ns, operation->end_ns),
 					 MAX(s->start_ns, operation->start_ns)));
 	}
-	/* A thread that never left its CPU has no spans, so all time not spent waiting is running.
-	 */
+	/* A thread that never left its CPU has no spans, so running is what remains. */
 	time.on_cpu_ns = number_of(subtract_capped(duration_of(operation),
 						   time.runnable_ns.value + time.asleep_ns.value));
 	return time;

@@ -143,8 +143,7 @@ static json_t *random_scalar(const struct shape *shape, uint64_t *seed)
 
 static json_t *random_value(const struct shape *shape, uint64_t *seed);
 
-/* A plain count is always written, so it is the one kind of field that is always there and valid.
- */
+/* A plain count is always written, so only a document with a valid one can survive. */
 static json_t *random_object(const struct shape *shape, uint64_t *seed)
 {
 	json_t *object = json_object();
