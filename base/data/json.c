@@ -3,21 +3,12 @@
 #include <inttypes.h>
 
 #include "base/data/text.h"
-#include "base/data/vec.h"
 
 json_t *json_bytes(struct span bytes)
 {
 	SCOPED(buf) text = { 0 };
 	text_encode(&text, bytes);
 	return text.failed ? NULL : json_stringn_nocheck(buf_text(&text), text.len);
-}
-
-json_t *json_encoded(const char *text)
-{
-	SCOPED(buf) bytes = { 0 };
-
-	text_decode(&bytes, span_of(text));
-	return bytes.failed ? NULL : json_bytes(buf_span(&bytes));
 }
 
 json_t *json_count(uint64_t value)
@@ -43,13 +34,8 @@ void json_put_under(json_t *object, struct span key, json_t *value)
 
 void json_put_text(json_t *object, const char *key, const char *text)
 {
-	json_put_span(object, key, span_of(text));
-}
-
-void json_put_span(json_t *object, const char *key, struct span text)
-{
-	if (text.len > 0)
-		json_put(object, key, json_bytes(text));
+	if (text && *text)
+		json_put(object, key, json_bytes(span_of(text)));
 }
 
 void json_put_count(json_t *object, const char *key, uint64_t value)
@@ -62,33 +48,15 @@ void json_put_bool(json_t *object, const char *key, bool value)
 	json_put(object, key, json_boolean(value));
 }
 
-void json_put_ms(json_t *object, const char *key, uint64_t ns)
-{
-	const uint64_t us = ns / 1000;
-	json_put(object, key, json_real((double)us / 1000));
-}
-
 void json_put_from(json_t *object, const char *key, const json_t *from)
 {
 	json_object_set(object, key, json_object_get(from, key));
-}
-
-void json_put_from_as(json_t *object, const char *key, const json_t *from, const char *path)
-{
-	json_object_set(object, key, json_at(from, path));
 }
 
 json_t *json_child(json_t *object, const char *key)
 {
 	if (!json_object_get(object, key))
 		json_put(object, key, json_object());
-	return json_object_get(object, key);
-}
-
-json_t *json_list(json_t *object, const char *key)
-{
-	if (!json_object_get(object, key))
-		json_put(object, key, json_array());
 	return json_object_get(object, key);
 }
 
@@ -141,44 +109,9 @@ uint64_t json_count_or(const json_t *object, const char *path, uint64_t fallback
 	return json_get_count(object, path, &value) ? value : fallback;
 }
 
-bool json_get_address(const json_t *object, const char *path, uint64_t *out)
-{
-	struct span text = span_of(json_text(object, path));
-	return span_skip(&text, "0x") && span_to_u64(text, 16, out);
-}
-
 void json_get_bytes(const json_t *object, const char *path, struct buf *out)
 {
 	text_decode(out, span_of(json_text(object, path)));
-}
-
-struct sortable {
-	json_t *item;
-	const char *text;
-	size_t place;
-};
-
-static int by_text(const void *a, const void *b)
-{
-	const struct sortable *x = a, *y = b;
-	const int order = strcmp(x->text, y->text);
-	return order ? order : compare_u64(x->place, y->place);
-}
-
-bool json_sort(json_t *array, const char *key)
-{
-	const size_t count = json_array_size(array);
-	SCOPED_FREE struct sortable *items = calloc(count + 1, sizeof *items);
-	if (!items)
-		return false;
-	for (size_t i = 0; i < count; i++) {
-		json_t *item = json_incref(json_array_get(array, i));
-		items[i] = (struct sortable){ item, json_text_or(item, key, ""), i };
-	}
-	qsort(items, count, sizeof *items, by_text);
-	for (size_t i = 0; i < count; i++)
-		json_array_set_new(array, i, items[i].item);
-	return true;
 }
 
 uint64_t json_cost(struct span text)
@@ -226,15 +159,4 @@ void json_add_count(json_t *object, const char *key, uint64_t more)
 	const json_int_t before = json_integer_value(json_object_get(object, key));
 
 	json_put_count(object, key, add_capped((uint64_t)MAX(before, 0), more));
-}
-
-void json_keep_greatest(json_t *array, json_t *item, const char *key, size_t limit)
-{
-	const uint64_t count = json_count_or(item, key, 0);
-	size_t at = json_array_size(array);
-
-	while (at > 0 && json_count_or(json_array_get(array, at - 1), key, 0) < count)
-		at--;
-	json_array_insert(array, at, item);
-	json_array_remove(array, limit);
 }

@@ -14,8 +14,6 @@
 		for (size_t at_##item = 0; ((item) = json_array_get(array, at_##item)); at_##item++)
 
 json_t *json_bytes(struct span bytes);
-/* For text that is made of JSON strings, and so is escaped already. It may have been cut. */
-json_t *json_encoded(const char *text);
 /* An integer; "max" from INT64_MAX up, which is how the kernel says unlimited. */
 json_t *json_count(uint64_t value);
 json_t *json_address(uint64_t address);
@@ -26,21 +24,15 @@ void json_put(json_t *object, const char *key, json_t *value);
 void json_put_under(json_t *object, struct span key, json_t *value);
 /* NULL and empty text leave the key absent. */
 void json_put_text(json_t *object, const char *key, const char *text);
-void json_put_span(json_t *object, const char *key, struct span text);
 void json_put_count(json_t *object, const char *key, uint64_t value);
 /* An absent count is 0. */
 void json_add_count(json_t *object, const char *key, uint64_t more);
 void json_put_bool(json_t *object, const char *key, bool value);
-void json_put_ms(json_t *object, const char *key, uint64_t ns);
 /* Sets `key` to the value that it has in `from`, if any. */
 void json_put_from(json_t *object, const char *key, const json_t *from);
 
-/* Sets `key` to the value at a path of `from`, if there is one. */
-void json_put_from_as(json_t *object, const char *key, const json_t *from, const char *path);
-
-/* The object or array under `key`, made if need be, and a new object at the end of an array. */
+/* The object under `key`, made if need be, and a new object at the end of an array. */
 json_t *json_child(json_t *object, const char *key);
-json_t *json_list(json_t *object, const char *key);
 json_t *json_append_object(json_t *array);
 
 /* The value at a path of keys that are separated by '/'. */
@@ -52,16 +44,8 @@ bool json_text_is(const json_t *object, const char *path, const char *expected);
 /* A count that is absent, negative or "max" is not got. */
 MUST_USE bool json_get_count(const json_t *object, const char *path, uint64_t *out);
 uint64_t json_count_or(const json_t *object, const char *path, uint64_t fallback);
-MUST_USE bool json_get_address(const json_t *object, const char *path, uint64_t *out);
 /* Adds the bytes that the string there stands for. */
 void json_get_bytes(const json_t *object, const char *path, struct buf *out);
-
-/* Adds `item` to an array of at most `limit` objects, in which the greatest count under `key` is
- * first. */
-void json_keep_greatest(json_t *array, json_t *item, const char *key, size_t limit);
-
-/* Orders an array of objects by the text under `key`, keeping the order of equals. */
-MUST_USE bool json_sort(json_t *array, const char *key);
 
 /* About how much memory the document would take once it is read. */
 uint64_t json_cost(struct span text);

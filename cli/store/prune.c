@@ -44,15 +44,6 @@ static void say_removals(const struct removals *all, bool is_dry_run)
 		tell("there is nothing to delete");
 }
 
-static void say_removals_json(const struct removals *all)
-{
-	json_auto_t *json = NULL;
-
-	/* A failure leaves `json` NULL, which say_json reports. */
-	ignore_result(shape_write(SHAPE_OF_ITEMS(SHAPE_LIST, &removal_shape), &all->list, &json));
-	say_json(json);
-}
-
 bool cmd_prune(struct invocation *in, struct err *e)
 {
 	SCOPED(config) config = { 0 };
@@ -79,9 +70,9 @@ bool cmd_prune(struct invocation *in, struct err *e)
 			return false;
 	}
 	const bool fine = !exists || retention_prune(&r, e);
-	if (has_option(in, OPT_JSON))
-		say_removals_json(&removals);
-	else
+	if (!has_option(in, OPT_JSON))
 		say_removals(&removals, r.is_dry_run);
+	else if (!say_shaped(SHAPE_OF_ITEMS(SHAPE_LIST, &removal_shape), &removals.list, e))
+		return false;
 	return fine;
 }

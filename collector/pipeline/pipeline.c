@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "base/sys/clock.h"
-#include "bundle/evidence/schema.h"
 #include "capture/events/perf.h"
 #include "capture/logs/kernel_log.h"
 #include "collector/audit.h"
@@ -190,11 +189,8 @@ struct fingerprint pipeline_examine(struct pipeline *p, size_t count, uint64_t t
 			death_describe(ev, i, &handled);
 	}
 	modules_describe(&i->modules, ev);
-	json_auto_t *json = NULL;
 	const struct fingerprint fingerprint =
-		evidence_has_signal(ev) && shape_write(&evidence_shape, ev, &json)
-			? fingerprint_of(json)
-			: (struct fingerprint){ 0 };
+		evidence_has_signal(ev) ? fingerprint_of(ev) : (struct fingerprint){ 0 };
 	ev->fingerprint = evidence_text(ev, fingerprint.text);
 	return fingerprint;
 }

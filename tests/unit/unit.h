@@ -12,11 +12,15 @@
 
 int test_age(void);
 int test_examiner(void);
+int test_evidence(void);
+int test_findings(void);
+int test_fingerprint(void);
 int test_parts(void);
 int test_quota(void);
 int test_sandbox(void);
 int test_survey(void);
 int test_text(void);
+int test_verdict(void);
 
 _Noreturn void fail_at(const char *file, int line, const char *text);
 
