@@ -68,14 +68,14 @@ static void compare_figures(struct diff *d, const struct evidence *before,
 {
 	// clang-format off
 #define TOTAL(name, unit, member) \
-	{ GROWTH_TOTAL, name, GROWTH_IN_##unit, before->member, after->member }
+	{ GROWTH_TOTAL, GROWTH_IN_##unit, name, before->member, after->member }
 #define COUNTER(name, unit, member) \
-	{ GROWTH_COUNTER, name, GROWTH_IN_##unit, before->member, after->member }
+	{ GROWTH_COUNTER, GROWTH_IN_##unit, name, before->member, after->member }
 #define STALL(resource) pressure.in[SCOPE_CGROUP].of[resource].some.total_us
 	const struct {
 		enum growth_group group;
-		const char *name;
 		enum growth_unit unit;
+		const char *name;
 		struct number before, after;
 	} figures[] = {
 		TOTAL("resident memory", BYTES, process.memory.resident_bytes),

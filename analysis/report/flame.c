@@ -7,23 +7,27 @@
 /* Browsers stop nesting at a few hundred elements, and a box under a pixel wide says nothing. */
 enum { DEPTH_MAX = 80, NARROWEST_SHARE = 500 };
 
+struct call_edge {
+	struct call_node *callee;
+};
+
 /* One function, as reached by one path of calls. */
 struct call_node {
 	const char *name;
 	uint64_t samples;
-	LIST(struct call_node *) callees;
+	LIST(struct call_edge) callees;
 };
 
 struct call_tree {
 	struct call_node root;
-	struct index edges; /* keyed by the caller's node and the callee's name */
-	LIST(struct call_node *) callee_of_edge;
+	LIST(struct call_edge) edges;
+	struct index by_call; /* an edge's place, by the caller's node and the callee's name */
 	struct arena arena;
 };
 
 static void call_tree_release(struct call_tree *tree)
 {
-	index_release(&tree->edges);
+	index_release(&tree->by_call);
 	arena_release(&tree->arena);
 }
 
@@ -37,18 +41,18 @@ static struct call_node *callee_of(struct call_tree *tree, struct call_node *cal
 
 	buf_add_le(&key, (uintptr_t)caller, sizeof(uintptr_t));
 	buf_add(&key, name);
-	if (arena->failed || key.failed || !index_add(&tree->edges, buf_span(&key), &edge)) {
+	if (arena->failed || key.failed || !index_add(&tree->by_call, buf_span(&key), &edge)) {
 		arena->failed = true;
 		return NULL;
 	}
-	if (edge < tree->callee_of_edge.len)
-		return tree->callee_of_edge.items[edge];
+	if (edge < tree->edges.len)
+		return tree->edges.items[edge].callee;
 	struct call_node *callee = arena_alloc(arena, 1, sizeof *callee);
 	if (!callee)
 		return NULL;
 	callee->name = arena_string(arena, name);
-	LIST_PUSH(arena, &tree->callee_of_edge, callee);
-	LIST_PUSH(arena, &caller->callees, callee);
+	LIST_PUSH(arena, &tree->edges, (struct call_edge){ callee });
+	LIST_PUSH(arena, &caller->callees, (struct call_edge){ callee });
 	return callee;
 }
 
@@ -69,8 +73,8 @@ static void add_stack(struct call_tree *tree, const struct tally_entry *folded)
 static void add_callees(struct buf *page, const struct call_node *caller, uint64_t total)
 {
 	buf_add_text(page, "<div class=\"callees\">");
-	VEC_EACH(each, &caller->callees) {
-		const struct call_node *callee = *each;
+	VEC_EACH(edge, &caller->callees) {
+		const struct call_node *callee = edge->callee;
 		if (callee->samples <= total / NARROWEST_SHARE)
 			continue;
 		buf_printf(page, "<div style=\"width:%.2f%%\"><b title=\"",

@@ -23,13 +23,15 @@ struct thread_groups threads_grouped(const struct evidence *ev, struct arena *ar
 		size_t place = 0;
 		buf_add_byte(&key, has_crashed);
 		add_stack_key(&key, &thread->frames);
-		if (key.failed || !index_add(&by_stack, buf_span(&key), &place) ||
-		    (place == groups.len &&
-		     !LIST_PUSH(arena, &groups, (struct thread_group){ 0 }))) {
+		if (key.failed || !index_add(&by_stack, buf_span(&key), &place)) {
 			arena->failed = true;
 			break;
 		}
-		struct thread_group *group = &groups.items[place];
+		struct thread_group *group =
+			place < groups.len ? &groups.items[place]
+					   : LIST_PUSH(arena, &groups, (struct thread_group){ 0 });
+		if (!group)
+			break;
 		if (group->count < GROUP_NAMED_MAX)
 			group->named[group->count] = thread;
 		group->count++;
