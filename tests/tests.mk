@@ -1,5 +1,5 @@
 # Included by the Makefile: the tests, the linters, the fuzzers and the benchmarks.
-.PHONY: test test-programs test-system test-sanitized test-exhaustive lint format fuzz bench
+.PHONY: test test-programs test-system test-sanitized test-exhaustive lint lint-layers format fuzz bench
 
 after_deps     := $(filter deps,$(MAKECMDGOALS))
 library        := $(filter-out $(BUILD)/cli/%,$(objects))
@@ -61,11 +61,14 @@ $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(libra
 
 c_files     := $(sources) $(wildcard etc/*/*.c tests/*/*.c tests/*/*/*.c)
 formatted   := $(c_files) $(wildcard */*.h */*/*.h tests/*/*/*.cpp)
-shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/*.bats \
+shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/lint/* tests/*/*.bats \
                           tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*/*.sh \
                           etc/*/*.bash etc/debian/p* etc/debian/build etc/kubernetes/inquest-*)
 
-lint: $(c_files:%=$(BUILD)/tidy/%.ok) | $(after_deps)
+lint-layers: $(objects)
+	tests/lint/layers $(BUILD)
+
+lint: lint-layers $(c_files:%=$(BUILD)/tidy/%.ok) | $(after_deps)
 	clang-format --dry-run -Werror $(formatted)
 	shellcheck -x $(shell_files)
 	flake8 --max-line-length 100 tests
