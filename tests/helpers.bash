@@ -18,13 +18,26 @@ teardown() {
   cd / && rm -rf "${BATS_TEST_TMPDIR:?}"/*
 }
 
+# Skips the test, because a check of this machine found something missing. CI must run every such
+# test, so there the test fails.
+machine_lacks() {
+  [ "${CI:-}" = true ] || skip "$1"
+  echo "CI may not skip this test: $1"
+  return 1
+}
+
 needs() {
   local tool
-  for tool; do command -v "$tool" >/dev/null || skip "$tool is not installed"; done
+  for tool; do command -v "$tool" >/dev/null || machine_lacks "$tool is not installed"; done
+}
+
+# For a compiler or runtime that "make deps" does not install. CI may skip these tests too.
+needs_optional() {
+  command -v "$1" >/dev/null || skip "$1 is not installed"
 }
 
 needs_root() {
-  [ "$(id -u)" = 0 ] || skip 'it needs root'
+  [ "$(id -u)" = 0 ] || machine_lacks 'the test needs root'
 }
 
 needs_plain_build() {

@@ -138,7 +138,7 @@ while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progs
 }
 
 @test "Rust has the frames that gdb finds, demangled" {
-  needs rustc
+  needs_optional rustc
   rustc -g -C panic=abort -o panic "$TESTS/subjects/others/panic.rs"
   crash ./panic
   agrees_with_gdb
@@ -156,7 +156,7 @@ while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progs
 }
 
 @test "node has the frames that gdb finds, and JIT frames are named from its perf map" {
-  needs node
+  needs_optional node
   crash node --perf-basic-prof --interpreted-frames-native-stack \
     -e 'function checkOut() { process.abort() } checkOut()' 2>/dev/null
   rm -f "/tmp/perf-$(label | jq .pid).map"
@@ -165,7 +165,7 @@ while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progs
 }
 
 @test "a JVM's crash report is kept in the memory part" {
-  needs java
+  needs_optional java
   echo 'class Idle { public static void main(String[] a) throws Exception {
     new java.io.File("ready").createNewFile(); Thread.sleep(600000); } }' >Idle.java
   bundle=jvm.inquest
@@ -211,7 +211,7 @@ stripped_crash() {
   needs debuginfod curl unshare ip
   alone=(unshare -n)
   [ "$(id -u)" = 0 ] || alone+=(-r)
-  "${alone[@]}" true || skip 'it needs a network namespace, since debuginfod listens on every address'
+  "${alone[@]}" true || machine_lacks 'the test needs a network namespace, since debuginfod listens on every address'
   stripped_crash
   export DEBUGINFOD_CACHE_PATH=$PWD/cache bundle
   run -0 "${alone[@]}" bash -ec '

@@ -54,7 +54,7 @@ PYTHON
 
 @test "in a container, the clone does not fall to its PID 1" {
   needs_root
-  unshare -fp --mount-proc true || skip 'it needs a PID namespace'
+  unshare -fp --mount-proc true || machine_lacks 'the test needs a PID namespace'
   run -0 unshare -fp --mount-proc python3 -c '
 import os, subprocess
 target = subprocess.Popen(["subject", "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)

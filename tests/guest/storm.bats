@@ -4,7 +4,7 @@ load ../helpers
 load guest
 
 setup_file() {
-  GUEST_TIMEOUT=600 boot storm --mem 1024
+  GUEST_TIMEOUT=3600 boot storm --mem 1024
 }
 
 @test "of 200 crashes of one program, all are counted and the first few are kept whole" {

@@ -17,8 +17,13 @@ make_disk() {
 }
 
 setup_file() {
-  needs_root
-  needs mmdebstrap mke2fs qemu-system-x86_64
+  local tool
+  export NO_GUEST=
+  [ "$(id -u)" = 0 ] || NO_GUEST='making the disk needs root'
+  for tool in mmdebstrap mke2fs qemu-system-x86_64; do
+    command -v "$tool" >/dev/null || NO_GUEST="$tool is not installed"
+  done
+  [ -z "$NO_GUEST" ] || return 0
   cd "$BATS_FILE_TMPDIR" || return
   mkdir -p payload/image
   cp "$BUILD/inquest_$(inquest --version | cut -d' ' -f2)_amd64.deb" payload/inquest.deb
@@ -28,8 +33,9 @@ setup_file() {
   sed -n 's/^sudo inquest/inquest/p' "$TESTS/../README.md" >payload/readme
   python3 -B "$TESTS/system/pods.py" "$TESTS/../etc/kubernetes/inquest.yaml" payload/pods
   make_disk
+  # A steady clock would jump over each wait for the disk, and set off systemd's timeouts.
   for script in install reboot; do
-    KERNEL=6.1 boot "$script" --mem 1024 --disk disk --add payload
+    KERNEL=6.1 boot "$script" --clock host --mem 1024 --disk disk --add payload
   done
 }
 
