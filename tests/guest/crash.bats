@@ -26,7 +26,7 @@ setup_file() {
 @test "doctor --test crashes a child for real" {
   recorded doctor-test 0
   says '^ok +test: ' '^ok +readers' '^ok +reboot'
-  scene drill
+  scene self-test
   shows '.process.comm == "inquest-drill" and .capture.core == "complete"'
 }
 
@@ -58,7 +58,7 @@ setup_file() {
   cmp opened/sysroot/app/subject "$BIN/subject"
 }
 
-@test "its secrets are in no file on the host, nor in triage" {
+@test "a crashed container's secrets are in no file on the host, nor in triage" {
   recorded secrets 1
   scene container subject
   plaintext_of triage >triage.tar

@@ -27,7 +27,7 @@ setup_file() {
 
 @test "a healthy service under the same limits has no finding" {
   scene healthy
-  shows '.findings == []' 'all(.interval.threads[]; .asleep_in == "pause")' \
+  shows '.findings == []' '.interval.threads | length == 3 and all(.asleep_in == "pause")' \
     'all(.threads[]; .kernel_stack and .wchan)'
 }
 

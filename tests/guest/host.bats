@@ -7,7 +7,7 @@ setup_file() {
   boot host --mem 768 --append psi=0
 }
 
-@test "a core ten times the memory that we may use is complete" {
+@test "a core ten times the memory that inquest may use is complete" {
   scene little-memory
   shows '.capture | .core == "complete" and .staged == false and .page_bytes > 320 * 1048576'
   recorded collector-events 0

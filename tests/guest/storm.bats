@@ -15,7 +15,7 @@ setup_file() {
     'map(select(.degraded == "repeat")) | length == 197 and all(.size_bytes < 40000)' <<<"$output"
 }
 
-@test "64 programs that crash at once give 64 bundles, and the floor holds" {
+@test "64 programs that crash at once give 64 bundles, and free space stays above keep-free" {
   scene storm
   inquest list --json | holds 'map(select(.program | startswith("service-")) | select(.parts | index("triage"))) | length == 64' \
     'any(.degraded == "store-full")'

@@ -25,11 +25,11 @@ setup_file() {
   inquest timeline -o - "$bundle" | holds '[.traceEvents[] | select(.cat == "operation")][0:2] as [$begin, $done] |
     any(.traceEvents[]; .name == "runnable" and .dur > 50000 and .ts > $begin.ts and .ts + .dur < $done.ts + 1)'
   scene unthrottled
-  shows 'all(.trace.operations[]; .runnable_ns < .duration_ns / 2)' '.trace.threads[0].asleep_ns > 100000000'
+  shows '.trace.operations | length >= 3 and all(.runnable_ns < .duration_ns / 2)' '.trace.threads[0].asleep_ns > 100000000'
   does_not_find cpu-throttled
 }
 
-@test "system calls have their names, durations and errors; their arguments are memory" {
+@test "system calls have their names, durations and errors; their arguments are only in the memory part" {
   scene slow-calls
   finds slow-call '.trace.slowest_calls[0] | .name == "flock" and .duration_ns > 100000000' \
     'any(.trace.syscalls[]; .name == "openat" and .errors == .count)' 'all(.trace.syscalls[]; .name != "clock_nanosleep")'

@@ -7,12 +7,14 @@ setup_file() {
   boot watch
 }
 
-# The scene has one bundle: of the culprit, in the sick twin, and for this condition.
+# Usage: fired_once NAME CONDITION
+# There is one bundle, of the process "culprit" in the cgroup NAME-sick. NAME-well fired nothing.
 fired_once() {
   scene "$1"
   inquest list --json | holds "length == 1 and .[0].trigger == \"$2\" and .[0].program == \"culprit\""
   shows ".capture.trigger.target == \"/$1-sick\" and .history.target == \"/$1-sick\""
   output=$(cat "$OUT/watch.log")
+  says "/$1-sick: "
   never_says -well
 }
 
@@ -56,8 +58,8 @@ fired_once() {
   shows '.capture.core == "complete" and (has("history") | not)'
 }
 
-@test "the kernel's own notices fire a watch between two samples" {
-  for name in psi-notice oom-notice; do
+@test "the kernel's PSI and OOM notifications fire a watch between two samples" {
+  for name in psi-event oom-event; do
     scene "$name"
     shows '.kind == "trigger"'
   done

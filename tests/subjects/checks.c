@@ -1,4 +1,4 @@
-/* Threads that would notice harm, or measure a pause. The step "serve" reports for them. */
+/* Threads that check their own state, or measure a pause. The step "serve" reports for them. */
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -19,7 +19,7 @@ static atomic_ulong beats[BEAT_KINDS];
 static atomic_bool is_running[BEAT_KINDS];
 static atomic_ulong longest_gap_us, signals_received, children_heard;
 
-/* A debugger finds them by these names. The first word of each page counts its turns. */
+/* The tests read these in gdb. The first word of each page of the ledger is a counter. */
 volatile uint64_t *ledger;
 const size_t ledger_pages = LEDGER_PAGES;
 
@@ -49,7 +49,7 @@ static void *tick(void *unused)
 	return unused;
 }
 
-/* At any one instant the pages' counts fall at most once along the ledger, and then by one. */
+/* Adds one to each page in turn. At any instant, no page is ahead of the one before it. */
 static void *keep_ledger(void *unused)
 {
 	for (;;)
@@ -186,7 +186,7 @@ static void *check_signals(void *unused)
 static void *(*const checkers[])(void *) = { check_registers, check_reads, check_sleeps,
 					     check_signals };
 
-/* `value` says which of them is started first, and so is the first that could be borrowed. */
+/* `value` says which checker starts first. --fork injects its calls into the first that suits. */
 static void start_checks(const char *value)
 {
 	const struct sigaction counting = { .sa_handler = count_signal, .sa_flags = SA_RESTART };
@@ -234,14 +234,20 @@ static void start_ledger(const char *value)
 	ledger = map_memory(LEDGER_PAGES * PAGE, PROT_READ | PROT_WRITE,
 			    MAP_POPULATE | (*value ? MAP_SHARED : MAP_PRIVATE), -1);
 	start_thread(keep_ledger, NULL);
-	usleep(20000);
+	while (ledger[0] < 2)
+		usleep(1000);
 }
 
 static void start_holding(const char *value)
 {
+	struct timespec used = { 0 };
+	clockid_t clock = 0;
+
 	(void)value;
-	start_thread(hold_for_ever, NULL);
-	usleep(50000);
+	require(pthread_getcpuclockid(start_thread(hold_for_ever, NULL), &clock) == 0, "a clock");
+	/* A thread that has run for this long has loaded its registers. */
+	while (clock_gettime(clock, &used) == 0 && used.tv_sec == 0 && used.tv_nsec < 20000000)
+		usleep(1000);
 }
 
 const struct step check_steps[] = {

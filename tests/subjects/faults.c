@@ -1,4 +1,4 @@
-/* Ways to die. Each is deliberate, so the analyser is told to look away. */
+/* Steps that crash. Each fault is deliberate, hence the NOLINT comments. */
 #include <assert.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -84,7 +84,7 @@ NOINLINE static void smash(const char *path)
 		frame[i] = text[i % strlen(text)];
 }
 
-/* Copies the file's text up the stack, until there is no more of that. */
+/* Copies the file's text up the stack, until it runs off the top. */
 NOINLINE static void overrun(const char *path)
 {
 	static char text[256];

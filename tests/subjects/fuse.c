@@ -1,4 +1,4 @@
-/* A FUSE server on /tmp, in which every name is one short file. It ignores root's closes. */
+/* A FUSE server on /tmp, in which every name is one short file. It never answers root's close. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>

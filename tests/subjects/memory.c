@@ -1,4 +1,4 @@
-/* Things to have in memory. Sizes are in MiB. */
+/* Steps that fill or map memory. Sizes are in MiB. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ struct record {
 	char name[32];
 };
 
-/* A debugger finds them by these names. */
+/* The tests read these in gdb. */
 struct record *records;
 char *secret, *noise;
 uint64_t *last_word;
@@ -133,7 +133,7 @@ static void keep_shared(const char *path)
 	read_text(path, secret, PAGE);
 }
 
-/* That many mappings, which cannot merge. */
+/* Makes `value` mappings that the kernel cannot merge. */
 static void make_mappings(const char *value)
 {
 	char *memory =
@@ -149,7 +149,7 @@ static char *marked(int flags, int fd)
 	char *memory = map_memory(16 * PAGE, READ_WRITE, flags, fd);
 
 	memset(memory + PAGE, 'x', PAGE);
-	memory[5 * PAGE] = memory[9 * PAGE]; /* the second is only read */
+	memory[5 * PAGE] = memory[9 * PAGE]; /* page 9 is read, never written */
 	return memory;
 }
 
@@ -191,7 +191,7 @@ static void *leak_for_ever(void *rate)
 	return NULL;
 }
 
-/* That many MiB a second. */
+/* Leaks `value` MiB a second. */
 static void leak(const char *value)
 {
 	start_thread(leak_for_ever, strdup(value));

@@ -1,4 +1,4 @@
-/* Things that a process can be, or have. */
+/* Steps that set the process's ids, limits, descriptors and children. */
 #include <fcntl.h>
 #include <grp.h>
 #include <netinet/in.h>
@@ -17,10 +17,14 @@
 
 #include "tests/subjects/subject.h"
 
-/* Creates the file `path`, to say that all earlier steps are done. */
+/* Writes this thread's id to the file `path`, to say that all earlier steps are done. */
 static void announce(const char *path)
 {
-	require(close(open(path, O_WRONLY | O_CREAT, 0666)) == 0, path);
+	char line[32];
+	const int len = snprintf(line, sizeof line, "%ld\n", syscall(SYS_gettid));
+	const int fd = open(path, O_WRONLY | O_CREAT, 0666);
+
+	require(write(fd, line, (size_t)len) == len && close(fd) == 0, path);
 }
 
 static void await_file(const char *path)
@@ -78,7 +82,7 @@ static void become_user(const char *value)
 		"setresuid");
 }
 
-/* Makes descriptor 2 a mere handle of a file, which needs no permission on it. */
+/* Opens a file as descriptor 2 with O_PATH, which needs no permission on the file. */
 static void point_stderr(const char *path)
 {
 	require(dup2(open(path, O_PATH), STDERR_FILENO) >= 0, path);
@@ -90,14 +94,29 @@ static void open_files(const char *value)
 		require(open("/dev/null", O_RDONLY) >= 0, "open");
 }
 
+/* Closes all but the three standard descriptors, up to the number `value`. */
+static void close_files(const char *value)
+{
+	for (int fd = STDERR_FILENO + 1; fd <= (int)number(value); fd++)
+		close(fd);
+}
+
+/* The thread catches up after a delay, so the count is a straight line in time under any load. */
 static void *leak_files(void *rate)
 {
-	while (open("/dev/null", O_RDONLY) >= 0)
-		usleep((useconds_t)(1000000 / number(rate)));
+	struct timespec next;
+
+	clock_gettime(CLOCK_MONOTONIC, &next);
+	while (open("/dev/null", O_RDONLY) >= 0) {
+		next.tv_nsec += 1000000000 / (long)number(rate);
+		next.tv_sec += next.tv_nsec / 1000000000;
+		next.tv_nsec %= 1000000000;
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
+	}
 	return NULL;
 }
 
-/* That many a second. */
+/* Leaks `value` descriptors a second. */
 static void start_leaking_files(const char *value)
 {
 	start_thread(leak_files, strdup(value));
@@ -150,7 +169,7 @@ static void forbid_call(const char *value)
 		"seccomp");
 }
 
-/* A child takes the steps that are left. We say how it ended. */
+/* Has a child take the remaining steps, and prints how the child ended. */
 static void start_child(const char *value)
 {
 	int status = 0;
@@ -173,8 +192,7 @@ static double now_ms(void)
 	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-/* A child takes the steps up to "wait". We crash it, and print the milliseconds until it is reaped.
- */
+/* Has a child take the remaining steps, crashes it, and prints the time until it is reaped. */
 static void time_crash(const char *ready_path)
 {
 	unlink(ready_path);
@@ -205,7 +223,7 @@ static void exec_for_ever(const char *value)
 		pause();
 }
 
-/* Runs a command with /bin/sh, as whoever we have become. */
+/* Runs a command with /bin/sh, under the ids that earlier steps have set. */
 static void run_shell(const char *command)
 {
 	execl("/bin/sh", "sh", "-c", command, (char *)NULL);
@@ -225,6 +243,7 @@ const struct step process_steps[] = {
 	{ "user", become_user },
 	{ "stderr-handle", point_stderr },
 	{ "fds", open_files },
+	{ "close-fds", close_files },
 	{ "fd-leak", start_leaking_files },
 	{ "listen", listen_on_loopback },
 	{ "logger", serve_log },

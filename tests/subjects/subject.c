@@ -21,7 +21,7 @@ size_t number(const char *value)
 	return strtoul(value, NULL, 0);
 }
 
-void start_thread(void *(*run)(void *), void *argument)
+pthread_t start_thread(void *(*run)(void *), void *argument)
 {
 	pthread_t thread;
 	pthread_attr_t small;
@@ -30,6 +30,7 @@ void start_thread(void *(*run)(void *), void *argument)
 	pthread_attr_setstacksize(&small, 64 * PAGE);
 	require(pthread_create(&thread, &small, run, argument) == 0, "pthread_create");
 	pthread_detach(thread);
+	return thread;
 }
 
 void read_text(const char *path, char *into, size_t size)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -29,7 +30,7 @@ void take_steps(void);
 _Noreturn void fail(const char *what);
 #define require(holds, what) ((holds) ? (void)0 : fail(what))
 size_t number(const char *value);
-void start_thread(void *(*run)(void *), void *argument);
+pthread_t start_thread(void *(*run)(void *), void *argument);
 /* Reads a short file into `into`, as a string. */
 void read_text(const char *path, char *into, size_t size);
 void *map_memory(size_t size, int protection, int flags, int fd);

@@ -1,17 +1,47 @@
-/* Things for threads to do. */
+/* Steps that start threads. */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/subjects/subject.h"
 
-static pthread_barrier_t started;
+/* A new thread stores its id here, once it has nothing left to sleep for but its final wait. */
+static atomic_int new_tid;
+
+static void report_tid(void)
+{
+	new_tid = (int)syscall(SYS_gettid);
+}
+
+static int await_tid(void)
+{
+	while (new_tid == 0)
+		usleep(100);
+	return atomic_exchange(&new_tid, 0);
+}
+
+/* A guest's container has no /proc of its own. There a sleep does, on the guest's steady clock. */
+static void await_state(int tid, char state)
+{
+	char path[64], stat[1024];
+
+	snprintf(path, sizeof path, "/proc/self/task/%d/stat", tid);
+	if (access(path, R_OK) != 0) {
+		usleep(20000);
+		return;
+	}
+	for (read_text(path, stat, sizeof stat); strrchr(stat, ')')[2] != state;
+	     read_text(path, stat, sizeof stat))
+		usleep(100);
+}
 
 NOINLINE static void wait_for_ever(const char *value)
 {
@@ -23,42 +53,43 @@ NOINLINE static void wait_for_ever(const char *value)
 NOINLINE static void *idle_worker(void *unused)
 {
 	prctl(PR_SET_NAME, "idle");
-	pthread_barrier_wait(&started);
+	report_tid();
 	wait_for_ever(unused);
 	return NULL;
 }
 
 static void start_idle(const char *value)
 {
-	pthread_barrier_init(&started, NULL, (unsigned)number(value) + 1);
-	for (size_t i = 0; i < number(value); i++)
+	for (size_t i = 0; i < number(value); i++) {
 		start_thread(idle_worker, NULL);
-	pthread_barrier_wait(&started);
-	usleep(20000);
+		await_state(await_tid(), 'S');
+	}
 }
 
-NOINLINE static void *worker(void *delay)
+NOINLINE static void *worker(void *first_thread_exits)
 {
 	prctl(PR_SET_NAME, "worker");
-	usleep(delay ? 100000 : 10000);
+	await_state(await_tid(), first_thread_exits ? 'Z' : 'S');
 	take_steps();
 	return NULL;
 }
 
-/* The steps that are left are taken by another thread. */
+/* Has a new thread take the remaining steps. */
 static void hand_over(const char *value)
 {
 	start_thread(worker, NULL);
+	report_tid();
 	wait_for_ever(value);
 }
 
 static void hand_over_and_exit(const char *value)
 {
 	start_thread(worker, strdup(value));
+	report_tid();
 	pthread_exit(NULL);
 }
 
-/* They are taken from within a library. */
+/* Takes the remaining steps from within a library. */
 NOINLINE static void enter_plugin(const char *path)
 {
 #ifdef WITHOUT_DLOPEN
@@ -73,7 +104,7 @@ NOINLINE static void enter_plugin(const char *path)
 #endif
 }
 
-/* Likewise, but the library is a copy in a memfd. */
+/* Takes the remaining steps from within a copy of the library in a memfd. */
 static void enter_memfd_plugin(const char *path)
 {
 	const int fd = memfd_create("plugin", 0);
@@ -91,6 +122,7 @@ static void enter_memfd_plugin(const char *path)
 NOINLINE static void *spin(void *unused)
 {
 	prctl(PR_SET_NAME, "spinner");
+	report_tid();
 	for (volatile uint64_t turns = 0;;)
 		turns++;
 	return unused;
@@ -98,17 +130,24 @@ NOINLINE static void *spin(void *unused)
 
 static void start_spinning(const char *value)
 {
-	for (size_t i = 0; i < number(value); i++)
+	for (size_t i = 0; i < number(value); i++) {
 		start_thread(spin, NULL);
+		await_tid();
+	}
 }
 
 static pthread_mutex_t locks[2] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
 
+static atomic_int locks_held;
+
 NOINLINE static void *take_both_locks(void *first)
 {
 	prctl(PR_SET_NAME, "locker");
+	report_tid();
 	pthread_mutex_lock(first);
-	usleep(100000);
+	/* This wait spins, so that the thread sleeps only for a lock or for ever. */
+	for (locks_held++; locks_held < 2;)
+		sched_yield();
 	pthread_mutex_lock(first == &locks[0] ? &locks[1] : &locks[0]);
 	wait_for_ever(NULL);
 	return NULL;
@@ -117,9 +156,14 @@ NOINLINE static void *take_both_locks(void *first)
 /* In the same order one thread merely waits for the other; in opposite orders they deadlock. */
 static void contend(const char *order)
 {
+	const bool is_opposite = strcmp(order, "opposite") == 0;
+
+	locks_held = is_opposite ? 0 : 1;
 	start_thread(take_both_locks, &locks[0]);
-	start_thread(take_both_locks, &locks[strcmp(order, "opposite") == 0]);
-	usleep(400000);
+	const int first = await_tid();
+	start_thread(take_both_locks, &locks[is_opposite]);
+	await_state(await_tid(), 'S');
+	await_state(first, 'S');
 }
 
 static void *end_at_once(void *unused)
@@ -140,21 +184,22 @@ static void start_churn(const char *value)
 		start_thread(churn, NULL);
 }
 
-static int stay(void *unused)
+static int stay(void *parent_tid)
 {
-	(void)unused;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	new_tid = *(int *)parent_tid;
 	wait_for_ever(NULL);
 	return 0;
 }
 
-/* The parent of a vfork cannot be stopped until the child lets go. */
+/* The parent of a vfork cannot be stopped until the child exits or execs. */
 static void *get_stuck(void *unused)
 {
 	char *stack = map_memory(16 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
+	int tid = (int)syscall(SYS_gettid);
 
 	prctl(PR_SET_NAME, "stuck");
-	clone(stay, stack + 16 * PAGE, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+	clone(stay, stack + 16 * PAGE, CLONE_VM | CLONE_VFORK | SIGCHLD, &tid);
 	return unused;
 }
 
@@ -162,7 +207,7 @@ static void start_stuck(const char *value)
 {
 	(void)value;
 	start_thread(get_stuck, NULL);
-	usleep(100000);
+	await_state(await_tid(), 'D');
 }
 
 const struct step thread_steps[] = {

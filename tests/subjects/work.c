@@ -19,7 +19,7 @@ static void mark(long operation, enum mark kind)
 #define TURN(count) \
 	__asm__ volatile("mov %0, %%ecx; 1: dec %%ecx; jnz 1b" : : "i"(count) : "ecx", "cc")
 
-/* The loops are alike, down to their alignment. */
+/* Both loops have the same code and alignment, so their times are as 7 to 3. */
 __attribute__((noinline, aligned(64))) static void seventy(void)
 {
 	TURN(7 * 65537);
@@ -30,7 +30,7 @@ __attribute__((noinline, aligned(64))) static void thirty(void)
 	TURN(3 * 65537);
 }
 
-/* The text of the file, if there is one, lies on its stack. */
+/* If a file is named, its text is kept on this thread's stack. */
 NOINLINE static void *split_time(void *path)
 {
 	char text[256];
@@ -57,7 +57,7 @@ static double now_ms(clockid_t clock)
 	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-/* Marked requests, which each need that many milliseconds of CPU. */
+/* Marked requests, which each need `ms` milliseconds of CPU. */
 static void *serve_requests(void *ms)
 {
 	for (long id = 1;; id++) {
@@ -112,7 +112,7 @@ static void hog_lock(const char *path)
 	}
 }
 
-/* The client's and the server's ends of a talk, over standard input and output. */
+/* The client's and the server's sides of an exchange, over standard input and output. */
 static void ask(const char *value)
 {
 	for (long id = 1, answer = 0; id <= (long)number(value); id++) {

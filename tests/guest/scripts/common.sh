@@ -5,11 +5,13 @@ CGROUPS=/sys/fs/cgroup
 mkdir -p /etc/inquest
 echo on >/proc/sys/kernel/printk_devkmsg
 
-# The lines are added to a config that names the owner's key.
+# Writes a config that names the owner's key, and ends with these lines.
 configure() {
   printf '%s\n' '[readers]' 'full = /keys/owner' '[store]' 'max-use = 100%' "$@" >/etc/inquest/inquest.conf
 }
 
+# Usage: record NAME COMMAND...
+# Saves the command's output and status, for "recorded NAME" in the test.
 record() {
   name=$1
   shift
@@ -17,8 +19,14 @@ record() {
   echo $? >"/out/$name.status"
 }
 
+# Repeats a command until it succeeds. After some minutes, ends the script.
 await() {
-  until "$@"; do sleep 0.05; done
+  tries=0
+  until "$@"; do
+    tries=$((tries + 1))
+    [ $tries -lt 6000 ] || { echo "it never came true: $*"; exit 1; }
+    sleep 0.05
+  done
 }
 
 is_idle() {
@@ -38,7 +46,8 @@ start() {
   rm -f /tmp/ready
   ${WITHIN:+within "$WITHIN"} subject-static "$@" ready=/tmp/ready wait &
   pid=$!
-  await test -e /tmp/ready
+  await test -s /tmp/ready
+  await grep -q '^State:.S' "/proc/$pid/status"
 }
 
 stop() {
@@ -54,7 +63,8 @@ cgroup() {
   for setting; do echo "${setting#*=}" >"$group/${setting%%=*}"; done
 }
 
-# Becomes the command, in that cgroup. Call it in a subshell.
+# Usage: within CGROUP COMMAND...
+# Joins the cgroup and execs the command, so call it in a subshell.
 within() {
   echo 0 >"$CGROUPS/$1/cgroup.procs"
   shift

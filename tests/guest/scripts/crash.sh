@@ -12,7 +12,7 @@ record doctor-own-key inquest doctor
 record install-again inquest install -r /keys/owner
 record installed settings
 record doctor-test inquest doctor --test
-keep drill
+keep self-test
 mkdir -p /usr/lib/sysctl.d
 echo 'kernel.core_pattern = |/other/handler %p' >/usr/lib/sysctl.d/50-coredump.conf
 echo core >$PATTERN
@@ -46,7 +46,7 @@ await is_idle
 record secrets grep -rl -e the-heap-secret -e the-environment-secret /var /etc /tmp /dev/shm
 keep container
 
-# This handler passes the stream to us, and keeps all of it for comparison.
+# This handler passes the kernel's core to inquest, and keeps all of it for comparison.
 cat >/bin/both <<'HANDLER'
 #!/bin/sh
 trap '' PIPE
@@ -57,9 +57,8 @@ compared() {
   name=$1
   shift
   "$@"
-  await test -z "$(pidof tee)"
-  keep "$name"
   await sh -c '! pidof both tee >/dev/null'
+  keep "$name"
   gzip -1 </tmp/kernel.core >"/out/$name.core.gz"
 }
 ours=$(cat $PATTERN)
@@ -100,10 +99,12 @@ configure '[capture]' 'max-hold = 1500ms' 'staging = 0'
 subject-static zeros=1 noise=60 threads=2 null
 keep max-hold
 
-# This handler meddles with the process first.
+# This handler waits until the dump has filled the pipe, kills or freezes the process, and then starts
+# inquest.
 configure
 cat >/bin/meddle <<'HANDLER'
 #!/bin/sh
+until /bin/grep -q pipe_write "/proc/${1#P=}/wchan"; do /bin/sleep 0.05; done
 /bin/sh /tmp/meddling "${1#P=}"
 /bin/sleep 0.3
 exec /bin/inquest crash "$@"

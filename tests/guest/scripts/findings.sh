@@ -20,9 +20,11 @@ stop
 
 start threads=2 zeros=8
 snapshot healthy
-(sleep 0.7; within service subject-static zeros=100) &
-snapshot oom 3s
+inquest snapshot --for 3s "$pid" >/dev/null &
+await grep -qs nanosleep /proc/$!/wchan
+(within service subject-static zeros=100)
 wait $!
+keep oom
 snapshot after-oom 200ms
 cgroup service io.max="$(cat /sys/block/vda/dev) riops=5"
 (within service dd if=/dev/vda of=/dev/null bs=4096 count=1000 iflag=direct) &
@@ -36,6 +38,6 @@ stop
 
 cgroup service memory.high=8M
 start leak=20
-sleep 1
+await grep -q '^high [1-9]' $CGROUPS/service/memory.events
 snapshot memory 3s
 stop

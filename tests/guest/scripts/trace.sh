@@ -41,9 +41,9 @@ recording() {
 }
 
 rm -f /tmp/go
-subject-static probed=5 await=/tmp/go probed=321 ready=/tmp/called wait &
+subject-static probed=5 ready=/tmp/begun await=/tmp/go probed=321 ready=/tmp/called wait &
 pid=$!
-sleep 0.3
+await test -e /tmp/begun
 recording --for 1m --probe probed_function $pid
 touch /tmp/go
 await test -e /tmp/called
@@ -63,7 +63,7 @@ record events-left sh -c 'ls -l /proc/*/fd 2>/dev/null | grep perf_event'
 record target-left grep State /proc/$pid/status
 stop
 
-# The target calls only while its recorder is stopped.
+# The target makes system calls while inquest is stopped and cannot empty the buffer.
 start flood
 kill -STOP $pid
 recording --for 1m --trace syscalls $pid
@@ -80,11 +80,12 @@ stop
 # ahead. date drops the fraction of a second.
 rm /tmp/go
 mkfifo /tmp/requests /tmp/replies
-subject-static name=server reply wait <>/tmp/requests 1<>/tmp/replies &
+subject-static name=server ready=/tmp/server reply wait <>/tmp/requests 1<>/tmp/replies &
 server=$!
-subject-static name=client await=/tmp/go ask=20 ready=/tmp/asked wait <>/tmp/replies 1<>/tmp/requests &
+subject-static name=client ready=/tmp/client await=/tmp/go ask=20 ready=/tmp/asked wait <>/tmp/replies 1<>/tmp/requests &
 client=$!
-sleep 0.3
+await test -e /tmp/server
+await test -e /tmp/client
 recording --for 1m --trace marks --incident INC-1 $server
 server_capture=$capture
 recording --for 1m --trace marks --incident INC-1 $client

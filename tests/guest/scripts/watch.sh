@@ -11,7 +11,8 @@ inquest install
 inquest watch >/tmp/bundles 2>/out/watch.log &
 watcher=$!
 
-# Makes NAME-sick and NAME-well alike, and starts a healthy process in each, once they are watched.
+# Makes two cgroups with the same limit, NAME-sick and NAME-well, each with an idle process. The
+# sleep is for watch, which looks for new cgroups every 2 s.
 twins() {
   for twin in "$1-well" "$1-sick"; do
     cgroup "$twin" "$2"
@@ -20,7 +21,8 @@ twins() {
   sleep 2.2
 }
 
-# Runs the culprit beside the sick twin's, until there is a bundle and for a while after.
+# Runs a process named culprit in NAME-sick until there is a bundle, and long enough after that for a
+# wrong second bundle to appear.
 culprit() {
   name=$1
   shift
@@ -57,9 +59,9 @@ keep crashing
 (within crashing subject-static null)
 keep unwatched
 
-# Samples are so rare here that only the kernel's own notice can fire these.
+# Samples are so rare here that only a notification from the kernel can fire these watches.
 configure '[recorder]' 'sample-every = 1h'
-noticed() {
+notified() {
   inquest watch --cgroup "$2" --when "$3" --count 1 --for 0 --core none 2>/tmp/log &
   await grep -qs watching /tmp/log
   (within "$2" subject-static "$4" wait) &
@@ -68,5 +70,5 @@ noticed() {
   keep "$1"
   rm /tmp/log
 }
-noticed psi-notice pressed-sick 'memory.pressure > 10%' leak=20
-noticed oom-notice killed-sick oom-kill zeros=64
+notified psi-event pressed-sick 'memory.pressure > 10%' leak=20
+notified oom-event killed-sick oom-kill zeros=64
