@@ -53,14 +53,13 @@ with_user() {
   as_user=(setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups)
 }
 
+# Repeats a command until it succeeds. The time limit is only there to end a hang.
 eventually() {
-  local _
-  for _ in $(seq 1500); do
-    if "$@"; then return 0; fi
+  local deadline=$((SECONDS + ${PATIENCE_S:-180}))
+  until "$@"; do
+    [ "$SECONDS" -lt "$deadline" ] || { echo "it never came true: $*"; return 1; }
     sleep 0.02
   done
-  echo "it never came true: $*"
-  return 1
 }
 
 # Starts a command, which ends with the test, and sets `pid`.
@@ -70,19 +69,21 @@ background() {
   started+=("$pid")
 }
 
-# Starts the subject (or $PROGRAM) with these steps, and waits until it has taken them.
+# Starts the subject (or $PROGRAM) with these steps, and waits until it has taken them and sleeps.
 start() {
   local ready=$PWD/marks/$RANDOM$RANDOM
   [ -d marks ] || mkdir -m 777 marks
   background "${PROGRAM:-subject}" "$@" "ready=$ready" wait
-  eventually test -e "$ready"
+  eventually test -s "$ready"
+  eventually grep -q '^State:.S' "/proc/$pid/task/$(cat "$ready")/status"
 }
 
-# These set `bundle`.
+# Takes a snapshot, and sets `bundle`. A slow machine must not run into the default max-pause.
 snap() {
-  bundle=$(inquest snapshot --for 0 "$@")
+  bundle=$(inquest snapshot --for 0 --max-pause 10m "$@")
 }
 
+# Runs a command that must crash, and sets `bundle`.
 crash() {
   local status=0
   bundle=$PWD/crash.$RANDOM$RANDOM.inquest
@@ -115,7 +116,7 @@ holds() {
   done
 }
 
-# Likewise, of the evidence of `bundle`.
+# Each jq expression must be true of the evidence in `bundle`.
 shows() {
   inquest show --json "$bundle" >"$BATS_TEST_TMPDIR/shown.json"
   holds "$@" <"$BATS_TEST_TMPDIR/shown.json"
@@ -144,7 +145,7 @@ in_gdb() {
   run -0 inquest debug "$bundle" -- -batch "${commands[@]}"
 }
 
-# `output` has each of these patterns; or none of them.
+# `output` matches each of these patterns.
 says() {
   local pattern
   for pattern; do
@@ -152,26 +153,90 @@ says() {
   done
 }
 
+# `output` is not empty, and matches none of these patterns.
 never_says() {
-  local pattern
+  local pattern status
+  [ -n "$output" ] || { echo 'there is no output to search'; return 1; }
   for pattern; do
-    ! grep -aE -- "$pattern" <<<"$output" || { echo "unwanted: $pattern"; return 1; }
+    status=0
+    grep -aE -- "$pattern" <<<"$output" || status=$?
+    [ "$status" = 1 ] || { echo "unwanted: $pattern"; return 1; }
   done
 }
 
-# Neither the files nor anything beneath the folders hold the text.
+# Usage: lacks TEXT PATH...
+# None of the files, and nothing beneath the folders, holds the text. An empty file is an error.
 lacks() {
-  local status=0
+  local path status=0
+  for path in "${@:2}"; do
+    [ -s "$path" ] || { echo "there is nothing to search in $path"; return 1; }
+  done
   grep -rlaF -- "$1" "${@:2}" || status=$?
   [ "$status" = 1 ]
 }
 
-# Prints a part's tar, with stock tools alone.
-plaintext_of() {
+# Usage: plaintext_of PART [KEY]
+# Prints the tar of that part of `bundle`, with stock tools alone.
+plaintext_of() (
+  set -o pipefail
   tar -xOf "$bundle" "$1.tar.zst.age" | age -d -i "${2:-$INQUEST_HOME/identity}" | zstd -dq
+)
+
+# The process `pid` is alive, and none of its threads is traced or stopped.
+runs_freely() {
+  grep -q '^TracerPid:.0$' "/proc/$pid/status" &&
+    ! grep -qsE '^(State:.[TtZ]|TracerPid:.[^0])' "/proc/$pid"/task/*/status
 }
 
-is_sleeping() {
-  grep -q '^TracerPid:.0$' "/proc/$pid/status" &&
-    ! grep -q '^State:.[TtZ]' "/proc/$pid"/task/*/status
+# The findings that come from the state of the whole machine, and not from the test's subject.
+MACHINE_FINDINGS='["cpu-throttled", "io-pressure", "memory-pressure", "near-memory-limit", "pid-limit"]'
+
+# Prints how many clock ticks of CPU time a process has used.
+cpu_ticks() {
+  sed 's/.*) //' "/proc/$1/stat" | awk '{ print $12 + $13 }'
+}
+
+has_cpu_ticks() {
+  [ "$(cpu_ticks "$1")" -ge "$2" ]
+}
+
+# Usage: await_cpu_ticks PID COUNT
+await_cpu_ticks() {
+  eventually has_cpu_ticks "$1" $(($(cpu_ticks "$1") + $2))
+}
+
+# Usage: stall_snapshot OPTION...
+# Starts a snapshot of `pid` that stops itself with SIGSTOP while it writes the core, and sets
+# `capture` to its PID. The target must hold far more than 1 MiB that does not compress.
+stall_snapshot() {
+  local target=$pid
+  background env FAULT=stall:1 FAULT_CALLS=calls \
+    inquest-faulty snapshot --for 0 --staging 0 "$@" "$target" 2>log
+  capture=$pid pid=$target
+  eventually is_stopped_or_gone "$capture"
+}
+
+is_stopped_or_gone() {
+  ! grep -qs '^State:.[^TZ]' "/proc/$1/status"
+}
+
+is_in_ptrace_stop() {
+  grep -q '^State:.t' "/proc/$1/status"
+}
+
+# Keeps a snapshot of `pid` stalled until max-pause has released the target. Sets `bundle`, and
+# `max_pause_s` to the first limit that was long enough for this machine to reach the core.
+outlast_max_pause() {
+  local was_held
+  for max_pause_s in 1 4 16 64; do
+    bundle=$PWD/late.$max_pause_s
+    stall_snapshot --max-pause "${max_pause_s}s" -o "$bundle"
+    was_held=$(is_in_ptrace_stop "$pid" && echo yes) || true
+    eventually runs_freely
+    kill -CONT "$capture" 2>/dev/null || true
+    wait "$capture"
+    [ -z "$was_held" ] || return 0
+  done
+  echo 'the snapshot never stalled during the pause'
+  return 1
 }

@@ -7,6 +7,7 @@ new_secret() {
   secret_file=$BATS_FILE_TMPDIR/secret
 }
 
+# The parts that a triage reader can open do not hold the text.
 triage_lacks() {
   plaintext_of triage >"$BATS_FILE_TMPDIR/triage.tar"
   plaintext_of binaries >"$BATS_FILE_TMPDIR/binaries.tar"
@@ -14,20 +15,43 @@ triage_lacks() {
   lacks "$1" "$BATS_FILE_TMPDIR"/{triage,binaries}.tar
 }
 
-@test "a secret in the heap, the environment or the log is in no file of ours, nor in triage" {
+snap_through_a_pipe() {
+  bundle=$PWD/piped
+  inquest snapshot --for 0 --max-pause 10m -o - "$1" | cat >"$bundle"
+}
+
+import_its_core() {
+  bundle=$(inquest import - < <(cat "$BATS_FILE_TMPDIR/core"))
+}
+
+hand_its_core_to_the_handler() {
+  bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 < <(cat "$BATS_FILE_TMPDIR/core"))
+}
+
+@test "a secret in the heap, the environment or the log is never written in the clear, nor to triage" {
   new_secret
-  mkdir tmp
+  mkdir tmp bin
+  # This build copies each write to a file into ./writes, so that a temporary file is seen too.
+  ln -s "$BIN/inquest-faulty" bin/inquest
+  log=$BATS_FILE_TMPDIR/log
+  echo "logged $secret" >"$log"
   export TMPDIR=$PWD/tmp API_TOKEN=$secret UNREMARKABLE=$secret
-  start "secret=$secret_file"
-  for capture in "snap $pid" "snap --staging 0 $pid" "snap --fork $pid" "crash subject secret=$secret_file null"; do
-    $capture
+  start "secret=$secret_file" 2>>"$log"
+  for capture in "snap $pid" "snap --staging 0 $pid" "snap --fork $pid" "crash subject secret=$secret_file null" \
+    "snap_through_a_pipe $pid" import_its_core hand_its_core_to_the_handler; do
+    rm -f writes
+    PATH=$PWD/bin:$PATH FAULT_WRITES=$PWD/writes $capture 2>>"$log"
+    grep -qa age-encryption.org writes
+    lacks "$secret" .
+    run -1 env LC_ALL=C grep -acP 'write:\x28\xb5\x2f\xfd' writes # a zstd frame
     triage_lacks "$secret"
-    shows '.process.env | has("API_TOKEN") and .API_TOKEN == null and (.PATH | length) > 0'
     in_gdb 'p secret'
     says "$secret"
+    [[ $capture != *its_core* ]] || continue
+    shows '.process.env | has("API_TOKEN") and .API_TOKEN == null and (.PATH | length) > 0'
+    plaintext_of memory | tar -xO logs/stderr | grep -q "logged $secret"
+    inquest open "$bundle" --core-only -o - >"$BATS_FILE_TMPDIR/core"
   done
-  inquest snapshot --for 0 -o - "$pid" >piped
-  lacks "$secret" .
 }
 
 @test "passwords and tokens in arguments and URLs are masked in triage" {
@@ -40,18 +64,29 @@ triage_lacks() {
   plaintext_of memory | tar -xO proc/cmdline | grep -qaF "$secret"
 }
 
+# Usage: spellings TEXT
+# Prints each way in which some bytes of the text, repeated, could appear: as text, as hex in either
+# byte order, and as a decimal number.
+spellings() {
+  python3 - "$1" <<'PYTHON'
+import sys
+text = sys.argv[1].encode()
+for at in range(len(text)):
+    piece = (text + text)[at:at + 8]
+    print(piece[:5].decode(), piece[:5].hex(), piece[4::-1].hex(), sep="\n")
+    print(*(int.from_bytes(piece[:size], "little") for size in (5, 6, 7, 8)), sep="\n")
+PYTHON
+}
+
 @test "a stack smashed with a secret, or a pointer made of one, leaves none of it in triage" {
   new_secret
+  spellings "$secret" >patterns
   for step in smash overrun wild; do
     crash subject "$step=$secret_file"
-    twice=$secret$secret
-    for at in $(seq 0 19); do
-      piece=${twice:at:5}
-      [ "$at" != 0 ] || triage_lacks "$piece"
-      lacks "$piece" "$BATS_FILE_TMPDIR/triage.tar"
-      lacks "$(rev <<<"$piece" | tr -d '\n' | od -An -tx1 | tr -d ' ')" "$BATS_FILE_TMPDIR/triage.tar"
-      lacks "$(printf %s "$piece" | od -An -tu8 | tr -d ' ')" "$BATS_FILE_TMPDIR/triage.tar"
-    done
+    triage_lacks "$secret"
+    run -1 grep -aoFf patterns "$BATS_FILE_TMPDIR/triage.tar"
+    # The same search finds the secret where it belongs.
+    plaintext_of memory | grep -qaFf patterns
   done
 }
 
@@ -142,20 +177,27 @@ triage_lacks() {
   run -2 inquest snapshot -r "$(sed 's/.$/b/' own.pub)" "$pid"
 }
 
-# Runs a command on a terminal of its own, and types the passphrase at each prompt.
+# Usage: typing PASSPHRASE COMMAND...
+# Runs the command on a terminal of its own, and types the passphrase at each prompt.
 typing() {
   python3 - "$@" <<'PYTHON'
-import os, pty, sys, time
+import os, pty, select, sys, termios, time
 child, terminal = pty.fork()
 if child == 0:
     os.execvp(sys.argv[2], sys.argv[2:])
+line, since = b"", time.monotonic()
 try:
-    while text := os.read(terminal, 4096):
-        sys.stdout.buffer.write(text)
-        if text.endswith((b": ", b":")):
-            time.sleep(0.1)
+    while True:
+        if select.select([terminal], [], [], 0.02)[0]:
+            text = os.read(terminal, 4096)
+            sys.stdout.buffer.write(text)
+            line, since = (line + text).split(b"\n")[-1], time.monotonic()
+        # age prompts before it turns echo off. A program that never does is answered in the end.
+        echoes = termios.tcgetattr(terminal)[3] & termios.ECHO
+        if line.endswith((b": ", b":")) and (not echoes or time.monotonic() > since + 30):
             os.write(terminal, sys.argv[1].encode() + b"\n")
-except OSError:
+            line = b""
+except (OSError, termios.error):
     sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 PYTHON
 }
@@ -223,7 +265,7 @@ PYTHON
   inquest debug --debugger lldb "$bundle" -- -b -o bt
   [ ! -e ran ]
 
-  # The bait is real: a debugger that trusts the bundle takes each.
+  # A debugger that trusts the bundle does run the script and the library.
   inquest open "$bundle" opened
   trusting=(gdb -nx -batch -iex 'set auto-load safe-path /' -iex "set sysroot $PWD/opened/sysroot")
   "${trusting[@]}" "opened/sysroot$PWD/service"
@@ -244,6 +286,7 @@ PYTHON
   eventually test -s debugger
   started+=("$(cat debugger)")
   [ "$(stat -c %a scratch/*)" = 700 ]
+  ls scratch/*/core
   kill -9 "$pid"
   eventually rmdir scratch 2>/dev/null
 }

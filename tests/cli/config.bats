@@ -16,7 +16,7 @@ load ../helpers
   label | holds '.core == "stacks"'
 }
 
-@test "a fault names the file, the line and the nearest spelling" {
+@test "a config error names the file, the line and the nearest spelling" {
   while IFS='|' read -r section line expected; do
     configure '# first' "$section" "$line"
     run -2 inquest prune
@@ -72,7 +72,7 @@ CASES
   never_says AGE-SECRET
 }
 
-@test "list takes back the times, ids and fingerprints that it prints" {
+@test "list accepts the times, ids and fingerprints that it prints" {
   run -139 inquest run -- subject null
   for zone in EST5EDT JST-9 'NZST-12NZDT,M9.5.0,M4.1.0/3'; do
     read -r day time name id _ < <(TZ=$zone inquest list | tail -1)

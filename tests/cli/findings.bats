@@ -2,13 +2,14 @@
 # The findings that need a cgroup are in tests/guest/.
 load ../helpers
 
-# The first finding of a crash with these steps.
+# Usage: crash_finds ID STEP...
+# A crash of the subject with these steps has that finding first.
 crash_finds() {
   crash subject "${@:2}"
   shows ".findings[0] | .id == \"$1\" and (.next | length) > 0 and (.evidence | length) > 0"
 }
 
-@test "each way to die has its finding" {
+@test "each kind of crash has its finding" {
   echo 0123456789abcdef >text
   crash_finds null-dereference null
   crash_finds bad-jump null-call
@@ -27,7 +28,7 @@ crash_finds() {
     shows '.threads[0] | (.frames | length) < 20 and any(.frames[]; .recursion.times > 1000)'
   done
   crash subject divide
-  shows '.signal.name == "SIGFPE" and .findings == []'
+  shows '.signal.name == "SIGFPE"' "[.findings[].id] - $MACHINE_FINDINGS == []"
 }
 
 @test "a stack whose return address was cleared is said to end early" {
@@ -82,7 +83,7 @@ crash_finds() {
   shows 'any(.threads[]; .waits_for.kind == "mutex")'
 }
 
-@test "a process that was stopped already is said to be" {
+@test "a process that was already stopped has the finding stopped" {
   start threads=2
   snap "$pid"
   does_not_find stopped
@@ -99,10 +100,10 @@ crash_finds() {
   finds fd-exhaustion '.findings[] | select(.id == "fd-exhaustion") | .evidence | .commonest == "/dev/null" and .max == 128'
   start fds=20
   bundle=$(inquest snapshot --for 100ms "$pid")
-  shows '[.findings[].id] - ["io-pressure", "memory-pressure", "near-memory-limit"] == []'
+  shows "[.findings[].id] - $MACHINE_FINDINGS == []"
 }
 
-# Every native frame that gdb names in the crashing thread is ours too, in the same order.
+# Every native frame that gdb names in the crashing thread is in inquest's stack too, in the same order.
 agrees_with_gdb() {
   in_gdb 'set backtrace past-main on' 'python
 frame = gdb.newest_frame()
@@ -113,8 +114,8 @@ while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progs
   sed -n 's/^pc //p' <<<"$output" | uniq >theirs
   inquest stack --json "$bundle" | jq -r '.threads[0].frames[].pc' | uniq >ours
   [ "$(wc -l <theirs)" -ge 3 ]
-  run diff ours theirs
-  never_says '^>'
+  run diff -U 1000 ours theirs
+  [ "$status" = 0 ] || never_says '^\+0x' '^diff:'
 }
 
 @test "C, C++, python3 and redis-server have the frames that gdb finds" {
@@ -176,7 +177,7 @@ while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progs
   plaintext_of memory | tar -xO logs/hs_err.log | grep -q 'A fatal error has been detected'
 }
 
-@test "what it last said, and what attach commands say, is in the memory part" {
+@test "the tail of stderr, and the output of attach commands, are in the memory part" {
   configure '[capture]' "attach = sh -c 'echo \"pid \$INQUEST_PID of \$INQUEST_PROGRAM\"'" 'attach = yes' \
     'attach = no-such-program' 'attach = sleep 600'
   head -c 1000000 /dev/zero >log

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 load ../helpers
 
-# Along the ledger, the counts fall at most once, and then by one.
+# The subject's "ledger" thread adds one to a counter in each page in turn. In a core of one instant,
+# no counter is ahead of the one before it, and the first is at most one ahead of the last.
 ledger_is_of_one_instant() {
   in_gdb 'dump memory ledger ledger ledger+ledger_pages*512'
   python3 - <<'PYTHON'
@@ -21,7 +22,7 @@ PYTHON
   shows '.capture.method == "fork"'
 }
 
-@test "shared memory, which a clone does not freeze, is of that instant too" {
+@test "shared memory, which a clone does not freeze, is of the same instant as the rest" {
   start ledger=shared
   snap --fork "$pid"
   shows '.capture.method == "fork"'
@@ -52,7 +53,7 @@ PYTHON
   done
 }
 
-@test "in a container, the clone does not fall to its PID 1" {
+@test "in a container, the clone never becomes a child of its PID 1" {
   needs_root
   unshare -fp --mount-proc true || machine_lacks 'the test needs a PID namespace'
   run -0 unshare -fp --mount-proc python3 -c '
@@ -72,7 +73,7 @@ print("children", open("/proc/1/task/1/children").read().split() == [str(target.
   says 'copied instead.*seccomp'
   bundle=b
   shows '.capture | .method == "copy" and .core == "complete"'
-  is_sleeping
+  runs_freely
 }
 
 @test "--fork works for an ordinary user" {

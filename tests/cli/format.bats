@@ -26,7 +26,7 @@ make_by_hand() {
   plaintext_of memory | tar -t | tail -n 2 | paste -s | grep -qx $'core\tmemory.index'
 }
 
-@test "we read a bundle that age, zstd and minisign wrote" {
+@test "inquest reads a bundle that age, zstd and minisign wrote" {
   make_by_hand plain
   run -0 inquest verify --trust hand.pub "$bundle"
   says 'every signer is trusted'

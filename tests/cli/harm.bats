@@ -6,7 +6,7 @@ harm() {
   echo "# $*: $output" >&3
 }
 
-# How many to try: all for "make test-exhaustive", or else a sample.
+# Prints how many cases to try: the given number with EXHAUSTIVE=1, or else a sample of 10.
 many() {
   if [ -n "${EXHAUSTIVE:-}" ]; then echo "$1"; else echo 10; fi
 }
@@ -19,30 +19,44 @@ many() {
   harm kill "$(many 500)" --fork
 }
 
-@test "a failed write, fsync or thread gives a bundle that verifies, or a clear error" {
-  for kind in write fsync thread; do
-    harm fail "$kind" "$(many 1000000)"
-    [ -z "${EXHAUSTIVE:-}" ] || harm fail "$kind" 1000000 --fork --staging=0
-  done
+# Usage: fail_each_kind COMMAND [FLAG]...
+fail_each_kind() {
+  local kind
+  for kind in write fsync thread alloc json; do harm fail "$1" "$kind" "$(many 1000000)" "${@:2}"; done
 }
 
-@test "a failed allocation gives a bundle that verifies, or a clear error" {
-  harm fail alloc "$(many 1000000)"
-  harm fail alloc "$(many 1000000)" --fork --staging=0
-  harm fail json "$(many 1000000)"
+@test "a failed call in snapshot gives a bundle that verifies or a clear error, and the target runs on" {
+  fail_each_kind snapshot
 }
 
-is_held() {
-  grep -q '^State:.t' "/proc/$1/status"
+@test "a failed call in snapshot --fork gives a bundle or a clear error, and the target runs on" {
+  for kind in write fsync thread alloc; do harm fail snapshot "$kind" "$(many 1000000)" --fork --staging=0; done
+}
+
+@test "a failed call in run gives a bundle or a clear error, and does not change how the command ends" {
+  fail_each_kind run
+}
+
+@test "a failed call in the crash handler gives a bundle that verifies, or a clear error" {
+  fail_each_kind crash
+}
+
+@test "a failed call in import gives a bundle that verifies, or a clear error" {
+  fail_each_kind import core
+}
+
+@test "a failed call in import of a compressed core gives a bundle that verifies, or a clear error" {
+  for kind in write thread alloc; do harm fail import "$kind" "$(many 1000000)" core.zst; done
 }
 
 @test "SIGTERM gives a readable bundle that says it was cut short" {
-  start noise=512
-  target=$pid
-  background inquest snapshot --for 0 --staging 0 --max-pause 1m -o cut "$target"
-  eventually is_held "$target"
-  kill -TERM "$pid"
-  wait "$pid"
+  start noise=64
+  stall_snapshot --max-pause 10m -o cut
+  is_in_ptrace_stop "$pid"
+  kill -TERM "$capture"
+  kill -CONT "$capture"
+  wait "$capture"
+  runs_freely
   bundle=./cut
   has_gap core 'cut short'
   shows '.capture | .core == "stacks" and .degraded == "interrupted"'
@@ -50,17 +64,8 @@ is_held() {
   says wait_for_ever
 }
 
-@test "if we are suspended during the pause, the target resumes by its deadline" {
-  start noise=512
-  target=$pid
-  background inquest snapshot --for 0 --staging 0 --max-pause 2s -o late "$target"
-  eventually is_held "$target"
-  kill -STOP "$pid"
-  capture=$pid
-  pid=$target
-  eventually is_sleeping
-  kill -CONT "$capture"
-  wait "$capture"
-  bundle=late
-  shows '.capture | .core != "complete" and .degraded == "max-pause" and .held_ms <= 2000'
+@test "if inquest is suspended during the pause, the target resumes at max-pause" {
+  start noise=64
+  outlast_max_pause
+  shows '.capture | .core == "stacks" and .degraded == "max-pause"' ".capture.held_ms <= $max_pause_s * 1000"
 }

@@ -6,14 +6,14 @@ make_core() {
   inquest open "$bundle" --core-only -o core
 }
 
-is_the_core() {
+has_the_same_core() {
   inquest open "$bundle" --core-only -o - | cmp - core
 }
 
 @test "a core is sealed byte for byte, with its binaries and stacks" {
   make_core heap=4 reserve=64 "plugin=$BIN/plugin.so"
   bundle=$(inquest import core)
-  is_the_core
+  has_the_same_core
   shows '.kind == "import" and .capture.method == "file" and .process.verified == false' \
     '.process.exe | endswith("/subject")' '.threads[0].frames[1].function == "follow_null"' \
     'all(.modules[]; .stored or .path == "[vdso]")'
@@ -27,20 +27,20 @@ is_the_core() {
   for tool in zstd lz4 'xz -1' gzip cat; do
     $tool <core >packed
     bundle=$(inquest import packed)
-    is_the_core
+    has_the_same_core
     bundle=$($tool <core | inquest import -)
-    is_the_core
+    has_the_same_core
     shows '.threads[0].frames[1].function == "follow_null"' '.modules[0].stored'
   done
 }
 
-@test "a core of gcore's, with its notes last, is read" {
+@test "a core from gcore, which has its notes last, is read" {
   start threads=2
   gcore -o gcore "$pid" >/dev/null 2>&1
   mv "gcore.$pid" core
   for input in core <(zstd -1 <core); do
     bundle=$(inquest import "$input")
-    is_the_core
+    has_the_same_core
     shows '[.threads[].frames[].function] | index("idle_worker")' '.process.comm == "subject"'
   done
 }
@@ -102,7 +102,7 @@ is_the_core() {
   done
 }
 
-@test "what is no core gets one message, and no bundle" {
+@test "a file that is not a core gets one message, and no bundle" {
   : >empty
   echo text | zstd >text.zst
   head -c 100 <(gzip <"$BIN/subject") >cut.gz
@@ -118,7 +118,7 @@ is_the_core() {
 @test "a core whose process is gone is kept by the handler, unverified" {
   make_core
   bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 <core)
-  is_the_core
+  has_the_same_core
   shows '.process | .verified == false and .comm == "subject" and .pid == 4194303' \
     '.capture.method == "pipe"' '.threads[0].frames[1].function == "follow_null"'
 }
@@ -144,10 +144,16 @@ is_the_core() {
 
 @test "a pipe that stalls is cut off at max-hold" {
   make_core
-  configure '[capture]' 'max-hold = 500ms'
   mkfifo pipe
-  background sh -c 'exec >pipe; head -c 100000 core; exec sleep 600'
-  bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 <pipe)
+  exec 5<>pipe
+  # A slow machine may need a longer limit to read what is there.
+  for limit in 500ms 4s 32s; do
+    configure '[capture]' "max-hold = $limit"
+    dd if=pipe of=/dev/null bs=64K iflag=nonblock status=none 2>/dev/null || true
+    head -c 60000 core >&5
+    bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 <pipe)
+    if shows '.capture.core_received_bytes == 60000'; then break; fi
+  done
   label | holds '.core == "truncated" and .degraded == "max-hold"'
 }
 

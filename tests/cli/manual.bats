@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The README, the man pages, the completions and what is installed, against the program.
+# Checks the README, the man pages, the completions and "make install" against the program.
 load ../helpers
 
 commands() {
@@ -10,7 +10,7 @@ options_of() {
   inquest "$1" --help | grep -oE '^ +(-., )? *-[-a-zA-Z0-9]+' | grep -oE -- '-[-a-zA-Z0-9]+'
 }
 
-# Those that begin with sudo are run by tests/system/host.bats.
+# tests/system/host.bats runs the commands that begin with sudo.
 @test "the README's commands work as they stand" {
   grep '^inquest ' "$TESTS/../README.md" >commands
   run -134 bash -c "$(head -1 commands)"
@@ -72,7 +72,7 @@ completes() {
   completes in_bash $(commands)
 }
 
-@test "zsh does too" {
+@test "zsh completes every command and option, and values and ids" {
   needs zsh
   needs_plain_build 'the shell adds nothing to what the sanitizers see'
   # shellcheck disable=SC2046 # a list of words

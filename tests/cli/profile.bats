@@ -2,17 +2,30 @@
 # Traces and probes need tracefs, and are in tests/guest/.
 load ../helpers
 
+# Asks the kernel, and not inquest, whether this user may sample a process of their own.
+needs_perf() {
+  local refusal
+  refusal=$(python3 -B "$TESTS/cli/perf_check.py") || machine_lacks "${refusal:-perf_check.py failed}"
+}
+
+# Usage: profile SAMPLES MILLISECONDS OPTION...
+# Profiles `pid` and sets `bundle`. A busy machine gives the subject less CPU time and so fewer
+# samples; the interval is then doubled until there are enough, and none was lost.
 profile() {
-  bundle=$(inquest snapshot --profile --core stacks "$@")
-  if has_gap profile 'kernel refuses|no such perf event' >/dev/null; then
-    skip 'this kernel does not let us use perf events'
-  fi
+  local times enough=".profile | .samples >= $1 and .lost == 0"
+  for times in 1 2 4 8 16; do
+    bundle=$(inquest snapshot --profile --core stacks --for "$(($2 * times))ms" "${@:3}" "$pid")
+    shows '.profile.rate_hz'
+    if shows "$enough" >/dev/null; then return 0; fi
+  done
+  shows "$enough"
 }
 
 @test "a program without frame pointers that spends 70% and 30% is profiled within 5 points" {
+  needs_perf
   start split
-  profile --for 2s --profile-rate 997 "$pid"
-  shows '.profile | .rate_hz == 997 and .samples > 200 and .lost == 0 and .cpu_ms > 0'
+  profile 2000 3000 --profile-rate 997 # 5 points are then five standard deviations
+  shows '.profile | .rate_hz == 997 and .cpu_ms > 0'
   inquest stack --folded "$bundle" >folded
   run -0 awk '{ all += $NF } /split_time;seventy/ { a += $NF } /split_time;thirty/ { b += $NF }
     END { print a / all, b / all; exit !(a / all > .65 && a / all < .75 && b / all > .25 && b / all < .35) }' folded
@@ -24,26 +37,37 @@ profile() {
 }
 
 @test "threads that start during the interval are profiled too" {
+  needs_perf
+  needs_root # to see what inquest, which is not dumpable, has open
   background subject await=go split wait
   target=$pid
-  (sleep 0.5 && touch go) 3>&- &
-  profile --for 1500ms "$target"
+  background inquest snapshot --profile --core stacks --for 10m -o late "$target"
+  eventually sh -c "ls -l /proc/$pid/fd | grep -q perf_event"
+  eventually grep -q '^230 ' "/proc/$pid/syscall" # clock_nanosleep
+  touch go
+  await_cpu_ticks "$target" 50
+  kill -TERM "$pid"
+  wait "$pid"
+  bundle=./late
   shows '.profile.rate_hz == 99' 'any(.profile.top[]; .function == "seventy")'
 }
 
 @test "sampled stack bytes are not in triage" {
+  needs_perf
   echo "sampled-$RANDOM-$RANDOM-secret" >text
   start split=text
-  profile --for 500ms "$pid"
-  shows '.profile.samples > 0'
+  profile 20 500
+  plaintext_of memory | grep -qaF "$(cat text)"
   plaintext_of triage >triage.tar
   lacks "$(cat text)" triage.tar
 }
 
 @test "a watch can profile, and its timeline has the trigger and the counters" {
+  needs_perf
   configure '[recorder]' 'sample-every = 50ms'
   start split
   first=$(inquest watch --pid "$pid" --when 'cpu > 5% for 200ms' --count 1 --for 200ms --profile --incident INC-9)
+  inquest show --json "$first" | holds '.profile.rate_hz == 99'
   crash subject null
   run -0 inquest timeline "$bundle" "$first"
   [[ ${lines[0]} == *'a watch fired: cpu > 5% for 200ms' ]]

@@ -2,13 +2,17 @@
 load ../helpers
 
 @test "diff gives what grew as rates, and which threads did not move" {
-  start threads=1 leak=50 spin=1
+  background subject threads=1 spin=1 ready=small await=go zeros=32 ready=large wait
+  eventually test -e small
   snap "$pid"
   first=$bundle
-  sleep 0.5
+  touch go
+  eventually test -e large
+  await_cpu_ticks "$pid" 20
   snap "$pid"
   inquest diff --json "$bundle" "$first" | holds '.same_process and .before.time < .after.time' \
-    'any(.growth[]; .group == "memory" and .name == "[anonymous]" and .per_s > 1000000)' \
+    '(.elapsed_ns / 1e9) as $s | any(.growth[]; .group == "memory" and .name == "[anonymous]" and
+      .after - .before >= 32 * 1048576 and (.per_s * $s / (.after - .before) - 1 | fabs) < 0.01)' \
     '[.unmoved_threads[].name] | index("idle") and (index("spinner") | not)' '.binaries == []'
   run -0 inquest diff "$first" "$bundle"
   says 'the same instance' '\[anonymous\]: \+.* a second' 'Unmoved'

@@ -15,7 +15,9 @@ load ../helpers
   says 'add_to_total \(order=0x0\) at .*faults.c:[0-9]+' 'worker .* at .*threads.c' '= 11$'
   run -0 inquest show
   says '^CRASH +subject' 'null-dereference' '^Next +inquest stack'
-  [ "${#lines[@]}" -le 24 ]
+  # A finding about the machine takes two lines.
+  extra=$(jq "[.findings[].id] | length - (. - $MACHINE_FINDINGS | length)" shown.json)
+  [ "${#lines[@]}" -le $((24 + 2 * extra)) ]
 }
 
 @test "run exits as its command does, and as env does if it cannot start" {
@@ -30,7 +32,7 @@ load ../helpers
   inquest list --json | holds 'length == 0'
 }
 
-@test "the command gets our input, output, signal state and limits" {
+@test "the command gets run's input, output, signal state and limits" {
   [ "$(echo hello | inquest run -- cat)" = hello ]
   probe='grep -E "^Sig(Blk|Ign)" /proc/self/status; ulimit -n; ls /proc/self/fd'
   ulimit -Sn 512
@@ -70,7 +72,7 @@ load ../helpers
   says 'follow_null .* at .*faults.c'
 }
 
-@test "--core chooses how much is kept, and --require-core insists" {
+@test "--core chooses how much is kept, and --require-core fails on less" {
   run -139 inquest run --core stacks -- subject heap=32 threads=2 null
   bundle=$(inquest list --json | jq -r '.[-1].path')
   label | holds '.core == "stacks" and .parts.memory.size < 1000000'

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# To a folder. tests/system/s3.bats does the same with a server.
+# These tests ship to a folder. tests/system/s3.bats ships to an S3 server.
 load ../helpers
 
 # Crashes the subject into the store, and sets `bundle`.
@@ -112,7 +112,11 @@ store_crash() {
   run -2 inquest ship --to 'nowhere,secret_access_key=hunter2:bucket'
   says 'nowhere:bucket.*knows no such remote'
   never_says hunter2
-  run -1 inquest list --from ':webdav,url=http://127.0.0.1:1,user=me,pass=hunter2:folder'
+  # The test holds this port and does not listen on it.
+  background python3 -uc 'import signal, socket
+s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1]); signal.pause()' >port
+  eventually test -s port
+  run -1 inquest list --from ":webdav,url='http://127.0.0.1:$(cat port)',user=me,pass=hunter2:folder"
   never_says hunter2
   inquest ship --to ":local,nounc=true,hunter2=x:$PWD/remote"
   run -0 inquest show --from ":local,nounc=true,hunter2=x:$PWD/remote"

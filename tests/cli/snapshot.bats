@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 load ../helpers
 
-@test "a snapshot has the evidence of the contract, and the process lives on" {
+@test "a snapshot has the identity, threads, descriptors and modules, and the process lives on" {
   start threads=2 listen fds=3
   bundle=$(inquest snapshot --for 100ms --reason slow --incident INC-1 "$pid")
-  is_sleeping
+  runs_freely
   shows ".process.pid == $pid and .kind == \"snapshot\"" \
     '.time | (.wall | test("T.*\\.[0-9]{9}Z$")) and .monotonic_ns > 0 and .boottime_ns > 0' \
     '.host | has("hostname") and has("boot_id") and has("kernel") and has("arch")' \
@@ -19,7 +19,7 @@ load ../helpers
   inquest list --incident INC-1 --json | holds 'length == 1'
 }
 
-@test "gdb, lldb and eu-stack accept our core" {
+@test "gdb, lldb and eu-stack accept a snapshot's core" {
   needs lldb eu-stack
   start threads=2 "plugin=$BIN/plugin.so"
   snap "$pid"
@@ -45,19 +45,21 @@ load ../helpers
   done
 }
 
+# Usage: snapshot_servers FOLDER [PREFIX]...
+# PREFIX is the words that run each command as another user.
 snapshot_servers() {
   needs redis-server redis-cli python3
   local home=$1/home
   background "${@:2}" redis-server --port 0 --unixsocket "$1/redis" --save '' --dir "$1" >/dev/null
   eventually redis-cli -s "$1/redis" set key value
-  run -0 "${@:2}" env INQUEST_HOME="$home" inquest snapshot --for 0 --require-core "$pid"
+  run -0 "${@:2}" env INQUEST_HOME="$home" inquest snapshot --for 0 --max-pause 10m --require-core "$pid"
   [ "$(redis-cli -s "$1/redis" get key)" = value ]
   run -0 "${@:2}" env INQUEST_HOME="$home" inquest debug -- -batch -ex 'thread apply all bt'
   says 'in aeMain' 'in bioProcessBackgroundJobs'
 
   background "${@:2}" python3 -u -m http.server -b 127.0.0.1 -d "$1" 0 >python.log 2>&1
   eventually grep -q port python.log
-  run -0 "${@:2}" env INQUEST_HOME="$home" inquest snapshot --for 0 --require-core "$pid"
+  run -0 "${@:2}" env INQUEST_HOME="$home" inquest snapshot --for 0 --max-pause 10m --require-core "$pid"
   curl -fsS --noproxy '*' "$(grep -o 'http://[0-9.:]*' python.log)" | grep -q redis
   run -0 "${@:2}" env INQUEST_HOME="$home" inquest debug -- -batch -ex bt
   says 'in _PyEval_EvalFrameDefault' 'in Py_BytesMain'
@@ -155,7 +157,7 @@ snapshot_servers() {
   has_gap 'debug file' 'does not match'
 }
 
-@test "a library in a memfd is memory, not a binary" {
+@test "a library in a memfd goes in the memory part, not the binaries part" {
   needs_root
   start "memfd-plugin=$BIN/plugin.so"
   snap "$pid"
@@ -197,7 +199,7 @@ snapshot_servers() {
 
 @test "a core past 4 GiB is exact, also through a slow sink" {
   start noise=8 reserve=4200
-  inquest snapshot --for 0 --staging 0 -o - "$pid" | { sleep 0.5; cat; } >b.inquest
+  inquest snapshot --for 0 --max-pause 10m --staging 0 -o - "$pid" | { sleep 0.5; cat; } >b.inquest
   bundle=b.inquest
   in_gdb 'p/x *last_word' 'p/x noise' 'dump memory dumped noise noise+8388608'
   says 0x1122334455667788
@@ -212,24 +214,40 @@ snapshot_servers() {
   inquest open "$bundle" --core-only -o streamed
   snap "$pid"
   inquest open "$bundle" --core-only -o - >staged
-  # The kernel notes, beside a thread's stack, which CPU it last ran on.
+  # A thread's rseq area holds the CPU that it last ran on, which may differ.
   [ "$(cmp -l streamed staged | wc -l)" -le 4 ]
   [ "$(stat -c %s streamed)" = "$(stat -c %s staged)" ]
 }
 
-@test "past max-pause or max-core the core has stacks only, and says why" {
+has_stacks_only() {
+  shows '.capture.core == "stacks"'
+  label | holds '.parts.memory.size < 1000000'
+  in_gdb 'thread apply all bt'
+  [ "$(grep -c 'in idle_worker' <<<"$output")" = 3 ]
+  runs_freely
+}
+
+@test "past max-pause the core has stacks only, and says why" {
+  start noise=64 threads=3
+  outlast_max_pause
+  output=$(cat log) says 'only the stacks are kept.*--fork.*--max-pause'
+  has_stacks_only
+}
+
+@test "a core that cannot be written within max-pause is given up before the pause" {
+  start zeros=1024
+  run -0 inquest snapshot --for 0 --max-pause 1ms --staging 0 "$pid"
+  says 'could not be compressed in time.*--fork.*--max-pause'
+  eventually runs_freely
+}
+
+@test "past max-core the core has stacks only, and no heap is copied" {
   start zeros=512 threads=3
-  run -0 inquest snapshot --for 0 --max-pause 200ms --staging 0 -o paused "$pid"
-  says 'only the stacks are kept.*--fork.*--max-pause'
   configure '[capture]' 'max-core = 100M'
-  snap -o limited "$pid"
+  snap "$pid"
   has_gap core max-core
-  for bundle in paused limited; do
-    shows '.capture.core == "stacks"' '.capture.held_ms <= 200'
-    in_gdb 'thread apply all bt'
-    [ "$(grep -c 'in idle_worker' <<<"$output")" = 3 ]
-  done
-  is_sleeping
+  shows '.capture | has("page_bytes") or has("staged") | not'
+  has_stacks_only
 }
 
 @test "another tracer is named, and all that needs no ptrace is collected" {
@@ -242,15 +260,15 @@ snapshot_servers() {
   shows '.capture.core == "none"' '.threads | length == 2' '.modules[0].stored'
 }
 
-@test "snapshots at once all succeed" {
+@test "three snapshots of one process at the same time all succeed" {
   start heap=32 threads=8
   inquest keygen
   for n in 1 2 3; do
-    inquest snapshot --for 0 --require-core -o "$n" "$pid" &
+    inquest snapshot --for 0 --max-pause 10m --require-core -o "$n" "$pid" &
     others+=($!)
   done
   for other in "${others[@]}"; do wait "$other"; done
-  is_sleeping
+  runs_freely
 }
 
 @test "threads that start, exit, exec or cannot be stopped cause no hang" {
@@ -259,13 +277,13 @@ snapshot_servers() {
   start stuck
   snap "$pid"
   has_gap threads 'could not be stopped'
-  is_sleeping
+  runs_freely
   background subject exec-loop
   for _ in 1 2 3 4 5; do
     run inquest snapshot --for 0 "$pid"
     [ "$status" = 0 ] || says 'kept changing'
   done
-  eventually is_sleeping
+  eventually runs_freely
 }
 
 @test "a process that was stopped stays stopped" {
@@ -277,20 +295,31 @@ snapshot_servers() {
   done
 }
 
-@test "any bytes in a name, an argument or a path are kept, and stay text" {
+# `output` names the program of the next test, with no control byte and no line break of the program's.
+prints_the_name_escaped() {
+  local status=0
+  says '\[2J'
+  never_says '^(\\xfe|\\uEFFE) dir'
+  LC_ALL=C grep -aP '[\x00-\x09\x0b-\x1f\x7f\x9b\xfe\xff]' <<<"$output" || status=$?
+  [ "$status" = 1 ]
+}
+
+@test "any bytes in a name, an argument or a path are kept, and printed escaped" {
   name=$'a) \e[2J\xff<b>'
   mkdir $'odd\n\xfe dir'
   cp "$BIN/subject" $'odd\n\xfe dir/'"$name"
   crash $'./odd\n\xfe dir/'"$name" null -- $'\e]0;title\a' $'\xc2\x9b\x7f'
   shows '.process.comm == "a) \u001b[2J\uefff<b>"' '.process.exe | contains("odd\n\ueffe dir")' \
     '.modules[0] | .stored and (.path | contains("odd\n"))'
-  cp "$bundle" home/copy
-  inquest run -- $'./odd\n\xfe dir/'"$name" null 2>stderr || true
-  for command in show stack list 'list --group' 'show --json' 'report -o -'; do
+  run -139 inquest run -- $'./odd\n\xfe dir/'"$name" null -- $'\e]0;title\a' $'\xc2\x9b\x7f'
+  prints_the_name_escaped
+  id=$(inquest list --json | jq -er '.[0].id')
+  for command in show stack list 'list --group' 'list --json' 'show --json' 'report -o -' "timeline $id" \
+    "diff $id $bundle"; do
     # shellcheck disable=SC2086
-    inquest $command
-  done | cat - stderr >printed
-  run -1 env LC_ALL=C grep -aP '[\x00-\x09\x0b-\x1f\x7f\x9b\xfe\xff]' printed
+    run -0 inquest $command
+    prints_the_name_escaped
+  done
   [[ $(cd home/store && echo ./*.inquest) =~ ^[A-Za-z0-9./_+-]+$ ]]
   in_gdb bt
   says follow_null
@@ -311,7 +340,7 @@ snapshot_servers() {
     snap --fork --require-core "$pid"
     in_gdb 'info threads'
     says ' 2 +(Thread|LWP)'
-    is_sleeping
+    runs_freely
   done
   strip -o stripped "$BIN/subject"
   crash ./stripped null
@@ -320,13 +349,13 @@ snapshot_servers() {
 
 @test "a thousand threads and sixty thousand mappings are all kept" {
   start threads=1000 mappings=60000
-  snap --max-pause 60s --require-core "$pid"
+  snap --require-core "$pid"
   shows '[.threads[] | select(.stack_complete)] | length == 1001' '.process.memory.mapping_count > 62000'
   run -0 inquest show "$bundle"
   says '1000 threads'
 }
 
-@test "-o replaces nothing" {
+@test "-o never replaces a file" {
   start
   echo precious >out
   run -1 inquest snapshot --for 0 -o out "$pid"

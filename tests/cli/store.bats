@@ -1,15 +1,22 @@
 #!/usr/bin/env bats
 load ../helpers
 
-# Leaves a bundle of about 5 MiB of memory in the store, from a program of that name.
+# Usage: store_crash PROGRAM [MIB]
+# Crashes a program of that name, with 5 MiB of memory by default, into the store, and sets `bundle`.
 store_crash() {
   [ -e "$1" ] || cp "$BIN/subject-static" "$1"
-  inquest run -- "./$1" "noise=${2:-5}" null 2>/dev/null || true
-  bundle=$(inquest list -1 --json | jq -r '.[0].path')
+  run -139 inquest run -- "./$1" "noise=${2:-5}" null
+  bundle=$(inquest list -1 --json | jq -er '.[0].path')
 }
 
 listed() {
   inquest list --json | holds "$@"
+}
+
+# Usage: lists 'PROGRAM...' ARGUMENT...
+lists() {
+  inquest list --json "${@:2}" >listed.json
+  holds "map(.program) | join(\" \") == \"$1\"" <listed.json
 }
 
 store_size() {
@@ -20,15 +27,16 @@ store_size() {
   store_crash alpha 1
   store_crash beta 1
   store_crash alpha 1
-  names() { inquest list --json "$@" | jq -r 'map(.program) | join(" ")'; }
-  [ "$(names alpha)" = 'alpha alpha' ]
-  [ "$(names ./beta)" = beta ]
-  [ "$(names "$(label | jq .pid)")" = alpha ]
-  [ "$(names -n 2)" = 'beta alpha' ]
-  [ "$(names -n2 --reverse)" = 'alpha beta' ]
-  [ "$(names -1)" = alpha ]
-  [ "$(names --since 1h)" = 'alpha beta alpha' ]
-  [ "$(names --until yesterday)" = '' ]
+  lists 'alpha alpha' alpha
+  lists beta ./beta
+  lists alpha "$(label | jq .pid)"
+  lists 'beta alpha' -n 2
+  lists 'alpha beta' -n2 --reverse
+  lists alpha -1
+  lists 'alpha beta alpha' --since 1h
+  lists 'alpha beta alpha' --until 2100-01-01
+  lists '' --until yesterday
+  lists '' --since 2100-01-01
   run -2 inquest list --since someday
   run -0 inquest list
   says '^TIME +ID' 'crash .*SIGSEGV +complete .* beta$'

@@ -2,8 +2,9 @@
 # A condition on pressure writes a trigger into a cgroup, so those are in tests/guest/ alone.
 load ../helpers
 
-QUICK=('[recorder]' 'sample-every = 50ms' 'history = 5s')
+QUICK=('[recorder]' 'sample-every = 50ms' 'history = 200s')
 
+# Starts watch, with its standard output in ./bundles and its messages in ./log, and sets `watcher`.
 watching() {
   background inquest watch "$@" >bundles 2>log
   watcher=$pid
@@ -14,16 +15,27 @@ has_bundles() {
   [ "$(wc -l <bundles)" = "$1" ]
 }
 
+# Each jq expression must be true of the history that the running watch keeps of `target`.
+history_holds() {
+  inquest snapshot --for 0 --core none -o - "$target" 2>/dev/null | inquest show --json - |
+    jq .history | holds "$@" >/dev/null
+}
+
 @test "a condition fires once, and the bundle has the values and the history before it" {
   configure "${QUICK[@]}"
-  ulimit -Sn 100
-  start fd-leak=30
-  bundle=$(inquest watch --pid "$pid" --when 'threads > 50 or fds > 60 for 100ms' --count 1 --for 0)
+  ulimit -Sn 500
+  background subject ready=ready await=go fd-leak=30 wait
+  eventually test -e ready
+  watching --pid "$pid" --when 'threads > 50 or fds > 60 for 100ms' --count 1 --for 0 --max-pause 10m
+  touch go
+  wait "$watcher"
+  bundle=$(cat bundles)
   shows '.kind == "trigger" and .capture.core == "complete"' \
     '.capture.trigger | .condition == "fds > 60 for 100ms" and .metric == "fds" and .value > 60 and .threshold == 60' \
     '.history | (.monotonic_ns | length) == (.series.fds | length) and .series.fds == (.series.fds | sort)' \
+    '.history.monotonic_ns[0] < .capture.trigger.monotonic_ns' \
     '.history.summary.fds | .count >= 8 and .min < .mean and .mean < .max and .standard_deviation > 0'
-  finds steady-growth '.findings[] | select(.id == "steady-growth") | .evidence | .metric == "fds" and .limit == 100'
+  finds steady-growth '.findings[] | select(.id == "steady-growth") | .evidence | .metric == "fds" and .limit == 500'
   run -0 inquest show "$bundle"
   says '^TRIGGER' '^Trigger +fds > 60' 'fds +[▁▂▃▄▅▆▇]+█+ +n [0-9]+, min .*, mean .*, max .*, sd '
   inquest report -o - "$bundle" | grep -q '<polyline'
@@ -33,27 +45,34 @@ has_bundles() {
 @test "the ring keeps only the newest samples, and a steady target has no growth" {
   configure '[recorder]' 'sample-every = 10ms' 'history = 200ms'
   start
-  bundle=$(inquest watch --pid "$pid" --when 'every 600ms' --count 1 --for 0)
-  shows '.history.monotonic_ns | length == 20 and . == sort' \
-    '.history.monotonic_ns[0] < .capture.trigger.monotonic_ns'
+  target=$pid
+  watching --pid "$target"
+  eventually history_holds '.monotonic_ns | length >= 20'
+  snap "$target"
+  newest=$(inquest show --json "$bundle" | jq -e '.history.monotonic_ns[-1]')
+  eventually history_holds ".monotonic_ns[0] > $newest"
+  snap "$target"
+  shows '.history.monotonic_ns | length == 20 and . == sort'
   does_not_find steady-growth
 }
 
 @test "a condition fires again only after it has cleared, and after the cooldown" {
   for case in '0 2' '1h 1'; do
     read -r cooldown expected <<<"$case"
-    rm -rf home
+    rm -rf home high fall rise
     configure "${QUICK[@]}"
-    start spin=1
+    background subject fds=50 ready=high await=fall close-fds=60 await=rise fds=50 wait
     target=$pid
-    watching --pid "$target" --when 'cpu > 1%' --cooldown "$cooldown" --for 0 --core none
+    eventually test -e high
+    watching --pid "$target" --when 'fds > 40' --cooldown "$cooldown" --for 0 --core none
     eventually has_bundles 1
-    sleep 0.3
-    has_bundles 1
-    kill -STOP "$target"
-    sleep 0.4
-    kill -CONT "$target"
-    eventually sh -c '[ "$(grep -c "cpu > 1%" log)" -ge 2 ]'
+    captured=$(inquest show --json "$(cat bundles)" | jq -e '.time.monotonic_ns + .capture.total_ms * 1e6')
+    eventually history_holds "[.monotonic_ns[] | select(. > $captured)] | length >= 10"
+    [ "$(grep -c 'fds > 40' log)" = 1 ]
+    touch fall
+    eventually history_holds '.series.fds[-1] < 40'
+    touch rise
+    eventually sh -c '[ "$(grep -c "fds > 40" log)" = 2 ]'
     eventually has_bundles "$expected"
     kill -9 "$target"
     wait "$watcher"
@@ -69,7 +88,7 @@ has_bundles() {
   eventually grep -q 'reason="max-per-hour"} 1' inquest.prom
   has_bundles 2
   output=$(cat inquest.prom)
-  says '^inquest_captures_total\{kind="trigger"\} 2$' '^inquest_hold_seconds_total 0\.[0-9]+' \
+  says '^inquest_captures_total\{kind="trigger"\} 2$' '^inquest_hold_seconds_total [0-9.]*[1-9]' \
     "^inquest_store_bytes $(cat home/store/*.inquest | wc -c)$" '^# TYPE inquest_drops_total counter'
 }
 
@@ -92,7 +111,6 @@ has_bundles() {
   target=$pid
   configure "${QUICK[@]}" '[watch one]' "pid = $target"
   watching
-  sleep 0.2
   configure '[watch one]' "pid = $target" 'when = cpu > lots'
   kill -HUP "$watcher"
   eventually grep -q 'inquest.conf:3: .*the old config stays' log
@@ -113,24 +131,25 @@ has_bundles() {
   start
   target=$pid
   watching --pid "$target"
+  eventually history_holds '.monotonic_ns | length > 0'
   kill -9 "$watcher"
   wait "$watcher" || true
   pid=$target
-  is_sleeping
+  runs_freely
   snap "$target"
   shows 'has("history") | not'
 }
 
-@test "where memory is the trouble, there is no staging and no clone" {
+@test "a watch on memory neither stages the core nor clones the process" {
   start noise=32
-  bundle=$(inquest watch --pid "$pid" --when 'memory > 20M' --count 1 --fork)
+  bundle=$(inquest watch --pid "$pid" --when 'memory > 20M' --count 1 --fork --max-pause 10m)
   shows '.capture | .method == "copy" and .staged == false and .core == "complete"'
 }
 
-@test "a thread that stays in state D is blocked" {
+@test "a thread that stays in state D fires the condition blocked" {
   configure "${QUICK[@]}"
   start stuck
-  bundle=$(inquest watch --pid "$pid" --when 'blocked > 200ms' --count 1 --for 0 --max-pause 400ms)
+  bundle=$(inquest watch --pid "$pid" --when 'blocked > 200ms' --count 1 --for 0)
   shows '.capture.trigger.value >= 0.2' 'any(.threads[]; .name == "stuck" and .state == "D")'
 }
 

@@ -1,19 +1,27 @@
 /*
- * Linked into a test build only, by --wrap. FAULT=KIND:N fails the Nth call of that kind, in the
- * program and its children together, and counts the calls in the file that FAULT_CALLS names.
+ * Linked into inquest-faulty only, with --wrap. The environment says what it does:
+ *
+ *   FAULT=KIND:N       fails the Nth call of that kind, in the program and its children together
+ *   FAULT=stall:N      stops the program with SIGSTOP once it has written N MiB to files
+ *   FAULT_CALLS=FILE   is needed with FAULT, and receives the count of calls, or of bytes
+ *   FAULT_WRITES=FILE  receives "write:" and the bytes, for each write to a file
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static const char *kind = "";
+static const char *writes_path;
 static long nth;
 /* A file that the test reads afterwards: how many calls of the kind were made. */
 static atomic_long *calls;
@@ -26,6 +34,35 @@ static bool fails(const char *this_kind, int code)
 	return true;
 }
 
+static void log_write(const void *bytes, size_t len)
+{
+	char mark[] = "write:";
+	const struct iovec pieces[] = { { mark, strlen(mark) }, { (void *)bytes, len } };
+	const int fd = open(writes_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return; /* a child that has given up its privileges */
+	if (writev(fd, pieces, 2) < 0)
+		abort();
+	close(fd);
+}
+
+static void observe_write(int fd, const void *bytes, size_t len)
+{
+	const bool may_stall = calls && strncmp(kind, "stall:", strlen("stall:")) == 0;
+	struct stat st;
+
+	if ((!may_stall && !writes_path) || fstat(fd, &st) != 0 || !S_ISREG(st.st_mode))
+		return;
+	if (writes_path)
+		log_write(bytes, len);
+	if (!may_stall)
+		return;
+	const long before = atomic_fetch_add(calls, (long)len);
+	if (before < nth << 20 && before + (long)len >= nth << 20)
+		raise(SIGSTOP);
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
 #define WRAP(type, name, parameters, arguments, kind_name, code, failure)          \
 	type __real_##name parameters;                                             \
@@ -35,9 +72,17 @@ static bool fails(const char *this_kind, int code)
 		return fails(kind_name, code) ? failure : __real_##name arguments; \
 	}
 
-WRAP(ssize_t, write, (int fd, const void *bytes, size_t len), (fd, bytes, len), "write", ENOSPC, -1)
-WRAP(ssize_t, pwrite, (int fd, const void *bytes, size_t len, off_t at), (fd, bytes, len, at),
-     "write", ENOSPC, -1)
+/* Returns `fd`, so that it can stand among a wrapped call's arguments. */
+static int observed(int fd, const void *bytes, size_t len)
+{
+	observe_write(fd, bytes, len);
+	return fd;
+}
+
+WRAP(ssize_t, write, (int fd, const void *bytes, size_t len),
+     (observed(fd, bytes, len), bytes, len), "write", ENOSPC, -1)
+WRAP(ssize_t, pwrite, (int fd, const void *bytes, size_t len, off_t at),
+     (observed(fd, bytes, len), bytes, len, at), "write", ENOSPC, -1)
 WRAP(int, fsync, (int fd), (fd), "fsync", EIO, -1)
 WRAP(void *, malloc, (size_t size), (size), "alloc", ENOMEM, NULL)
 WRAP(void *, calloc, (size_t count, size_t size), (count, size), "alloc", ENOMEM, NULL)
@@ -62,8 +107,10 @@ static void *json_allocate(size_t size)
 __attribute__((constructor)) static void arm(void)
 {
 	const char *fault = getenv("FAULT"), *path = getenv("FAULT_CALLS");
-	const int fd = fault && path ? open(path, O_RDWR | O_CREAT | O_TRUNC, 0600) : -1;
+	const int fd =
+		fault && path ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
 
+	writes_path = getenv("FAULT_WRITES");
 	if (fd < 0 || ftruncate(fd, sizeof *calls) != 0)
 		return;
 	calls = mmap(NULL, sizeof *calls, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

@@ -84,7 +84,7 @@ arrive_whole_and_once() {
 @test "show on a remote bundle of 1 GiB moves under 5 MB and its binaries" {
   with_server
   start noise=1024
-  snap --max-pause 1m "$pid"
+  snap "$pid"
   [ "$(stat -c %s "$bundle")" -gt $((1 << 30)) ]
   binaries=$(label | jq .parts.binaries.size)
   inquest show --json "$bundle" | jq 'del(.bundle.path)' >local.json
