@@ -206,8 +206,9 @@ await_cpu_ticks() {
 }
 
 # Usage: stall_snapshot OPTION...
-# Starts a snapshot of `pid` that stops itself with SIGSTOP while it writes the core, and sets
-# `capture` to its PID. The target must hold far more than 1 MiB that does not compress.
+# Starts a snapshot of `pid` that stops itself with SIGSTOP when it has written 1 MiB of the core,
+# and sets `capture` to its PID. The target must hold far more than that of noise. The stopped
+# snapshot may hold the store's lock.
 stall_snapshot() {
   local target=$pid
   background env FAULT=stall:1 FAULT_CALLS=calls \
@@ -239,4 +240,34 @@ outlast_max_pause() {
   done
   echo 'the snapshot never stalled during the pause'
   return 1
+}
+
+# Asks the kernel, and not inquest, whether this user may sample a process of their own.
+needs_perf() {
+  local refusal
+  refusal=$(python3 -B "$TESTS/cli/perf_check.py") || machine_lacks "${refusal:-perf_check.py failed}"
+}
+
+# Usage: profile SAMPLES MILLISECONDS OPTION...
+# Profiles `pid` and sets `bundle`. A busy machine gives the subject less CPU time and so fewer
+# samples; the interval is then doubled until there are enough, and none was lost.
+profile() {
+  local times enough=".profile | .samples >= $1 and .lost == 0"
+  for times in 1 2 4 8 16; do
+    bundle=$(inquest snapshot --profile --core stacks --for "$(($2 * times))ms" "${@:3}" "$pid")
+    shows '.profile.rate_hz'
+    if shows "$enough" >/dev/null; then return 0; fi
+  done
+  shows "$enough"
+}
+
+# Usage: has_released_keys NAME FILE
+# The JSON documents in the file have, among them, each key that cli/released.txt lists for NAME.
+has_released_keys() {
+  awk -v name="$1" '$1 == "json" && $2 == name { for (i = 4; i <= NF; i++) print $3, $i }' \
+    "$TESTS/cli/released.txt" | sort -u >released.keys
+  jq -r -f "$TESTS/keys.jq" "$2" | sort -u >present.keys
+  [ -s released.keys ]
+  comm -23 released.keys present.keys >missing.keys
+  [ ! -s missing.keys ] || { sed "s/^/$1 lacks: /" missing.keys; return 1; }
 }

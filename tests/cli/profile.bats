@@ -2,25 +2,6 @@
 # Traces and probes need tracefs, and are in tests/guest/.
 load ../helpers
 
-# Asks the kernel, and not inquest, whether this user may sample a process of their own.
-needs_perf() {
-  local refusal
-  refusal=$(python3 -B "$TESTS/cli/perf_check.py") || machine_lacks "${refusal:-perf_check.py failed}"
-}
-
-# Usage: profile SAMPLES MILLISECONDS OPTION...
-# Profiles `pid` and sets `bundle`. A busy machine gives the subject less CPU time and so fewer
-# samples; the interval is then doubled until there are enough, and none was lost.
-profile() {
-  local times enough=".profile | .samples >= $1 and .lost == 0"
-  for times in 1 2 4 8 16; do
-    bundle=$(inquest snapshot --profile --core stacks --for "$(($2 * times))ms" "${@:3}" "$pid")
-    shows '.profile.rate_hz'
-    if shows "$enough" >/dev/null; then return 0; fi
-  done
-  shows "$enough"
-}
-
 @test "a program without frame pointers that spends 70% and 30% is profiled within 5 points" {
   needs_perf
   start split

@@ -90,3 +90,7 @@ opens_for() {
   scene unit
   shows '.process.unit == "beta.service"'
 }
+
+@test "the JSON keys that were released are still in these bundles" {
+  scenes_have_released_keys guest/access
+}

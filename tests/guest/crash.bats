@@ -145,3 +145,7 @@ setup_file() {
   plaintext_of memory | tar -xO logs/kernel | grep -q 'subject-static.*segfault at 8'
   shows 'has("kernel_log") | not'
 }
+
+@test "the JSON keys that were released are still in these bundles" {
+  scenes_have_released_keys guest/crash
+}

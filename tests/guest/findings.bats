@@ -51,3 +51,7 @@ setup_file() {
   finds near-memory-limit
   finds pid-limit
 }
+
+@test "the JSON keys that were released are still in these bundles" {
+  scenes_have_released_keys guest/findings
+}

@@ -47,3 +47,14 @@ recorded() {
   output=$(cat "$OUT/$1.out")
   [ "$(cat "$OUT/$1.status")" = "$2" ]
 }
+
+# Usage: scenes_have_released_keys NAME
+# The guest's bundles have, among them, each key that cli/released.txt lists for NAME.
+scenes_have_released_keys() {
+  local file
+  needs_guest
+  for file in "$OUT"/*/*.inquest; do
+    inquest show --json -i "$KEYS/owner" -i "$KEYS/escrow" "$file"
+  done >shown.json
+  has_released_keys "$1" shown.json
+}

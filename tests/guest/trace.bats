@@ -79,3 +79,7 @@ setup_file() {
   run -0 inquest timeline "${bundles[0]}"
   says 'send 20$' 'operation [0-9]+, for'
 }
+
+@test "the JSON keys that were released are still in these bundles" {
+  scenes_have_released_keys guest/trace
+}

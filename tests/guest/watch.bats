@@ -64,3 +64,7 @@ fired_once() {
     shows '.kind == "trigger"'
   done
 }
+
+@test "the JSON keys that were released are still in these bundles" {
+  scenes_have_released_keys guest/watch
+}
