@@ -252,16 +252,34 @@ PYTHON
   done
 }
 
+@test "a process cannot get a mapped binary that it may not read into a bundle" {
+  needs_root
+  new_secret
+  cat "$BIN/subject" "$secret_file" >private
+  chmod 700 private
+  PROGRAM=./private start "user=$NOBODY" dumpable=1
+  snap "$pid"
+  has_gap binary 'private: .*Permission denied'
+  triage_lacks "$secret"
+  chmod 755 private
+  snap "$pid"
+  plaintext_of binaries | grep -qaF "$secret"
+}
+
 @test "gdb scripts and a libthread_db in a bundle are not run" {
   printf '\4hostile\nopen("%s/ran", "w")\n\0' "$PWD" >script
   objcopy --add-section .debug_gdb_scripts=script "$BIN/subject" service
+  # By default, gdb runs the scripts of any file in its folder of debug files.
+  objcopy --only-keep-debug service service.debug
+  objcopy --strip-debug --add-section .debug_gdb_scripts=script --add-gnu-debuglink=service.debug "$BIN/subject" service
   echo "__attribute__((constructor)) void run(void) { creat(\"$PWD/ran\", 0600); }" >db.c
   mkdir lib && cp "$(ldd service | awk '/libc.so/ { print $3 }')" lib/
   cc -w -shared -fPIC -o lib/libthread_db.so.1 db.c "$TESTS/subjects/others/plugin.c"
   crash env LD_LIBRARY_PATH="$PWD/lib" ./service threads=1 "plugin=$PWD/lib/libthread_db.so.1" null
   rm ran
-  in_gdb 'thread apply all bt'
-  says follow_null
+  shows '.modules[0].debug_file'
+  in_gdb 'thread apply all bt' 'show libthread-db-search-path'
+  says follow_null 'search path .* is "\$sdir"'
   inquest debug --debugger lldb "$bundle" -- -b -o bt
   [ ! -e ran ]
 
@@ -299,26 +317,37 @@ PYTHON
   snap "$pid"
   [ "$(stat -c %a home/store "$bundle" | paste -s)" = $'700\t600' ]
   for file in home/inquest.conf team.pub home/store home; do
-    chmod o+w "$file"
+    for who in o g; do
+      chmod "$who+w" "$file"
+      run -2 inquest snapshot --for 0 "$pid"
+      says "others can write .*$file"
+      chmod "$who-w" "$file"
+    done
+    chown "$NOBODY" "$file"
     run -2 inquest snapshot --for 0 "$pid"
-    says "others can write .*$file"
-    chmod o-w "$file"
+    says "$file belongs to uid $NOBODY"
+    chown 0 "$file"
   done
   ln -s home/store link
   run -2 inquest snapshot --for 0 --store link "$pid"
   says 'symbolic link'
 }
 
-@test "plaintext goes to no pipe or folder of another user's" {
+@test "plaintext goes to no pipe or folder that another user controls" {
   needs_root
   with_user
   crash subject null
   "${as_user[@]}" mkfifo user/pipe
   "${as_user[@]}" mkdir user/folder
+  background cat user/pipe >/dev/null # so that a wrong write would not hang
   run -1 inquest open "$bundle" --core-only -o user/pipe
   says "another user's pipe"
-  run -1 inquest open "$bundle" user/folder
-  says 'others can change'
+  mkdir -m 777 open-to-all
+  for folder in user/folder open-to-all; do
+    run -1 inquest open "$bundle" "$folder"
+    says 'others can change'
+    rmdir "$folder"
+  done
 }
 
 @test "a configured group may list and copy bundles, and no more" {
@@ -332,5 +361,8 @@ PYTHON
   "${as_user[@]}" inquest list --json | holds 'length == 2 and all(has("damaged") | not)'
   "${as_user[@]}" cp "$bundle" user/
   run -1 "${as_user[@]}" inquest rm "$bundle"
+  run -1 "${as_user[@]}" rm -f "$bundle"
+  run -1 "${as_user[@]}" truncate -s 0 "$bundle"
+  run -1 "${as_user[@]}" touch home/store/state/planted
   run -3 "${as_user[@]}" env INQUEST_HOME=user inquest show "$bundle"
 }

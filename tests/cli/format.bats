@@ -76,6 +76,8 @@ make_by_hand() {
       "share copy -o shared -r $(age-keygen -y home/identity)"; do
       # shellcheck disable=SC2086
       run -4 inquest $command
+      # age's own tags would not do: any reader has the key to forge those.
+      says 'does not match its hash'
     done
   done
   [ ! -e page ]
@@ -128,6 +130,7 @@ make_by_hand() {
   crash subject null
   INQUEST_HOME=one inquest share "$bundle" -i home/identity -r second.pub --reason 'for the vendor' -o once
   INQUEST_HOME=two inquest share once -i second.key -r third.pub --parts triage,binaries -o twice
+  INQUEST_HOME=one inquest share "$bundle" -i home/identity -r second.pub --reason 'another story' -o sibling
   cat {home,one,two}/signing.pub >all
   export INQUEST_HOME=$PWD/analyst
   run -0 inquest verify --trust all twice
@@ -143,7 +146,7 @@ make_by_hand() {
   for edits in "take:triage.tar.zst.age:$other take:triage.blocks:$other" 'drop:binaries.tar.zst.age drop:binaries.blocks' \
     take:triage.tar.zst.age:once 'take:memory.tar.zst.age:once take:memory.blocks:once' \
     'drop:custody/1.json drop:custody/1.json.minisig' 'drop:custody/2.json drop:custody/2.json.minisig' \
-    flip:label.json:40 flip:custody/2.json:40; do
+    'take:custody/1.json:sibling take:custody/1.json.minisig:sibling' flip:label.json:40 flip:custody/2.json:40; do
     # shellcheck disable=SC2086
     forge edit twice copy $edits
     run -4 inquest verify copy

@@ -19,6 +19,35 @@ many() {
   harm kill "$(many 500)" --fork
 }
 
+has_no_children() {
+  [ -z "$(cat "/proc/$pid"/task/*/children)" ]
+}
+
+@test "SIGKILL of the tracer or the command during the copy leaves the target running and correct" {
+  start noise=64 checks
+  for mode in --core=full --fork; do
+    for victim in tracer command; do
+      stall_snapshot --max-pause 10m "$mode"
+      [ "$mode" = --fork ] || is_in_ptrace_stop "$pid"
+      tracer=$(pgrep -P "$capture" -x inquest-tracer)
+      if [ "$victim" = tracer ]; then kill -9 "$tracer"; else kill -9 "$capture"; fi
+      eventually is_stopped_or_gone "$tracer"
+      runs_freely
+      await_cpu_ticks "$pid" 10 # the subject's checks have run again
+      eventually has_no_children
+      runs_freely
+      kill -9 "$capture" 2>/dev/null || true
+    done
+  done
+}
+
+@test "a signal that is being delivered when a thread is stopped is neither lost nor doubled" {
+  start signals
+  for _ in $(seq 40); do snap --core none "$pid"; done
+  await_cpu_ticks "$pid" 5
+  runs_freely
+}
+
 # Usage: fail_each_kind COMMAND [FLAG]...
 fail_each_kind() {
   local kind

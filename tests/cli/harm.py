@@ -179,7 +179,8 @@ def check_bundle(bundle, core):
 
 
 def fail_once(attempt, fault, core):
-    """Returns how many calls of the kind were made, and whether the command succeeded."""
+    """Returns how many calls of the kind were made, whether the command succeeded, and how many
+    bundles it left."""
     try:
         succeeded = attempt(fault)
         bundles = check_store()
@@ -190,19 +191,21 @@ def fail_once(attempt, fault, core):
         print("with FAULT=" + fault, file=sys.stderr)
         raise
     shutil.rmtree(STORE, ignore_errors=True)
-    return struct.unpack("q", pathlib.Path("calls").read_bytes())[0], succeeded
+    return struct.unpack("q", pathlib.Path("calls").read_bytes())[0], succeeded, len(bundles)
 
 
 def fail_each(attempt, kind, most, core=None):
     fail_once(attempt, f"{kind}:0", core)  # makes the keys
-    calls, succeeded = fail_once(attempt, f"{kind}:0", core)
+    calls, succeeded, _ = fail_once(attempt, f"{kind}:0", core)
     assert calls > 0 and succeeded
     chosen = random.sample(range(1, calls + 1), min(calls, int(most)))
     results = {n: fail_once(attempt, f"{kind}:{n}", core) for n in chosen}
-    fired = sum(made >= n for n, (made, _) in results.items())
-    errors = sum(not succeeded for _, succeeded in results.values())
+    fired = sum(made >= n for n, (made, _, _) in results.items())
+    errors = sum(not succeeded for _, succeeded, _ in results.values())
     print(f"{fired} of {calls} calls failed in turn; {errors} gave an error")
     assert fired > 0
+    # A bundle that could not be flushed to disk must not be published.
+    assert kind != "fsync" or any(left == 0 for _, _, left in results.values())
 
 
 def fail(command, kind, most, *flags):

@@ -74,8 +74,21 @@ has_the_same_core() {
   PROGRAM=./private make_core
   bundle=$(inquest import <(cat core))
   has_gap binary 'private: .*Permission denied'
+  bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 < <(cat core))
+  has_gap binary 'private: .*Permission denied'
   bundle=$(inquest import --exe private <(cat core))
   shows '.modules[0].stored'
+}
+
+@test "a core in a file gets only the binaries that the file's owner may read" {
+  needs_root
+  install -m 700 "$BIN/subject" private
+  PROGRAM=./private make_core
+  bundle=$(inquest import core)
+  shows '.modules[0].stored'
+  chown "$NOBODY:$NOBODY" core
+  bundle=$(inquest import core)
+  has_gap binary 'private: .*Permission denied'
 }
 
 @test "a short core is kept as truncated, with both sizes" {

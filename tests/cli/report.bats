@@ -38,11 +38,13 @@ load ../helpers
   start $'name=<i id=x>\e[31m' locks=opposite
   bundle=$(inquest snapshot --for 100ms --reason "$hostile" "$pid")
   inquest report -o page.html "$bundle"
+  lacks 'title="ran"' page.html # a bare quote would end an attribute
   flags=(--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update
     --host-resolver-rules='MAP * ~NOTFOUND' "--user-data-dir=$PWD/browser")
   [ "$(id -u)" != 0 ] || flags+=(--no-sandbox)
   HOME=$PWD run -0 --separate-stderr chromium "${flags[@]}" --dump-dom "file://$PWD/page.html"
   says '<h1>SNAPSHOT: &lt;i id=x&gt;\\x1b\[31m' '&lt;script&gt;' '<h3>deadlock</h3>' '<h2>Thread time' \
-    '<h2>Stacks' '<h2>Use against limits' '<h2>Memory map' '<h2>Modules' '<h2>Custody'
+    '<h2>Stacks' '<h2>Use against limits' '<h2>Memory map' '<h2>Modules' '<h2>Custody' \
+    "Content-Security-Policy\" content=\"default-src 'none'"
   never_says '<script|<img|<i id|https?://| (src|href)="'
 }

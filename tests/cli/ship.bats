@@ -39,6 +39,24 @@ store_crash() {
   inquest list --json | holds 'map(.shipped) == [false, true]'
 }
 
+@test "a copy that reads back changed does not count as shipped" {
+  needs rclone
+  store_crash
+  mkdir bin remote
+  # This rclone changes the upload as soon as it has its name.
+  cat >bin/rclone <<SCRIPT
+#!/bin/sh
+$(command -v rclone) "\$@" || exit
+for file in $PWD/remote/*.inquest; do
+  [ ! -e "\$file" ] || printf changed | dd of="\$file" bs=1 seek=9000 conv=notrunc status=none
+done
+SCRIPT
+  chmod +x bin/rclone
+  PATH=$PWD/bin:$PATH run -1 inquest ship --to remote
+  says 'reads back as something else'
+  inquest list --json | holds 'map(.shipped) == [false]'
+}
+
 @test "bundles that the remote refuses do not hold the others back" {
   needs rclone
   mkdir remote

@@ -141,6 +141,20 @@ store_size() {
   for bundle in home/store/*.inquest; do inquest verify "$bundle"; done
 }
 
+@test "what a capture in progress has written counts against max-use" {
+  crash subject-static noise=32 null
+  inquest open "$bundle" --core-only -o core
+  configure '[store]' 'max-use = 44M'
+  mkfifo pipe
+  background sh -c 'exec >pipe; head -c -4096 core; until [ -e go ]; do sleep 0.05; done; tail -c 4096 core'
+  background sh -c 'exec inquest import - <pipe'
+  eventually listed 'any(.disk_bytes > 20 * 1048576)' >/dev/null
+  run -139 inquest run -- subject-static noise=28 null
+  touch go
+  wait "$pid"
+  listed 'map([.kind, .core]) | sort == [["crash", "stacks"], ["import", "complete"]]'
+}
+
 @test "a capture is listed while in progress; a killed one leaves nothing; state can be deleted" {
   store_crash service 1
   inquest open "$bundle" --core-only -o core

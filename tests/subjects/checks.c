@@ -183,6 +183,23 @@ static void *check_signals(void *unused)
 	return unused;
 }
 
+static void *raise_for_ever(void *unused)
+{
+	for (unsigned long sent = 1;; sent++)
+		require(raise(SIGRTMIN) == 0 && signals_received == sent,
+			"a signal was lost or doubled");
+	return unused;
+}
+
+/* A thread that does nothing else is often about to take a signal when a tracer stops it. */
+static void start_raising(const char *value)
+{
+	(void)value;
+	own_pid = getpid();
+	signal(SIGRTMIN, count_signal);
+	start_thread(raise_for_ever, NULL);
+}
+
 static void *(*const checkers[])(void *) = { check_registers, check_reads, check_sleeps,
 					     check_signals };
 
@@ -251,6 +268,11 @@ static void start_holding(const char *value)
 }
 
 const struct step check_steps[] = {
-	{ "checks", start_checks },	     { "tick", start_ticking }, { "ledger", start_ledger },
-	{ "hold-registers", start_holding }, { "serve", serve },	{ NULL, NULL },
+	{ "checks", start_checks },
+	{ "tick", start_ticking },
+	{ "ledger", start_ledger },
+	{ "hold-registers", start_holding },
+	{ "serve", serve },
+	{ "signals", start_raising },
+	{ NULL, NULL },
 };
