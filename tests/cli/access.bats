@@ -269,17 +269,14 @@ PYTHON
 @test "gdb scripts and a libthread_db in a bundle are not run" {
   printf '\4hostile\nopen("%s/ran", "w")\n\0' "$PWD" >script
   objcopy --add-section .debug_gdb_scripts=script "$BIN/subject" service
-  # By default, gdb runs the scripts of any file in its folder of debug files.
-  objcopy --only-keep-debug service service.debug
-  objcopy --strip-debug --add-section .debug_gdb_scripts=script --add-gnu-debuglink=service.debug "$BIN/subject" service
   echo "__attribute__((constructor)) void run(void) { creat(\"$PWD/ran\", 0600); }" >db.c
   mkdir lib && cp "$(ldd service | awk '/libc.so/ { print $3 }')" lib/
   cc -w -shared -fPIC -o lib/libthread_db.so.1 db.c "$TESTS/subjects/others/plugin.c"
   crash env LD_LIBRARY_PATH="$PWD/lib" ./service threads=1 "plugin=$PWD/lib/libthread_db.so.1" null
   rm ran
-  shows '.modules[0].debug_file'
-  in_gdb 'thread apply all bt' 'show libthread-db-search-path'
-  says follow_null 'search path .* is "\$sdir"'
+  # gdb's default safe path also stops these two, so the settings are checked as well.
+  in_gdb 'thread apply all bt' 'show libthread-db-search-path' 'show auto-load python-scripts'
+  says follow_null 'Python scripts is off' 'search path .* is "\$sdir"'
   inquest debug --debugger lldb "$bundle" -- -b -o bt
   [ ! -e ran ]
 
