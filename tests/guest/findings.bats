@@ -27,7 +27,7 @@ setup_file() {
 
 @test "a healthy service under the same limits has no finding" {
   scene healthy
-  shows '.findings == []' 'all(.interval.threads[]; .asleep_in == "pause")' \
+  shows '.findings == []' '.interval.threads | length == 3 and all(.asleep_in == "pause")' \
     'all(.threads[]; .kernel_stack and .wchan)'
 }
 
@@ -50,4 +50,8 @@ setup_file() {
   scene limits
   finds near-memory-limit
   finds pid-limit
+}
+
+@test "the JSON keys that were released are still in these bundles" {
+  scenes_have_released_keys guest/findings
 }

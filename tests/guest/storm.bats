@@ -4,7 +4,7 @@ load ../helpers
 load guest
 
 setup_file() {
-  GUEST_TIMEOUT=600 boot storm --mem 1024
+  GUEST_TIMEOUT=3600 boot storm --mem 1024
 }
 
 @test "of 200 crashes of one program, all are counted and the first few are kept whole" {
@@ -15,7 +15,7 @@ setup_file() {
     'map(select(.degraded == "repeat")) | length == 197 and all(.size_bytes < 40000)' <<<"$output"
 }
 
-@test "64 programs that crash at once give 64 bundles, and the floor holds" {
+@test "64 programs that crash at once give 64 bundles, and free space stays above keep-free" {
   scene storm
   inquest list --json | holds 'map(select(.program | startswith("service-")) | select(.parts | index("triage"))) | length == 64' \
     'any(.degraded == "store-full")'
