@@ -126,9 +126,10 @@ json_t *catalog_entry_json(const struct catalog_entry *entry)
 	struct label label = entry->label;
 	json_auto_t *whole = NULL;
 	json_auto_t *own = NULL;
+	json_auto_t *placeholder = entry->parts.is_known ? json_object() : NULL;
 
-	/* The entry's list of parts stands in for the label's hashes and readers. */
-	label.parts = (struct signed_parts){ 0 };
+	/* The entry's list of parts takes the place of the label's hashes and readers. */
+	label.parts = (struct signed_parts){ .unknown = placeholder };
 	return shape_write(&label_shape, &label, &whole) &&
 			       shape_write(&catalog_entry_shape, entry, &own) &&
 			       json_object_update(whole, own) == 0
