@@ -41,9 +41,22 @@ static bool is_escape(uint32_t code)
 	return (code & ~0xffU) == ESCAPE_BASE;
 }
 
+/* Moves leading printable ASCII, which no escape changes, to `out`. True if any text is left. */
+static bool copy_plain(struct buf *out, struct span *rest)
+{
+	size_t len = 0;
+
+	while (len < rest->len && rest->data[len] >= ' ' && rest->data[len] <= '~')
+		len++;
+	if (len > 0)
+		buf_add(out, span_slice(*rest, 0, len));
+	*rest = span_from(*rest, len);
+	return rest->len > 0;
+}
+
 void text_encode(struct buf *out, struct span bytes)
 {
-	while (bytes.len > 0) {
+	while (copy_plain(out, &bytes)) {
 		uint32_t code = 0;
 		const struct span character = take_character(&bytes, &code);
 		if (code != 0 && code != NOT_UTF8 && !is_escape(code)) {
@@ -57,7 +70,7 @@ void text_encode(struct buf *out, struct span bytes)
 
 void text_decode(struct buf *out, struct span text)
 {
-	while (text.len > 0) {
+	while (copy_plain(out, &text)) {
 		uint32_t code = 0;
 		const struct span character = take_character(&text, &code);
 		if (is_escape(code))
@@ -78,7 +91,7 @@ static bool is_inert(uint32_t code)
 
 void text_printable(struct buf *out, struct span text)
 {
-	while (text.len > 0) {
+	while (copy_plain(out, &text)) {
 		uint32_t code = 0;
 		const struct span character = take_character(&text, &code);
 		if (is_escape(code))
