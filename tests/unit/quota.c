@@ -7,8 +7,9 @@
 #define MAX_USE (8 * MIB)
 
 /* Takes the C library's place, so that no test depends on how full the real disk is. */
-int fstatvfs(int fd,
-	     struct statvfs *out) // NOLINT(readability-inconsistent-declaration-parameter-name)
+int empty_disk_fstatvfs(int fd, struct statvfs *out) __asm__("fstatvfs");
+
+int empty_disk_fstatvfs(int fd, struct statvfs *out)
 {
 	(void)fd;
 	*out = (struct statvfs){ .f_frsize = MIB, .f_blocks = TIB / MIB, .f_bavail = TIB / MIB };
