@@ -7,7 +7,14 @@
 #include "bundle/evidence/schema.h"
 #include "tests/unit/unit.h"
 
-#define PUSH(list, ...) LIST_PUSH(&ev.arena, &ev.list, __VA_ARGS__)
+static void *allocated(void *item)
+{
+	if (!item)
+		fail_at(__FILE__, __LINE__, "out of memory");
+	return item;
+}
+
+#define PUSH(list, ...) allocated(LIST_PUSH(&ev.arena, &ev.list, __VA_ARGS__))
 
 /* The ids of all findings must be `ids`, in order and with spaces between. */
 #define assert_finds(ids) assert_string_equal(derive_ids(&ev), ids)
