@@ -86,7 +86,7 @@ static bool is_inert(uint32_t code)
 	const bool reorders = code == 0x61c || code == 0x200e || code == 0x200f ||
 			      (code >= 0x2028 && code <= 0x202e) ||
 			      (code >= 0x2066 && code <= 0x2069);
-	return !control && !reorders && code != NOT_UTF8;
+	return !control && !reorders && !is_escape(code) && code != NOT_UTF8;
 }
 
 void text_printable(struct buf *out, struct span text)
@@ -94,9 +94,7 @@ void text_printable(struct buf *out, struct span text)
 	while (copy_plain(out, &text)) {
 		uint32_t code = 0;
 		const struct span character = take_character(&text, &code);
-		if (is_escape(code))
-			buf_printf(out, "\\x%02x", code & 0xff);
-		else if (is_inert(code))
+		if (is_inert(code))
 			buf_add(out, character);
 		else
 			for (size_t i = 0; i < character.len; i++)

@@ -11,8 +11,9 @@ void text_encode(struct buf *out, struct span bytes);
 void text_decode(struct buf *out, struct span text);
 
 /*
- * Adds `text`, raw or encoded, so that it is inert on a terminal or in a log: control
- * characters, direction overrides and bytes that are not UTF-8 are spelled as \xNN.
+ * Adds the bytes of `text` so that they are inert on a terminal or in a log: control characters,
+ * direction overrides, the escape's own characters and bytes that are not UTF-8 are spelled as
+ * \xNN.
  */
 void text_printable(struct buf *out, struct span text);
 

@@ -12,6 +12,7 @@
 
 #include <sys/mman.h>
 
+#include "analysis/stack/symbols.h"
 #include "analysis/time/chrome_trace.h"
 #include "analysis/time/profile.h"
 #include "analysis/time/series.h"
@@ -125,6 +126,9 @@ static void fuzz_evidence(struct span input)
 	if (!evidence_parse(input, &ev, ERR_IGNORED))
 		return;
 	fingerprint_of(&ev);
+	ignore_result(symbols_add(&ev,
+				  &(struct symbol_sources){ .debug_dirs = &(struct strings){ 0 } },
+				  ERR_IGNORED));
 	ignore_result(
 		time_spans_parse(span_of(json_text(ev.unknown, "spans")), &spans, ERR_IGNORED));
 	trace_summarise(&ev, &spans);

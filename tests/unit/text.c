@@ -28,10 +28,13 @@ static void any_bytes_survive_json_and_are_inert_when_printed(void **state)
 		assert_works(json_parse(buf_span(&text), &parsed, &e));
 		json_get_bytes(parsed, "key", &back);
 		assert_true(span_equal(buf_span(&back), buf_span(&bytes)));
-		text_printable(&printed, span_of(json_text(parsed, "key")));
+		text_printable(&printed, buf_span(&back));
 		assert_null(strpbrk(buf_text(&printed), "\x1b\x7f\xff"));
 		assert_null(strstr(buf_text(&printed), "\xc2\x9b"));
 	}
+	SCOPED(buf) printed = { 0 };
+	text_printable(&printed, span_of("\xee\xbd\x81")); /* not the byte 0x41 */
+	assert_string_equal(buf_text(&printed), "\\xee\\xbd\\x81");
 }
 
 static void sizes_are_read_as_people_type_them(void **state)
