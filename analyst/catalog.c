@@ -3,6 +3,7 @@
 #include "base/sys/parallel.h"
 #include "bundle/evidence/schema.h"
 #include "collector/store/removal.h"
+#include "collector/store/spool.h"
 
 // clang-format off
 static ENUM_SHAPE(part_id,
@@ -30,6 +31,8 @@ bool catalog_open(struct catalog *c, const struct home *h, struct err *e)
 		c->count++;
 	else if (e->code != ENOENT)
 		return false;
+	if (spool_open(&c->stores[c->count], h, ERR_IGNORED))
+		c->count++;
 	if (!h->store_is_chosen && geteuid() != 0 &&
 	    store_open(&c->stores[c->count], SYSTEM_STORE, ERR_IGNORED))
 		c->count++;

@@ -4,9 +4,10 @@
 #include "bundle/reader.h"
 #include "collector/store/ledger.h"
 
-enum { CATALOG_STORES_MAX = 2 };
+enum { CATALOG_STORES_MAX = 3 };
 
-/* The user's store and, unless a store was chosen, the system's: those of them that exist. */
+/* The user's store, its spool and, unless a store was chosen, the system's: those of them that
+ * exist. */
 struct catalog {
 	struct store stores[CATALOG_STORES_MAX];
 	size_t count;

@@ -62,6 +62,15 @@ const char *path_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+struct path path_absolute(const char *path)
+{
+	struct path here = { "" };
+
+	return path[0] == '/' || !getcwd(here.text, sizeof here.text)
+		       ? path_format("%s", path)
+		       : path_format("%s/%s", here.text, path);
+}
+
 bool path_is_confined(struct span path)
 {
 	if (path.len == 0 || span_ends(path, "/") || span_string(path).len != path.len)

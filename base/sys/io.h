@@ -29,6 +29,8 @@ PRINTF(1, 2) struct path path_format(const char *format, ...);
 /* The folder that holds `path`, and the name within it. */
 struct path path_folder(const char *path);
 const char *path_name(const char *path);
+/* Puts the working directory before a relative path. Follows no link. */
+struct path path_absolute(const char *path);
 /* Whether `path` is relative, and has no empty, "." or ".." step. */
 bool path_is_confined(struct span path);
 

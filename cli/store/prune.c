@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "collector/store/retention.h"
+#include "collector/store/spool.h"
 
 struct removal {
 	const char *name;
@@ -49,6 +50,7 @@ bool cmd_prune(struct invocation *in, struct err *e)
 	SCOPED(config) config = { 0 };
 	SCOPED(store) store = { 0 };
 	SCOPED_FD int lock = 0;
+	struct err waiting;
 	SCOPED(removals) removals = { .list.is_known = true };
 	const struct retention r = {
 		.store = &store,
@@ -70,6 +72,9 @@ bool cmd_prune(struct invocation *in, struct err *e)
 			return false;
 	}
 	const bool fine = !exists || retention_prune(&r, e);
+	fd_release(&lock);
+	if (exists && !r.is_dry_run && !spool_empty_into(&r, &waiting))
+		tell("%s", waiting.text);
 	if (!has_option(in, OPT_JSON))
 		say_removals(&removals, r.is_dry_run);
 	else if (!say_shaped(SHAPE_OF_ITEMS(SHAPE_LIST, &removal_shape), &removals.list, e))

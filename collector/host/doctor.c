@@ -12,7 +12,8 @@
 #include "collector/host/crash_args.h"
 #include "collector/host/install.h"
 #include "collector/host/self_test.h"
-#include "collector/store/retention.h"
+#include "collector/store/space.h"
+#include "collector/store/spool.h"
 
 #define STORE_LOW (64 * MIB)
 // clang-format off
@@ -202,11 +203,17 @@ static void check_store(struct checkup *x)
 				 e.code == EACCES ? "only root can check it" : e.text);
 		return;
 	}
-	const struct store_space space = retention_space(&store, &x->config);
+	const struct store_space space = space_of(&store, &x->config);
 	const uint64_t used = inventory_size(&bundles);
 	const uint64_t room =
 		MIN(space.max_use, subtract_capped(add_capped(space.free, used), space.keep_free));
-	if (room < MIB)
+	if (space_is_exhausted(&store, &x->config))
+		conclude(x, "store", CHECK_FAIL,
+			 "the disk of %s has %s free, and keep-free is %s, so only small bundles "
+			 "can be kept",
+			 store.path.text, size_phrase(space.free).text,
+			 size_phrase(space.keep_free).text);
+	else if (room < MIB)
 		conclude(x, "store", CHECK_FAIL,
 			 "%s has no room within max-use = %s and keep-free = %s, so only labels "
 			 "would be kept",
@@ -216,6 +223,20 @@ static void check_store(struct checkup *x)
 		conclude(x, "store", room < STORE_LOW ? CHECK_WARN : CHECK_OK,
 			 "%s holds %s, and can hold %s", store.path.text, size_phrase(used).text,
 			 size_phrase(room).text);
+}
+
+static void check_spool(struct checkup *x)
+{
+	SCOPED(store) spool = { 0 };
+	SCOPED(inventory) waiting = { 0 };
+
+	if (spool_open(&spool, &x->home, ERR_IGNORED) &&
+	    store_list(&spool, &waiting, ERR_IGNORED) && waiting.len > 0)
+		conclude(x, "spool", CHECK_WARN,
+			 "%zu %s in %s, which a reboot empties; mend the store, and run 'inquest "
+			 "prune'",
+			 waiting.len, waiting.len == 1 ? "bundle waits" : "bundles wait",
+			 spool.path.text);
 }
 
 /* What a valid config names, and this host lacks. */
@@ -272,6 +293,7 @@ struct checks doctor_examine(const struct home *h, bool test, struct arena *aren
 			check_section(&x, section);
 		check_readers(&x);
 		check_store(&x);
+		check_spool(&x);
 	} else {
 		conclude(&x, "config", CHECK_FAIL, "%s", e.text);
 	}

@@ -9,6 +9,7 @@
 #include "collector/config/config.h"
 #include "collector/config/host_keys.h"
 #include "collector/host/crash_args.h"
+#include "collector/store/reserve.h"
 #include "collector/store/state.h"
 
 #define SYSCTL_PATH SYSCTL_FOLDER "/" SYSCTL_NAME
@@ -127,6 +128,7 @@ static bool prepare_home(const struct home *h, const struct recipients *readers,
 	SCOPED(recipients) own = { 0 };
 	SCOPED(signer) signer = { 0 };
 	SCOPED(store) store = { 0 };
+	SCOPED(inventory) bundles = { 0 };
 	bool was_made = false;
 
 	if ((readers->len > 0 && !write_readers(h, readers, e)) || !config_load(&config, h, e))
@@ -138,6 +140,9 @@ static bool prepare_home(const struct home *h, const struct recipients *readers,
 	    !host_signer(h, &signer, e) || !store_create(&store, h->store.text, &config, e))
 		return false;
 	state_save_config(&store, &config);
+	reserve_enable(&store);
+	if (store_list(&store, &bundles, ERR_IGNORED))
+		reserve_refill(&store, &config, &bundles);
 	if (readers->len > 0)
 		tell("wrote the default %s to %s", readers->len > 1 ? "readers" : "reader",
 		     home_file(h, CONFIG_NAME).text);
@@ -157,15 +162,6 @@ static bool check_root(const char *command, struct err *e)
 		       command);
 }
 
-static struct path absolute(const char *path)
-{
-	struct path here = { "" };
-
-	return path[0] == '/' || !getcwd(here.text, sizeof here.text)
-		       ? path_format("%s", path)
-		       : path_format("%s/%s", here.text, path);
-}
-
 bool install_handler(const struct home *h, const struct recipients *readers, text_printer *tell,
 		     struct err *e)
 {
@@ -173,8 +169,8 @@ bool install_handler(const struct home *h, const struct recipients *readers, tex
 	struct kernel_settings before, ours;
 	struct path program;
 
-	fixed.config = absolute(h->config.text);
-	fixed.store = absolute(h->store.text);
+	fixed.config = path_absolute(h->config.text);
+	fixed.store = path_absolute(h->store.text);
 	if (!check_root("install", e) || !io_read_link(AT_FDCWD, "/proc/self/exe", &program, e) ||
 	    !install_check_program(program.text, e) ||
 	    !pattern_format(program.text, &fixed, &ours.pattern, e) ||

@@ -2,10 +2,8 @@
 
 #include <sys/file.h>
 
-#include "base/sys/clock.h"
+#include "base/sys/draft.h"
 #include "bundle/evidence/schema.h"
-
-#define LOCK_TIMEOUT (10 * SECOND)
 
 static STRUCT_SHAPE(claim_sizes, FIELD(claim_sizes, disk_bytes),
 		    FIELD(claim_sizes, unwritten_bytes), FIELD(claim_sizes, staging_bytes));
@@ -19,24 +17,17 @@ void claim_release(struct claim *c)
 	json_decref(TAKE(c->sizes).unknown);
 }
 
-/* This lock is held briefly, and never while waiting for the store's lock. */
-static bool lock_ledger(int folder, int *lock, struct err *e)
-{
-	return io_open(folder, ".", O_RDONLY | O_DIRECTORY, lock, e) &&
-	       io_lock(*lock, LOCK_EX, deadline_in(LOCK_TIMEOUT), e);
-}
-
-static bool write_claim(const struct claim *c, struct err *e)
+static bool write_sizes(int fd, const struct claim_sizes *sizes, struct err *e)
 {
 	json_auto_t *record = NULL;
 
-	return (shape_write(&claim_sizes_shape, &c->sizes, &record) || err_memory(e)) &&
-	       state_write(c->fd, record, e);
+	return (shape_write(&claim_sizes_shape, sizes, &record) || err_memory(e)) &&
+	       state_write(fd, record, e);
 }
 
 bool claim_open(struct claim *c, const struct store *s, const struct label *about, struct err *e)
 {
-	SCOPED_FD int lock = 0;
+	SCOPED(draft) record = { 0 };
 	struct label brief = *about;
 
 	/* A record has a fixed size, and these members can be long. */
@@ -46,10 +37,14 @@ bool claim_open(struct claim *c, const struct store *s, const struct label *abou
 	if (!about->id || !shape_write(&label_shape, &brief, &c->sizes.unknown))
 		return err_memory(e);
 	span_copy(span_of(about->id), c->id, sizeof c->id);
-	return state_open_folder(s, STATE_ACTIVE, &c->folder, e) &&
-	       lock_ledger(c->folder, &lock, e) &&
-	       io_open(c->folder, c->id, O_RDWR | O_CREAT | O_EXCL, &c->fd, e) &&
-	       io_lock(c->fd, LOCK_EX, 0, e) && write_claim(c, e);
+	/* The record is locked and written before it has a name, so no reader finds it half made.
+	 */
+	if (!state_open_folder(s, STATE_ACTIVE, &c->folder, e) ||
+	    !draft_open(&record, c->folder, 0600, e) || !io_lock(record.fd, LOCK_EX, 0, e) ||
+	    !write_sizes(record.fd, &c->sizes, e) || !draft_name(&record, c->id, DRAFT_NEW, e))
+		return false;
+	c->fd = TAKE(record.fd);
+	return true;
 }
 
 void ledger_release(struct ledger *l)
@@ -58,9 +53,24 @@ void ledger_release(struct ledger *l)
 	*l = (struct ledger){ 0 };
 }
 
+/* A read that overlaps its owner's write can be torn, so two must agree. */
+static json_t *read_steady(int fd)
+{
+	enum { TRIES = 8 };
+	json_t *record = state_read(fd);
+
+	for (int i = 0; i < TRIES; i++) {
+		json_auto_t *earlier = record;
+		record = state_read(fd);
+		if (json_equal(earlier, record))
+			break;
+	}
+	return record;
+}
+
 static void add_record(struct ledger *l, int fd)
 {
-	json_auto_t *record = state_read(fd);
+	json_auto_t *record = read_steady(fd);
 	struct active_capture capture = { 0 };
 
 	shape_read(&claim_sizes_shape, record, &l->arena, &capture.sizes);
@@ -68,7 +78,7 @@ static void add_record(struct ledger *l, int fd)
 	LIST_PUSH(&l->arena, &l->captures, capture);
 }
 
-static void read_locked(int folder, const char *own_id, struct ledger *out)
+static void read_others(int folder, const char *own_id, struct ledger *out)
 {
 	SCOPED(strings) names = { 0 };
 
@@ -88,11 +98,9 @@ static void read_locked(int folder, const char *own_id, struct ledger *out)
 void ledger_read(const struct store *s, const struct claim *own, struct ledger *out)
 {
 	SCOPED_FD int folder = 0;
-	SCOPED_FD int lock = 0;
 
-	if (state_open_folder(s, STATE_ACTIVE, &folder, ERR_IGNORED) &&
-	    lock_ledger(folder, &lock, ERR_IGNORED))
-		read_locked(folder, own ? own->id : "", out);
+	if (state_open_folder(s, STATE_ACTIVE, &folder, ERR_IGNORED))
+		read_others(folder, own ? own->id : "", out);
 }
 
 struct claimed ledger_sum(const struct ledger *l)
@@ -109,26 +117,22 @@ struct claimed ledger_sum(const struct ledger *l)
 
 void claim_disk(struct claim *c, uint64_t bytes, uint64_t written_bytes)
 {
-	SCOPED_FD int lock = 0;
-
 	c->sizes.disk_bytes = number_of(bytes);
 	c->sizes.unwritten_bytes = number_of(subtract_capped(bytes, written_bytes));
-	if (c->fd > 0 && lock_ledger(c->folder, &lock, ERR_IGNORED))
-		ignore_result(write_claim(c, ERR_IGNORED));
+	if (c->fd > 0)
+		ignore_result(write_sizes(c->fd, &c->sizes, ERR_IGNORED));
 }
 
 bool claim_staging(struct claim *c, uint64_t bytes, uint64_t budget)
 {
-	SCOPED_FD int lock = 0;
 	SCOPED(ledger) others = { 0 };
 
 	if (bytes > budget || c->fd <= 0)
 		return bytes <= budget;
-	if (!lock_ledger(c->folder, &lock, ERR_IGNORED))
-		return false;
-	read_locked(c->folder, c->id, &others);
+
+	read_others(c->folder, c->id, &others);
 	if (bytes > 0 && ledger_sum(&others).staging_bytes > budget - bytes)
 		return false;
 	c->sizes.staging_bytes = number_of(bytes);
-	return write_claim(c, ERR_IGNORED);
+	return write_sizes(c->fd, &c->sizes, ERR_IGNORED);
 }

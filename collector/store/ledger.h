@@ -22,7 +22,7 @@ void claim_release(struct claim *c);
 /* Adds a record under the id of `about`, which `list` shows until the bundle is published. */
 MUST_USE bool claim_open(struct claim *c, const struct store *s, const struct label *about,
 			 struct err *e);
-/* Claims `bytes` in all for the bundle. The caller holds the store's lock. */
+/* Claims `bytes` in all for the bundle.  */
 void claim_disk(struct claim *c, uint64_t bytes, uint64_t written_bytes);
 /*
  * Claims memory for staging, if all captures together then have at most `budget`. If `c` is not

@@ -2,7 +2,7 @@
 
 #include "base/sys/draft.h"
 #include "bundle/evidence/schema.h"
-#include "collector/store/retention.h"
+#include "collector/store/space.h"
 #include "collector/store/state.h"
 
 static const char *const reasons[DROP_REASONS] = { "failed", "cooldown", "max-per-hour" };
@@ -50,8 +50,7 @@ static bool write_file(const struct store *s, const struct config *c, const json
 		  (double)json_count_or(counts, "held_us", 0) / 1e6);
 	add_value(&text, "store_bundles", "Bundles in the store.", (double)bundles.len);
 	add_value(&text, "store_bytes", "Their size.", (double)inventory_size(&bundles));
-	add_value(&text, "store_max_bytes", "The store's max-use.",
-		  (double)retention_space(s, c).max_use);
+	add_value(&text, "store_max_bytes", "The store's max-use.", (double)space_of(s, c).max_use);
 	return (buf_check(&text, e) &&
 		draft_save(path_of(c), buf_span(&text), 0644, DRAFT_REPLACE, e)) ||
 	       err_about(e, "metrics-file");

@@ -1,5 +1,7 @@
 #include "collector/store/quota.h"
 
+#include "collector/store/reserve.h"
+
 #define STEP_MIN (64 * KIB)
 #define STEP_MAX (64 * MIB)
 #define TRIAGE_SIZE (128 * KIB)
@@ -12,6 +14,12 @@ void quota_restart(struct quota *q, enum quota_purpose purpose, uint64_t size)
 	q->purpose = purpose;
 	q->granted = q->size = size;
 	claim_disk(q->claim, size, size);
+}
+
+bool quota_lock(struct quota *q, int *lock)
+{
+	q->lock_is_stuck = q->lock_is_stuck || !store_lock_briefly(q->retention.store, lock);
+	return !q->lock_is_stuck;
 }
 
 struct store_usage {
@@ -51,56 +59,90 @@ static uint64_t shortage(const struct quota *q, const struct store_usage *usage,
 	return MAX(over_max_use(q, usage, size), under_keep_free(q, usage, size));
 }
 
-static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e)
+static bool lacks_keep_free(const struct quota *q, const struct store_usage *usage, uint64_t size)
 {
-	const struct retention *retention = &q->retention;
-	SCOPED_FD int lock = 0;
+	return under_keep_free(q, usage, size) > over_max_use(q, usage, size);
+}
+
+static uint64_t step_of(const struct quota *q, uint64_t size)
+{
+	const uint64_t max_use = space_of(q->retention.store, q->retention.config).max_use;
+
+	return q->purpose == FOR_LABEL
+		       ? LABEL_SIZE / 2
+		       : MIN(MAX(size / 4, STEP_MIN), MIN(STEP_MAX, max_use / 64 + STEP_MIN));
+}
+
+static void evict(const struct quota *q, struct inventory *bundles, struct store_usage *usage,
+		  uint64_t size, uint64_t expected_size)
+{
+	const uint64_t step = step_of(q, size);
+	/* A label is always written, but it takes the place of an older one if it can. */
+	const bool is_label = q->purpose == FOR_LABEL;
+	const struct eviction need = {
+		.wanted_bytes = is_label ? size + step - q->size : shortage(q, usage, size + step),
+		.futile_below = is_label ? 0 : shortage(q, usage, MAX(size, expected_size)),
+		.strength = is_label		       ? SPARE_ALL_BUT_REPEATS
+			    : q->purpose == FOR_TRIAGE ? SPARE_NOTHING
+						       : SPARE_EACH_PROGRAM,
+		.program = q->program,
+		.why = lacks_keep_free(q, usage, expected_size) ? "keep-free" : "max-use"
+	};
+
+	if (!space_can_be_freed(&usage->space))
+		return;
+	usage->used -= MIN(retention_evict(&q->retention, bundles, need), usage->used);
+	usage->space = space_of(q->retention.store, q->retention.config);
+}
+
+static bool refuse(const struct quota *q, const struct store_usage *usage, uint64_t expected_size,
+		   struct err *e)
+{
+	if (store_is_spool(q->retention.store))
+		return err_set(e, ENOSPC,
+			       "the store could not be written, and its spool in memory "
+			       "has no room for it");
+	return lacks_keep_free(q, usage, expected_size)
+		       ? err_set(e, ENOSPC, "the store has no room for it within keep-free = %s",
+				 size_phrase(usage->space.keep_free).text)
+		       : err_set(e, EFBIG, "the store has no room for it within max-use = %s",
+				 size_phrase(usage->space.max_use).text);
+}
+
+/* Sets `granted`. What that may become has been claimed already. */
+static bool grant_claimed(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e)
+{
+	const struct store *store = q->retention.store;
+	const uint64_t step = step_of(q, size);
 	SCOPED(inventory) bundles = { 0 };
 	SCOPED(ledger) others = { 0 };
-	if (!store_lock(retention->store, &lock, e))
-		return false;
+
 	/* In this order, a bundle that is published meanwhile is counted twice, not missed. */
-	ledger_read(retention->store, q->claim, &others);
-	if (!store_list(retention->store, &bundles, e))
+	ledger_read(store, q->claim, &others);
+	if (!store_list(store, &bundles, e))
 		return false;
-	struct store_usage usage = { retention_space(retention->store, retention->config),
-				     ledger_sum(&others), inventory_size(&bundles) };
-	const uint64_t step = q->purpose == FOR_LABEL
-				      ? LABEL_SIZE / 2
-				      : MIN(MAX(size / 4, STEP_MIN),
-					    MIN(STEP_MAX, usage.space.max_use / 64 + STEP_MIN));
-	const bool is_keep_free =
-		under_keep_free(q, &usage, expected_size) > over_max_use(q, &usage, expected_size);
-	if (shortage(q, &usage, size) > 0) {
-		/* A label is always written, but it takes the place of an older one if it can. */
-		const bool is_label = q->purpose == FOR_LABEL;
-		const uint64_t freed = retention_evict(
-			retention, &bundles,
-			(struct eviction){
-				.wanted_bytes = is_label ? size + step - q->size
-							 : shortage(q, &usage, size + step),
-				.futile_below =
-					is_label ? 0
-						 : shortage(q, &usage, MAX(size, expected_size)),
-				.strength = is_label		       ? SPARE_ALL_BUT_REPEATS
-					    : q->purpose == FOR_TRIAGE ? SPARE_NOTHING
-								       : SPARE_EACH_PROGRAM,
-				.program = q->program,
-				.why = is_keep_free ? "keep-free" : "max-use" });
-		usage.used -= MIN(freed, usage.used);
-		usage.space = retention_space(retention->store, retention->config);
-	}
+	struct store_usage usage = { space_of(store, q->retention.config), ledger_sum(&others),
+				     inventory_size(&bundles) + reserve_size(store) };
+	if (shortage(q, &usage, size) > 0)
+		evict(q, &bundles, &usage, size, expected_size);
 	if (shortage(q, &usage, size) > 0 && q->purpose != FOR_LABEL)
-		return err_set(
-			e, ENOSPC, "the store has no room for it within %s = %s",
-			is_keep_free ? "keep-free" : "max-use",
-			size_phrase(is_keep_free ? usage.space.keep_free : usage.space.max_use)
-				.text);
+		return refuse(q, &usage, expected_size, e);
 	q->granted = size + (q->purpose == FOR_LABEL
 				     ? step
 				     : subtract_capped(step, shortage(q, &usage, size + step)));
-	claim_disk(q->claim, q->granted, q->size);
 	return true;
+}
+
+/* Each capture claims before it looks, so of two that race, at least one counts the other. */
+static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e)
+{
+	SCOPED_FD int lock = 0;
+
+	quota_lock(q, &lock);
+	claim_disk(q->claim, size + step_of(q, size), q->size);
+	const bool is_granted = grant_claimed(q, size, expected_size, e);
+	claim_disk(q->claim, q->granted, q->size);
+	return is_granted;
 }
 
 bool quota_grow(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e)
@@ -110,7 +152,7 @@ bool quota_grow(struct quota *q, uint64_t size, uint64_t expected_size, struct e
 	/*
 	 * Other programs write to this file system too, so a grant does not guarantee free space.
 	 */
-	const struct store_space space = retention_space(q->retention.store, q->retention.config);
+	const struct store_space space = space_of(q->retention.store, q->retention.config);
 	const bool is_above_keep_free = q->purpose == FOR_LABEL ||
 					space.free >= add_capped(space.keep_free, size - q->size);
 	if ((size > q->granted || !is_above_keep_free) && !grant(q, size, expected_size, e))

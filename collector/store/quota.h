@@ -12,13 +12,17 @@ struct quota {
 	char program[PROGRAM_NAME_MAX + 1];
 	enum quota_purpose purpose;
 	uint64_t granted, size;
+	bool lock_is_stuck;
 };
+
+/* Takes the store's lock, unless waiting for it has failed once already. */
+bool quota_lock(struct quota *q, int *lock);
 
 /* Forgets what was granted beyond `size`, to which the file has been cut or has grown. */
 void quota_restart(struct quota *q, enum quota_purpose purpose, uint64_t size);
 
 /*
  * Evicts old bundles as needed for the file to grow to `size`, but evicts none if the file could
- * never reach `expected_size`. No room is ENOSPC, and the error names the limit.
+ * never reach `expected_size`. No room is EFBIG under max-use, and ENOSPC under keep-free.
  */
 MUST_USE bool quota_grow(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e);

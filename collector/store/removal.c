@@ -2,8 +2,11 @@
 
 #include <sys/file.h>
 
+#include "base/sys/clock.h"
 #include "collector/audit.h"
 #include "collector/store/state.h"
+
+#define REWRITE_TIMEOUT (2 * MINUTE)
 
 bool store_is_pinned(const struct store *s, const char *name)
 {
@@ -19,11 +22,15 @@ bool store_is_shipped(const struct store *s, const char *name)
 
 bool store_set_pinned(const struct store *s, const char *name, bool pinned, struct err *e)
 {
-	SCOPED_FD int lock = 0;
+
 	SCOPED_FD int bundle = 0;
 	SCOPED_FD int pins = 0;
 	SCOPED_FD int pin = 0;
-	if (!store_lock(s, &lock, e) || !store_open_file(s, name, &bundle, e) ||
+	struct file_id still_there;
+
+	if (!store_open_file(s, name, &bundle, e) ||
+	    !io_lock(bundle, LOCK_SH, deadline_in(REWRITE_TIMEOUT), e) ||
+	    !io_identify(s->dir, name, &still_there, e) ||
 	    !state_open_folder(s, STATE_PINS, &pins, e))
 		return false;
 	if (pinned ? !io_open(pins, name, O_WRONLY | O_CREAT | O_NOFOLLOW, &pin, e)
@@ -38,11 +45,12 @@ bool store_set_pinned(const struct store *s, const char *name, bool pinned, stru
 
 bool store_open_exclusive(const struct store *s, const char *name, int *fd, struct err *e)
 {
-	if (store_is_pinned(s, name))
-		return err_set(e, EBUSY, "it is pinned; 'inquest unpin' it first");
-	return store_open_file(s, name, fd, e) &&
-	       (flock(*fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
-		err_set(e, EBUSY, "it is open in another inquest command"));
+	/* A pin is made under a shared lock on the bundle, so none can appear after this check. */
+	const bool is_taken = store_take_file(s, name, fd, e);
+
+	return store_is_pinned(s, name)
+		       ? err_set(e, EBUSY, "it is pinned; 'inquest unpin' it first")
+		       : is_taken;
 }
 
 bool store_remove(const struct store *s, const char *name, const char *why, struct err *e)

@@ -1,7 +1,6 @@
 #include "collector/store/retention.h"
 
 #include <sys/file.h>
-#include <sys/statvfs.h>
 
 #include "base/data/index.h"
 #include "base/sys/clock.h"
@@ -9,35 +8,12 @@
 #include "bundle/handover.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
+#include "collector/store/ages.h"
 #include "collector/store/removal.h"
+#include "collector/store/reserve.h"
 
 /* A program's newest few bundles are never counted as mere repeats. */
-enum { NEWEST_SPARED = 3, SMALL_DISK_SHARE = 20 };
-
-struct store_space retention_space(const struct store *s, const struct config *c)
-{
-	struct statvfs fs;
-	const struct value *floor = config_get(c, SET_KEEP_FREE);
-	const struct amount max_use = config_get(c, SET_MAX_USE)->amount;
-	if (fstatvfs(s->dir, &fs) != 0 || fs.f_blocks == 0)
-		return (struct store_space){ max_use.is_share ? UNLIMITED : max_use.value, 0,
-					     UNLIMITED, UNLIMITED };
-	const uint64_t total = (uint64_t)fs.f_blocks * fs.f_frsize;
-	struct store_space space = { amount_of(max_use, total), amount_of(floor->amount, total),
-				     (uint64_t)fs.f_bavail * fs.f_frsize, total };
-	/* The default would leave no room at all on a small disk. */
-	if (floor == &c->defaults.values[SET_KEEP_FREE])
-		space.keep_free = MIN(space.keep_free, total / SMALL_DISK_SHARE);
-	return space;
-}
-
-uint64_t inventory_size(const struct inventory *bundles)
-{
-	uint64_t total = 0;
-	VEC_EACH(bundle, bundles)
-		total += bundle->size;
-	return total;
-}
+enum { NEWEST_SPARED = 3 };
 
 struct candidate {
 	struct stored *bundle;
@@ -81,7 +57,7 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 	if (!store_open_exclusive(r->store, stored->name, &fd, e) || !bundle_open(&b, &fd, e))
 		return false;
 	/* Both files exist for a moment, and that must not push free space below keep-free. */
-	const struct store_space space = retention_space(r->store, r->config);
+	const struct store_space space = space_of(r->store, r->config);
 	if (space.free <
 	    handover_size(&b, &h) + (space.free >= space.keep_free ? space.keep_free : 0))
 		return err_set(e, ENOSPC, "there is no room to write it anew");
@@ -248,7 +224,7 @@ uint64_t retention_evict(const struct retention *r, struct inventory *bundles, s
 }
 
 /* Where a file system has no unnamed files, a killed capture leaves its draft. */
-static void clear_leftovers(const struct store *s, const struct config *c)
+static void clear_leftovers(const struct store *s)
 {
 	SCOPED(strings) names = { 0 };
 	ignore_result(io_list(s->dir, ".", STORE_ENTRIES_MAX, &names, ERR_IGNORED));
@@ -260,21 +236,37 @@ static void clear_leftovers(const struct store *s, const struct config *c)
 	}
 	SCOPED(ledger) active = { 0 };
 	ledger_read(s, NULL, &active); /* this deletes the claims of killed captures */
-	state_expire(s, STATE_SITES, DAY);
-	state_expire(s, STATE_CRASHES, config_get(c, SET_KEEP)->amount.value);
-	state_expire(s, STATE_SHIPPED, config_get(c, SET_KEEP)->amount.value);
+}
+
+static void expire_records(const struct retention *r, const struct inventory *bundles)
+{
+	const uint64_t keep = config_get(r->config, SET_KEEP)->amount.value;
+	const uint64_t now = clock_ns(CLOCK_REALTIME);
+	SCOPED(strings) shipped = { 0 };
+	uint64_t jump = 0;
+
+	/* A record's age is off by as much as a bundle's is. */
+	VEC_EACH(b, bundles)
+		jump = MAX(jump, subtract_capped(now, add_capped(b->time_ns, b->age_ns)));
+	state_expire(r->store, STATE_SITES, add_capped(DAY, jump));
+	state_expire(r->store, STATE_CRASHES, add_capped(keep, jump));
+	state_list(r->store, STATE_SHIPPED, &shipped);
+	VEC_EACH(name, &shipped)
+		if (faccessat(r->store->dir, *name, F_OK, 0) != 0 && errno == ENOENT)
+			unlinkat(r->store->state, path_format(STATE_SHIPPED "/%s", *name).text, 0);
 }
 
 bool retention_expire(const struct retention *r, struct inventory *bundles, struct err *e)
 {
-	const uint64_t now = clock_ns(CLOCK_REALTIME);
 	const uint64_t keep = config_get(r->config, SET_KEEP)->amount.value;
 	const uint64_t keep_memory = config_get(r->config, SET_KEEP_MEMORY)->amount.value;
 	bool fine = true;
-	if (!r->is_dry_run)
-		clear_leftovers(r->store, r->config);
+	if (!r->is_dry_run) {
+		clear_leftovers(r->store);
+		expire_records(r, bundles);
+	}
 	VEC_EACH(bundle, bundles) {
-		const uint64_t age = subtract_capped(now, bundle->time_ns);
+		const uint64_t age = bundle->age_ns;
 		struct candidate c = { .bundle = bundle };
 		if (age <= MIN(keep, keep_memory) || !inspect(r->store, &c))
 			continue;
@@ -293,20 +285,26 @@ bool retention_expire(const struct retention *r, struct inventory *bundles, stru
 bool retention_prune(const struct retention *r, struct err *e)
 {
 	SCOPED(inventory) bundles = { 0 };
+
 	if (!store_list(r->store, &bundles, e))
 		return false;
+	ages_measure(r->store, &bundles, NULL, r->is_dry_run);
 	const uint64_t before = inventory_size(&bundles);
-	const struct store_space space = retention_space(r->store, r->config);
+	const struct store_space space = space_of(r->store, r->config);
 	const bool fine = retention_expire(r, &bundles, e);
-	const uint64_t used = inventory_size(&bundles);
-	const uint64_t over = subtract_capped(used, space.max_use);
-	const uint64_t under = subtract_capped(
-		space.keep_free, add_capped(space.free, subtract_capped(before, used)));
-	if (over > 0 || under > 0)
-		retention_evict(
-			r, &bundles,
-			(struct eviction){ .wanted_bytes = MAX(over, under),
-					   .strength = SPARE_NOTHING,
-					   .why = over >= under ? "max-use" : "keep-free" });
+	if (!r->is_dry_run)
+		reserve_refill(r->store, r->config, &bundles);
+
+	struct eviction need = { subtract_capped(inventory_size(&bundles) + reserve_size(r->store),
+						 space.max_use),
+				 .strength = SPARE_NOTHING, .why = "max-use" };
+	if (need.wanted_bytes > 0)
+		retention_evict(r, &bundles, need);
+	const uint64_t freed = subtract_capped(before, inventory_size(&bundles));
+	need.wanted_bytes = need.futile_below =
+		subtract_capped(space.keep_free, add_capped(space.free, freed));
+	need.why = "keep-free";
+	if (need.wanted_bytes > 0 && space_can_be_freed(&space))
+		retention_evict(r, &bundles, need);
 	return fine;
 }

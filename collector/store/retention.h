@@ -1,7 +1,8 @@
-/* Keeping the store within its limits. Call all of this under the store's lock. */
+/* Keeping the store within its limits.  */
 #pragma once
 
 #include "collector/store/ledger.h"
+#include "collector/store/space.h"
 
 enum removal_kind { REMOVE_MEMORY, REMOVE_BUNDLE };
 
@@ -15,14 +16,6 @@ struct retention {
 		       uint64_t bytes, const char *why);
 	void *context;
 };
-
-struct store_space {
-	uint64_t max_use, keep_free; /* the limits, in bytes */
-	uint64_t free;		     /* UNLIMITED where the file system does not say */
-	uint64_t total;
-};
-
-struct store_space retention_space(const struct store *s, const struct config *c);
 
 /* Which old bundles a new one may not displace. */
 enum claim_strength {
@@ -43,9 +36,7 @@ struct eviction {
 uint64_t retention_evict(const struct retention *r, struct inventory *bundles,
 			 struct eviction need);
 
-/* Enforces `keep` and `keep-memory`, and deletes what killed captures have left behind. */
+/* Enforces `keep` and `keep-memory` on measured ages, and deletes what killed captures left. */
 MUST_USE bool retention_expire(const struct retention *r, struct inventory *bundles, struct err *e);
-/* As retention_expire, and then enforces `max-use` and `keep-free`. */
+/* Enforces all four limits, but deletes nothing for a `keep-free` that cannot be reached. */
 MUST_USE bool retention_prune(const struct retention *r, struct err *e);
-
-uint64_t inventory_size(const struct inventory *bundles);

@@ -7,6 +7,8 @@
 
 #define SAVED_CONFIG "last-good.conf"
 #define SAVED_CONFIG_MAX (64 * MIB)
+/* A record is locked for one read and one write, so a longer wait is for a suspended process. */
+#define RECORD_LOCK_TIMEOUT (3 * SECOND)
 enum { RECORD_SIZE = 1024 };
 
 bool state_open_folder(const struct store *s, const char *name, int *out, struct err *e)
@@ -50,7 +52,7 @@ bool state_record_open(struct state_record *r, const struct store *s, const char
 	SCOPED_FD int dir = 0;
 	if (!state_open_folder(s, folder, &dir, e) ||
 	    !io_open(dir, name, O_RDWR | O_CREAT | O_NOFOLLOW, &r->fd, e) ||
-	    !io_lock(r->fd, LOCK_EX, deadline_in(10 * SECOND), e))
+	    !io_lock(r->fd, LOCK_EX, deadline_in(RECORD_LOCK_TIMEOUT), e))
 		return false;
 	r->json = state_read(r->fd);
 	return r->json || err_memory(e);

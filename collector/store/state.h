@@ -9,7 +9,8 @@
 #define STATE_CRASHES "crashes" /* counts, by fingerprint */
 #define STATE_SHIPPED "shipped" /* the remotes that have a bundle, by its name */
 #define STATE_METRICS "metrics"
-#define STATE_SITES "sites" /* the records of repeats.c */
+#define STATE_RESERVE "reserve" /* the files of reserve.c */
+#define STATE_SITES "sites"	/* the records of repeats.c */
 
 /* Opens a folder of state/, and makes it if need be. */
 MUST_USE bool state_open_folder(const struct store *s, const char *name, int *out, struct err *e);

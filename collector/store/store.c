@@ -7,6 +7,7 @@
 
 #define NAME_TIME "%Y%m%dT%H%M%SZ"
 #define LOCK_TIMEOUT (2 * MINUTE)
+#define BRIEF_LOCK_TIMEOUT SECOND
 
 void store_release(struct store *s)
 {
@@ -88,12 +89,22 @@ bool store_adopt_file(const struct store *s, int fd, uint64_t time_ns, struct er
 	       !s->has_group || err_errno(e, "cannot give the bundle to group %u", s->group);
 }
 
-bool store_lock(const struct store *s, int *lock, struct err *e)
+static bool lock_within(const struct store *s, uint64_t ns, int *lock, struct err *e)
 {
 	if (s->state <= 0)
 		return err_set(e, EACCES, "we may not change the store %s", s->path.text);
 	return io_open(s->state, ".", O_RDONLY | O_DIRECTORY, lock, e) &&
-	       io_lock(*lock, LOCK_EX, deadline_in(LOCK_TIMEOUT), e);
+	       io_lock(*lock, LOCK_EX, deadline_in(ns), e);
+}
+
+bool store_lock(const struct store *s, int *lock, struct err *e)
+{
+	return lock_within(s, LOCK_TIMEOUT, lock, e);
+}
+
+bool store_lock_briefly(const struct store *s, int *lock)
+{
+	return lock_within(s, BRIEF_LOCK_TIMEOUT, lock, ERR_IGNORED);
 }
 
 void inventory_release(struct inventory *list)
@@ -190,4 +201,16 @@ bool store_list(const struct store *s, struct inventory *out, struct err *e)
 bool store_open_file(const struct store *s, const char *name, int *fd, struct err *e)
 {
 	return io_open(s->dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, fd, e);
+}
+
+bool store_take_file(const struct store *s, const char *name, int *fd, struct err *e)
+{
+	struct stat st;
+
+	if (!store_open_file(s, name, fd, e))
+		return false;
+	if (flock(*fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+		return err_set(e, EBUSY, "it is open in another inquest command");
+	return fstat(*fd, &st) != 0 || st.st_nlink > 0 ||
+	       err_set(e, ENOENT, "another inquest command has just deleted or replaced it");
 }

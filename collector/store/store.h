@@ -6,6 +6,7 @@
 #include "collector/config/config.h"
 
 #define BUNDLE_SUFFIX ".inquest"
+#define SPOOL_MAX (64 * MIB)
 enum { STORE_ENTRIES_MAX = 1 << 20, PROGRAM_NAME_MAX = 40 };
 
 struct store {
@@ -14,7 +15,13 @@ struct store {
 	int state; /* the state/ folder; 0 if it is missing or unreadable */
 	bool has_group;
 	gid_t group;
+	uint64_t spool_max_bytes; /* for a spool that is being written; else 0 */
 };
+
+static inline bool store_is_spool(const struct store *s)
+{
+	return s->spool_max_bytes > 0;
+}
 
 void store_release(struct store *s);
 
@@ -27,8 +34,13 @@ MUST_USE bool store_create(struct store *s, const char *path, const struct confi
 MUST_USE bool store_make_state(struct store *s, struct err *e);
 /* Sets a bundle's permissions, and sets its mtime to the time in its label. */
 MUST_USE bool store_adopt_file(const struct store *s, int fd, uint64_t time_ns, struct err *e);
-/* Takes the lock that guards decisions about space. Closing `*lock` releases it. */
+/*
+ * Takes the lock under which commands decide, one at a time, what to delete. Closing `*lock`
+ * releases it. The limits hold without it too, but more may then be deleted than is needed.
+ */
 MUST_USE bool store_lock(const struct store *s, int *lock, struct err *e);
+/* For a capture, which goes on without the lock if its holder is slow or suspended. */
+bool store_lock_briefly(const struct store *s, int *lock);
 
 /* What a bundle's name and inode tell. */
 struct stored {
@@ -36,6 +48,7 @@ struct stored {
 	char program[PROGRAM_NAME_MAX + 1];
 	char short_id[BUNDLE_SHORT_ID_LEN + 1]; /* empty if somebody has renamed it */
 	uint64_t time_ns, size;
+	uint64_t age_ns; /* set by ages_measure */
 };
 
 struct inventory {
@@ -55,6 +68,9 @@ bool stored_may_have_id(const struct stored *b, const char *prefix);
 
 MUST_USE bool store_list(const struct store *s, struct inventory *out, struct err *e);
 MUST_USE bool store_open_file(const struct store *s, const char *name, int *fd, struct err *e);
+
+/* Opens the bundle, and keeps readers out until `*fd` is closed. One that is in use is EBUSY. */
+MUST_USE bool store_take_file(const struct store *s, const char *name, int *fd, struct err *e);
 
 /* A program's name as it stands in file names: only letters, digits and "._+-". */
 void store_program_name(struct span program, char name[PROGRAM_NAME_MAX + 1]);

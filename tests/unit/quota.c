@@ -85,7 +85,7 @@ static bool is_granted(struct fixture *f, enum quota_purpose purpose, uint64_t s
 	quota_restart(&f->quota, purpose, 0);
 	if (quota_grow(&f->quota, size, expected_size, &e))
 		return true;
-	assert_int_equal(e.code, ENOSPC);
+	assert_true(e.code == EFBIG || e.code == ENOSPC);
 	return false;
 }
 
@@ -110,7 +110,7 @@ static void a_bundle_never_grows_past_max_use(void **state)
 	for (uint64_t size = 64 * KIB; size <= MAX_USE; size += 64 * KIB)
 		assert_works(quota_grow(&f->quota, size, size, &e));
 	assert_false(quota_grow(&f->quota, MAX_USE + 1, MAX_USE + 1, &e));
-	assert_int_equal(e.code, ENOSPC);
+	assert_int_equal(e.code, EFBIG);
 }
 
 static void growth_past_max_use_evicts_the_oldest_and_no_more(void **state)

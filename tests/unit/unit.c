@@ -35,6 +35,7 @@ int main(void)
 		return 1;
 	const int failures = test_text() + test_age() + test_parts() + test_survey() +
 			     test_sandbox() + test_evidence() + test_findings() +
-			     test_fingerprint() + test_examiner() + test_quota() + test_verdict();
+			     test_fingerprint() + test_examiner() + test_quota() + test_verdict() +
+			     test_ages();
 	return failures > 0;
 }

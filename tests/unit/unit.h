@@ -21,6 +21,7 @@ int test_sandbox(void);
 int test_survey(void);
 int test_text(void);
 int test_verdict(void);
+int test_ages(void);
 
 _Noreturn void fail_at(const char *file, int line, const char *text);
 
