@@ -26,7 +26,7 @@ struct crash {
 	struct pipe_hold pipe;
 	struct process process; /* not open if it was gone */
 	struct stream stream;
-	bool has_no_config;
+	bool has_no_config, found_store_hung;
 };
 
 static void crash_release(struct crash *c)
@@ -181,13 +181,15 @@ static bool capture(struct crash *c, const struct request *request, struct err *
 	SCOPED(pipeline) p = { 0 };
 	struct err head_fault, failure;
 
+	c->stream.deadline =
+		pipe_hold_limit(&c->pipe, config_get(request->config, SET_MAX_HOLD)->amount.value);
 	if (!pipeline_begin(&p, KIND_CRASH, request, e))
 		return false;
 	/* The survey comes before the pipe is read: a small core may be all that holds the process.
 	 */
 	if (process_open(&c->process, c->args->tid, ERR_IGNORED) && process_is_dumping(&c->process))
 		pipeline_survey(&p, &c->process, &cgroup, THREADS_DYING);
-	c->stream.deadline = pipe_hold_limit(&c->pipe, policy_number(&p.policy, SET_MAX_HOLD));
+
 	const bool has_head = take_stream_head(&p, &c->stream, &head_fault);
 
 	const char *doubt = find_doubt(c->args, &c->process, &p.image, &p.evidence);
@@ -206,7 +208,9 @@ static bool capture(struct crash *c, const struct request *request, struct err *
 
 	if (!privilege_keep(CAPABILITIES_KEPT, &failure))
 		request_notify(request, "%s", failure.text);
-	return pipeline_finish(&p, NULL, e);
+	const bool is_kept = pipeline_finish(&p, NULL, e);
+	c->found_store_hung = destination_found_store_hung(&p.destination);
+	return is_kept;
 }
 
 bool crash_handle(const struct crash_args *args, void (*stored)(const char *path), struct err *e)
@@ -223,8 +227,13 @@ bool crash_handle(const struct crash_args *args, void (*stored)(const char *path
 
 	pipe_hold_start(&c.pipe);
 	if (home_locate(&home, args->home, args->store, e) &&
-	    load_config(&c, &request, &config, e) && capture(&c, &request, e))
+	    load_config(&c, &request, &config, e) && capture(&c, &request, e)) {
+		if (c.found_store_hung && health_await_recovery(&home, &config))
+			request_notify(
+				&request,
+				"the store answers again, and the waiting bundles are in it");
 		return true;
+	}
 	pipe_hold_release(&c.pipe);
 	request_notify(&request, "the crash is lost: %s", e->text);
 	ignore_result(metrics_note_drop(&home, &config, DROP_FAILED, ERR_IGNORED));

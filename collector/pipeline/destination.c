@@ -1,17 +1,26 @@
 #include "collector/pipeline/destination.h"
 
-#include "base/sys/clock.h"
-#include "collector/store/state.h"
+#include "collector/store/spool.h"
 
 /* How much of a core must be written before its compression ratio is believed. */
 #define FORECAST_AFTER (16 * MIB)
+/* How long the store has to answer: while a process is held, and otherwise. */
+#define HELD_PATIENCE (5 * SECOND)
+#define PATIENCE (20 * SECOND)
+enum { SHARE_OF_HOLD = 4 };
 
-void destination_release(struct destination *d)
+static void close_bundle(struct destination *d)
 {
 	bundle_writer_release(&d->writer);
 	output_release(&d->output);
 	claim_release(&d->claim);
 	store_release(&d->store);
+}
+
+void destination_release(struct destination *d)
+{
+	close_bundle(d);
+	health_check_release(&d->health);
 }
 
 static bool make_room(void *context, uint64_t size, struct err *e)
@@ -27,34 +36,113 @@ static bool make_room(void *context, uint64_t size, struct err *e)
 	/* The rest may well compress better than the start did, so the forecast is halved. */
 	const uint64_t done = atomic_load(&d->core_done);
 	const uint64_t times = done >= FORECAST_AFTER ? d->core_total / done / 2 : 0;
-	return quota_grow(&d->quota, size, size * MAX(times, 1), e);
+	return quota_grow(&d->quota, size, MAX(size * MAX(times, 1), d->expected_size), e);
 }
 
-static bool open_in_store(struct destination *d, const struct request *r, struct err *e)
+/* An import's core is safe where it is, so an import fails instead of using the spool. */
+static bool may_spool(const struct destination *d)
 {
-	return store_create(&d->store, r->home->store.text, r->config, e) &&
-	       (draft_open(&d->output.draft, d->store.dir, 0600, e) ||
-		err_about(e, "the store %s", d->store.path.text));
+	return !d->request->output && d->kind != KIND_IMPORT && !store_is_spool(&d->store);
 }
 
-bool destination_open(struct destination *d, const struct request *r, uint64_t wall_ns,
+static bool is_fault_of_disk(const struct err *failure)
+{
+	static const int codes[] = { ENOSPC, EDQUOT, EROFS, EIO, ESTALE, EUCLEAN, ERR_NO_ANSWER };
+
+	ARRAY_EACH(code, codes)
+		if (*code == failure->code)
+			return true;
+	return false;
+}
+
+void destination_begin(struct destination *d, const struct request *r, enum capture_kind kind)
+{
+	d->request = r;
+	d->kind = kind;
+	if (may_spool(d))
+		health_check_start(&d->health, r->home, r->config);
+}
+
+bool destination_answers(struct destination *d, const struct hold *hold)
+{
+	return health_check_await(&d->health,
+				  hold_is_active(hold)
+					  ? MIN(hold->limit.ns / SHARE_OF_HOLD, HELD_PATIENCE)
+					  : PATIENCE);
+}
+
+static bool begin_bundle(struct destination *d, uint64_t wall_ns, struct err *e)
+{
+	d->quota = (struct quota){ .retention = { &d->store, d->request->config, d->request->home },
+				   .claim = &d->claim };
+	d->is_open = bundle_writer_begin(
+		&d->writer, (struct sink){ d->output.draft.fd, make_room, d }, wall_ns, e);
+	return d->is_open;
+}
+
+/* Leaves the destination as it was, unless the spool opens. */
+static bool switch_to_spool(struct destination *d, const struct err *why)
+{
+	SCOPED(store) spool = { 0 };
+	SCOPED(draft) draft = { 0 };
+
+	if (!may_spool(d) || !spool_create(&spool, d->request->home, ERR_IGNORED) ||
+	    !draft_open(&draft, spool.dir, 0600, ERR_IGNORED))
+		return false;
+	close_bundle(d);
+	d->store_failure = *why;
+	d->store = TAKE(spool);
+	d->output.draft = TAKE(draft);
+	return true;
+}
+
+static bool open_in_store(struct destination *d, const struct hold *hold, struct err *e)
+{
+	const struct request *r = d->request;
+	const char *path = r->home->store.text;
+	struct err why;
+
+	if (!destination_answers(d, hold)) {
+		err_set(&why, ERR_NO_ANSWER, "the store %s does not answer", path);
+		if (switch_to_spool(d, &why))
+			return true;
+	}
+	/* A crash cannot be had again, so it goes to the spool whatever the fault. */
+	if (!store_create(&d->store, path, r->config, e) ||
+	    !(draft_open(&d->output.draft, d->store.dir, 0600, e) ||
+	      err_about(e, "the store %s", path)))
+		return (d->kind == KIND_CRASH || is_fault_of_disk(e)) && switch_to_spool(d, e);
+	if (space_is_exhausted(&d->store, r->config)) {
+		err_set(&why, ENOSPC, "the disk of the store %s is full", path);
+		switch_to_spool(d, &why);
+	}
+	return true;
+}
+
+bool destination_open(struct destination *d, const struct hold *hold, uint64_t wall_ns,
 		      struct err *e)
 {
-	d->quota = (struct quota){ .retention = { &d->store, r->config, r->home },
-				   .claim = &d->claim };
-	return (r->output ? output_open(&d->output, r->output, e) : open_in_store(d, r, e)) &&
-	       bundle_writer_begin(&d->writer, (struct sink){ d->output.draft.fd, make_room, d },
-				   wall_ns, e);
+	const char *output = d->request->output;
+
+	if (d->is_open)
+		return true;
+	close_bundle(d);
+	return (output ? output_open(&d->output, output, e) : open_in_store(d, hold, e)) &&
+	       begin_bundle(d, wall_ns, e);
+}
+
+bool destination_fall_back(struct destination *d, const struct err *failure, uint64_t wall_ns)
+{
+	return is_fault_of_disk(failure) && switch_to_spool(d, failure) &&
+	       begin_bundle(d, wall_ns, ERR_IGNORED);
 }
 
 void destination_claim(struct destination *d, struct label label)
 {
-	if (!destination_is_store(d) || d->claim.folder > 0)
+	if (!d->is_open || !destination_is_store(d) || d->claim.folder > 0)
 		return;
 	store_program_name(span_of(label.program), d->quota.program);
-	/* A record of the store has little room. */
-	label.exe = label.unit = label.incident = NULL;
-	label.escrow = (struct texts){ 0 };
+
 	ignore_result(claim_open(&d->claim, &d->store, &label, ERR_IGNORED));
 }
 
@@ -77,18 +165,4 @@ bool destination_publish(struct destination *d, const struct evidence *ev, uint6
 	return (store_adopt_file(&d->store, d->output.draft.fd, wall_ns, e) &&
 		draft_publish(&d->output.draft, name.text, DRAFT_NEW, e)) ||
 	       err_about(e, "%s", d->output.path.text);
-}
-
-void destination_tidy(struct destination *d, const struct request *r)
-{
-	SCOPED_FD int lock = 0;
-	SCOPED(inventory) bundles = { 0 };
-
-	claim_release(&d->claim);
-	if (!r->config_is_fallback)
-		state_save_config(&d->store, r->config);
-	/* The new bundle is still locked, so retention cannot delete it. */
-	if (!interrupt_pending() && store_lock(&d->store, &lock, ERR_IGNORED) &&
-	    store_list(&d->store, &bundles, ERR_IGNORED))
-		ignore_result(retention_expire(&d->quota.retention, &bundles, ERR_IGNORED));
 }

@@ -1,20 +1,32 @@
-/* Where a bundle is written: the store, within its limits, or the file that the user named. */
+/*
+ * Where a bundle is written: the file that the user named, or the store, within its limits. If the
+ * store's disk is full, broken or hung, the bundle is written to the spool and moves later.
+ */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "bundle/writer.h"
+#include "collector/hold/hold.h"
 #include "collector/pipeline/request.h"
+#include "collector/store/health.h"
 #include "collector/store/output.h"
 #include "collector/store/quota.h"
 
 /* It points into itself, so it must not be moved. */
 struct destination {
-	struct store store; /* not open, for a file of the user's */
+	const struct request *request;
+	enum capture_kind kind;
+	bool is_open;
+	struct health_check health;
+	struct store store;	  /* the store or its spool; not open, for a file of the user's */
+	struct err store_failure; /* why the spool is used */
 	struct claim claim;
 	struct quota quota;
 	struct output output;
 	struct bundle_writer writer;
+	uint64_t
+		expected_size; /* of the file, once the core that is being written is in it; or 0 */
 	/* How much of a core has been read while it is being written, to forecast its size. */
 	atomic_uint_fast64_t core_done;
 	uint64_t core_total;
@@ -23,13 +35,25 @@ struct destination {
 /* Discards the bundle unless it was published. */
 void destination_release(struct destination *d);
 
-/* Opens an unnamed file, and begins a bundle in it. `r` is borrowed. */
-MUST_USE bool destination_open(struct destination *d, const struct request *r, uint64_t wall_ns,
+/* Touches no file system, and so cannot hang. `r` is borrowed. */
+void destination_begin(struct destination *d, const struct request *r, enum capture_kind kind);
+/* Whether the store has answered, after as long a wait as `hold` allows. `hold` may be NULL. */
+bool destination_answers(struct destination *d, const struct hold *hold);
+/* Opens an unnamed file, and begins a bundle in it, unless that has been done. */
+MUST_USE bool destination_open(struct destination *d, const struct hold *hold, uint64_t wall_ns,
 			       struct err *e);
+/* Begins the bundle again in the spool, if `failure` is the fault of the store's disk. */
+MUST_USE bool destination_fall_back(struct destination *d, const struct err *failure,
+				    uint64_t wall_ns);
 
 static inline bool destination_is_store(const struct destination *d)
 {
 	return d->store.dir > 0;
+}
+
+static inline bool destination_found_store_hung(const struct destination *d)
+{
+	return store_is_spool(&d->store) && d->store_failure.code == ERR_NO_ANSWER;
 }
 
 /* Tells other captures and `list` that this one is under way. Only the first call does anything. */
@@ -40,5 +64,3 @@ MUST_USE bool destination_rewind(struct destination *d, uint64_t size, enum quot
 /* Gives the finished bundle its name, which is then in `output.path`. */
 MUST_USE bool destination_publish(struct destination *d, const struct evidence *ev,
 				  uint64_t wall_ns, struct err *e);
-/* For a store, after publishing: saves the config as the last good one, and expires old bundles. */
-void destination_tidy(struct destination *d, const struct request *r);

@@ -9,7 +9,7 @@
 #include "collector/pipeline/debug_files.h"
 #include "collector/pipeline/hooks.h"
 #include "collector/pipeline/profile.h"
-#include "collector/store/metrics.h"
+#include "collector/pipeline/upkeep.h"
 #include "collector/store/repeats.h"
 
 /* The examiner gets its pages from the whole core, where there is one on the stage or sealed. */
@@ -34,15 +34,12 @@ static struct fingerprint examine(struct pipeline *p, const struct profiler *pro
 	return fingerprint;
 }
 
-static void count_crash(struct pipeline *p, const struct fingerprint *fingerprint)
+/* A crash that was not judged under the hold still counts as one of its loop that was kept whole.
+ */
+static void note_crash_site(struct pipeline *p, const struct fingerprint *fingerprint)
 {
-	const struct label label = evidence_label(&p->evidence);
-
-	if (!destination_is_store(&p->destination) || !*fingerprint->site)
-		return;
-	if (p->request->is_unattended && !p->is_judged)
+	if (p->request->is_unattended && !p->is_judged && *fingerprint->site)
 		repeats_judge(&p->destination.store, fingerprint->site, p->wall_ns);
-	repeats_count(&p->destination.store, &label);
 }
 
 static void open_binaries(struct image *i, struct examiner *x, struct evidence *ev)
@@ -144,22 +141,39 @@ static bool seal_parts(struct pipeline *p, const struct signer *signer, struct e
 	       bundle_finish(&d->writer, label, signer, e);
 }
 
-/* After each failure, starts the file again with less in it. */
-static bool seal_what_fits(struct pipeline *p, const struct signer *signer, struct err *e)
+/* Empties the file, for another try at the verdict's level. */
+static bool start_again(struct pipeline *p, struct err *e)
 {
-	while (!seal_parts(p, signer, e)) {
-		if (p->verdict.level == KEEP_LABEL)
+	p->core.is_sealed = false;
+	p->evidence.capture.core_missing.len = 0;
+	bundle_forget_parts(&p->destination.writer);
+	modules_unstore(&p->image.modules, PART_MEMORY);
+	modules_unstore(&p->image.modules, PART_BINARIES);
+	/* The file may be on a disk that has just become read-only, which the next try reports. */
+	ignore_result(destination_rewind(&p->destination, 0, FOR_BULK, ERR_IGNORED));
+	return pipeline_open_destination(p, NULL, e);
+}
+
+/* After each failure, tries again with less in the bundle, or with the stacks in the spool. */
+static bool publish_what_fits(struct pipeline *p, const struct signer *signer, struct err *e)
+{
+	struct destination *d = &p->destination;
+
+	for (;;) {
+		const enum keep_level level = p->verdict.level;
+		const bool is_sealed = seal_parts(p, signer, e);
+		if (is_sealed && destination_publish(d, &p->evidence, p->wall_ns, e))
+			return true;
+		const bool has_fallen_back =
+			(is_sealed || level > KEEP_CORE) && destination_fall_back(d, e, p->wall_ns);
+		if (!has_fallen_back && (is_sealed || level == KEEP_LABEL))
 			return false;
-		verdict_lower_for(&p->verdict, p->verdict.level + 1, e, &p->evidence);
-		p->core.is_sealed = false;
-		p->evidence.capture.core_missing.len = 0;
-		bundle_forget_parts(&p->destination.writer);
-		modules_unstore(&p->image.modules, PART_MEMORY);
-		modules_unstore(&p->image.modules, PART_BINARIES);
-		if (!destination_rewind(&p->destination, 0, FOR_BULK, e))
+		/* A whole core cannot be sealed twice: the stage is gone, and so is the process. */
+		if (!has_fallen_back || level == KEEP_CORE)
+			verdict_lower_for(&p->verdict, level + 1, e, &p->evidence);
+		if (!start_again(p, e))
 			return false;
 	}
-	return true;
 }
 
 static void announce(struct pipeline *p)
@@ -167,19 +181,20 @@ static void announce(struct pipeline *p)
 	const struct request *r = p->request;
 	const struct evidence *ev = &p->evidence;
 	const struct value *command = policy_get(&p->policy, SET_ON_CAPTURE);
-	const char *path = p->destination.output.path.text;
+	struct destination *d = &p->destination;
+	const char *path = d->output.path.text;
 	const struct label label = pipeline_label(p);
-	struct err e;
 
+	if (destination_is_store(d))
+		repeats_count(&d->store, &label);
+	upkeep_deliver(d);
 	audit_record("capture", ev->id, path, "%s of pid %lu, %s",
 		     NAME_OR(capture_kind, ev->kind, "?"), ev->process.pid.value,
 		     text_or(ev->process.comm, "?"));
 	r->report(r->context, path, ev);
-	if (!destination_is_store(&p->destination))
+	if (!destination_is_store(d))
 		return;
-	destination_tidy(&p->destination, r);
-	if (!metrics_note_capture(&p->destination.store, r->config, ev, &e))
-		request_notify(r, "%s", e.text);
+	upkeep_run(d, ev);
 	if (command->is_set)
 		hooks_announce(command->texts.items[0], &label, path, r);
 }
@@ -193,13 +208,14 @@ bool pipeline_finish(struct pipeline *p, const struct profiler *profiler, struct
 	survey_host(&p->evidence);
 	mappings_describe(&p->image.mappings, &p->evidence);
 	const struct fingerprint fingerprint = examine(p, profiler);
-	count_crash(p, &fingerprint);
+	if (!pipeline_open_destination(p, NULL, e))
+		return false;
+	note_crash_site(p, &fingerprint);
 	if (p->verdict.level <= KEEP_STACKS)
 		open_binaries(&p->image, &p->examiner, &p->evidence);
 	examiner_release(&p->examiner);
 
-	if (!get_signer(p->request, &signer, &p->evidence, e) || !seal_what_fits(p, &signer, e) ||
-	    !destination_publish(&p->destination, &p->evidence, p->wall_ns, e))
+	if (!get_signer(p->request, &signer, &p->evidence, e) || !publish_what_fits(p, &signer, e))
 		return false;
 	announce(p);
 	return true;

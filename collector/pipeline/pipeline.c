@@ -74,8 +74,18 @@ bool pipeline_begin(struct pipeline *p, enum capture_kind kind, const struct req
 	sodium_bin2hex(p->start.id, sizeof p->start.id, random, sizeof random);
 	p->policy = (struct policy){ .config = request->config, .flags = request->flags };
 	raise_file_limit();
+	destination_begin(&p->destination, request, kind);
+	/* A crashed process is held already, and must not wait for a disk. */
 	return pipeline_forget_survey(p, e) &&
-	       destination_open(&p->destination, request, p->wall_ns, e);
+	       (kind == KIND_CRASH || destination_open(&p->destination, NULL, p->wall_ns, e));
+}
+
+bool pipeline_open_destination(struct pipeline *p, const struct hold *hold, struct err *e)
+{
+	if (!destination_open(&p->destination, hold, p->wall_ns, e))
+		return false;
+	destination_claim(&p->destination, evidence_label(&p->evidence));
+	return true;
 }
 
 bool pipeline_check(const struct request *request, struct err *e)
@@ -164,6 +174,7 @@ bool pipeline_seal_memory(struct pipeline *p, const struct core_content *core, s
 {
 	pipeline_attach_logs(p, core ? core->hold : NULL);
 	const bool is_sealed =
+		pipeline_open_destination(p, core ? core->hold : NULL, e) &&
 		seal_memory(&p->destination, &p->policy.full, core, &p->image, &p->evidence, e);
 	p->core.is_sealed = is_sealed && core;
 	return is_sealed;

@@ -1,7 +1,7 @@
 /*
  * One capture, of any kind. Every way in drives the same phases:
  *
- *   pipeline_begin    open the destination; the process is not touched yet
+ *   pipeline_begin    open the destination, unless a crashed process would wait for that
  *   pipeline_survey   read /proc and the cgroup, if there is a process
  *   pipeline_decide   choose the rule and the readers, and reach the verdict
  *   take_*            under a hold: save the stacks, find the modules, copy the core, let go
@@ -67,6 +67,8 @@ MUST_USE bool pipeline_decide(struct pipeline *p, bool is_verified, struct err *
 
 /* For the other files that put steps in order. `hold` may be NULL. */
 
+/* Opens the destination if that has not been done, and tells the store of this capture. */
+MUST_USE bool pipeline_open_destination(struct pipeline *p, const struct hold *hold, struct err *e);
 /* The label, without its parts. It borrows from the pipeline. */
 struct label pipeline_label(struct pipeline *p);
 /* Attaches the process's logs, the kernel's, and those of the `attach` commands, the first time. */

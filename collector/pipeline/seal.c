@@ -2,6 +2,7 @@
 
 #include "base/sys/clock.h"
 #include "bundle/evidence/schema.h"
+#include "bundle/part/estimate.h"
 
 // NOLINTNEXTLINE(readability-non-const-parameter): a source may lower `len`
 static bool read_plan(void *plan, uint64_t offset, uint8_t *into, size_t *len, struct err *e)
@@ -42,6 +43,11 @@ static bool read_core(void *context, uint64_t offset, uint8_t *into, size_t *len
 	return core->source.read(core->source.context, offset, into, len, e);
 }
 
+static uint64_t stored_size(const struct core_content *core)
+{
+	return core->extents ? extents_total(core->extents) : core->size;
+}
+
 static bool add_core(struct destination *d, const struct core_content *core, struct err *e)
 {
 	struct core_reading reading = { core, &d->core_done };
@@ -49,7 +55,7 @@ static bool add_core(struct destination *d, const struct core_content *core, str
 		.name = "core", .type = TAR_FILE, .size = core->size, .extents = core->extents
 	};
 
-	d->core_total = core->extents ? extents_total(core->extents) : core->size;
+	d->core_total = stored_size(core);
 	const bool is_added =
 		part_add(&d->writer.part, header,
 			 (struct source){ read_core, &reading, core->source.sequential }, e);
@@ -85,19 +91,23 @@ bool seal_memory(struct destination *d, const struct recipients *readers,
 		 struct err *e)
 {
 	size_t tries = 0;
+	bool is_sealed = false;
 
 	VEC_EACH(m, &i->modules)
 		if (m->in_memory && core)
 			module_open(&i->modules, m, &i->saved, ev);
+	/* No old bundle is deleted for a core that will not fit anyway. */
+	if (core && destination_is_store(d))
+		d->expected_size = part_estimate(core->source, stored_size(core));
 	do {
-		if (bundle_begin_part(&d->writer, PART_MEMORY, readers, e) &&
-		    add_raw_files(&d->writer.part, ev, e) &&
-		    (!core || (modules_store(&i->modules, &d->writer.part, ev, e) &&
-			       add_core(d, core, e))) &&
-		    bundle_end_part(&d->writer, e))
-			return true;
-	} while (may_try_again(d, &i->modules, tries++, e));
-	return false;
+		is_sealed = bundle_begin_part(&d->writer, PART_MEMORY, readers, e) &&
+			    add_raw_files(&d->writer.part, ev, e) &&
+			    (!core || (modules_store(&i->modules, &d->writer.part, ev, e) &&
+				       add_core(d, core, e))) &&
+			    bundle_end_part(&d->writer, e);
+	} while (!is_sealed && may_try_again(d, &i->modules, tries++, e));
+	d->expected_size = 0;
+	return is_sealed;
 }
 
 bool seal_binaries(struct destination *d, const struct recipients *readers, struct modules *modules,

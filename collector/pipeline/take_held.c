@@ -203,7 +203,8 @@ void take_unheld(struct pipeline *p, const struct process *process, struct hold 
 }
 
 /* Unwinding lengthens the hold, so it is done here only if the cheap signs suggest a repeat. */
-static void check_for_repeat(struct pipeline *p, const struct process *process)
+static void check_for_repeat(struct pipeline *p, const struct process *process,
+			     const struct hold *hold)
 {
 	const struct image *i = &p->image;
 	const struct store *store = &p->destination.store;
@@ -212,7 +213,9 @@ static void check_for_repeat(struct pipeline *p, const struct process *process)
 	const uint64_t signs[] = { process->exe.device, process->exe.inode,
 				   (uint64_t)i->notes.signal.number, m ? pc - m->start : 0 };
 
-	if (p->verdict.level > KEEP_STACKS || !repeats_suspect(store, SPAN_OF_ARRAY(signs)))
+	if (p->verdict.level > KEEP_STACKS || !destination_answers(&p->destination, hold) ||
+	    !pipeline_open_destination(p, hold, ERR_IGNORED) ||
+	    !repeats_suspect(store, SPAN_OF_ARRAY(signs)))
 		return;
 	const struct fingerprint fingerprint = pipeline_examine(p, 1, UNWIND_TIME_HURRIED);
 	p->is_judged = true;
@@ -245,7 +248,7 @@ bool take_dumping(struct pipeline *p, const struct process *process, struct hold
 	pipeline_note_death(p);
 	if (!i->has_stacks)
 		return false;
-	check_for_repeat(p, process);
+	check_for_repeat(p, process, hold);
 	if (!verdict_wants_core(&p->verdict))
 		return true;
 	if (proc_would_differ(&i->mappings, &hold->memory))
