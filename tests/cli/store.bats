@@ -181,3 +181,28 @@ store_size() {
   inquest rm "$bundle"
   listed 'length == 0'
 }
+
+@test "a command that is suspended with the store's lock does not keep a crash from being stored" {
+  configure '[store]' 'max-use = 10M'
+  store_crash service
+  background flock --no-fork home/store/state sleep 1d
+  eventually sh -c '! flock -n home/store/state true'
+  store_crash service
+  listed 'map(.parts | index("memory") != null) == [false, true]' '.[1].core == "complete"'
+  [ "$(store_size)" -le $((10 << 20)) ]
+}
+
+@test "nothing is deleted for a core that would not fit anyway" {
+  configure '[store]' 'max-use = 14M'
+  store_crash first 4
+  store_crash second 4
+  store_crash large 15
+  listed 'map(.core) == ["complete", "complete", "stacks"]' 'all(.parts | index("memory"))'
+}
+
+@test "prune deletes nothing for a keep-free that it cannot reach" {
+  store_crash service 1
+  configure '[store]' 'keep-free = 100%'
+  inquest prune
+  listed 'length == 1' '.[0].parts | index("memory")'
+}
