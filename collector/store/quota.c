@@ -91,7 +91,7 @@ static void evict(const struct quota *q, struct inventory *bundles, struct store
 
 	if (!space_can_be_freed(&usage->space))
 		return;
-	usage->used -= MIN(retention_evict(&q->retention, bundles, need), usage->used);
+	usage->used = subtract_capped(usage->used, retention_evict(&q->retention, bundles, need));
 	usage->space = space_of(q->retention.store, q->retention.config);
 }
 
