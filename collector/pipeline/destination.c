@@ -45,14 +45,17 @@ static bool may_spool(const struct destination *d)
 	return !d->request->output && d->kind != KIND_IMPORT && !store_is_spool(&d->store);
 }
 
-static bool is_fault_of_disk(const struct err *failure)
+/* A crash cannot be had again, so before it is lost it goes to the spool, whatever the fault. */
+static bool calls_for_spool(const struct destination *d, const struct err *failure,
+			    bool is_last_try)
 {
-	static const int codes[] = { ENOSPC, EDQUOT, EROFS, EIO, ESTALE, EUCLEAN, ERR_NO_ANSWER };
+	static const int disk_faults[] = { ENOSPC, EDQUOT,  EROFS,	  EIO,
+					   ESTALE, EUCLEAN, ERR_NO_ANSWER };
 
-	ARRAY_EACH(code, codes)
+	ARRAY_EACH(code, disk_faults)
 		if (*code == failure->code)
 			return true;
-	return false;
+	return is_last_try && d->kind == KIND_CRASH;
 }
 
 void destination_begin(struct destination *d, const struct request *r, enum capture_kind kind)
@@ -107,11 +110,11 @@ static bool open_in_store(struct destination *d, const struct hold *hold, struct
 		if (switch_to_spool(d, &why))
 			return true;
 	}
-	/* A crash cannot be had again, so it goes to the spool whatever the fault. */
+
 	if (!store_create(&d->store, path, r->config, e) ||
 	    !(draft_open(&d->output.draft, d->store.dir, 0600, e) ||
 	      err_about(e, "the store %s", path)))
-		return (d->kind == KIND_CRASH || is_fault_of_disk(e)) && switch_to_spool(d, e);
+		return calls_for_spool(d, e, true) && switch_to_spool(d, e);
 	if (space_is_exhausted(&d->store, r->config)) {
 		err_set(&why, ENOSPC, "the disk of the store %s is full", path);
 		switch_to_spool(d, &why);
@@ -131,9 +134,10 @@ bool destination_open(struct destination *d, const struct hold *hold, uint64_t w
 	       begin_bundle(d, wall_ns, e);
 }
 
-bool destination_fall_back(struct destination *d, const struct err *failure, uint64_t wall_ns)
+bool destination_fall_back(struct destination *d, const struct err *failure, bool is_last_try,
+			   uint64_t wall_ns)
 {
-	return is_fault_of_disk(failure) && switch_to_spool(d, failure) &&
+	return calls_for_spool(d, failure, is_last_try) && switch_to_spool(d, failure) &&
 	       begin_bundle(d, wall_ns, ERR_IGNORED);
 }
 

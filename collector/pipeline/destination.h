@@ -42,9 +42,9 @@ bool destination_answers(struct destination *d, const struct hold *hold);
 /* Opens an unnamed file, and begins a bundle in it, unless that has been done. */
 MUST_USE bool destination_open(struct destination *d, const struct hold *hold, uint64_t wall_ns,
 			       struct err *e);
-/* Begins the bundle again in the spool, if `failure` is the fault of the store's disk. */
+/* Begins the bundle again in the spool, if `failure` is one that the spool can help with. */
 MUST_USE bool destination_fall_back(struct destination *d, const struct err *failure,
-				    uint64_t wall_ns);
+				    bool is_last_try, uint64_t wall_ns);
 
 static inline bool destination_is_store(const struct destination *d)
 {

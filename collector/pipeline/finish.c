@@ -164,9 +164,10 @@ static bool publish_what_fits(struct pipeline *p, const struct signer *signer, s
 		const bool is_sealed = seal_parts(p, signer, e);
 		if (is_sealed && destination_publish(d, &p->evidence, p->wall_ns, e))
 			return true;
-		const bool has_fallen_back =
-			(is_sealed || level > KEEP_CORE) && destination_fall_back(d, e, p->wall_ns);
-		if (!has_fallen_back && (is_sealed || level == KEEP_LABEL))
+		const bool is_last_try = is_sealed || level == KEEP_LABEL;
+		const bool has_fallen_back = (is_sealed || level > KEEP_CORE) &&
+					     destination_fall_back(d, e, is_last_try, p->wall_ns);
+		if (!has_fallen_back && is_last_try)
 			return false;
 		/* A whole core cannot be sealed twice: the stage is gone, and so is the process. */
 		if (!has_fallen_back || level == KEEP_CORE)

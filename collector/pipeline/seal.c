@@ -4,6 +4,9 @@
 #include "bundle/evidence/schema.h"
 #include "bundle/part/estimate.h"
 
+/* A module can span far more addresses than its file has bytes. */
+#define BINARIES_ESTIMATE_MAX (64 * MIB)
+
 // NOLINTNEXTLINE(readability-non-const-parameter): a source may lower `len`
 static bool read_plan(void *plan, uint64_t offset, uint8_t *into, size_t *len, struct err *e)
 {
@@ -86,6 +89,16 @@ static bool may_try_again(struct destination *d, struct modules *modules, size_t
 	       tries <= FILES_PER_MODULE * modules->len;
 }
 
+/* A core is kept only together with its binaries, which compress to about a third. */
+static uint64_t estimate_binaries(const struct modules *modules)
+{
+	uint64_t mapped = 0;
+
+	VEC_EACH(m, modules)
+		mapped += m->end - m->start;
+	return MIN(mapped / 3, BINARIES_ESTIMATE_MAX);
+}
+
 bool seal_memory(struct destination *d, const struct recipients *readers,
 		 const struct core_content *core, struct image *i, struct evidence *ev,
 		 struct err *e)
@@ -97,8 +110,9 @@ bool seal_memory(struct destination *d, const struct recipients *readers,
 		if (m->in_memory && core)
 			module_open(&i->modules, m, &i->saved, ev);
 	/* No old bundle is deleted for a core that will not fit anyway. */
-	if (core && destination_is_store(d))
-		d->expected_size = part_estimate(core->source, stored_size(core));
+	if (core && core->may_give_up && destination_is_store(d))
+		d->expected_size = part_estimate(core->source, stored_size(core)) +
+				   estimate_binaries(&i->modules);
 	do {
 		is_sealed = bundle_begin_part(&d->writer, PART_MEMORY, readers, e) &&
 			    add_raw_files(&d->writer.part, ev, e) &&

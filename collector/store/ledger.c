@@ -103,11 +103,22 @@ void ledger_read(const struct store *s, const struct claim *own, struct ledger *
 		read_others(folder, own ? own->id : "", out);
 }
 
-struct claimed ledger_sum(const struct ledger *l)
+static bool is_published(const struct active_capture *capture, const struct inventory *published)
 {
-	struct claimed sum = { .count = l->captures.len };
+	VEC_EACH(b, published)
+		if (stored_may_have_id(b, text_or(capture->label.id, "")))
+			return true;
+	return false;
+}
+
+struct claimed ledger_sum(const struct ledger *l, const struct inventory *published)
+{
+	struct claimed sum = { 0 };
 
 	VEC_EACH(capture, &l->captures) {
+		if (is_published(capture, published))
+			continue;
+		sum.count++;
 		sum.disk_bytes += number_or(capture->sizes.disk_bytes, 0);
 		sum.unwritten_bytes += number_or(capture->sizes.unwritten_bytes, 0);
 		sum.staging_bytes += number_or(capture->sizes.staging_bytes, 0);
@@ -131,7 +142,8 @@ bool claim_staging(struct claim *c, uint64_t bytes, uint64_t budget)
 		return bytes <= budget;
 
 	read_others(c->folder, c->id, &others);
-	if (bytes > 0 && ledger_sum(&others).staging_bytes > budget - bytes)
+	if (bytes > 0 &&
+	    ledger_sum(&others, &(struct inventory){ 0 }).staging_bytes > budget - bytes)
 		return false;
 	c->sizes.staging_bytes = number_of(bytes);
 	return write_sizes(c->fd, &c->sizes, ERR_IGNORED);

@@ -49,4 +49,5 @@ struct claimed {
 void ledger_release(struct ledger *l);
 /* Reads every record but that of `own`, which may be NULL. Deletes those whose process is gone. */
 void ledger_read(const struct store *s, const struct claim *own, struct ledger *out);
-struct claimed ledger_sum(const struct ledger *l);
+/* Leaves out the captures whose bundles are among `published` already. */
+struct claimed ledger_sum(const struct ledger *l, const struct inventory *published);

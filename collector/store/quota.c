@@ -117,11 +117,12 @@ static bool grant_claimed(struct quota *q, uint64_t size, uint64_t expected_size
 	SCOPED(inventory) bundles = { 0 };
 	SCOPED(ledger) others = { 0 };
 
-	/* In this order, a bundle that is published meanwhile is counted twice, not missed. */
+	/* In this order, a bundle that is published meanwhile is not missed. */
 	ledger_read(store, q->claim, &others);
 	if (!store_list(store, &bundles, e))
 		return false;
-	struct store_usage usage = { space_of(store, q->retention.config), ledger_sum(&others),
+	struct store_usage usage = { space_of(store, q->retention.config),
+				     ledger_sum(&others, &bundles),
 				     inventory_size(&bundles) + reserve_size(store) };
 	if (shortage(q, &usage, size) > 0)
 		evict(q, &bundles, &usage, size, expected_size);

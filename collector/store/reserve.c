@@ -4,8 +4,8 @@
 #include <sys/file.h>
 
 #include "base/sys/draft.h"
+#include "collector/store/ledger.h"
 #include "collector/store/space.h"
-#include "collector/store/state.h"
 
 #define RESERVE_MAX (32 * MIB)
 #define RESERVE_MIN (1 * MIB)
@@ -71,9 +71,12 @@ static bool take(int folder, const struct slot *slot, int *fd)
 void reserve_refill(const struct store *s, const struct config *c, const struct inventory *bundles)
 {
 	SCOPED_FD int folder = 0;
+	SCOPED(ledger) active = { 0 };
 
 	if (!open_folder(s, &folder))
 		return;
+	ledger_read(s, NULL, &active);
+	const struct claimed claimed = ledger_sum(&active, bundles);
 	ARRAY_EACH(slot, slots) {
 		SCOPED_FD int fd = 0;
 		const struct store_space space = space_of(s, c);
@@ -85,8 +88,9 @@ void reserve_refill(const struct store *s, const struct config *c, const struct 
 		if (size_of(folder, slot) > 2 * size && take(folder, slot, &fd))
 			unlinkat(folder, slot->name, 0);
 		if (size > 0 && size_of(folder, slot) == 0 &&
-		    space.free >= add_capped(space.keep_free, size) &&
-		    inventory_size(bundles) + reserve_size(s) + size <= space.max_use)
+		    space.free >= add_capped(space.keep_free, claimed.unwritten_bytes + size) &&
+		    inventory_size(bundles) + claimed.disk_bytes + reserve_size(s) + size <=
+			    space.max_use)
 			allocate(folder, slot, size);
 	}
 }
