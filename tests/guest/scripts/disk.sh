@@ -3,10 +3,10 @@
 DISK=/var/lib
 
 # Usage: new_disk MKE2FS-OPTION...
-# Puts the store on a fresh ext4 of 160 MiB, and installs the handler.
+# Puts the store on a fresh ext4 of 80 MiB, and installs the handler.
 new_disk() {
   umount $DISK 2>/dev/null
-  /sbin/mke2fs -q -F -t ext4 "$@" /dev/vda 160M
+  /sbin/mke2fs -q -F -t ext4 "$@" /dev/vda 80M
   mkdir -p $DISK
   mount /dev/vda $DISK
   inquest install 2>/dev/null
@@ -28,10 +28,10 @@ fill_disk() {
 
 configure 'max-use = 40M'
 new_disk -m 10
-for name in old1 old2 old3 old4; do crash $name 3; done
+for name in old1 old2 old3 old4; do crash $name 2; done
 fill_disk
 crash small
-crash large 8
+crash large 3
 inquest prune
 listing full
 record full-doctor inquest doctor
@@ -54,12 +54,12 @@ crash mended
 keep mended
 
 configure '[capture]' 'max-hold = 5s'
-start name=hung noise=4
+start name=hung noise=1
 /sbin/fsfreeze -f $DISK
 kill -SEGV "$pid"
 await test ! -e "/proc/$pid/exe"
 await sh -c "dmesg | grep -q 'pid $pid (hung) crashed'"
-await sh -c '! flock -n -s /run/inquest-spool/* true'
+await sh -c 'test -e /run/inquest-spool/*/unanswered'
 for _ in 1 2 3; do subject-static name=meanwhile null; done 2>/dev/null
 await sh -c "[ \$(dmesg | grep -c '(meanwhile) crashed') = 3 ]"
 await sh -c "[ \$(pidof inquest | wc -w) -le 2 ]"
