@@ -60,20 +60,72 @@ static bool import_file(struct pipeline *p, int fd, uint64_t size, const struct 
 	const struct core_content content = {
 		{ read_extents, &file }, size, &file.extents, .may_give_up = true
 	};
+	struct core_layout *layout = &p->core.layout;
 	struct err failure;
 
-	if (!core_read_layout(reader_of_fd(&fd), &p->core.layout, e))
+	if (!core_read_layout(reader_of_fd(&fd), layout, e))
 		return false;
-	if (size < p->core.layout.size)
-		core_note_truncation(&p->core, size, "the file ends early", &p->evidence);
+	if (core_has_notes_first(layout) && size < layout->notes.offset + layout->notes.stored)
+		return err_set(e, ENODATA, "it ends within its notes");
+	if (size < layout->size)
+		core_note_truncation(&p->core, size, "its input ends early", &p->evidence);
 	/* The rule can be chosen only once the core has been read, with all that it tells. */
 	p->verdict.keeps_memory = true;
-	if (!take_core_file(p, reader_of_fd(&fd), origin, e) ||
-	    !find_extents(fd, size, &file.extents, e) || !pipeline_decide(p, false, e))
+	if (!take_core_file(p, reader_of_fd(&fd), size, origin, e)) {
+		if (!p->core.is_truncated)
+			return false;
+		/* gcore writes its notes last, and the memory before them is still evidence. */
+		evidence_gap(&p->evidence, GAP_STACKS, "%s", e->text);
+	}
+	if (!find_extents(fd, size, &file.extents, e) || !pipeline_decide(p, false, e))
 		return false;
 	if (verdict_wants_core(&p->verdict) && !pipeline_seal_memory(p, &content, &failure))
 		verdict_lower_for(&p->verdict, KEEP_STACKS, &failure, &p->evidence);
 	return true;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): a source may lower `len`
+static bool read_sealed(void *context, uint64_t at, uint8_t *into, size_t *len, struct err *e)
+{
+	return reader_read(*(const struct reader *)context, at, into, *len, e);
+}
+
+/* Moves the ciphertext of the core that has just been sealed to a temporary file. */
+static bool set_aside(struct pipeline *p, struct reader core, struct err *e)
+{
+	struct part *part = &p->sealed_core.part;
+	uint8_t first = 0;
+
+	if (!reader_read(core, 0, &first, 1, e) || !draft_spool(&part->spool, e) ||
+	    !output_check_room(part->spool, part->payload.size, e) ||
+	    !io_copy(p->destination.writer.container.sink.fd, part->payload.offset,
+		     part->payload.size, part->spool, e))
+		return false;
+	part->payload.file = reader_of_fd(&part->spool);
+	part->payload.offset = 0;
+	return true;
+}
+
+/*
+ * A stream is sealed at the size that its headers claim, before we know where it ends. A debugger
+ * would take the zeros after that for memory, so the core is sealed again without them.
+ */
+static void drop_padding(struct pipeline *p, uint64_t size)
+{
+	struct reader core = sealed_core_reader(&p->sealed_core, &p->destination.writer);
+	const struct core_content content = { { read_sealed, &core, .sequential = true }, size };
+	struct err e;
+
+	if (!set_aside(p, core, &e)) {
+		evidence_gap(&p->evidence, GAP_CORE, "zeros stand in for what it lacks: %s",
+			     e.text);
+		return;
+	}
+	p->core.is_sealed = false;
+	if (!seal_drop_part(&p->destination, &p->image.modules, &e) ||
+	    !pipeline_seal_memory(p, &content, &e))
+		verdict_lower_for(&p->verdict, KEEP_STACKS, &e, &p->evidence);
+	sealed_core_release(&p->sealed_core);
 }
 
 /* `start` has been read from `fd` already. */
@@ -96,6 +148,8 @@ static bool import_stream(struct pipeline *p, int fd, struct span start,
 		return false;
 	if (p->verdict.keeps_memory)
 		take_stream(p, &stream, NULL, origin);
+	if (p->core.is_sealed && p->core.is_truncated)
+		drop_padding(p, stream.received);
 	return true;
 }
 

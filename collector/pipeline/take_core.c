@@ -2,18 +2,29 @@
 
 #include "collector/pipeline/identity.h"
 
-bool take_core_file(struct pipeline *p, struct reader file, const struct core_origin *origin,
-		    struct err *e)
+/* Of notes that are cut short, those that are whole are used. */
+static bool read_notes(struct image *i, const struct core_layout *layout, struct reader file,
+		       uint64_t size, struct err *e)
+{
+	const uint64_t len = MIN(layout->notes.stored, subtract_capped(size, layout->notes.offset));
+
+	if (len == 0 && layout->notes.stored > 0)
+		return err_set(e, ENODATA, "it ends before its notes, which have the registers");
+	return (reader_add(file, layout->notes.offset, len, &i->notes.bytes, e) &&
+		image_parse_notes(i, layout->arch, e)) ||
+	       err_about(e, "its notes");
+}
+
+bool take_core_file(struct pipeline *p, struct reader file, uint64_t size,
+		    const struct core_origin *origin, struct err *e)
 {
 	struct image *i = &p->image;
 	struct evidence *ev = &p->evidence;
 	const struct core_layout *layout = &p->core.layout;
 	struct core_memory memory = { layout, file };
 
-	if (!i->arch &&
-	    (!reader_add(file, layout->notes.offset, layout->notes.stored, &i->notes.bytes, e) ||
-	     !image_parse_notes(i, layout->arch, e)))
-		return err_about(e, "its notes");
+	if (!i->arch && !read_notes(i, layout, file, size, e))
+		return false;
 	identity_from_notes(ev, &i->notes.process);
 	/* What was taken from a process that then went away may be incomplete. */
 	modules_release(&i->modules);
@@ -40,8 +51,7 @@ bool take_stream_head(struct pipeline *p, struct stream *s, struct err *e)
 static void note_early_end(struct pipeline *p, const struct stream *s)
 {
 	core_note_truncation(&p->core, s->received,
-			     s->ended.code ? s->ended.text : "the stream ended early",
-			     &p->evidence);
+			     s->ended.code ? s->ended.text : "its input ends early", &p->evidence);
 	if (s->ended.code == ERR_DEADLINE)
 		p->verdict.cause = DEGRADED_MAX_HOLD;
 	else if (s->ended.code == ERR_OVER_LIMIT)
@@ -67,8 +77,8 @@ static bool seal_stream(struct pipeline *p, struct stream *s, struct hold *hold,
 	if (s->received < p->core.layout.size)
 		note_early_end(p, s);
 	if (!p->image.has_stacks &&
-	    !take_core_file(p, sealed_core_reader(&p->sealed_core, &p->destination.writer), origin,
-			    &failure))
+	    !take_core_file(p, sealed_core_reader(&p->sealed_core, &p->destination.writer),
+			    s->received, origin, &failure))
 		evidence_gap(&p->evidence, GAP_STACKS, "%s", failure.text);
 	if (p->verdict.level == KEEP_CORE)
 		return true;

@@ -4,8 +4,11 @@
 #include "collector/pipeline/pipeline.h"
 #include "collector/pipeline/stream.h"
 
-/* Learns all that a core whose layout has been read can tell: identity, modules and stacks. */
-MUST_USE bool take_core_file(struct pipeline *p, struct reader file,
+/*
+ * Learns all that a core whose layout has been read can tell: identity, modules and stacks. Only
+ * the first `size` bytes of `file` are the core's.
+ */
+MUST_USE bool take_core_file(struct pipeline *p, struct reader file, uint64_t size,
 			     const struct core_origin *origin, struct err *e);
 
 /* Reads the layout of a stream, and its notes if they come first. */

@@ -104,6 +104,53 @@ has_the_same_core() {
   done
 }
 
+# Imports the first SIZE bytes of `core` in every way. All must give those bytes, and the same facts.
+imports_alike_when_cut_to() {
+  local tool facts='[.capture | .core, .core_received_bytes, .core_expected_bytes, .core_missing],
+    [.gaps[] | select(.what == "core" or .what == "stacks")], [.threads[]?.frames[]?.function]'
+  head -c "$1" core >short
+  bundle=$(inquest import short)
+  expected=$(inquest show --json "$bundle" | jq -c "$facts")
+  for tool in cat zstd lz4 'xz -0' 'gzip -1'; do
+    $tool <short >packed
+    for bundle in "$(inquest import packed)" "$(inquest import <(cat packed))"; do
+      inquest open "$bundle" --core-only -o - | cmp - short
+      shows ".capture | .core == \"truncated\" and .core_received_bytes == $1"
+      [ "$(jq -c "$facts" shown.json)" = "$expected" ]
+    done
+  done
+}
+
+@test "a short core from the kernel is imported alike, compressed or not" {
+  PROGRAM=subject-static make_core heap=2
+  imports_alike_when_cut_to 1500000
+  head -c 3000 core >short
+  for input in short <(zstd <short); do
+    run -1 inquest import "$input"
+    says 'it ends within its notes'
+  done
+}
+
+@test "a short core from gcore is imported alike, with or without its notes" {
+  PROGRAM=subject-static start heap=2
+  gcore -o gcore "$pid" >/dev/null 2>&1
+  mv "gcore.$pid" core
+  imports_alike_when_cut_to 1500000
+  has_gap stacks 'ends before its notes'
+  imports_alike_when_cut_to $(($(readelf -lW core | awk '$1 == "NOTE" { print $2 }') + 1000))
+  shows '.process.comm == "subject-static" and (.threads | length) == 1'
+}
+
+@test "a compressed core that is cut short keeps what can be decompressed" {
+  PROGRAM=subject-static make_core noise=6
+  for tool in zstd 'lz4 -B4' 'xz -0' 'gzip -1'; do
+    head -c 3000000 <($tool <core) >packed
+    bundle=$(inquest import packed)
+    shows '.capture | .core == "truncated" and .core_received_bytes > 2500000'
+    inquest open "$bundle" --core-only -o - | cmp - <(head -c "$(jq .capture.core_received_bytes shown.json)" core)
+  done
+}
+
 @test "--core stacks keeps no heap of an imported core" {
   make_core noise=8
   for input in core <(cat core); do
