@@ -8,10 +8,11 @@
 #include "analyst/copy.h"
 #include "bundle/evidence/schema.h"
 
-/* The stacks can do without a binaries part that is absent or that no key opens. */
+/* The stacks can do without a binaries part that is absent, lost, or that no key opens. */
 static bool open_binaries(struct reading *r, struct symbol_sources *sources, struct err *e)
 {
-	return reading_part(r, PART_BINARIES, &sources->binaries, e) || e->code != ERR_DAMAGED;
+	return reading_part(r, PART_BINARIES, &sources->binaries, e) || e->code != ERR_DAMAGED ||
+	       reading_is_damaged(r);
 }
 
 static bool read_with_symbols(struct reading *r, const struct strings *debug_dirs,
@@ -51,9 +52,15 @@ bool analyse_label(const struct reading *r, struct evidence *out, struct err *e)
 	SCOPED(evidence) ev = { .findings.is_known = true };
 
 	evidence_from_label(&ev, label);
-	evidence_gap(&ev, GAP_CORE,
-		     "only the label was kept (%s); 'inquest doctor' on that host says more",
-		     NAME_OR(degraded, label->degraded, "?"));
+	if (reading_has_lost_evidence(r))
+		evidence_add_gap(&ev, (struct gap){ .name = EVIDENCE_NAME,
+						    .why = "it is lost; 'inquest open --salvage' "
+							   "extracts what is left" });
+	else
+		evidence_gap(
+			&ev, GAP_CORE,
+			"only the label was kept (%s); 'inquest doctor' on that host says more",
+			NAME_OR(degraded, label->degraded, "?"));
 	ev.bundle = copy_describe(r, &ev.arena);
 	if (!arena_check(&ev.arena, e))
 		return false;

@@ -11,5 +11,5 @@
 MUST_USE bool analyse_bundle(struct reading *r, const struct strings *debug_dirs,
 			     struct evidence *out, struct err *e);
 
-/* For a bundle that was captured without a triage part: the little that its label says. */
+/* For a bundle whose evidence is lost or was never captured: the little that its label says. */
 MUST_USE bool analyse_label(const struct reading *r, struct evidence *out, struct err *e);

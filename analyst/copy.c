@@ -31,6 +31,16 @@ static struct custody_step describe_step(struct arena *arena, const struct label
 	return step;
 }
 
+static void describe_found_parts(const struct container *c, struct copy_parts *parts)
+{
+	for (enum part_id id = 0; id < PART_COUNT; id++) {
+		const struct member *m =
+			container_find(c, path_format("%s" PART_SUFFIX, part_name(id)).text);
+		if (m)
+			parts->of[id].size_bytes = number_of(m->size);
+	}
+}
+
 struct bundle_copy copy_describe(const struct reading *r, struct arena *arena)
 {
 	const struct label *label = &r->bundle.label.says;
@@ -47,9 +57,15 @@ struct bundle_copy copy_describe(const struct reading *r, struct arena *arena)
 			copy.parts.of[id] = (struct copy_part){ label->parts.of[id].size,
 								copy_texts(arena, &now->readers) };
 	}
+	if (!bundle_has_label(&r->bundle))
+		describe_found_parts(&r->bundle.container, &copy.parts);
+	copy.damage.is_known = r->bundle.damage != NULL;
+	VEC_EACH(damage, &r->damage.list)
+		damages_add(&copy.damage, arena, *damage);
 	capture.type = CUSTODY_CAPTURE;
 	capture.who = copy_text(arena, label->hostname);
-	LIST_PUSH(arena, &copy.custody, capture);
+	if (bundle_has_label(&r->bundle))
+		LIST_PUSH(arena, &copy.custody, capture);
 	VEC_EACH(record, &r->bundle.custody)
 		LIST_PUSH(arena, &copy.custody, describe_step(arena, &record->says));
 	return copy;
@@ -71,6 +87,8 @@ struct crash_count copy_crash_count(const struct reading *r, struct arena *arena
 /* `e` is set if the result is PART_DAMAGED. */
 static enum part_state check_part(const struct bundle *b, enum part_id id, struct err *e)
 {
+	if (!bundle_has_label(b))
+		return PART_UNCHECKED;
 	if (bundle_part_entry(b, id))
 		return bundle_verify_part(b, id, e) ? PART_INTACT : PART_DAMAGED;
 	return b->label.says.parts.of[id].header_blake2b ? PART_REMOVED : PART_NOT_CAPTURED;
@@ -88,13 +106,13 @@ bool copy_verify(const struct reading *r, struct arena *arena, struct copy_check
 	}
 	if (!is_intact) {
 		err_format_prefix(e, "%s", r->path.text);
-		if (e->code != ERR_DAMAGED)
+		if (e->code != ERR_DAMAGED && !(reading_is_damaged(r) && err_is_damage(e)))
 			return false;
 	}
-	copy.intact = flag_of(is_intact);
+	copy.intact = flag_of(is_intact && !reading_is_damaged(r));
 	copy.unsigned_members.is_known = true;
 	VEC_EACH(member, &r->bundle.container.members)
-		if (!bundle_covers(&r->bundle, member))
+		if (!bundle_has_label(&r->bundle) || !bundle_covers(&r->bundle, member))
 			LIST_PUSH(arena, &copy.unsigned_members, copy_text(arena, member->name));
 	if (!arena_check(arena, e))
 		return false;

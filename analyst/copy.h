@@ -3,7 +3,7 @@
 
 #include "analyst/reading.h"
 
-/* Sets `path`, `id`, `signer`, `trusted`, `parts` and `custody`. The text belongs to `arena`. */
+/* Sets `path`, `id`, `signer`, `trusted`, `parts`, `custody` and `damage`, all in `arena`. */
 struct bundle_copy copy_describe(const struct reading *r, struct arena *arena);
 /* The count of this crash in the store that holds the bundle, if a store does. */
 struct crash_count copy_crash_count(const struct reading *r, struct arena *arena);

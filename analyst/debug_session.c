@@ -11,6 +11,12 @@
 #include "bundle/part/extract.h"
 #include "collector/audit.h"
 
+/* A debugger can do without a part that this copy lacks, or that salvaging has found lost. */
+static bool is_absent(const struct reading *r, const struct err *e)
+{
+	return e->code == ENOENT || (e->code == ERR_DAMAGED && reading_is_damaged(r));
+}
+
 static bool extract(struct reading *r, const struct debug_request *request, struct scratch *scratch,
 		    struct err *e)
 {
@@ -18,7 +24,7 @@ static bool extract(struct reading *r, const struct debug_request *request, stru
 	uint64_t bytes = 0;
 
 	if (!reading_core(r, &memory, e) ||
-	    (!reading_part(r, PART_BINARIES, &binaries, e) && e->code != ENOENT))
+	    (!reading_part(r, PART_BINARIES, &binaries, e) && !is_absent(r, e)))
 		return false;
 	if (!binaries)
 		request->warn("%s", e->text);
@@ -130,7 +136,7 @@ bool debug_session_run(struct reading *r, const struct debug_request *request, i
 	SCOPED(strings) argv = { 0 };
 
 	if (!extract(r, request, &scratch, e) ||
-	    (!reading_evidence(r, &ev, e) && e->code != ENOENT) ||
+	    (!reading_evidence(r, &ev, e) && !is_absent(r, e)) ||
 	    !make_command(request, scratch.path.text, &ev, &argv, e))
 		return false;
 	warn_of_partial_core(r->bundle.label.says.core, request->warn);

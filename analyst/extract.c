@@ -4,9 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyst/copy.h"
+#include "bundle/evidence/schema.h"
 #include "bundle/part/extract.h"
 #include "collector/audit.h"
 #include "collector/store/output.h"
+
+#define DAMAGE_NAME "DAMAGE.json"
 
 bool extract_core(struct reading *r, const char *path, struct err *e)
 {
@@ -14,7 +18,7 @@ bool extract_core(struct reading *r, const char *path, struct err *e)
 	SCOPED(part_file) core = { 0 };
 	struct part *memory = NULL;
 
-	if (!reading_core(r, &memory, e) || !part_file_open(memory, "core", &core, e) ||
+	if (!reading_core(r, &memory, e) || !part_file_open_partial(memory, "core", &core, e) ||
 	    !output_open_direct(&out, path, e))
 		return false;
 	if (out.is_stream && isatty(out.stream))
@@ -38,6 +42,8 @@ static bool open_parts(struct reading *r, struct strings *skipped, struct err *e
 			if (!part_survey(part, &bytes, e))
 				return err_about(e, "%s: the %s part", r->path.text, part_name(id));
 			has_any = true;
+		} else if (r->failures[id].code == ERR_DAMAGED) {
+			continue; /* the list of damage has it */
 		} else if ((e->code != ERR_NO_KEY && e->code != ENOENT) ||
 			   !strings_add(skipped, span_of(e->text), e)) {
 			return false;
@@ -84,6 +90,21 @@ static void audit_extraction(const struct reading *r, const char *folder)
 	audit_record("open", reading_id(r), r->path.text, "%sto %s", buf_text(&names), folder);
 }
 
+/* The files outlast our messages, and zeros in them must not be taken for what was captured. */
+static bool save_damage(const struct reading *r, int dir, struct err *e)
+{
+	SCOPED(arena) arena = { 0 };
+	SCOPED(buf) text = { 0 };
+	json_auto_t *document = NULL;
+	const struct bundle_copy copy = copy_describe(r, &arena);
+
+	if (arena.failed || !shape_write(&bundle_copy_shape, &copy, &document))
+		return err_memory(e);
+	json_format(&text, document, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+	return buf_check(&text, e) &&
+	       draft_save_at(dir, DAMAGE_NAME, buf_span(&text), 0600, DRAFT_NEW, e);
+}
+
 bool extract_parts(struct reading *r, const char *folder, struct strings *skipped, struct err *e)
 {
 	SCOPED_FD int dir = 0;
@@ -91,6 +112,10 @@ bool extract_parts(struct reading *r, const char *folder, struct strings *skippe
 
 	if (!open_parts(r, skipped, e) || !make_empty_folder(folder, &dir, &was_made, e))
 		return false;
+	if (reading_is_damaged(r) && !save_damage(r, dir, e)) {
+		remove_extracted(dir, folder, was_made);
+		return false;
+	}
 	audit_extraction(r, folder);
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (r->is_open[id] && !part_extract(&r->parts[id], dir, e)) {

@@ -23,6 +23,7 @@ void reading_release(struct reading *r)
 	keyring_release(&r->keys);
 	bundle_release(&r->bundle);
 	remote_file_release(&r->remote);
+	damage_log_release(&r->damage);
 }
 
 /* Reading a bundle needs seeks, so a pipe is copied to an unnamed file first. */
@@ -109,7 +110,8 @@ static bool open_remote(struct reading *r, const struct bundle_search *where, co
 	if (!remote_file_size(&remote, within.text, &size, e) ||
 	    !remote_file_open(&r->remote, &remote, within.text, size, &r->bundle, e))
 		return err_about(e, "%s", r->path.text);
-	return !is_id || strncasecmp(reading_id(r), name, strlen(name)) == 0 ||
+	return !is_id || !bundle_has_label(&r->bundle) ||
+	       strncasecmp(reading_id(r), name, strlen(name)) == 0 ||
 	       err_set(e, ENOENT, "%s has the id %s, and not %s", r->path.text, reading_id(r),
 		       name);
 }
@@ -121,6 +123,7 @@ bool reading_open(struct reading *r, const struct bundle_search *where, const ch
 	const bool is_remote_id = where->remote && !(name && (strchr(name, '/') || is_file(name)));
 	SCOPED(strings) trusted = { 0 };
 
+	r->bundle.damage = where->may_be_damaged ? &r->damage : NULL;
 	if (!host_trusted(where->home, where->trust_files, &trusted, e) ||
 	    !(is_remote_path || is_remote_id
 		      ? open_remote(r, where, is_remote_path ? NULL : where->remote, name, e)
@@ -128,7 +131,8 @@ bool reading_open(struct reading *r, const struct bundle_search *where, const ch
 		return false;
 	const char *untrusted =
 		trusted.len > 0 ? bundle_untrusted_signer(&r->bundle, &trusted) : NULL;
-	r->is_trusted = trusted.len > 0;
+	r->is_trusted = trusted.len > 0 && bundle_has_label(&r->bundle);
+	r->has_untrusted_signer = untrusted != NULL;
 	return !untrusted || err_set(e, ERR_DAMAGED,
 				     "%s: it is signed by %s, which is not among the trusted keys",
 				     r->path.text, untrusted);
@@ -154,7 +158,9 @@ static bool explain_absence(const struct bundle *b, enum part_id id, struct err 
 
 bool reading_part(struct reading *r, enum part_id id, struct part **out, struct err *e)
 {
-	if (!r->is_open[id]) {
+	if (r->failures[id].code != 0) {
+		*e = r->failures[id];
+	} else if (!r->is_open[id]) {
 		part_release(&r->parts[id]);
 		r->parts[id] = (struct part){ 0 };
 		r->is_open[id] =
@@ -170,9 +176,28 @@ bool reading_part(struct reading *r, enum part_id id, struct part **out, struct 
 
 bool reading_core(struct reading *r, struct part **out, struct err *e)
 {
-	return reading_part(r, PART_MEMORY, out, e) &&
-	       (part_find(*out, "core") ||
-		err_set(e, ENOENT, "%s: it has no core; 'inquest show' says why", r->path.text));
+	if (!reading_part(r, PART_MEMORY, out, e))
+		return false;
+	if (part_find(*out, "core"))
+		return true;
+	return damage_is_in_part(&r->damage, PART_MEMORY)
+		       ? err_set(e, ERR_DAMAGED, "%s: no core is left of it", r->path.text)
+		       : err_set(e, ENOENT, "%s: it has no core; 'inquest show' says why",
+				 r->path.text);
+}
+
+static bool has_whole_file(const struct part *p, const char *name)
+{
+	const struct part_item *item = part_find(p, name);
+
+	return item && !item->is_partial;
+}
+
+bool reading_has_lost_evidence(const struct reading *r)
+{
+	return r->is_open[PART_TRIAGE] ? !has_whole_file(&r->parts[PART_TRIAGE], EVIDENCE_NAME) &&
+						 damage_is_in_part(&r->damage, PART_TRIAGE)
+				       : r->failures[PART_TRIAGE].code == ERR_DAMAGED;
 }
 
 /*
@@ -198,7 +223,7 @@ static bool read_evidence_text(const struct reading *r, struct part *triage, str
 			       struct err *e)
 {
 	if (!part_read(triage, EVIDENCE_NAME, EVIDENCE_MAX, text, e)) {
-		e->code = e->code == ENOENT ? ERR_DAMAGED : e->code;
+		e->code = e->code == ENOENT || e->code == ENODATA ? ERR_DAMAGED : e->code;
 		return false;
 	}
 	return json_cost(buf_span(text)) + typed_cost(buf_span(text)) < r->spare_memory / 2 ||
@@ -217,15 +242,21 @@ bool reading_evidence(struct reading *r, struct evidence *out, struct err *e)
 	       err_about(e, "%s: " EVIDENCE_NAME, r->path.text);
 }
 
-bool reading_spans(struct reading *r, struct time_spans *out, struct err *e)
+bool reading_triage_file(struct reading *r, const char *name, size_t limit, struct buf *out,
+			 struct err *e)
 {
-	SCOPED(buf) text = { 0 };
 	struct part *triage = NULL;
 
 	if (!reading_part(r, PART_TRIAGE, &triage, e))
 		return false;
-	return !part_find(triage, SPANS_NAME) ||
-	       (part_read(triage, SPANS_NAME, SPANS_SIZE_MAX, &text, e) &&
-		time_spans_parse(buf_span(&text), out, e)) ||
+	return !has_whole_file(triage, name) || part_read(triage, name, limit, out, e) ||
 	       err_about(e, "%s", r->path.text);
+}
+
+bool reading_spans(struct reading *r, struct time_spans *out, struct err *e)
+{
+	SCOPED(buf) text = { 0 };
+
+	return reading_triage_file(r, SPANS_NAME, SPANS_SIZE_MAX, &text, e) &&
+	       (time_spans_parse(buf_span(&text), out, e) || err_about(e, "%s", r->path.text));
 }

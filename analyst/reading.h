@@ -12,11 +12,15 @@ struct reading {
 	struct path path;
 	struct remote_file remote; /* used only if the bundle is on a remote */
 	struct bundle bundle;
+	bool has_untrusted_signer;
 	bool is_trusted;       /* there is a trust list, and all signers are on it */
 	uint64_t spare_memory; /* how much more this process may use; the caller sets it */
 	struct keyring keys;
 	struct part parts[PART_COUNT];
 	bool is_open[PART_COUNT];
+	/* Salvaging fills these: */
+	struct damage_log damage;
+	struct err failures[PART_COUNT]; /* why a part did not open; its code is 0 otherwise */
 };
 
 void reading_release(struct reading *r);
@@ -26,6 +30,7 @@ struct bundle_search {
 	const char *remote; /* if set, ids are looked up there, not in the store */
 	const struct strings *trust_files;
 	struct strings *candidates; /* gets the matches if a name is ambiguous */
+	bool may_be_damaged;	    /* the caller goes on to reading_salvage */
 };
 
 /*
@@ -42,10 +47,21 @@ MUST_USE bool reading_core(struct reading *r, struct part **out, struct err *e);
 /* The evidence as it was captured. It is hostile input: see analyse_bundle. `out` is empty. */
 MUST_USE bool reading_evidence(struct reading *r, struct evidence *out, struct err *e);
 
+/* Whether salvaging has found that the evidence is lost. */
+bool reading_has_lost_evidence(const struct reading *r);
+
+/* Adds a file of the triage part to `out`, unless the part lacks it or salvaging found it lost. */
+MUST_USE bool reading_triage_file(struct reading *r, const char *name, size_t limit,
+				  struct buf *out, struct err *e);
 /* The spans of the bundle's trace. A bundle without a trace has none. */
 MUST_USE bool reading_spans(struct reading *r, struct time_spans *out, struct err *e);
 
 static inline const char *reading_id(const struct reading *r)
 {
-	return r->bundle.label.says.id;
+	return text_or(r->bundle.label.says.id, "unknown");
+}
+
+static inline bool reading_is_damaged(const struct reading *r)
+{
+	return r->damage.list.len > 0;
 }

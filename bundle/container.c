@@ -82,7 +82,8 @@ bool container_read(const struct container *c, const char *name, uint64_t limit,
 	if (m->size > limit)
 		return err_set(e, ERR_DAMAGED, "%s is larger than the limit of %s", name,
 			       size_phrase(limit).text);
-	return reader_add(c->file, m->offset, m->size, out, e);
+	return reader_add(c->file, m->offset, m->size, out, e) ||
+	       (e->code == ENODATA && err_set(e, ERR_DAMAGED, "%s is cut short", name));
 }
 
 static bool write_at(struct container_writer *w, uint64_t offset, const struct buf *bytes,

@@ -1,6 +1,7 @@
 #include "bundle/reader.h"
 
 #include "base/sys/io.h"
+#include "bundle/salvage/members.h"
 #include "bundle/tar.h"
 
 void bundle_release(struct bundle *b)
@@ -94,9 +95,18 @@ static bool check_parts_present(const struct bundle *b, struct err *e)
 
 static bool starts_as_tar(struct reader file)
 {
-	char magic[5] = { 0 };
-	return reader_read(file, 257, magic, sizeof magic, ERR_IGNORED) &&
-	       span_is(SPAN_OF_ARRAY(magic), "ustar");
+	char magic[sizeof TAR_MAGIC - 1] = { 0 };
+	return reader_read(file, TAR_MAGIC_AT, magic, sizeof magic, ERR_IGNORED) &&
+	       span_is(SPAN_OF_ARRAY(magic), TAR_MAGIC);
+}
+
+/* inquest ends a bundle with a signature: its header, one block of text, and the end marker. */
+static bool ends_as_bundle(struct reader file, uint64_t size)
+{
+	const uint64_t header_at = subtract_capped(size, 2 * TAR_BLOCK + TAR_END_SIZE);
+	SCOPED(tar_entry) entry = { 0 };
+	return tar_parse(file, size, header_at, &entry, ERR_IGNORED) &&
+	       span_ends(buf_span(&entry.name), ".json" SIGNATURE_SUFFIX);
 }
 
 static bool has_known_member(const struct bundle *b)
@@ -108,10 +118,46 @@ static bool has_known_member(const struct bundle *b)
 	return false;
 }
 
+static bool read_label(struct bundle *b, struct err *e)
+{
+	return read_signed(b, LABEL_NAME, &b->label, e) && label_check(b->label.json, e);
+}
+
 static bool read_documents(struct bundle *b, struct err *e)
 {
-	return read_signed(b, LABEL_NAME, &b->label, e) && label_check(b->label.json, e) &&
-	       read_custody(b, e);
+	return read_label(b, e) && read_custody(b, e);
+}
+
+/* A failure that is damage is noted, and forgiven, if the bundle has a log. */
+static bool note_fault(const struct bundle *b, const struct err *e)
+{
+	return b->damage && damage_note_error(b->damage, (struct damage){ DAMAGE_FAULT }, e);
+}
+
+static bool list_members(struct bundle *b, struct reader file, struct err *e)
+{
+	const bool is_tar = starts_as_tar(file) || ends_as_bundle(file, b->size);
+	if (is_tar ? container_open(&b->container, file, b->size, e)
+		   : err_set(e, ERR_DAMAGED, "it has no tar header at its start")) {
+		b->is_recognised = has_known_member(b);
+	} else if (note_fault(b, e)) {
+		container_release(&b->container);
+		if (!members_search(&b->container, file, b->size, e))
+			return false;
+		b->is_recognised = has_known_member(b);
+	} else if (is_tar) {
+		b->is_recognised = true;
+		return false;
+	}
+	return b->is_recognised || err_set(e, ERR_DAMAGED, "it is not an inquest bundle");
+}
+
+static bool salvage_documents(struct bundle *b, struct err *e)
+{
+	if (read_label(b, e))
+		return (read_custody(b, e) && check_parts_present(b, e)) || note_fault(b, e);
+	document_release(&b->label);
+	return note_fault(b, e);
 }
 
 bool bundle_open_reader(struct bundle *b, struct reader file, uint64_t size, struct err *e)
@@ -119,12 +165,10 @@ bool bundle_open_reader(struct bundle *b, struct reader file, uint64_t size, str
 	uint8_t first_byte = 0;
 	b->size = size;
 	/* A file that cannot be read at all is not thereby damaged. */
-	if (!reader_read(file, 0, &first_byte, size > 0, e) ||
-	    (starts_as_tar(file) && !container_open(&b->container, file, b->size, e)))
+	if (!reader_read(file, 0, &first_byte, size > 0, e) || !list_members(b, file, e))
 		return false;
-	if (!has_known_member(b))
-		return err_set(e, ERR_DAMAGED, "it is not an inquest bundle");
-	return read_documents(b, e) && check_parts_present(b, e);
+	return b->damage ? salvage_documents(b, e)
+			 : read_documents(b, e) && check_parts_present(b, e);
 }
 
 bool bundle_open(struct bundle *b, int *fd, struct err *e)
@@ -146,7 +190,7 @@ bool bundle_open_end(struct bundle *b, struct span *end, struct err *e)
 
 const char *bundle_untrusted_signer(const struct bundle *b, const struct strings *trusted)
 {
-	for (size_t n = 0; n <= b->custody.len; n++) {
+	for (size_t n = 0; n <= b->custody.len && bundle_has_label(b); n++) {
 		const struct document *d = n == 0 ? &b->label : &b->custody.items[n - 1];
 		if (!strings_have(trusted, d->says.signer))
 			return d->says.signer;
@@ -169,6 +213,8 @@ static bool read_sealed(const struct bundle *b, enum part_id id, struct sealed_p
 	const struct member *m =
 		container_find(&b->container, path_format("%s" PART_SUFFIX, part_name(id)).text);
 	const uint64_t size = captured->size.value;
+	if (!m)
+		return err_set(e, ERR_DAMAGED, "it is missing");
 	if (m->size <= size || m->size - size > AGE_HEADER_MAX)
 		return err_set(e, ERR_DAMAGED, "its size is not the one that was signed");
 

@@ -4,11 +4,18 @@
 #include "bundle/age/header.h"
 #include "bundle/label.h"
 #include "bundle/part/reader.h"
+#include "bundle/salvage/log.h"
 
 /* An open bundle points into itself, so it must not be moved. */
 struct bundle {
 	/* Set this before opening to skip the signature checks, which take most of the time. */
 	bool is_for_listing;
+	/*
+	 * Set this before opening to have damage noted there, and not refused. A label or record
+	 * that fails its checks is then left out, and a part may lack its members.
+	 */
+	struct damage_log *damage;
+	bool is_recognised; /* the file is a bundle, even if it did not open */
 	int fd;
 	uint64_t size;
 	struct container container;
@@ -32,6 +39,12 @@ MUST_USE bool bundle_open_reader(struct bundle *b, struct reader file, uint64_t 
  * lie there, which is where inquest writes them.
  */
 MUST_USE bool bundle_open_end(struct bundle *b, struct span *end, struct err *e);
+
+/* False only for a damaged bundle, whose label then says nothing. */
+static inline bool bundle_has_label(const struct bundle *b)
+{
+	return b->label.json != NULL;
+}
 
 /* The last custody record, or the label. */
 const struct document *bundle_latest(const struct bundle *b);

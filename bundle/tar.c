@@ -9,7 +9,7 @@ struct field {
 
 static const struct field NAME = { 0, 100 }, MODE = { 100, 8 }, UID = { 108, 8 }, GID = { 116, 8 },
 			  SIZE = { 124, 12 }, MTIME = { 136, 12 }, CHECKSUM = { 148, 8 },
-			  LINK = { 157, 100 }, MAGIC = { 257, 8 }, PREFIX = { 345, 155 };
+			  LINK = { 157, 100 }, MAGIC = { TAR_MAGIC_AT, 8 }, PREFIX = { 345, 155 };
 
 enum { TYPE_AT = 156, TYPE_PAX = 'x', PAX_MAX = 16 * 1024 };
 
@@ -180,7 +180,7 @@ static bool get_number(const struct parser *p, struct field f, uint64_t *out)
 static bool check_header(struct parser *p, uint64_t *size, struct err *e)
 {
 	uint64_t checksum = 0;
-	if (!span_starts(get_text(p, MAGIC), "ustar") || !get_number(p, CHECKSUM, &checksum) ||
+	if (!span_starts(get_text(p, MAGIC), TAR_MAGIC) || !get_number(p, CHECKSUM, &checksum) ||
 	    checksum != checksum_of(p->block) || !get_number(p, SIZE, size))
 		return malformed(p, "the tar header", e);
 	return true;
@@ -276,7 +276,7 @@ static void take_fields(const struct parser *p, struct tar_entry *entry)
 {
 	const struct span prefix = get_text(p, PREFIX);
 	const struct span name = get_text(p, NAME);
-	if (entry->name.len == 0 && prefix.len > 0 && span_is(get_text(p, MAGIC), "ustar"))
+	if (entry->name.len == 0 && prefix.len > 0 && span_is(get_text(p, MAGIC), TAR_MAGIC))
 		buf_printf(&entry->name, "%.*s/%.*s", SPAN_ARG(prefix), SPAN_ARG(name));
 	if (entry->name.len == 0)
 		buf_add(&entry->name, name);

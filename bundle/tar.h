@@ -7,8 +7,9 @@
 #include "base/data/reader.h"
 #include "base/data/vec.h"
 
-enum { TAR_BLOCK = 512, TAR_END_SIZE = 2 * TAR_BLOCK };
+enum { TAR_BLOCK = 512, TAR_END_SIZE = 2 * TAR_BLOCK, TAR_MAGIC_AT = 257 };
 
+#define TAR_MAGIC "ustar"
 #define TAR_EXTENTS_MAX (UINT64_C(1) << 20)
 #define TAR_FILE_MAX (UINT64_C(1) << 48)
 

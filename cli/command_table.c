@@ -12,7 +12,8 @@
 	(CAPTURING | OPTION(UNIT) | OPTION(CONTAINER) | OPTION(FOR) | OPTION(FORK) |  \
 	 OPTION(MAX_PAUSE) | OPTION(PROFILE) | OPTION(PROFILE_RATE) | OPTION(TRACE) | \
 	 OPTION(PROBE))
-#define READING (OPTION(IDENTITY) | OPTION(TRUST) | OPTION(FROM))
+#define FINDING (OPTION(IDENTITY) | OPTION(TRUST) | OPTION(FROM))
+#define READING (FINDING | OPTION(SALVAGE))
 #define ANY SIZE_MAX
 
 static const struct command commands[] = {
@@ -48,7 +49,7 @@ static const struct command commands[] = {
 	{ "verify", "BUNDLE", "Check that a bundle is unaltered; needs no key", cmd_verify,
 	  READING | OPTION(JSON), 1, 1, TAIL_NONE },
 	{ "share", "BUNDLE -r KEY -o FILE", "Write a copy for other readers", cmd_share,
-	  READING | OPTION(OUTPUT) | OPTION(READER) | OPTION(TRIAGE_READER) | OPTION(PARTS) |
+	  FINDING | OPTION(OUTPUT) | OPTION(READER) | OPTION(TRIAGE_READER) | OPTION(PARTS) |
 		  OPTION(REASON),
 	  1, 1, TAIL_NONE },
 	{ "keygen", "", "Make a key, and print its public half", cmd_keygen,

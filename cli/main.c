@@ -35,6 +35,16 @@ static bool is_help(const char *word)
 	return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
 
+static bool run(const struct command *c, struct invocation *in, struct err *e)
+{
+	if (c->run(in, e))
+		return true;
+	if (e->code != ERR_DAMAGED || !in->may_salvage)
+		return false;
+	return err_advise(e, "%s reads what is intact",
+			  c->options & OPTION(SALVAGE) ? "--salvage" : "'inquest open --salvage'");
+}
+
 static bool dispatch(char *const *words, struct invocation *in, struct err *e)
 {
 	const struct command *c = NULL;
@@ -65,7 +75,7 @@ static bool dispatch(char *const *words, struct invocation *in, struct err *e)
 		in->exit_status = EXIT_DONE;
 		return true;
 	}
-	return home_locate(&in->home, NULL, option_text(in, OPT_STORE), e) && c->run(in, e);
+	return home_locate(&in->home, NULL, option_text(in, OPT_STORE), e) && run(c, in, e);
 }
 
 int main(int argc, char **argv)
@@ -80,7 +90,7 @@ int main(int argc, char **argv)
 		return EXIT_FAILED;
 	}
 	if (dispatch(argv + 1, &in, &e) && terminal_flush(&e))
-		return in.exit_status;
+		return in.has_salvaged ? EXIT_DAMAGED : in.exit_status;
 	tell("%s", e.text);
 	VEC_EACH(candidate, &in.candidates)
 		tell_item(*candidate);

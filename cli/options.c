@@ -42,6 +42,8 @@ static const struct option options[OPTION_COUNT] = {
 	[OPT_SYSROOT] = { NULL, "--sysroot", "DIR", "Where the core's paths begin", false },
 	[OPT_IDENTITY] = { "-i", "--identity", "FILE", "A private key; - is standard input", true },
 	[OPT_TRUST] = { NULL, "--trust", "FILE", "Accept only the signers in it", true },
+	[OPT_SALVAGE] = { NULL, "--salvage", NULL, "Use what is intact of a damaged bundle",
+			  false },
 	[OPT_DEBUG_DIR] = { NULL, "--debug-dir", "DIR", "Look there for debug files", true },
 	[OPT_CORE_ONLY] = { NULL, "--core-only", NULL, "Write only the core, to -o", false },
 	[OPT_DEBUGGER] = { NULL, "--debugger", "PROGRAM", "gdb (the default) or lldb", false },

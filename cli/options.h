@@ -33,6 +33,7 @@ enum option_id {
 	OPT_SYSROOT,
 	OPT_IDENTITY,
 	OPT_TRUST,
+	OPT_SALVAGE,
 	OPT_DEBUG_DIR,
 	OPT_FOLDED,
 	OPT_CORE_ONLY,
@@ -76,7 +77,9 @@ struct invocation {
 	struct home home;
 	/* What an ambiguous name could mean; listed after the error. */
 	struct strings candidates;
-	int exit_status; /* if not 0, overrides the status that the outcome implies */
+	bool may_salvage;  /* --salvage may get past an ERR_DAMAGED, and the error should say so */
+	bool has_salvaged; /* a bundle was damaged, so even success exits 4 */
+	int exit_status;   /* if not 0, overrides the status that the outcome implies */
 };
 
 enum tail_rule {

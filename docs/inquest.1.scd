@@ -157,6 +157,11 @@ Descendants that outlive the command are detached, and keep running.
 Make a bundle from an existing core file, which is stored byte for byte. The
 file may be compressed with zstd, lz4, xz, gzip or bzip2.
 
+A truncated core is kept as far as it goes, compressed or not, and the bundle
+lists the addresses that it lacks. *gcore*(1) writes the registers last, so its
+truncated cores usually have no stacks. A core that ends within its headers,
+or within notes that come before its memory, is refused.
+
 *import* adds each local binary that matches the core. When root runs *import*,
 it reads the binaries as the core file's owner or, if root owns the file, as the
 user named in the core. For a core from a pipe without *--sysroot*, it reads them
@@ -196,6 +201,18 @@ read, before using it. Only *open*, *-o* and *--scratch* write plaintext to disk
 *--from* _REMOTE_
 	Look for _BUNDLE_ in this rclone remote instead of the store. Only the
 	byte ranges that the command needs are fetched.
+
+*--salvage*
+	Use what is intact of a damaged bundle. The command first checks the whole
+	bundle, and lists on standard error the files, byte ranges and core
+	addresses that are _lost_ or _unsigned_. A range excludes its end. The exit
+	status is 4 if there is any damage.
+
+	Lost files are left out, and lost bytes read as zeros, also in a debugger.
+	Unsigned content is authenticated only by the cipher, so *--trust* says
+	nothing about it. A bundle that is cut short has usually lost its label, and
+	all that is left of it is unsigned. An intact signature by an untrusted key
+	is still refused. An SSH key with a passphrase opens only intact parts.
 
 *--debug-dir* _DIR_
 	Look in _DIR_ for debug files that the bundle lacks, matching them by
@@ -244,7 +261,8 @@ exits. If the debugger fails, the exit status is 1.
 
 ## open BUNDLE DIR
 
-Extract the parts that your keys can open into a new or empty directory.
+Extract the parts that your keys can open into a new or empty directory. With
+*--salvage*, the list of any damage is saved there as _DAMAGE.json_.
 
 *--core-only*
 	Instead of _DIR_: write only the core, to *-o* _FILE_.
@@ -265,6 +283,10 @@ public key.
 
 Check the whole bundle against its signatures, and print the signer, the parts
 and the custody chain. *verify* needs no private key.
+
+*--salvage*
+	List all the damage, as the reading commands do. Your keys are used to
+	tell which files it is in.
 
 ## share BUNDLE -r KEY -o FILE
 
@@ -365,7 +387,7 @@ would get, and why.
 |  3
 :  None of your keys opens the bundle
 |  4
-:  The file is damaged, is not a bundle, or has an untrusted signer
+:  The file is damaged (even with *--salvage*), is not a bundle, or has an untrusted signer
 
 *run* has its own exit statuses; see above.
 

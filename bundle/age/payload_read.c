@@ -71,10 +71,10 @@ static bool load_chunk(struct payload_view *v, uint64_t index, struct err *e)
 	uint8_t *chunk = buf_extend(&v->chunk, len);
 	if (!chunk)
 		return err_memory(e);
-	const bool opened =
-		payload_read_sealed(v, start, chunk, len, e) &&
-		(age_chunk_open(p->key, index, start + len == p->size, SPAN(chunk, len), chunk) ||
-		 err_set(e, ERR_DAMAGED, "chunk %" PRIu64 " does not decrypt", index));
+	const bool is_last = start + len == p->size && !p->is_cut;
+	const bool opened = payload_read_sealed(v, start, chunk, len, e) &&
+			    (age_chunk_open(p->key, index, is_last, SPAN(chunk, len), chunk) ||
+			     err_set(e, ERR_DAMAGED, "chunk %" PRIu64 " does not decrypt", index));
 	buf_truncate(&v->chunk, opened ? len - AGE_TAG_SIZE : 0);
 	v->chunk_index = index;
 	return opened;

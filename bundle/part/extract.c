@@ -10,6 +10,7 @@
 struct extraction {
 	const struct part_file *file;
 	int fd;
+	uint64_t stored; /* a part that is cut short has less than the entry says */
 };
 
 /* The kernel serialises writes to one file, so each thread first allocates its blocks and pages. */
@@ -42,7 +43,7 @@ static bool extract_ranges(struct tasks *tasks, void *context, struct err *e)
 	const struct tar_entry *entry = &x->file->entry;
 	SCOPED(part_view) view = part_view_of(x->file->part);
 	for (uint64_t n = 0; tasks_take(tasks, &n);) {
-		const uint64_t end = MIN((n + 1) * TASK_BYTES, extents_total(&entry->extents));
+		const uint64_t end = MIN((n + 1) * TASK_BYTES, x->stored);
 		for (uint64_t at = n * TASK_BYTES; at < end;) {
 			const struct extent *extent = VEC_FLOOR(&entry->extents, stored_at, at);
 			struct span bytes = { 0 };
@@ -71,12 +72,13 @@ static void prefetch(const struct part_file *f)
 
 bool part_file_extract(const struct part_file *f, int fd, struct err *e)
 {
-	struct extraction x = { f, fd };
+	const uint64_t left =
+		subtract_capped(seek_table_plain_size(&f->part->table), f->entry.data_offset);
+	struct extraction x = { f, fd, MIN(extents_total(&f->entry.extents), left) };
 	if (ftruncate(fd, (off_t)f->entry.size) != 0)
 		return err_errno(e, "cannot make a file of its size");
 	prefetch(f);
-	return parallel_run(divide_up(extents_total(&f->entry.extents), TASK_BYTES), extract_ranges,
-			    &x, e);
+	return parallel_run(divide_up(x.stored, TASK_BYTES), extract_ranges, &x, e);
 }
 
 bool part_file_stream(struct part_file *f, int fd, struct err *e)

@@ -21,6 +21,12 @@ uint64_t seek_table_plain_size(const struct seek_table *t)
 	return last ? last->plain_offset + last->plain_size : 0;
 }
 
+const struct seek_frame *seek_table_find(const struct seek_table *t, uint64_t offset)
+{
+	const struct seek_frame *f = VEC_FLOOR(t, plain_offset, offset);
+	return f && offset - f->plain_offset < f->plain_size ? f : NULL;
+}
+
 static uint64_t packed_total(const struct seek_table *t)
 {
 	const struct seek_frame *last = VEC_LAST(t);

@@ -7,9 +7,19 @@
 #define FRAME_SIZE_MAX (4 * MIB)
 #define FRAMES_MAX (UINT64_C(1) << 21)
 
+/* What vouches for some bytes, strongest first. Only salvaging knows of any but the first. */
+enum proof { PROOF_SIGNATURE, PROOF_CIPHER, PROOF_NONE };
+
+static inline enum proof proof_weaker(enum proof a, enum proof b)
+{
+	return a > b ? a : b;
+}
+
 struct seek_frame {
 	uint64_t plain_offset, packed_offset;
 	uint32_t plain_size, packed_size;
+	enum proof proof;
+	bool is_cut; /* it is the start of a frame whose rest is damaged */
 };
 
 struct seek_table {
@@ -22,6 +32,8 @@ void seek_table_release(struct seek_table *t);
 MUST_USE bool seek_table_add(struct seek_table *t, uint64_t plain_size, uint64_t packed_size,
 			     struct err *e);
 uint64_t seek_table_plain_size(const struct seek_table *t);
+/* The frame that holds that byte of the plaintext, or NULL. */
+const struct seek_frame *seek_table_find(const struct seek_table *t, uint64_t offset);
 void seek_table_format(struct buf *out, const struct seek_table *t);
 
 /* Reads the table at the end of `size` bytes, whose frames it must account for exactly. */

@@ -15,7 +15,7 @@ static void say_part(enum part_id id, const struct copy_part *part)
 	const bool is_there = part->size_bytes.is_known;
 
 	say_row(id == 0 ? "Parts" : "", "%s: %s%s%s", part_name(id),
-		NAME_OR(part_state, part->state, "?"), is_there ? ", " : "",
+		NAME_OR(part_state, part->state, "not checked"), is_there ? ", " : "",
 		is_there ? size_phrase(part->size_bytes.value).text : "");
 	say_readers("for", &part->readers);
 }
@@ -62,13 +62,15 @@ bool cmd_verify(struct invocation *in, struct err *e)
 	SCOPED(arena) arena = { 0 };
 	struct copy_check check;
 
-	if (!reading_find(&r, in, operand(in, 0), e) || !copy_verify(&r, &arena, &check, e))
+	/* Only the keys can tell which files the damage is in. */
+	if (!(has_option(in, OPT_SALVAGE) ? reading_begin : reading_find)(&r, in, operand(in, 0),
+									  e) ||
+	    !copy_verify(&r, &arena, &check, e))
 		return false;
 	if (!has_option(in, OPT_JSON))
 		say_copy(&check.copy);
 	else if (!say_shaped(&bundle_copy_shape, &check.copy, e))
 		return false;
-	if (!check.copy.intact.value)
-		*e = check.damage;
-	return check.copy.intact.value;
+	*e = check.damage;
+	return check.copy.intact.value || reading_is_damaged(&r);
 }

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
+#include "analyst/salvage.h"
 #include "capture/cgroup.h"
+#include "cli/reading/damage.h"
 #include "cli/terminal.h"
 
 static bool ask_passphrase(const char *path, struct buf *out, struct err *e)
@@ -16,10 +18,25 @@ static bool ask_passphrase(const char *path, struct buf *out, struct err *e)
 bool reading_find(struct reading *r, struct invocation *in, const char *name, struct err *e)
 {
 	const struct bundle_search where = { &in->home, option_text(in, OPT_FROM),
-					     &in->values[OPT_TRUST], &in->candidates };
+					     &in->values[OPT_TRUST], &in->candidates,
+					     has_option(in, OPT_SALVAGE) };
 
 	r->spare_memory = memory_available();
-	return reading_open(r, &where, name, e);
+	const bool is_open = reading_open(r, &where, name, e);
+	in->may_salvage =
+		!where.may_be_damaged && r->bundle.is_recognised && !r->has_untrusted_signer;
+	return is_open;
+}
+
+bool reading_assess(struct reading *r, struct invocation *in, struct err *e)
+{
+	if (has_option(in, OPT_SALVAGE) && !reading_salvage(r, e))
+		return false;
+	if (reading_is_damaged(r)) {
+		tell_damage(r);
+		in->has_salvaged = true;
+	}
+	return true;
 }
 
 bool reading_begin(struct reading *r, struct invocation *in, const char *name, struct err *e)
@@ -31,5 +48,6 @@ bool reading_begin(struct reading *r, struct invocation *in, const char *name, s
 	}
 	r->keys.ask_passphrase = ask_passphrase;
 	return reading_find(r, in, name, e) &&
-	       keyring_load(&r->keys, &in->home, &in->values[OPT_IDENTITY], e);
+	       keyring_load(&r->keys, &in->home, &in->values[OPT_IDENTITY], e) &&
+	       reading_assess(r, in, e);
 }

@@ -8,6 +8,8 @@
 /* Finds and opens the bundle that `name` means, as the options say, and loads no key. */
 MUST_USE bool reading_find(struct reading *r, struct invocation *in, const char *name,
 			   struct err *e);
-/* As reading_find, and loads the keys too. */
+/* With --salvage, checks the whole of a bundle whose keys are loaded, and lists its damage. */
+MUST_USE bool reading_assess(struct reading *r, struct invocation *in, struct err *e);
+/* Finds the bundle, loads the keys, and assesses it. */
 MUST_USE bool reading_begin(struct reading *r, struct invocation *in, const char *name,
 			    struct err *e);

@@ -130,7 +130,8 @@ bool cmd_diff(struct invocation *in, struct err *e)
 	    !reading_find(&second, in, operand(in, 1), e) || !reading_evidence(&first, &a, e))
 		return false;
 	second.keys = TAKE(first.keys); /* keys from a pipe cannot be loaded twice */
-	if (!reading_evidence(&second, &b, e) || !diff_evidence(&a, &b, &d, e))
+	if (!reading_assess(&second, in, e) || !reading_evidence(&second, &b, e) ||
+	    !diff_evidence(&a, &b, &d, e))
 		return false;
 	if (has_option(in, OPT_JSON))
 		return say_shaped(&diff_shape, &d, e);

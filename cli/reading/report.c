@@ -21,8 +21,7 @@ bool cmd_report(struct invocation *in, struct err *e)
 		return err_set(e, ERR_USAGE, "say where the page goes, with -o FILE.html or -o -");
 	if (!reading_begin(&r, in, operand(in, 0), e) || !output_open_direct(&out, path, e) ||
 	    !analyse_bundle(&r, &in->values[OPT_DEBUG_DIR], &ev, e) ||
-	    (!part_read(&r.parts[PART_TRIAGE], "proc/maps", MAPS_MAX, &maps, e) &&
-	     e->code != ENOENT))
+	    !reading_triage_file(&r, "proc/maps", MAPS_MAX, &maps, e))
 		return false;
 	report_format(&page, &ev, buf_span(&maps));
 	audit_record("report", reading_id(&r), r.path.text, "%s", path);

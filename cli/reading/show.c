@@ -37,9 +37,13 @@ static void say_next(const struct reading *r, const struct invocation *in,
 	if (strcmp(r->path.text, "-") == 0)
 		return;
 
-	add_quoted(&words, "",
-		   was_path ? without_secrets(name)
-			    : phrase_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
+	if (was_path || !bundle_has_label(&r->bundle))
+		add_quoted(&words, "", without_secrets(was_path ? name : r->path.text));
+	else
+		add_quoted(&words, "",
+			   phrase_format("%.*s", BUNDLE_SHORT_ID_LEN, reading_id(r)).text);
+	if (reading_is_damaged(r))
+		buf_add_text(&words, " --salvage");
 	if (has_option(in, OPT_STORE) && !was_path)
 		add_quoted(&words, " --store ", option_text(in, OPT_STORE));
 	if (has_option(in, OPT_FROM) && !was_path)
@@ -47,9 +51,10 @@ static void say_next(const struct reading *r, const struct invocation *in,
 	VEC_EACH(identity, &in->values[OPT_IDENTITY])
 		add_quoted(&words, " -i ", *identity);
 	say_row("Next", "inquest stack %s", buf_text(&words));
-	if (has_core && keyring_may_open(&r->keys, &r->bundle, PART_MEMORY))
+	if (reading_is_damaged(r) ? part_find(&r->parts[PART_MEMORY], "core") != NULL
+				  : has_core && keyring_may_open(&r->keys, &r->bundle, PART_MEMORY))
 		say_row("", "inquest debug %s", buf_text(&words));
-	else if (has_core)
+	else if (has_core && !reading_is_damaged(r))
 		say_row("",
 			"for the core, ask a reader of its memory; 'inquest verify' lists them");
 }
@@ -62,12 +67,19 @@ bool cmd_show(struct invocation *in, struct err *e)
 
 	if (!reading_begin(&r, in, operand(in, 0), e))
 		return false;
-	const bool is_label_only = !r.bundle.label.says.parts.of[PART_TRIAGE].header_blake2b;
+	const bool is_label_only =
+		reading_has_lost_evidence(&r) ||
+		(bundle_has_label(&r.bundle) && !label_part(&r.bundle.label.says, PART_TRIAGE));
 	if (is_label_only ? !analyse_label(&r, &ev, e)
 			  : !analyse_bundle(&r, &in->values[OPT_DEBUG_DIR], &ev, e))
 		return false;
 	if (has_option(in, OPT_JSON))
 		return say_shaped(&evidence_shape, &ev, e);
+	if (is_label_only && !bundle_has_label(&r.bundle))
+		return err_set(e, ERR_DAMAGED,
+			       "%s: neither its label nor its evidence is left to show; "
+			       "'inquest open --salvage' extracts what is",
+			       r.path.text);
 	if (!summary_make(&ev, &summary, e))
 		return false;
 	VEC_EACH(row, &summary.rows)

@@ -25,7 +25,8 @@ static bool add_bundles(struct timeline *t, struct invocation *in, struct err *e
 		SCOPED(reading) r = { 0 };
 		r.keys = TAKE(keys); /* keys from a pipe cannot be loaded twice */
 		const bool is_open = i == 0 ? reading_begin(&r, in, operand(in, i), e)
-					    : reading_find(&r, in, operand(in, i), e);
+					    : reading_find(&r, in, operand(in, i), e) &&
+						      reading_assess(&r, in, e);
 		if (!is_open || !add_bundle(t, &r, in, e))
 			return false;
 		keys = TAKE(r.keys);

@@ -20,6 +20,8 @@
 #include "analysis/time/trace.h"
 #include "bundle/evidence/schema.h"
 #include "bundle/reader.h"
+#include "bundle/salvage/files.h"
+#include "bundle/salvage/layout.h"
 
 static void fuzz_age_header(struct span input)
 {
@@ -34,6 +36,35 @@ static void fuzz_age_header(struct span input)
 					 ERR_IGNORED));
 }
 
+static void read_items(struct part *part)
+{
+	uint64_t bytes = 0;
+
+	if (!part_survey(part, &bytes, ERR_IGNORED))
+		return;
+	VEC_EACH(item, &part->items) {
+		SCOPED(buf) content = { 0 };
+		ignore_result(part_read(part, item->name, MIB, &content, ERR_IGNORED));
+	}
+}
+
+/* Salvages the payload of `opened` as if it had no label, and takes its key. */
+static void run_salvage(struct part *opened)
+{
+	const struct payload_claim claim = { .size = opened->payload.size };
+	SCOPED(part) part = { .id = PART_MEMORY, .key = TAKE(opened->key) };
+	SCOPED(damage_log) log = { 0 };
+	SCOPED(buf) signed_lines = { 0 };
+	SCOPED(proofs) proofs = { 0 };
+
+	if (payload_survey(&part, opened->payload.file, claim.size, &claim, &signed_lines, &log,
+			   ERR_IGNORED) &&
+	    payload_prove(&part, buf_span(&signed_lines), &proofs, &log, ERR_IGNORED) &&
+	    layout_salvage(&part, &proofs, &log, ERR_IGNORED) &&
+	    files_salvage(&part, &proofs, &log, ERR_IGNORED))
+		read_items(&part);
+}
+
 /* The plaintext of a part, which is sealed here so that the parser gets past the hashes. */
 static void fuzz_part(struct span input)
 {
@@ -41,7 +72,6 @@ static void fuzz_part(struct span input)
 	SCOPED(payload_writer) w = { 0 };
 	SCOPED(payload_batch) batch = { 0 };
 	SCOPED(part) part = { .id = PART_TRIAGE };
-	uint64_t bytes = 0;
 
 	if (!payload_writer_begin(&w, (struct sink){ .fd = fd }, ERR_IGNORED) ||
 	    !payload_append(&w, input, true, &batch, ERR_IGNORED) ||
@@ -49,13 +79,9 @@ static void fuzz_part(struct span input)
 		abort();
 	part.key = TAKE(w.key);
 	part.hash_lines = TAKE(w.hash_lines);
-	if (!part_open(&part, reader_of_fd(&fd), 0, w.size, ERR_IGNORED) ||
-	    !part_survey(&part, &bytes, ERR_IGNORED))
-		return;
-	VEC_EACH(item, &part.items) {
-		SCOPED(buf) content = { 0 };
-		ignore_result(part_read(&part, item->name, MIB, &content, ERR_IGNORED));
-	}
+	if (part_open(&part, reader_of_fd(&fd), 0, w.size, ERR_IGNORED))
+		read_items(&part);
+	run_salvage(&part);
 }
 
 static void fuzz_seek_table(struct span input)
@@ -73,8 +99,12 @@ static void fuzz_label(struct span input)
 	SCOPED(document) label = { 0 };
 	SCOPED(document) record = { 0 };
 	SCOPED(bundle) listed = { .is_for_listing = true };
+	SCOPED(damage_log) log = { 0 };
+	SCOPED(bundle) salvaged = { .damage = &log };
 	struct span end = input;
 
+	ignore_result(
+		bundle_open_reader(&salvaged, reader_of_span(&input), input.len, ERR_IGNORED));
 	ignore_result(bundle_open_end(&listed, &end, ERR_IGNORED));
 	if (!container_open(&c, reader_of_span(&input), input.len, ERR_IGNORED))
 		return;
