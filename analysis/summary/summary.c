@@ -294,6 +294,9 @@ static void add_gaps(struct summary *s, const struct evidence *ev)
 
 static const char *note_if_removed(const struct evidence *ev, enum part_id id)
 {
+	VEC_EACH(damage, &ev->bundle.damage)
+		if (damage->kind == DAMAGE_LOST && text_equal(damage->part, part_name(id)))
+			return " (damaged in this copy)";
 	return ev->bundle.parts.of[id].size_bytes.is_known ? "" : " (not in this copy)";
 }
 
@@ -322,6 +325,20 @@ static void add_binaries_text(struct buf *out, const struct evidence *ev)
 		   stored > 0 ? note_if_removed(ev, PART_BINARIES) : "");
 }
 
+static void add_damage(struct summary *s, const struct damages *all)
+{
+	bool has_losses = false, has_unsigned = false;
+
+	VEC_EACH(damage, all) {
+		has_losses = has_losses || damage->kind == DAMAGE_LOST;
+		has_unsigned = has_unsigned || damage->kind == DAMAGE_UNSIGNED;
+	}
+	if (all->len > 0)
+		summary_add(s, "salvaged from a damaged copy%s%s",
+			    has_losses ? "; some of it is lost" : "",
+			    has_unsigned ? "; no signature covers some or all of it" : "");
+}
+
 static void add_proof(struct summary *s, const struct evidence *ev)
 {
 	const struct crash_count *seen = &ev->bundle.seen;
@@ -337,6 +354,7 @@ static void add_proof(struct summary *s, const struct evidence *ev)
 		buf_add_text(&text, ", identity not verified");
 	buf_add_text(&text, ev->bundle.trusted.value ? ", signer trusted" : ", signer not checked");
 	summary_begin(s, SECTION_PROOF, "Proof");
+	add_damage(s, &ev->bundle.damage);
 	add_unless_empty(s, &text);
 	if (number_or(seen->count, 0) > 1)
 		summary_add(s, "seen %lu times since %.19sZ, as %s", seen->count.value,

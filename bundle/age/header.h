@@ -20,6 +20,7 @@ struct age_header {
 	struct span text;    /* the whole header, to the end of the MAC line */
 	struct span covered; /* the bytes that the MAC covers */
 	uint8_t mac[AGE_KEY_SIZE];
+	bool is_fragment; /* it is one stanza out of a damaged header, and has no MAC */
 };
 
 void age_header_release(struct age_header *h);

@@ -20,6 +20,7 @@ struct payload {
 	uint64_t offset, size;
 	struct span hash_lines;
 	const struct age_key *key; /* not needed to check hashes */
+	bool is_cut;		   /* its last chunks are missing */
 };
 
 /* One thread's view of a payload. */

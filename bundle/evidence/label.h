@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bundle/evidence/capture.h"
+#include "bundle/evidence/damage.h"
 #include "bundle/evidence/process.h"
 #include "bundle/part/id.h"
 
@@ -88,5 +89,6 @@ struct bundle_copy {
 	/* Set by a full check of the file: */
 	struct texts unsigned_members;
 	struct flag intact;
+	struct damages damage; /* set by salvaging */
 	json_t *unknown;
 };

@@ -460,12 +460,20 @@ STRUCT_SHAPE(crash_count,
 	FIELD(crash_count, count), FIELD(crash_count, first), FIELD(crash_count, last),
 	FIELD(crash_count, program), FIELD(crash_count, signal));
 
+ENUM_SHAPE(damage_kind,
+	[DAMAGE_FAULT] = "fault", [DAMAGE_LOST] = "lost", [DAMAGE_UNSIGNED] = "unsigned");
+
+static STRUCT_SHAPE(damage,
+	ENUM_FIELD(damage, kind, damage_kind), FIELD(damage, part), FIELD(damage, file),
+	FIELD(damage, offset), FIELD(damage, size_bytes),
+	LIST_FIELD(damage, addresses, missing_range), FIELD(damage, why));
+
 STRUCT_SHAPE(bundle_copy,
 	FIELD(bundle_copy, path), FIELD(bundle_copy, id), FIELD(bundle_copy, signer),
 	FIELD(bundle_copy, trusted), STRUCT_FIELD(bundle_copy, parts, copy_parts),
 	LIST_FIELD(bundle_copy, custody, custody_step),
 	STRUCT_FIELD(bundle_copy, seen, crash_count), ARRAY_FIELD(bundle_copy, unsigned_members),
-	FIELD(bundle_copy, intact));
+	FIELD(bundle_copy, intact), LIST_FIELD(bundle_copy, damage, damage));
 
 /* The whole. */
 
