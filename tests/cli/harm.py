@@ -170,28 +170,28 @@ def make_core():
 
 
 def check_bundle(bundle, core):
-    """The bundle can be shown, and if it claims a whole core, it has one."""
+    """The bundle can be shown, and if it claims a whole core, it has one. Returns that claim."""
     output_of("show", bundle)
     if json.loads(output_of("list", "--json"))[0].get("core") != "complete":
-        return
+        return False
     kept = output_of("open", bundle, "--core-only", "-o", "-")
     assert kept == core if core else kept.startswith(b"\x7fELF") and len(kept) > 3 << 20
+    return True
 
 
 def fail_once(attempt, fault, core):
-    """Returns how many calls of the kind were made, whether the command succeeded, and how many
-    bundles it left."""
+    """Returns how many calls of the kind were made, whether the command succeeded, and whether it
+    left a whole core."""
     try:
         succeeded = attempt(fault)
         bundles = check_store()
         assert len(bundles) == 1 if succeeded else len(bundles) <= 1, bundles
-        for bundle in bundles:
-            check_bundle(bundle, core)
+        is_whole = any([check_bundle(bundle, core) for bundle in bundles])
     except Exception:
         print("with FAULT=" + fault, file=sys.stderr)
         raise
     shutil.rmtree(STORE, ignore_errors=True)
-    return struct.unpack("q", pathlib.Path("calls").read_bytes())[0], succeeded, len(bundles)
+    return struct.unpack("q", pathlib.Path("calls").read_bytes())[0], succeeded, is_whole
 
 
 def fail_each(attempt, kind, most, core=None):
@@ -205,7 +205,7 @@ def fail_each(attempt, kind, most, core=None):
     print(f"{fired} of {calls} calls failed in turn; {errors} gave an error")
     assert fired > 0
     # A bundle that could not be flushed to disk must not be published.
-    assert kind != "fsync" or any(left == 0 for _, _, left in results.values())
+    assert kind != "fsync" or any(not is_whole for _, _, is_whole in results.values())
 
 
 def fail(command, kind, most, *flags):

@@ -12,8 +12,11 @@ new_disk() {
   inquest install 2>/dev/null
 }
 
+# Usage: crash NAME [MIB]
+# Each crash has a program of its own, so that none counts as a repeat.
 crash() {
-  subject-static "name=$1" "noise=${2:-0}" null
+  cp /bin/subject-static "/bin/$1"
+  "$1" "noise=${2:-1}" null
   await is_idle
 } 2>/dev/null
 
@@ -57,7 +60,7 @@ configure '[capture]' 'max-hold = 5s'
 start name=hung noise=1
 /sbin/fsfreeze -f $DISK
 kill -SEGV "$pid"
-await test ! -e "/proc/$pid/exe"
+sleep 25 # the guest skips idle time, so this is cheaper than polling
 await sh -c "dmesg | grep -q 'pid $pid (hung) crashed'"
 await sh -c 'test -e /run/inquest-spool/*/unanswered'
 for _ in 1 2 3; do subject-static name=meanwhile null; done 2>/dev/null
