@@ -2,9 +2,53 @@
 
 #include <signal.h>
 
-#define SPECIFIERS " crash P=%P I=%I u=%u g=%g s=%s d=%d F=%F e=%e"
+#define SPECIFIERS " crash P=%P I=%I u=%u g=%g s=%s d=%d F=%F"
+/* The process chooses its name, so that comes last. */
+#define NAME_SPECIFIER " e=%e"
 /* The kernel silently truncates a longer core_pattern. */
 enum { PATTERN_MAX = 127 };
+
+/* The kernel turns each '/' of a name into '!', so a word that has one is not from a name. */
+static bool begins_path(char *const *words)
+{
+	const bool is_option =
+		strcmp(words[0], "--store") == 0 && words[1] && !strchr(words[1], '=');
+
+	return strchr(words[is_option], '/');
+}
+
+/* The first word after the name that begins at `name`. */
+static char *const *skip_name(char *const *name, bool has_pid)
+{
+	char *const *end = name + 1, *const *last_pid = NULL;
+
+	for (; *end && !begins_path(end); end++)
+		if (span_starts(span_of(*end), "P="))
+			last_pid = end;
+	/* Every pattern has a P. If that is still to come, any that the name has are before it. */
+	for (char *const *later = end; *later; later++)
+		has_pid = has_pid || span_starts(span_of(*later), "P=");
+	return !has_pid && last_pid ? last_pid : end;
+}
+
+bool crash_args_rejoin(char *const *words, struct strings *out, struct err *e)
+{
+	bool has_pid = false;
+
+	while (*words) {
+		const struct span first = span_of(*words);
+		char *const *end = span_starts(first, "e=") ? skip_name(words, has_pid) : words + 1;
+		SCOPED(buf) word = { 0 };
+
+		has_pid = has_pid || span_starts(first, "P=");
+		buf_add(&word, first);
+		while (++words < end)
+			buf_printf(&word, " %s", *words);
+		if (!buf_check(&word, e) || !strings_add(out, buf_span(&word), e))
+			return false;
+	}
+	return VEC_PUSH(out, e, NULL);
+}
 
 static const char *value_of(const struct strings *words, const char *key)
 {
@@ -73,9 +117,9 @@ bool pattern_format(const char *program, const struct home *h, struct path *out,
 	    !check_word(h->store.text, e))
 		return false;
 	const struct path pattern = path_format(
-		"|%s%s%s%s%s%s", program, SPECIFIERS, h->config_is_chosen ? " home=" : "",
+		"|%s%s%s%s%s%s%s", program, SPECIFIERS, h->config_is_chosen ? " home=" : "",
 		h->config_is_chosen ? h->config.text : "", names_store ? " store=" : "",
-		names_store ? h->store.text : "");
+		names_store ? h->store.text : "", NAME_SPECIFIER);
 	if (!*pattern.text || strlen(pattern.text) > PATTERN_MAX)
 		return err_set(e, ERR_USAGE,
 			       "the kernel keeps only %d bytes of '%s'; use shorter paths",

@@ -19,6 +19,12 @@ struct crash_args {
 	const char *home, *store;
 };
 
+/*
+ * Before Linux 5.3, the kernel splits the thread's name into arguments at its white space. Copies
+ * `words`, joining to "e=" each word that may be from the name, so that none passes for a setting
+ * or an option. Both lists end in NULL.
+ */
+MUST_USE bool crash_args_rejoin(char *const *words, struct strings *out, struct err *e);
 /* Reads KEY=VALUE words. Unknown keys and empty values are skipped. */
 MUST_USE bool crash_args_parse(const struct strings *words, struct crash_args *out, struct err *e);
 
