@@ -26,9 +26,9 @@ can write to, the file or its directory. The user who ran *sudo*(8) may own them
 
 # [readers]
 
-Each value is an age or ssh-ed25519 public key, or a file of such keys, such as an
-authorized_keys file. A relative path starts at the config's directory. All three
-keys are repeatable.
+Each reader is an age or ssh-ed25519 public key, or a file of such keys, such as an
+authorized_keys file. A relative path starts at the config's directory. The three
+kinds of reader are repeatable.
 
 *full*
 	These readers can open every part.
@@ -40,6 +40,14 @@ keys are repeatable.
 *escrow*
 	These readers can open every part of every bundle. No rule, option or
 	*inquest share* removes them.
+
+*fail-closed* = no
+	What to do when a rule may match but *inquest* cannot tell, as when a pod's
+	names cannot be read. With no, the rule is passed over. With yes, each part
+	is encrypted only to those who would read it whether or not the rule
+	matched, and is not kept if there are none; the rule's *core* and
+	*ignore-core-limit* also apply, if they keep less. Either way, the bundle
+	has a gap that names the rule. Imports are not affected.
 
 # [store]
 
@@ -96,6 +104,11 @@ keys are repeatable.
 *ignore-core-limit* = no
 	By default, a process whose hard RLIMIT_CORE is 0 gets no memory part. With
 	yes, that limit is ignored. The soft limit is always ignored.
+
+*hide-arguments* = no
+	By default, triage readers see the process's arguments, with obvious secrets
+	masked. With yes, the arguments are only in the memory part. A rule's yes
+	applies even if that rule only may match.
 
 *attach*
 	A command whose standard output and standard error go into the memory part.
@@ -166,9 +179,9 @@ These override both [capture] and the process's rule.
 
 A rule gives some processes their own readers or capture settings. A process gets
 the first rule in which every match key below matches. A rule may set *full*,
-*triage* and any key of [capture] except *metrics-file*. Keys that it does not set
-keep their values from [readers] and [capture]. A privileged or unverified process
-gets the readers of [readers], whatever its rule says.
+*triage*, *fail-closed* and any key of [capture] except *metrics-file*. Keys that it
+does not set keep their values from [readers] and [capture]. A privileged or
+unverified process never gets a rule's readers; it gets those of [readers].
 
 Each match key is repeatable, and matches if any of its values does. Values other
 than *uid* are shell patterns, in which \* also matches a slash.
@@ -177,7 +190,8 @@ than *uid* are shell patterns, in which \* also matches a slash.
 	The process's systemd unit on the host; ".service" may be left out.
 
 *cgroup*
-	The path of the process's cgroup, or of an ancestor of that cgroup.
+	The path of the process's cgroup, or of an ancestor of that cgroup. A user
+	can make any name beneath a cgroup of theirs, so do not begin with \*.
 
 *exe*
 	The executable's whole path, as the process sees it. A user who can create
@@ -188,7 +202,8 @@ than *uid* are shell patterns, in which \* also matches a slash.
 
 *container*
 	The container's id or a prefix of 12 or more digits, the pod's uid, or
-	_NAMESPACE_/_POD_.
+	_NAMESPACE_/_POD_. An id in a cgroup that is delegated, as a rootless
+	container's is, matches only if the rule also has *uid*.
 
 # EXAMPLE
 

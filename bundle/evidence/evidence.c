@@ -82,6 +82,8 @@ struct span evidence_file(const struct evidence *ev, const char *name)
 
 struct label evidence_label(const struct evidence *ev)
 {
+	const struct container_info *container = &ev->process.container;
+
 	return (struct label){
 		.id = ev->id,
 		.kind = ev->kind,
@@ -92,7 +94,8 @@ struct label evidence_label(const struct evidence *ev)
 		.pid = ev->process.pid,
 		.uid = ev->process.uid,
 		.unit = ev->process.unit,
-		.container = ev->process.container.id,
+		/* Hooks act on this as root, so it must not be an imitation. */
+		.container = container->delegated.value ? NULL : container->id,
 		.signal = ev->signal.fatal.name,
 		.fingerprint = ev->fingerprint,
 		.incident = ev->capture.incident,

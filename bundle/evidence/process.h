@@ -10,8 +10,10 @@ struct texts {
 
 struct container_info {
 	const char *id, *runtime;
-	const char *pod; /* its uid */
+	const char *pod;       /* its uid */
+	struct flag delegated; /* others than root can have chosen `id` and `pod` */
 	const char *name, *pod_name, *namespace, *image;
+	const char *why_unnamed; /* why those could not be read; no part of evidence.json */
 	json_t *unknown;
 };
 

@@ -10,7 +10,7 @@
 
 static STRUCT_SHAPE(container_info,
 	FIELD(container_info, id), FIELD(container_info, runtime), FIELD(container_info, pod),
-	FIELD(container_info, name), FIELD(container_info, pod_name),
+	FIELD(container_info, delegated), FIELD(container_info, name), FIELD(container_info, pod_name),
 	FIELD(container_info, namespace), FIELD(container_info, image));
 
 static STRUCT_SHAPE(resource_limit,
@@ -351,12 +351,13 @@ static STRUCT_SHAPE(capture_info,
 ENUM_SHAPE(gap_subject,
 	[GAP_ARGUMENTS] = "arguments", [GAP_ATTACH] = "attach", [GAP_BINARY] = "binary",
 	[GAP_CGROUP] = "cgroup", [GAP_CGROUP_PRESSURE] = "cgroup pressure",
-	[GAP_CONFIG] = "config", [GAP_CORE] = "core", [GAP_DEBUG_FILE] = "debug file",
+	[GAP_CONFIG] = "config", [GAP_CONTAINER] = "container", [GAP_CORE] = "core",
+	[GAP_DEBUG_FILE] = "debug file",
 	[GAP_FDS] = "fds", [GAP_FORK] = "fork", [GAP_GAPS] = "gaps",
 	[GAP_KERNEL_STACKS] = "kernel stacks", [GAP_MODULES] = "modules",
 	[GAP_NAMESPACES] = "namespaces", [GAP_PERF_MAP] = "perf map", [GAP_PRESSURE] = "pressure",
 	[GAP_PROBE] = "probe", [GAP_PROCESS] = "process", [GAP_PROFILE] = "profile",
-	[GAP_RAW_FILES] = "raw files", [GAP_SHARED_MEMORY] = "shared memory",
+	[GAP_RAW_FILES] = "raw files", [GAP_RULE] = "rule", [GAP_SHARED_MEMORY] = "shared memory",
 	[GAP_SIGNATURE] = "signature", [GAP_SOCKET_ADDRESSES] = "socket addresses",
 	[GAP_STACKS] = "stacks", [GAP_THREADS] = "threads", [GAP_TRACE] = "trace",
 	[GAP_VICTIM] = "victim");

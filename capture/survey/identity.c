@@ -111,7 +111,6 @@ void survey_describe(struct evidence *ev)
 		mask_arguments(evidence_file(ev, "proc/cmdline"), ARGUMENTS_MAX, &ev->arena);
 	process->env = arena_hold(
 		&ev->arena, mask_environment(evidence_file(ev, "proc/environ"), VARIABLES_MAX));
-	workload_describe(process, cgroup_main_path(evidence_file(ev, "proc/cgroup")), &ev->arena);
 	if (span_to_u64(span_trim(evidence_file(ev, "proc/loginuid")), 10, &login) &&
 	    login != (uint32_t)NO_LOGIN)
 		process->login_uid = number_of(login);
@@ -154,6 +153,17 @@ static void describe_paths(struct evidence *ev, const struct process *p)
 		process->root = evidence_text(ev, link.text);
 }
 
+static void describe_workload(struct evidence *ev)
+{
+	struct process_info *process = &ev->process;
+
+	workload_survey(process, evidence_file(ev, "proc/cgroup"), &ev->arena);
+	container_state_describe(process, &ev->arena);
+	if (process->container.why_unnamed)
+		evidence_gap(ev, GAP_CONTAINER, "its names are not known: %s",
+			     process->container.why_unnamed);
+}
+
 void survey_identity(struct evidence *ev, const struct process *p)
 {
 	struct process_info *process = &ev->process;
@@ -173,5 +183,5 @@ void survey_identity(struct evidence *ev, const struct process *p)
 	describe_namespaces(ev, p->dir);
 	attach_files(ev, p);
 	survey_describe(ev);
-	container_state_describe(process, &ev->arena);
+	describe_workload(ev);
 }

@@ -3,6 +3,7 @@
 #include "capture/survey/survey.h"
 #include "collector/config/host_keys.h"
 #include "collector/config/policy.h"
+#include "collector/config/rule.h"
 
 // clang-format off
 STRUCT_SHAPE(explanation,
@@ -18,7 +19,10 @@ static void explain_rules(struct explanation *out, const struct policy *policy, 
 		if (rule->kind != IN_RULE)
 			continue;
 		buf_printf(&text, "[rule %s]: ", rule->name);
-		policy_explain(&text, rule, &ev->process);
+		rule_explain(&text, rule, &ev->process);
+		VEC_EACH(doubt, &policy->doubts)
+			if (doubt->rule == rule && doubt->fails_closed)
+				buf_add_text(&text, "; it fails closed, which narrows the readers");
 		LIST_PUSH(&ev->arena, &out->why, arena_string(&ev->arena, buf_span(&text)));
 		if (rule != policy->rule)
 			continue;
@@ -70,7 +74,8 @@ bool explain_readers(const struct home *h, pid_t pid, struct evidence *ev, struc
 	ev->process.verified = flag_of(true);
 	if (!policy_choose(&policy, &ev->process, e) ||
 	    (policy.triage.len == 0 && host_identity_public(h, &own, ERR_IGNORED) &&
-	     !policy_add_full(&policy, &own, e)))
+	     !policy_add_full(&policy, &own, e)) ||
+	    !policy_heed_doubts(&policy, &ev->process, e))
 		return false;
 	*out = describe(&policy, ev);
 	return arena_check(&ev->arena, e);

@@ -2,19 +2,45 @@
 
 #include "bundle/evidence/schema.h"
 
+static void note_doubts(const struct policy *policy, struct evidence *ev)
+{
+	enum { DOUBTS_LISTED = 8 };
+
+	for (size_t i = 0; i < MIN(policy->doubts.len, DOUBTS_LISTED); i++) {
+		const struct doubt *doubt = &policy->doubts.items[i];
+		evidence_gap(ev, GAP_RULE, "[rule %s] may match, but %s; %s", doubt->rule->name,
+			     doubt->why,
+			     doubt->fails_closed
+				     ? "only readers whom that rule has too can read this bundle"
+				     : "others than its readers may "
+				       "read this bundle; fail-closed = yes prevents that");
+	}
+	if (policy->doubts.len > DOUBTS_LISTED)
+		evidence_gap(ev, GAP_RULE, "%zu more rules may match",
+			     policy->doubts.len - DOUBTS_LISTED);
+}
+
 struct verdict verdict_of(const struct policy *policy, struct evidence *ev)
 {
 	const enum core_level core = (enum core_level)policy_number(policy, SET_CORE);
 	const struct number core_limit = ev->process.limits.of[LIMIT_CORE].hard;
 	struct verdict v = { core == CORE_FULL ? KEEP_CORE : KEEP_STACKS, core,
 			     .keeps_memory = true };
+	const char *closed =
+		policy_is_closed(policy)
+			? "no memory is kept, since we cannot tell which rule applies, "
+			  "and fail-closed leaves no full reader"
+			: NULL;
 
+	note_doubts(policy, ev);
 	if (policy->triage.len == 0) {
 		verdict_lower(&v, KEEP_LABEL, DEGRADED_NO_READERS,
-			      "no reader is named; run 'inquest install'", ev);
+			      text_or(closed, "no reader is named; run 'inquest install'"), ev);
 	} else if (policy->full.len == 0) {
-		verdict_lower(&v, KEEP_STACKS, DEGRADED_NO_FULL_READER,
-			      "no memory is kept, since only triage readers are named", ev);
+		verdict_lower(
+			&v, KEEP_STACKS, DEGRADED_NO_FULL_READER,
+			text_or(closed, "no memory is kept, since only triage readers are named"),
+			ev);
 		v.keeps_memory = false;
 	} else if (core_limit.is_known && core_limit.value == 0 &&
 		   !policy_number(policy, SET_IGNORE_CORE_LIMIT)) {

@@ -90,6 +90,20 @@ PYTHON
   done
 }
 
+@test "with fail-closed, a crash that is not verified opens only for escrow if a rule may be its own" {
+  make_keys platform team escrow
+  crash subject null
+  inquest open "$bundle" --core-only -o core
+  for match in 'unit = pay' 'uid = 7'; do
+    configure '[readers]' "full = $PWD/platform.pub" "escrow = $PWD/escrow.pub" 'fail-closed = yes' \
+      '[rule pay]' "$match" "full = $PWD/team.pub"
+    bundle=$(inquest crash P=4194303 u=7 g=7 s=11 d=1 <core)
+    for key in platform team; do run -3 inquest show -i "$key.key" "$bundle"; done
+    inquest show -i escrow.key --json "$bundle" | holds 'any(.gaps[]; .what == "rule")'
+  done
+  inquest show -i platform.key "$(inquest import core)"
+}
+
 @test "a triage key reads all but memory, and is told who can" {
   make_keys team oncall stranger
   start

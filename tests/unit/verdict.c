@@ -59,6 +59,25 @@ static void a_rule_has_its_readers_only_if_the_process_is_known_to_be_safe(void 
 		}
 }
 
+static void a_rule_that_fails_closed_keeps_its_stricter_limits_when_it_may_match(void **state)
+{
+	(void)state;
+	static const char text[] =
+		"[rule open]\nunit = a\ncore = none\n"
+		"[rule other]\nunit = b\nuid = 1\ncore = none\nfail-closed = yes\n"
+		"[rule closed]\nunit = c\ncore = stacks\nhide-arguments = yes\n"
+		"fail-closed = yes\n";
+	SCOPED(host) h = { .policy.config = &h.config, .ev.process.uid = number_of(2) };
+	struct err e;
+
+	assert_works(config_parse(&h.config, span_of(text), "inquest.conf", &e) &&
+		     policy_choose(&h.policy, &h.ev.process, &e) &&
+		     policy_heed_doubts(&h.policy, &h.ev.process, &e));
+	assert_int_equal(h.policy.doubts.len, 2);
+	assert_int_equal(policy_number(&h.policy, SET_CORE), CORE_STACKS);
+	assert_true(policy_number(&h.policy, SET_HIDE_ARGUMENTS));
+}
+
 static void only_a_hard_core_limit_of_zero_forbids_memory(void **state)
 {
 	(void)state;
@@ -121,6 +140,8 @@ int test_verdict(void)
 {
 	const struct CMUnitTest verdict[] = {
 		cmocka_unit_test(a_rule_has_its_readers_only_if_the_process_is_known_to_be_safe),
+		cmocka_unit_test(
+			a_rule_that_fails_closed_keeps_its_stricter_limits_when_it_may_match),
 		cmocka_unit_test(only_a_hard_core_limit_of_zero_forbids_memory),
 		cmocka_unit_test(only_our_own_deadline_is_blamed_on_a_setting),
 		cmocka_unit_test(a_verdict_is_never_raised),
