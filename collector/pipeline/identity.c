@@ -7,21 +7,17 @@ enum { NOTE_ARGUMENTS_LEN = 79 };
 
 static struct texts arguments_of_note(struct span text, struct arena *arena)
 {
-	SCOPED(buf) words = { 0 };
+	SCOPED(buf) masked = { 0 };
+	struct texts words = { 0 };
 
 	/* A word that the kernel has cut may lack what would mark it as secret. */
 	if (text.len >= NOTE_ARGUMENTS_LEN)
 		span_cut_last(&text, ' ');
-	while (span_trim(text).len > 0) {
-		buf_add(&words, span_word(&text));
-		buf_add_byte(&words, 0);
-	}
-	struct texts masked = mask_arguments(buf_span(&words), SIZE_MAX, arena);
-	/* The note does not say where an argument ends, so a secret may go on in the next word. */
-	for (size_t i = 0; i < masked.len; i++)
-		if (span_has(span_of(masked.items[i]), MASK))
-			masked.len = i + 1;
-	return masked;
+	/* The note does not say where an argument ends, so it is masked as one. */
+	mask_line(&masked, text);
+	for (struct span rest = buf_span(&masked); span_trim(rest).len > 0;)
+		LIST_PUSH(arena, &words, text_or(arena_string(arena, span_word(&rest)), ""));
+	return words;
 }
 
 static void set_if_unknown(struct number *n, uint32_t value)
@@ -80,4 +76,10 @@ void identity_check_arguments(struct evidence *ev, const struct image *i)
 	evidence_gap(ev, GAP_ARGUMENTS,
 		     "the top of the stack was overwritten, so they may now be other data; the "
 		     "memory part has them");
+}
+
+void identity_hide_arguments(struct evidence *ev)
+{
+	ev->process.argv = (struct texts){ 0 };
+	evidence_gap(ev, GAP_ARGUMENTS, "hide-arguments keeps them out of the triage part");
 }

@@ -5,6 +5,8 @@
 
 /* Fills in what `process` lacks from the notes of a core. */
 void identity_from_notes(struct evidence *ev, const struct core_process *p);
+/* Drops `process.argv`. Call it once nothing more will be learnt of the process. */
+void identity_hide_arguments(struct evidence *ev);
 
 /* These two need the source of the saved pages. */
 
