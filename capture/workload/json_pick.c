@@ -2,7 +2,8 @@
 
 struct scanner {
 	FILE *file;
-	int token; /* the first byte that has not been dealt with, or EOF */
+	int token;	    /* the first byte that has not been dealt with, or EOF */
+	struct span prefix; /* the path of the object that is being read; it ends in '/' */
 	struct json_pick *picks;
 	size_t count;
 	struct arena *arena;
@@ -87,40 +88,41 @@ static bool refuse(const struct scanner *s, struct err *e)
 	return err_set(e, EBADMSG, s->token == EOF ? "it is cut short" : "it is not a JSON object");
 }
 
-static bool scan_object(struct scanner *s, struct span prefix, struct err *e);
-
-/* `prefix` is the path of the object that has `key`. The recursion is no deeper than a path. */
-static bool scan_value(struct scanner *s, struct span prefix, const char *key, struct err *e)
+/* A value must be followed by a comma, or by the end of its object. */
+static bool end_value(struct scanner *s, struct err *e)
 {
-	for (size_t i = 0; key && i < s->count; i++) {
-		const struct span path = span_of(s->picks[i].path);
-		struct span rest = span_from(path, prefix.len);
-		if (!span_equal(span_slice(path, 0, prefix.len), prefix) ||
-		    !span_is(span_cut(&rest, '/'), key))
-			continue;
-		if (rest.len == 0 && s->token == '"')
-			return take_pick(s, &s->picks[i], e);
-		if (rest.len > 0 && s->token == '{')
-			return scan_object(s, span_slice(path, 0, path.len - rest.len), e);
-	}
-	pass_value(s);
-	return true;
+	return pass_token(s, ',') || s->token == '}' || refuse(s, e);
 }
 
-static bool scan_object(struct scanner *s, struct span prefix, struct err *e)
+/* Takes a member's value, or passes it; or enters it, if it is an object on the way to a pick. */
+static bool scan_member(struct scanner *s, struct err *e)
 {
-	if (!pass_token(s, '{'))
+	json_auto_t *key = take_string(s);
+
+	if (!pass_token(s, ':'))
 		return refuse(s, e);
-	while (s->token == '"') {
-		json_auto_t *key = take_string(s);
-		if (!pass_token(s, ':'))
-			return refuse(s, e);
-		if (!scan_value(s, prefix, json_string_value(key), e))
-			return false;
-		if (!pass_token(s, ','))
-			break;
+	for (size_t i = 0; key && i < s->count; i++) {
+		const struct span path = span_of(s->picks[i].path);
+		struct span rest = span_from(path, s->prefix.len);
+		if (!span_equal(span_slice(path, 0, s->prefix.len), s->prefix) ||
+		    !span_is(span_cut(&rest, '/'), json_string_value(key)))
+			continue;
+		if (rest.len == 0 && s->token == '"')
+			return take_pick(s, &s->picks[i], e) && end_value(s, e);
+		if (rest.len > 0 && pass_token(s, '{')) {
+			s->prefix = span_slice(path, 0, path.len - rest.len);
+			return true;
+		}
 	}
-	return pass_token(s, '}') || refuse(s, e);
+	pass_value(s);
+	return end_value(s, e);
+}
+
+static void leave_object(struct scanner *s)
+{
+	struct span outer = span_slice(s->prefix, 0, s->prefix.len - 1);
+
+	s->prefix.len -= span_cut_last(&outer, '/').len + 1;
 }
 
 bool json_pick(FILE *file, struct json_pick *picks, size_t count, struct arena *arena,
@@ -129,5 +131,18 @@ bool json_pick(FILE *file, struct json_pick *picks, size_t count, struct arena *
 	struct scanner s = { .file = file, .picks = picks, .count = count, .arena = arena };
 
 	advance(&s);
-	return scan_object(&s, span_of(""), e);
+	if (!pass_token(&s, '{'))
+		return refuse(&s, e);
+	for (;;) {
+		while (s.token == '"')
+			if (!scan_member(&s, e))
+				return false;
+		if (!pass_token(&s, '}'))
+			return refuse(&s, e);
+		if (s.prefix.len == 0)
+			return true;
+		leave_object(&s);
+		if (!end_value(&s, e))
+			return false;
+	}
 }

@@ -6,7 +6,7 @@ POD=kubepods/pod$POD_UID/$ID
 TASKS=io.containerd.runtime.v2.task/k8s.io/$ID
 STATE=/run/containerd/$TASKS/config.json
 NAMES='"io.kubernetes.cri.sandbox-name": "api-1", "io.kubernetes.cri.sandbox-namespace": "pay"'
-LABELS='{"Config": {"Labels": {"io.kubernetes.pod.name": "api-1", "io.kubernetes.pod.namespace": "pay"}}}'
+LABELS='{"Config": {"Labels": {"io.kubernetes.pod.name": "api-1", "io.kubernetes.pod.namespace": "pay"}, "Image": "api:1"}, "Name": "/api"}'
 
 move_to() {
   cgroup "$1"
@@ -41,7 +41,7 @@ RULE='[rule pay]
 container = pay/*
 full = /keys/alpha'
 configure "$RULE"
-start
+start name=api
 move_to "$POD"
 
 echo '{"hard": 18446744073709551615, "soft": 1e999}' | state_with | ask odd-number "$STATE"
