@@ -14,7 +14,7 @@
 struct announcement {
 	struct secret_name name; /* of rank RANK_NONE if it is not */
 	bool is_flag;
-	bool takes_many;
+	bool takes_many; /* all the arguments up to the next flag, as --api-keys may */
 };
 
 struct masker {
@@ -309,17 +309,18 @@ static void mask_argument(struct masker *m, struct span argument)
 		m->next = announced;
 		return;
 	}
-	/* What we take for a secret may instead be a word such as "Bearer", which announces one. */
+	/* What we take for a secret may instead be a flag, or a word such as "Bearer". */
 	mask_text(m, argument);
 	if (!is_secret)
 		return;
 	buf_truncate(m->out, 0);
 	buf_add_text(m->out, MASK);
-	if (!m->next.is_flag && !secret_is_scheme(argument))
-		m->next = (struct announcement){ 0 };
-	/* A flag such as --api-keys may take all the arguments up to the next flag. */
-	if (announced.takes_many && m->next.name.rank == RANK_NONE)
-		m->next = (struct announcement){ .name = announced.name, .takes_many = true };
+	if (m->next.is_flag)
+		return;
+	m->next = announced.takes_many || secret_is_scheme(argument)
+			  ? (struct announcement){ announced.name,
+						   .takes_many = announced.takes_many }
+			  : (struct announcement){ 0 };
 }
 
 struct texts mask_arguments(struct span cmdline, size_t limit, struct arena *arena)

@@ -53,6 +53,7 @@ Server=h;Password=x CANARY;
 -c|ALTER USER u IDENTIFIED BY 'CANARY'
 -H|X-Api-Key: CANARY
 Authorization:|Bearer|CANARY
+Authorization:|Negotiate|CANARY
 --headers=Authorization=Basic CANARY
 masterauth|CANARY
 set|aws_secret_access_key|CANARY
