@@ -66,7 +66,8 @@ static const struct command commands[] = {
 	  TAIL_NONE },
 	{ "doctor", "[PID]", "Check the set-up, or who would read a process", cmd_doctor,
 	  OPTION(TEST) | OPTION(JSON), 0, 1, TAIL_NONE },
-	{ "crash", "KEY=VALUE...", "The kernel's entry point", cmd_crash, 0, 0, ANY, TAIL_NONE },
+	{ "crash", "KEY=VALUE...", "The kernel's entry point", cmd_crash, 0, 0, ANY,
+	  TAIL_AT_OPERAND },
 };
 
 bool command_find(const char *name, const struct command **out, struct err *e)

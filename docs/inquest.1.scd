@@ -177,6 +177,11 @@ options, and never creates _identity_. The keys P, I, u, g, s, d, F and e carry
 the *core*(5) specifiers of the same letters; _home_ and _store_ stand for
 *INQUEST_HOME* and *--store*.
 
+Before Linux 5.3, the kernel splits a process's name into arguments. So the words
+after e are taken as part of the name, up to the first that has a slash, which no
+name can have. In a pattern of your own, put e last, and add no other specifier
+that a process controls, such as %h or %E.
+
 # READING
 
 These commands check a bundle's signatures, and the hash of every block that they

@@ -8,6 +8,7 @@
 #include "collector/config/host_keys.h"
 #include "collector/pipeline/debug_files.h"
 #include "collector/pipeline/hooks.h"
+#include "collector/pipeline/identity.h"
 #include "collector/pipeline/profile.h"
 #include "collector/store/metrics.h"
 #include "collector/store/repeats.h"
@@ -190,6 +191,8 @@ bool pipeline_finish(struct pipeline *p, const struct profiler *profiler, struct
 
 	if (p->verdict.level != KEEP_CORE)
 		core_free_stage(&p->core, &p->destination.claim);
+	if (policy_number(&p->policy, SET_HIDE_ARGUMENTS))
+		identity_hide_arguments(&p->evidence);
 	survey_host(&p->evidence);
 	mappings_describe(&p->image.mappings, &p->evidence);
 	const struct fingerprint fingerprint = examine(p, profiler);

@@ -130,6 +130,9 @@ bool pipeline_decide(struct pipeline *p, bool is_verified, struct err *e)
 	if (!policy_choose(policy, &ev->process, e) ||
 	    (policy->triage.len == 0 && !add_own_identity(policy, p->request, e)))
 		return false;
+	/* An imported core never has a rule's readers, and whoever imports it can read it. */
+	if (ev->kind != KIND_IMPORT && !policy_heed_doubts(policy, &ev->process, e))
+		return false;
 	ev->capture.rule = policy->rule ? policy->rule->name : NULL;
 	ev->capture.rule_withheld = policy->rule ? policy->rule_withheld : NULL;
 	p->verdict = verdict_of(policy, ev);

@@ -9,6 +9,8 @@
 #include "capture/survey/sockets.h"
 #include "capture/survey/survey.h"
 #include "capture/trace/filter.h"
+#include "capture/workload/json_pick.h"
+#include "capture/workload/workload.h"
 #include "tests/fuzz/fuzz.h"
 
 static void fuzz_core(struct span input)
@@ -79,6 +81,7 @@ static void fuzz_proc_text(struct span input)
 	ARRAY_EACH(name, files)
 		evidence_attach(&ev, PART_TRIAGE, *name, input);
 	survey_describe(&ev);
+	workload_describe(&ev.process, cgroup_main_path(input), &ev.arena);
 	if (mappings_parse(&mappings, input, ERR_IGNORED))
 		mappings_describe(&mappings, &ev);
 	mappings_estimate(&mappings);
@@ -91,10 +94,23 @@ static void fuzz_proc_text(struct span input)
 	filter_allows(input, &(struct seccomp_data){ 0 });
 }
 
+static void fuzz_container_state(struct span input)
+{
+	SCOPED(arena) arena = { 0 };
+	struct json_pick picks[] = { { .path = "id" }, { .path = "process/container/id" } };
+	FILE *file = fmemopen((void *)input.data, input.len, "r");
+
+	if (!file)
+		return;
+	ignore_result(json_pick(file, picks, ARRAY_LEN(picks), &arena, ERR_IGNORED));
+	fclose(file);
+}
+
 const struct fuzzer process_fuzzers[] = {
 	{ "core", fuzz_core },
 	{ "link-map", fuzz_link_map },
 	{ "object", fuzz_object },
 	{ "proc-text", fuzz_proc_text },
+	{ "container-state", fuzz_container_state },
 	{ NULL, NULL },
 };
