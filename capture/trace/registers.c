@@ -1,12 +1,29 @@
 #include "capture/trace/registers.h"
 
+#include "capture/trace/continuation.h"
 #include "capture/trace/extended_registers.h"
+#include "capture/trace/peek.h"
 #include "capture/trace/register_set.h"
 
 static void add_sized(struct buf *records, const struct buf *bytes)
 {
 	buf_add_le(records, bytes->len, 4);
 	buf_add(records, buf_span(bytes));
+}
+
+/* A thread that is completing a call for us is shown where the program made that call. */
+static void hide_continuation(pid_t tid, struct buf *general)
+{
+	const struct arch *arch = arch_of_register_size(general->len);
+	struct registers registers = { 0 };
+
+	memcpy(&registers, general->data, general->len);
+	struct returning_call c = { .pc = registers.slots[arch->pc_slot],
+				    .sp = registers.slots[arch->sp_slot] };
+	if (arch != arch_native() || !continuation_find_original(peek_reader(&tid), &c))
+		return;
+	call_set_registers(&c, &registers);
+	memcpy(general->data, &registers, general->len);
 }
 
 static void read_thread(const struct tracee *t, struct buf *records)
@@ -16,6 +33,7 @@ static void read_thread(const struct tracee *t, struct buf *records)
 	if (t->state == TRACEE_STOPPED &&
 	    register_set_read(t->tid, NT_PRSTATUS, sizeof(struct registers), &general) &&
 	    arch_of_register_size(general.len)) {
+		hide_continuation(t->tid, &general);
 		registers_add_extended(t->tid, arch_of_register_size(general.len), &extended);
 		buf_add_le(records, (uint32_t)t->tid, 4);
 		add_sized(records, &general);

@@ -5,9 +5,11 @@
 #include <sys/wait.h>
 
 #include "base/sys/clock.h"
+#include "capture/trace/interrupted.h"
 
 #define POLL_MAX (200 * UINT64_C(1000))
 #define EXIT_CHECK_PERIOD (2 * MILLISECOND)
+#define ROUND_TIME (2 * EXIT_CHECK_PERIOD)
 
 void stop_release(struct stop *s)
 {
@@ -40,7 +42,7 @@ void tracee_wait(struct tracee *t, uint64_t deadline)
 			return;
 		}
 		/* The end of a main thread is not reported while others live. */
-		const bool is_time_to_check = deadline_passed(next_check);
+		const bool is_time_to_check = deadline_passed(MIN(next_check, deadline));
 		if (failed || info.si_pid != 0 || (is_time_to_check && has_ended(t->tid))) {
 			t->state = TRACEE_GONE;
 			return;
@@ -75,6 +77,31 @@ static bool interrupt(struct stop *s, pid_t tid, struct err *e)
 	       err_set(e, EPERM, "the kernel does not let us trace it");
 }
 
+/* A thread that job control had stopped was woken by that, and not by us. */
+static void await_stop(struct tracee *t, uint64_t deadline, struct mappings *map)
+{
+	tracee_wait(t, deadline);
+	if (t->state == TRACEE_STOPPED &&
+	    (t->status == (PTRACE_EVENT_STOP << 8 | SIGTRAP) || tracee_signal(t) != 0))
+		interrupted_call_repair(t->tid, tracee_signal(t), map);
+}
+
+/* No thread's repair waits for another thread that is stuck, since our time may run out first. */
+static void await_stops(struct stop *s, uint64_t deadline)
+{
+	SCOPED(mappings) map = { 0 };
+
+	for (bool is_waiting = true; is_waiting;) {
+		const uint64_t round_end = MIN(deadline, deadline_in(ROUND_TIME));
+		is_waiting = false;
+		VEC_EACH(t, &s->threads) {
+			if (t->state == TRACEE_RUNNING)
+				await_stop(t, round_end, &map);
+			is_waiting |= t->state == TRACEE_RUNNING && round_end < deadline;
+		}
+	}
+}
+
 bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct err *e)
 {
 	/* Only a running thread can start another, so we are done when a listing adds nothing. */
@@ -87,9 +114,7 @@ bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct
 				     !bsearch(&(struct tracee){ .tid = *tid }, s->threads.items,
 					      known, sizeof *s->threads.items, by_tid)))
 				fine = interrupt(s, *tid, e);
-		VEC_EACH(t, &s->threads)
-			if (t->state == TRACEE_RUNNING)
-				tracee_wait(t, deadline);
+		await_stops(s, deadline);
 		if (!fine)
 			return false;
 		VEC_SORT(&s->threads, by_tid);

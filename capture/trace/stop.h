@@ -29,7 +29,8 @@ void stop_release(struct stop *s);
 
 /*
  * Stops every thread, new ones too. Those that have not stopped by the deadline are left as
- * TRACEE_RUNNING. A refusal is EPERM.
+ * TRACEE_RUNNING. A system call that the stop cuts short goes on afterwards, as far as
+ * interrupted.h can arrange it. A refusal is EPERM.
  */
 MUST_USE bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct err *e);
 

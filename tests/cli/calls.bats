@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# A blocked system call has the result that it would have had without us.
+load ../helpers
+
+ALL='17 whole'
+
+# Starts the subject, and waits for its step ready=ready. `finish` ends its step await=go.
+launch() {
+  background subject "$@" >printed
+  eventually test -s ready
+}
+
+# Sets `output` to what the subject has printed.
+finish() {
+  touch go
+  wait "$pid"
+  output=$(cat printed)
+  echo "$output"
+}
+
+is_writing() {
+  [ -s ready ] && grep -q pipe_write "/proc/$(cat ready)/wchan"
+}
+
+@test "every kind of blocked call completes after a snapshot" {
+  launch block ready=ready await=go finish-calls
+  snap --core stacks "$pid"
+  finish
+  [ "$output" = "$ALL" ]
+}
+
+@test "every kind of blocked call completes after --fork, and again" {
+  launch block ready=ready await=go finish-calls
+  snap --fork "$pid"
+  shows '.capture.method == "fork"'
+  snap --fork "$pid"
+  finish
+  [ "$output" = "$ALL" ]
+}
+
+@test "under run, ignored signals cut no call short" {
+  run -0 inquest run -- subject block "finish-calls=$(kill -l WINCH)"
+  [ "$output" = "$ALL" ]
+}
+
+@test "calls complete though the tracer is killed in the pause" {
+  launch noise=8 block ready=ready await=go finish-calls
+  stall_snapshot --max-pause 10m
+  is_in_ptrace_stop "$pid"
+  kill -9 "$(pgrep -P "$capture" -x inquest-tracer)" "$capture"
+  finish
+  [ "$output" = "$ALL" ]
+}
+
+@test "a seccomp filter's forbidden call is not made to complete another" {
+  launch forbid=271 block=write ready=ready await=go finish-calls # ppoll
+  snap --core stacks "$pid"
+  finish
+  [ "$output" = '1 whole' ]
+}
+
+@test "a handled signal still ends a write that has outlasted a snapshot" {
+  launch block=write ready=ready await=go interrupt-calls finish-calls
+  snap --core stacks "$pid"
+  finish
+  says '^write returned 65536 and moved 65536$'
+}
+
+@test "a later snapshot shows a thread in the call that the program made" {
+  launch block=write ready=ready wait
+  for _ in first second; do
+    snap --core stacks "$pid"
+    shows '.threads[] | select(.name == "write") |
+      .syscall == "write" and .stack_complete and any(.frames[]; .function == "call_write")'
+  done
+}
+
+# Usage: snapshot_writer STEP OPTION...
+# Takes a snapshot while the main thread writes to a full pipe, and sets `count` to the bytes written.
+snapshot_writer() {
+  rm -f ready pipe
+  mkfifo pipe
+  exec 7<>pipe
+  exec 8<pipe
+  background subject ready=ready "$1" >&7
+  exec 7>&-
+  eventually is_writing
+  snap "${@:2}" "$pid"
+  count=$(wc -c <&8)
+  wait "$pid"
+}
+
+@test "a write of the only thread completes, though --fork borrows that thread" {
+  snapshot_writer write-once --fork
+  shows '.capture.method == "fork"'
+  [ "$count" = 1000000 ]
+}
+
+@test "a coroutine's stack is left alone, and its write returns in part" {
+  snapshot_writer coroutine-write --core stacks
+  [ "$count" = 65536 ]
+}
