@@ -56,6 +56,21 @@ bool home_create(const struct home *h, struct err *e)
 	return io_make_folders(h->config.text, geteuid() == 0 ? 0755 : 0700, e);
 }
 
+bool home_make_spare(struct path *out, struct err *e)
+{
+	/* A container whose root is read-only still has /dev/shm. */
+	const char *const parents[] = { variable("TMPDIR"), "/tmp", "/dev/shm" };
+
+	ARRAY_EACH(parent, parents) {
+		struct path folder = path_format("%s/inquest-XXXXXX", *parent ? *parent : "");
+		if (*parent && mkdtemp(folder.text)) {
+			*out = folder;
+			return true;
+		}
+	}
+	return err_errno(e, "cannot make a temporary folder");
+}
+
 struct path home_file(const struct home *h, const char *name)
 {
 	return path_format("%s/%s", h->config.text, name);

@@ -16,6 +16,8 @@ struct home {
 MUST_USE bool home_locate(struct home *h, const char *folder, const char *store, struct err *e);
 /* Makes the folder of the config, if need be. */
 MUST_USE bool home_create(const struct home *h, struct err *e);
+/* Makes a new folder that only we can enter, in a temporary one, for what a home cannot hold. */
+MUST_USE bool home_make_spare(struct path *out, struct err *e);
 struct path home_file(const struct home *h, const char *name);
 
 /*

@@ -6,33 +6,75 @@
 
 #include "base/sys/clock.h"
 #include "capture/survey/signal.h"
+#include "capture/trace/job.h"
 #include "collector/hold/signal.h"
 #include "collector/pipeline/finish.h"
 #include "collector/pipeline/take_held.h"
 
-enum { EXIT_BY_SIGNAL = 128 };
+struct runner {
+	struct request request;	  /* its home is the one below */
+	struct home home;	  /* the user's, with a spare folder for what cannot be written */
+	struct err store_failure; /* why the store has yet to be replaced; or its code is 0 */
+	struct rlimit file_limit; /* as it was before a pipeline raised it */
+};
 
-static bool capture(const struct request *request, struct signal_hold *dying, struct err *e)
+static bool is_unwritable(const struct err *e)
+{
+	return e->code == EROFS || e->code == EACCES || e->code == EPERM || e->code == ENOENT ||
+	       e->code == ENOSPC || e->code == EDQUOT;
+}
+
+static bool replace_store(struct runner *r, struct err *e)
+{
+	if (r->store_failure.code == 0)
+		return true;
+	if (!home_make_spare(&r->home.store, e))
+		return false;
+	request_notify(&r->request, "using the store %s instead, since %s", r->home.store.text,
+		       r->store_failure.text);
+	r->store_failure.code = 0;
+	return true;
+}
+
+/* With no reader named, a bundle needs an identity, and the identity needs a folder. */
+static bool decide(struct runner *r, struct pipeline *p, struct err *e)
+{
+	if (pipeline_decide(p, true, e))
+		return true;
+	if (!is_unwritable(e) || !home_make_spare(&r->home.config, ERR_IGNORED))
+		return false;
+	request_notify(&r->request, "keeping the keys in %s instead, since %s", r->home.config.text,
+		       e->text);
+	return pipeline_decide(p, true, e);
+}
+
+static bool capture(struct runner *r, const struct request *request, struct signal_hold *dying,
+		    bool *has_core, struct err *e)
 {
 	SCOPED(cgroup) cgroup = { 0 };
 	SCOPED(pipeline) p = { 0 };
-	SCOPED(hold) hold = { 0 };
+	SCOPED(hold) hold = { .limit.is_pause = dying->signal.spares_others };
 	struct err failure;
 
-	if (!signal_hold_stop(dying, e) || !pipeline_begin(&p, KIND_CRASH, request, e))
+	if (!signal_hold_stop(dying, e) || !replace_store(r, e) ||
+	    !pipeline_begin(&p, KIND_CRASH, request, e))
 		return false;
 	pipeline_survey(&p, &dying->process, &cgroup, THREADS_DYING);
-	if (!pipeline_decide(&p, true, e))
+	if (!decide(r, &p, e))
 		return false;
 	p.evidence.capture.method = METHOD_COPY;
 	p.evidence.signal.fatal = fault_of_signal(dying->signal.info.si_signo, &p.evidence.arena);
-	hold.limit.ns = policy_number(&p.policy, SET_MAX_HOLD);
+	hold.limit.ns =
+		policy_number(&p.policy, hold.limit.is_pause ? SET_MAX_PAUSE : SET_MAX_HOLD);
 	if (signal_hold_begin(dying, &hold, &failure) &&
 	    hold_open_memory(&hold, &dying->process, &p.image.mappings, &failure))
 		take_held(&p, &dying->process, &hold);
 	else
 		take_unheld(&p, &dying->process, &hold, &failure);
-	return pipeline_finish(&p, NULL, e);
+	if (!pipeline_finish(&p, NULL, e))
+		return false;
+	*has_core = p.evidence.capture.core == CORE_IS_COMPLETE;
+	return true;
 }
 
 /* Later crashes go to FILE.2, FILE.3 and so on. */
@@ -47,35 +89,63 @@ static struct path free_name(const char *output)
 	return name;
 }
 
-static void restore_file_limit(const void *limit)
+/* Returns whether every crash has a complete core. */
+static bool capture_crashes(struct follow *follow, void *context)
 {
-	setrlimit(RLIMIT_NOFILE, limit);
+	struct runner *r = context;
+	struct fatal_signal fatal;
+	bool has_all_cores = true;
+
+	while (follow_until_fatal(follow, &fatal)) {
+		SCOPED(signal_hold) dying = { follow, fatal, .stopped_at = clock_now() };
+		const struct path output = free_name(r->request.output);
+		struct request each = r->request;
+		struct err failure;
+		bool has_core = false;
+		each.output = each.output ? output.text : NULL;
+		if (!capture(r, &each, &dying, &has_core, &failure))
+			request_notify(&each, "the crash of process %d is lost: %s", fatal.tid,
+				       failure.text);
+		has_all_cores = has_all_cores && has_core;
+	}
+	return has_all_cores;
 }
 
-bool run_command(const struct request *request, char *const *argv, int *status, size_t *lost,
+static void restore_file_limit(void *context)
+{
+	const struct runner *r = context;
+
+	setrlimit(RLIMIT_NOFILE, &r->file_limit);
+}
+
+/* A file or a store that the user has named must work. The default store has a substitute. */
+static bool check_destination(struct runner *r, struct err *e)
+{
+	if (pipeline_check(&r->request, e))
+		return true;
+	if (r->request.output || r->home.store_is_chosen || !is_unwritable(e) ||
+	    !home_make_spare(&r->home.store, ERR_IGNORED))
+		return false;
+	r->store_failure = *e;
+	/* This folder is only a trial, so that a command that never crashes leaves nothing. */
+	const bool works = pipeline_check(&r->request, e);
+	io_remove_tree(r->home.store.text);
+	return works;
+}
+
+bool run_command(const struct request *request, char *const *argv, struct run_outcome *out,
 		 struct err *e)
 {
-	struct follow follow = { .status = W_EXITCODE(EXIT_CANNOT_RUN, 0) };
-	struct rlimit files = { 0 };
-	struct fatal_signal fatal;
+	struct runner r = { *request, *request->home };
+	const struct job_task task = { argv, restore_file_limit, capture_crashes, &r };
+	struct job_outcome job = { .status = W_EXITCODE(EXIT_CANNOT_RUN, 0) };
 
-	getrlimit(RLIMIT_NOFILE, &files);
-	const bool started = pipeline_check(request, e) &&
-			     follow_start(&follow, argv, restore_file_limit, &files, e);
-	io_ignore_write_signals();
-	while (started && follow_until_fatal(&follow, &fatal)) {
-		SCOPED(signal_hold) dying = { &follow, fatal, .stopped_at = clock_now() };
-		const struct path output = free_name(request->output);
-		struct request each = *request;
-		struct err failure;
-		each.output = request->output ? output.text : NULL;
-		if (!capture(&each, &dying, &failure)) {
-			++*lost;
-			request_notify(request, "the crash of process %d is lost: %s", fatal.tid,
-				       failure.text);
-		}
-	}
-	*status = WIFSIGNALED(follow.status) ? EXIT_BY_SIGNAL + WTERMSIG(follow.status)
-					     : WEXITSTATUS(follow.status);
-	return started;
+	r.request.home = &r.home;
+	getrlimit(RLIMIT_NOFILE, &r.file_limit);
+	const bool has_run = check_destination(&r, e) && job_run(&task, &job, e);
+	if (job.tracer_signal != 0)
+		request_notify(request, "signal %d killed the tracer, so any later crash is lost",
+			       job.tracer_signal);
+	*out = (struct run_outcome){ job.status, !job.is_approved };
+	return has_run;
 }

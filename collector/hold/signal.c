@@ -12,9 +12,9 @@ static uint64_t deliver(void *context, struct err *warning)
 	struct signal_hold *s = context;
 	const uint64_t held = clock_now() - s->stopped_at;
 
-	if (!s->is_delivered)
+	if (!s->is_let_go)
 		follow_deliver(s->follow, &s->signal);
-	s->is_delivered = true;
+	s->is_let_go = true;
 	return held;
 }
 
@@ -28,10 +28,11 @@ void signal_hold_release(struct signal_hold *s)
 
 bool signal_hold_stop(struct signal_hold *s, struct err *e)
 {
-	s->stop.borrowed = s->signal.tid;
+	s->stop.borrowed = s->signal.stopped_tid;
 	if (!process_open(&s->process, s->signal.tid, e) ||
 	    !stop_all(&s->stop, &s->process, deadline_in(STUCK_AFTER), e))
 		return false;
+	fatal_signal_add_call(&s->signal);
 	registers_read_all(&s->stop, s->signal.tid, &s->registers);
 	return true;
 }

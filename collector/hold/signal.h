@@ -1,4 +1,4 @@
-/* Holding a process that we trace by not yet delivering the signal that will kill it. */
+/* Holding a process that we trace at the signal that will kill it, or as seccomp ends it. */
 #pragma once
 
 #include "capture/trace/follow.h"
@@ -13,7 +13,7 @@ struct signal_hold {
 	struct process process;
 	struct stop stop;
 	struct buf registers;
-	bool is_delivered;
+	bool is_let_go;
 };
 
 /* Delivers the signal, if that has not happened yet. */

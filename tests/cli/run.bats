@@ -108,3 +108,102 @@ load ../helpers
     label | holds ".signal == \"SIG${each#*:}\""
   done
 }
+
+job() {
+  python3 -B "$TESTS/cli/job.py" "$1"
+}
+
+@test "a command that handles SIGTSTP does so before run stops, and goes on with run" {
+  job suspend
+}
+
+@test "a child of the command can handle SIGTSTP while run is stopped" {
+  job suspend_child
+}
+
+@test "run stops, goes on and ends with a command that is signalled directly" {
+  job stop_command
+}
+
+@test "a signal to the whole process group reaches the command once" {
+  job signal_group
+}
+
+@test "run dies of SIGINT if its command does, so that a shell leaves its loop" {
+  job interrupt
+}
+
+@test "if the tracer is killed, the command runs on and run has its status" {
+  background inquest run -- subject ready=ready await=go exit=7 2>log
+  eventually test -s ready
+  kill -9 "$(awk '/^TracerPid/ { print $2 }' "/proc/$(cat ready)/status")"
+  touch go
+  wait "$pid" || code=$?
+  [ "$code" = 7 ]
+  grep 'killed the tracer' log
+}
+
+GETPPID=110
+
+# The bundle's first thread is the one that made the forbidden call.
+shows_forbidden_call() {
+  shows ".signal.name == \"$1\" and .capture.core == \"complete\"" '.threads[0].tid == .signal.tid' \
+    'any(.threads[0].frames[]; .function == "make_system_call")' "${@:2}"
+}
+
+@test "a process that a seccomp filter kills is captured, with all its threads" {
+  ulimit -Sc 0
+  run -159 inquest run -o killed -- subject threads=3 forbid=$GETPPID thread-syscall=$GETPPID
+  bundle=./killed
+  shows_forbidden_call SIGSYS '.signal.code_name == "SYS_SECCOMP"' \
+    '.threads | length == 5 and all(.stack_complete) and .[0].syscall == "getppid"'
+  [ ! -e killed.2 ]
+}
+
+@test "a thread that seccomp kills is captured, and its process runs on" {
+  run -139 inquest run -o killed -- subject forbid-thread=$GETPPID thread-syscall=$GETPPID null
+  bundle=./killed
+  shows_forbidden_call SIGSYS '.threads | length == 2'
+  bundle=./killed.2
+  shows '.signal.name == "SIGSEGV"'
+}
+
+@test "a kill by strict seccomp is captured, and a plain SIGKILL is not" {
+  grep -q '^Seccomp:.0' /proc/self/status || skip 'strict mode is refused beneath a seccomp filter'
+  crash subject strict syscall=$GETPPID
+  shows_forbidden_call SIGKILL
+  # shellcheck disable=SC2016 # the inner shell expands it
+  run -137 inquest run -o plain -- subject forbid=9999 'sh=kill -9 $$'
+  [ ! -e plain ]
+}
+
+# Runs inquest as a user whose home cannot be written, and whose TMPDIR is `user`.
+without_home() {
+  "${as_user[@]}" env -u INQUEST_HOME -u XDG_CONFIG_HOME -u XDG_DATA_HOME HOME="$PWD/locked" \
+    TMPDIR="$PWD/user" inquest "$@"
+}
+
+@test "with a home that cannot be written, a crash is kept for the reader that is named" {
+  with_user
+  mkdir -m 555 locked
+  make_keys team
+  run -139 without_home run -r "$(cat team.pub)" -o user/crash -- subject null
+  inquest show --json -i team.key user/crash |
+    holds '.capture.core == "complete"' 'any(.gaps[]; .what == "signature")'
+  [ "$(ls user)" = crash ]
+}
+
+@test "with a home that cannot be written, the keys and the store go to a temporary folder" {
+  with_user
+  mkdir -m 555 locked
+  run -0 without_home run -- true
+  [ -z "$(ls user)" ]
+  run -0 without_home run -- sh -c 'subject null; subject abort; true'
+  says 'keeping the keys in .*/user/inquest-' 'using the store .*/user/inquest-'
+  bundles=(user/inquest-*/*.inquest)
+  [ "${#bundles[@]}" = 2 ]
+  for bundle in "${bundles[@]}"; do
+    "${as_user[@]}" inquest show --json -i user/inquest-*/identity "$bundle" |
+      holds '.capture.core == "complete"'
+  done
+}

@@ -1,6 +1,7 @@
 /* Steps that set the process's ids, limits, descriptors and children. */
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdio.h>
@@ -147,8 +148,8 @@ static void serve_log(const char *path)
 		printf("%.*s\n", (int)len, line);
 }
 
-/* A classic BPF program that kills the process if it makes the system call `value`. */
-static void forbid_call(const char *value)
+/* A classic BPF program that answers the system call `value` with `action`. */
+static void add_filter(const char *value, uint32_t action)
 {
 	enum { LOAD = 0x20, IF_EQUAL = 0x15, RETURN = 0x06, MODE_FILTER = 2 };
 	const struct instruction {
@@ -157,7 +158,7 @@ static void forbid_call(const char *value)
 		uint32_t k;
 	} code[] = { { LOAD, 0, 0, 0 },
 		     { IF_EQUAL, 0, 1, (uint32_t)number(value) },
-		     { RETURN, 0, 0, 0x80000000 },
+		     { RETURN, 0, 0, action },
 		     { RETURN, 0, 0, 0x7fff0000 } };
 	const struct {
 		unsigned short len;
@@ -167,6 +168,43 @@ static void forbid_call(const char *value)
 	require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
 			prctl(PR_SET_SECCOMP, MODE_FILTER, &program) == 0,
 		"seccomp");
+}
+
+static void forbid_call(const char *value)
+{
+	add_filter(value, SECCOMP_RET_KILL_PROCESS);
+}
+
+static void forbid_call_to_thread(const char *value)
+{
+	add_filter(value, SECCOMP_RET_KILL_THREAD);
+}
+
+static void enter_strict_mode(const char *value)
+{
+	(void)value;
+	require(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0, "seccomp");
+}
+
+static NOINLINE void make_system_call(const char *value)
+{
+	syscall((long)number(value));
+}
+
+static void *call_from_thread(void *value)
+{
+	make_system_call(value);
+	return NULL;
+}
+
+/* Has a new thread make the call, and waits for that thread to end. */
+static void make_system_call_in_thread(const char *value)
+{
+	pthread_t thread;
+
+	require(pthread_create(&thread, NULL, call_from_thread, strdup(value)) == 0 &&
+			pthread_join(thread, NULL) == 0,
+		"a thread");
 }
 
 /* Has a child take the remaining steps, and prints how the child ended. */
@@ -248,6 +286,10 @@ const struct step process_steps[] = {
 	{ "listen", listen_on_loopback },
 	{ "logger", serve_log },
 	{ "forbid", forbid_call },
+	{ "forbid-thread", forbid_call_to_thread },
+	{ "strict", enter_strict_mode },
+	{ "syscall", make_system_call },
+	{ "thread-syscall", make_system_call_in_thread },
 	{ "child", start_child },
 	{ "time-crash", time_crash },
 	{ "exec-loop", exec_for_ever },
