@@ -100,3 +100,23 @@ snapshot_writer() {
   snapshot_writer coroutine-write --core stacks
   [ "$count" = 65536 ]
 }
+
+@test "under run, an ignored timer cuts short neither a long copy nor a wait for a signal" {
+  cat >copies.py <<'END'
+import ctypes, os, signal, threading
+size = 16 << 20
+signal.signal(signal.SIGALRM, signal.SIG_IGN)
+signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+source, sent, copied = (os.memfd_create("file") for _ in range(3))
+data = os.getrandom(size)
+os.write(source, data)
+counts = [len(data), len(os.read(os.open("/dev/zero", os.O_RDONLY), size)),
+          os.sendfile(sent, source, 0, size), os.copy_file_range(source, copied, size, 0)]
+assert counts == [size] * 4, counts
+assert os.pread(sent, size, 0) == data == os.pread(copied, size, 0)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGHUP]).start()
+assert ctypes.CDLL(None).sigwaitinfo((ctypes.c_uint64 * 16)(1), None) == signal.SIGHUP
+END
+  inquest run -- python3 copies.py
+}

@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -126,7 +127,7 @@ static ssize_t call_writev(int fd, uint8_t *data)
 
 static ssize_t call_pwritev2(int fd, uint8_t *data)
 {
-	return pwritev2(fd, PIECES(data, SENT), 3, -1, 0);
+	return syscall(SYS_pwritev2, fd, PIECES(data, SENT), 3L, -1L, -1L, 0L);
 }
 
 static ssize_t call_send(int fd, uint8_t *data)
@@ -223,7 +224,7 @@ static void *make_call(void *argument)
 	struct blocked *b = argument;
 
 	pthread_setname_np(pthread_self(), b->name);
-	b->tid = gettid();
+	b->tid = (pid_t)syscall(SYS_gettid);
 	b->result = b->call(b->ends[0], b->data);
 	b->has_returned = true;
 	return NULL;
@@ -237,7 +238,8 @@ static bool is_asleep(pid_t tid)
 	const int fd = open(path, O_RDONLY);
 	const bool is_read = read(fd, status, sizeof status - 1) > 0;
 	close(fd);
-	return is_read && strstr(status, "State:\tS") && strstr(status, "SigPnd:\t0000000000000000");
+	return is_read && strstr(status, "State:\tS") &&
+	       strstr(status, "SigPnd:\t0000000000000000");
 }
 
 static void await_sleep(const struct blocked *b)
@@ -269,7 +271,7 @@ static void start_calls(const char *name)
 
 static void signal_thread(const struct blocked *b, int number)
 {
-	if (number != 0 && tgkill(getpid(), b->tid, number) == 0)
+	if (number != 0 && syscall(SYS_tgkill, getpid(), (pid_t)b->tid, number) == 0)
 		await_sleep(b);
 }
 
@@ -347,6 +349,7 @@ static void write_once(const char *value)
 	write_output();
 }
 
+#ifdef __GLIBC__ /* musl has no makecontext */
 /* The same, from a coroutine that has other data right beneath its small stack. */
 static void write_from_coroutine(const char *value)
 {
@@ -365,12 +368,15 @@ static void write_from_coroutine(const char *value)
 	require(memcmp(memory.neighbour, zeros, PAGE) == 0,
 		"the data beneath the stack has changed");
 }
+#endif
 
 const struct step call_steps[] = {
 	{ "block", start_calls },
 	{ "interrupt-calls", interrupt_calls },
 	{ "finish-calls", finish_calls },
 	{ "write-once", write_once },
+#ifdef __GLIBC__
 	{ "coroutine-write", write_from_coroutine },
+#endif
 	{ NULL, NULL },
 };

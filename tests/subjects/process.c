@@ -1,7 +1,6 @@
 /* Steps that set the process's ids, limits, descriptors and children. */
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdio.h>
@@ -148,10 +147,15 @@ static void serve_log(const char *path)
 		printf("%.*s\n", (int)len, line);
 }
 
+/* musl's compiler does not see the kernel's headers. */
+enum { MODE_STRICT = 1, MODE_FILTER = 2 };
+#define KILL_THREAD 0U
+#define KILL_PROCESS 0x80000000U
+
 /* A classic BPF program that answers the system call `value` with `action`. */
 static void add_filter(const char *value, uint32_t action)
 {
-	enum { LOAD = 0x20, IF_EQUAL = 0x15, RETURN = 0x06, MODE_FILTER = 2 };
+	enum { LOAD = 0x20, IF_EQUAL = 0x15, RETURN = 0x06 };
 	const struct instruction {
 		uint16_t code;
 		uint8_t if_true, if_false;
@@ -172,18 +176,18 @@ static void add_filter(const char *value, uint32_t action)
 
 static void forbid_call(const char *value)
 {
-	add_filter(value, SECCOMP_RET_KILL_PROCESS);
+	add_filter(value, KILL_PROCESS);
 }
 
 static void forbid_call_to_thread(const char *value)
 {
-	add_filter(value, SECCOMP_RET_KILL_THREAD);
+	add_filter(value, KILL_THREAD);
 }
 
 static void enter_strict_mode(const char *value)
 {
 	(void)value;
-	require(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0, "seccomp");
+	require(prctl(PR_SET_SECCOMP, MODE_STRICT) == 0, "seccomp");
 }
 
 static NOINLINE void make_system_call(const char *value)
