@@ -1,7 +1,7 @@
 #include <sodium.h>
 #include <sys/prctl.h>
 
-#include "capture/trace/follow.h"
+#include "capture/trace/job.h"
 #include "cli/command_table.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"

@@ -69,9 +69,10 @@ say so. They share these options:
 ## snapshot PID|NAME
 
 Capture a running process, which keeps running afterwards. If several processes
-match _NAME_, *snapshot* lists them and exits 2. The process is stopped briefly,
-so the system calls that *signal*(7) lists as interrupted by a stop, such as
-*epoll_wait*(2), return EINTR.
+match _NAME_, *snapshot* lists them and exits 2. The process is stopped briefly.
+Its blocked system calls then go on, except that *epoll_wait*(2) and a few
+others return EINTR if they have a timeout. _incident.md_ has the details, and
+the cases in which a transfer returns in part.
 
 *--unit* _UNIT_, *--container* _ID_
 	Instead of _PID_ or _NAME_: capture the process from which all others in
@@ -133,14 +134,25 @@ and SIGHUP reloads the config. With a target, *watch* also takes the options of
 ## run -- COMMAND...
 
 Run a command. When a signal that dumps core is about to kill the command or one
-of its descendants, capture that process. *run* needs neither root nor a
+of its descendants, or when seccomp kills one of their threads, capture that
+process. *run* needs neither root nor a
 core_pattern. Standard output belongs to the command, so *-o* must name a file.
 With *-o* _FILE_, later crashes go to _FILE_.2, _FILE_.3 and so on.
 
 The exit status is the command's, or 128 plus the number of the signal that
 killed the command. It is 1 if *--require-core* is not met, 125 if *run* itself
 fails (also for wrong usage or a broken config), 126 if the command cannot be
-executed, and 127 if the command is not found.
+executed, and 127 if the command is not found. If SIGINT kills the command,
+*run* dies of SIGINT too, which a shell reports as 130.
+
+*run* stops and continues with the command, and passes on SIGHUP, SIGINT,
+SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH and the signals of job
+control.
+
+If *run* cannot write a signing key, it signs each bundle with a key made for
+that bundle. If it cannot write the default store, or the identity that it needs
+when no reader is named, it uses a new folder in $TMPDIR, _/tmp_ or _/dev/shm_,
+and prints the path.
 
 *run* traces the command with *ptrace*(2), which has these effects:
 
@@ -148,7 +160,12 @@ executed, and 127 if the command is not found.
 - No debugger can attach, and LeakSanitizer fails (set
   ASAN_OPTIONS=detect_leaks=0).
 - While one process's bundle is being written, any other traced process that
-  forks or receives a signal waits until the bundle is finished.
+  forks, exits or receives a signal waits until the bundle is finished.
+- A signal that the command ignores affects a blocked system call as *snapshot*
+  does.
+
+After a seccomp filter kills a process, the kernel also dumps its core as it
+would without *run*.
 
 Descendants that outlive the command are detached, and keep running.
 

@@ -1,8 +1,11 @@
 #include "capture/survey/survey.h"
 
+#include <sys/syscall.h>
+
 #include "base/data/units.h"
 #include "bundle/elf/arch.h"
 #include "bundle/evidence/schema.h"
+#include "capture/trace/continuation.h"
 
 enum { THREADS_WITH_FILES_MAX = 4096 };
 
@@ -79,6 +82,21 @@ static void describe_counters(struct thread_survey *t, struct span stat)
 		t->thread->ns_tid = number_of(inner);
 }
 
+/* A thread that is completing a call for an earlier capture waits in ppoll. */
+static uint64_t original_call(const struct thread_survey *t, uint64_t number, struct span rest)
+{
+	SCOPED_FD int mem = 0;
+	struct returning_call c = { .call.number = number };
+	struct span pc = span_cut_last(&rest, ' ');
+	struct span sp = span_cut_last(&rest, ' ');
+
+	if (number == SYS_ppoll && span_skip(&pc, "0x") && span_to_u64(span_trim(pc), 16, &c.pc) &&
+	    span_skip(&sp, "0x") && span_to_u64(sp, 16, &c.sp) &&
+	    io_open(t->process->dir, "mem", O_RDONLY, &mem, ERR_IGNORED))
+		continuation_find_original(reader_of_fd(&mem), &c);
+	return c.call.number;
+}
+
 static void describe_syscall(struct thread_survey *t)
 {
 	struct span call = read_and_keep(t, PART_MEMORY, "syscall");
@@ -86,7 +104,8 @@ static void describe_syscall(struct thread_survey *t)
 	uint64_t number = 0;
 
 	if (span_to_u64(span_word(&call), 10, &number))
-		t->thread->syscall = evidence_text(t->ev, arch_syscall_name(arch, number).text);
+		t->thread->syscall = evidence_text(
+			t->ev, arch_syscall_name(arch, original_call(t, number, call)).text);
 }
 
 static void describe_wait(struct thread_survey *t)

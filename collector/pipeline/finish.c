@@ -53,13 +53,13 @@ static void open_binaries(struct image *i, struct examiner *x, struct evidence *
 			debug_files_find(x, &i->modules, m, ev);
 }
 
-/* In the kernel's handler, evidence that nobody can vouch for is better than none. */
+/* A crash cannot be captured again, so evidence that nobody can vouch for is better than none. */
 static bool get_signer(const struct request *r, struct signer *signer, struct evidence *ev,
 		       struct err *e)
 {
 	if (host_signer(r->home, signer, e))
 		return true;
-	if (!r->is_unattended)
+	if (!r->is_unattended && ev->kind != KIND_CRASH)
 		return false;
 	request_notify(r, "signing with a key made for this bundle alone: %s", e->text);
 	evidence_gap(ev, GAP_SIGNATURE, "it is by a key that was made for this bundle alone: %s",
