@@ -3,7 +3,7 @@
 
 #include "base/data/vec.h"
 
-enum event_kind {
+enum __attribute__((packed)) event_kind {
 	EVENT_ON_CPU,
 	EVENT_PREEMPTED,
 	EVENT_ASLEEP,
@@ -24,6 +24,9 @@ struct event {
 	uint64_t ns, value;
 	uint32_t tid;
 	enum event_kind kind;
+	/* These two tell the calls of a probed function apart. */
+	uint16_t site;	/* the number of its return site, from 1; 0 if that plays no part */
+	uint64_t frame; /* where on the stack its return address is */
 };
 
 enum { EVENTS_MAX = 1 << 20 };

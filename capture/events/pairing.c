@@ -1,14 +1,10 @@
 #include "capture/events/pairing.h"
 
-enum { PROBE_DEPTH_MAX = 64 };
-
 struct pairing {
 	struct time_spans *out;
 	uint64_t start_ns;
 	/* The current thread's open spans. A span whose `start_ns` is 0 is not open. */
 	struct time_span state, call;
-	struct event entries[PROBE_DEPTH_MAX];
-	size_t depth;
 };
 
 static bool close_span(struct pairing *p, struct time_span *open, uint64_t ns, struct err *e)
@@ -46,20 +42,6 @@ static bool change_state(struct pairing *p, const struct event *event, struct er
 	return true;
 }
 
-static bool pair_return(struct pairing *p, const struct event *event, struct err *e)
-{
-	/* Entries above the matching one were left by longjmp, or their returns were lost. */
-	for (size_t at = p->depth; at-- > 0;)
-		if (p->entries[at].value == event->value) {
-			p->depth = at;
-			return VEC_PUSH(p->out, e,
-					(struct time_span){ SPAN_PROBE, event->tid,
-							    p->entries[at].ns, event->ns,
-							    event->value, 0 });
-		}
-	return true;
-}
-
 static bool pair_event(struct pairing *p, const struct event *event, struct err *e)
 {
 	switch (event->kind) {
@@ -70,18 +52,14 @@ static bool pair_event(struct pairing *p, const struct event *event, struct err 
 	case EVENT_CALL_DONE:
 		p->call.error = event->value;
 		return close_span(p, &p->call, event->ns, e);
-	case EVENT_ENTRY:
-		p->depth = MIN(p->depth, PROBE_DEPTH_MAX - 1);
-		p->entries[p->depth++] = *event;
-		return true;
-	case EVENT_RETURN:
-		return pair_return(p, event, e);
 	case EVENT_SEND:
 	case EVENT_RECEIVE:
 		return VEC_PUSH(
 			p->out, e,
 			(struct time_span){ event->kind == EVENT_SEND ? SPAN_SEND : SPAN_RECEIVE,
 					    event->tid, event->ns, event->ns, event->value, 0 });
+	case EVENT_ENTRY:
+	case EVENT_RETURN:
 	case EVENT_BEGIN:
 	case EVENT_END:
 		return true;
@@ -108,40 +86,58 @@ static int by_thread(const void *a, const void *b)
 				: compare_u64(x->kind, y->kind);
 }
 
-static int by_operation(const void *a, const void *b)
+/* Spans that may end in another thread than they began in: marked operations, and probed calls. */
+struct bracket {
+	enum event_kind opens, closes;
+	enum span_kind span;
+};
+
+static const struct bracket brackets[] = { { EVENT_BEGIN, EVENT_END, SPAN_OPERATION },
+					   { EVENT_ENTRY, EVENT_RETURN, SPAN_PROBE } };
+
+/* A frame belongs to one call at a time, whichever coroutine or thread runs on its stack. */
+static int by_subject(const void *a, const void *b)
 {
 	const struct event *x = a, *y = b;
 
-	return x->value != y->value ? compare_u64(x->value, y->value) : compare_u64(x->ns, y->ns);
+	return x->value != y->value   ? compare_u64(x->value, y->value)
+	       : x->frame != y->frame ? compare_u64(x->frame, y->frame)
+	       : x->ns != y->ns	      ? compare_u64(x->ns, y->ns)
+				      : compare_u64(x->kind, y->kind);
 }
 
-/* An operation may end in a different thread from the one that began it. */
-static bool pair_operations(const struct events *all, struct time_spans *out, struct err *e)
+static bool is_pair(struct bracket b, const struct event *begin, const struct event *end)
 {
-	VEC(struct event) marks = { 0 };
-	bool fine = true;
+	return begin->kind == b.opens && end->kind == b.closes && begin->value == end->value &&
+	       begin->frame == end->frame && (end->site == 0 || end->site == begin->site);
+}
 
-	VEC_EACH(event, all)
-		fine = fine && ((event->kind != EVENT_BEGIN && event->kind != EVENT_END) ||
-				VEC_PUSH(&marks, e, *event));
-	VEC_SORT(&marks, by_operation);
-	for (size_t i = 1; fine && i < marks.len; i++) {
-		const struct event *begin = &marks.items[i - 1], *end = &marks.items[i];
-		if (begin->kind == EVENT_BEGIN && end->kind == EVENT_END &&
-		    begin->value == end->value)
-			fine = VEC_PUSH(out, e,
-					(struct time_span){ SPAN_OPERATION, begin->tid, begin->ns,
-							    end->ns, begin->value, 0 });
+/* `all` is sorted by subject. A call that a longjmp or an exception ended gets no span. */
+static bool pair_brackets(const struct events *all, struct bracket b, struct time_spans *out,
+			  struct err *e)
+{
+	const struct event *last = NULL;
+
+	VEC_EACH(event, all) {
+		if (event->kind != b.opens && event->kind != b.closes)
+			continue;
+		if (last && is_pair(b, last, event) &&
+		    !VEC_PUSH(out, e,
+			      (struct time_span){ b.span, last->tid, last->ns, event->ns,
+						  last->value, 0 }))
+			return false;
+		last = event;
 	}
-	VEC_RELEASE(&marks);
-	return fine;
+	return true;
 }
 
 bool events_pair(struct events *all, uint64_t start_ns, uint64_t end_ns, struct time_spans *out,
 		 struct err *e)
 {
-	if (!pair_operations(all, out, e))
-		return false;
+	VEC_SORT(all, by_subject);
+	ARRAY_EACH(b, brackets)
+		if (!pair_brackets(all, *b, out, e))
+			return false;
 	VEC_SORT(all, by_thread);
 	for (size_t first = 0, end = 0; first < all->len; first = end) {
 		struct pairing p = { .out = out, .start_ns = start_ns };

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/sys/io.h"
+#include "capture/events/cpus.h"
 
 #define ALL_RINGS (32 * MIB)
 #define RING_MAX (4 * MIB)
@@ -18,8 +19,7 @@ enum { FORMAT_LOST = 1 << 4 };
 void perf_group_release(struct perf_group *g)
 {
 	VEC_EACH(ring, &g->rings)
-		if (ring->area)
-			munmap(ring->area, ring->data_bytes + (size_t)getpagesize());
+		munmap(ring->area, ring->data_bytes + (size_t)getpagesize());
 	VEC_EACH(fd, &g->fds)
 		fd_release(fd);
 	VEC_RELEASE(&g->rings);
@@ -74,41 +74,55 @@ static int last_fd(const struct perf_group *g)
 	return g->fds.items[g->fds.len - 1];
 }
 
-bool perf_add_ring(struct perf_group *g, size_t bytes, struct err *e)
+static const struct perf_ring *find_ring(const struct perf_group *g, int owner)
 {
-	if (!VEC_PUSH(&g->rings, e, (struct perf_ring){ .fd = last_fd(g) }))
-		return false;
+	VEC_EACH(ring, &g->rings)
+		if (ring->owner == owner)
+			return ring;
+	return NULL;
+}
+
+static bool add_ring(struct perf_group *g, int owner, size_t bytes, struct err *e)
+{
 	for (; bytes >= RING_MIN; bytes /= 2) {
-		uint8_t *area = mmap(NULL, bytes + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
-				     MAP_SHARED, last_fd(g), 0);
-		if (area != MAP_FAILED) {
-			g->rings.items[g->rings.len - 1] =
-				(struct perf_ring){ last_fd(g), area, bytes };
+		const size_t size = bytes + (size_t)getpagesize();
+		uint8_t *area = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, last_fd(g), 0);
+		if (area == MAP_FAILED)
+			continue;
+		if (VEC_PUSH(&g->rings, e, (struct perf_ring){ owner, last_fd(g), area, bytes }))
 			return true;
-		}
+		munmap(area, size);
+		return false;
 	}
 	return err_errno(e, "cannot have a ring for its events (see kernel.perf_event_mlock_kb)");
 }
 
-/* Has the newest event write to the ring of its CPU or its thread. */
-static bool join_ring(const struct perf_group *g, size_t ring, struct err *e)
+bool perf_use_ring(struct perf_group *g, int owner, size_t bytes, struct err *e)
 {
-	return ioctl(last_fd(g), PERF_EVENT_IOC_SET_OUTPUT, g->rings.items[ring].fd) == 0 ||
+	const struct perf_ring *ring = find_ring(g, owner);
+
+	if (!ring)
+		return add_ring(g, owner, bytes, e);
+	return ioctl(last_fd(g), PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 ||
 	       err_errno(e, "cannot share a ring");
 }
 
 /* Each ring belongs to a dummy event of our own, so that it outlasts any traced thread. */
-static bool add_cpu_rings(struct perf_group *g, int cpus, struct err *e)
+static bool add_cpu_rings(struct perf_group *g, struct err *e)
 {
 	const struct perf_event_attr idle = { .type = PERF_TYPE_SOFTWARE,
 					      .config = PERF_COUNT_SW_DUMMY,
 					      .exclude_kernel = true };
+	SCOPED(ids) cpus = { 0 };
 	size_t bytes = RING_MAX;
 
-	while (bytes > RING_MIN && bytes * (size_t)cpus > ALL_RINGS)
+	if (!cpus_list_online(&cpus, e))
+		return false;
+	while (bytes > RING_MIN && bytes * cpus.len > ALL_RINGS)
 		bytes /= 2;
-	for (int cpu = (int)g->rings.len; cpu < cpus; cpu++)
-		if (!perf_open(g, idle, 0, cpu, e) || !perf_add_ring(g, bytes, e))
+	VEC_EACH(cpu, &cpus)
+		if (!find_ring(g, *cpu) &&
+		    !(perf_open(g, idle, 0, *cpu, e) && add_ring(g, *cpu, bytes, e)))
 			return false;
 	return true;
 }
@@ -116,19 +130,17 @@ static bool add_cpu_rings(struct perf_group *g, int cpus, struct err *e)
 bool perf_follow(struct perf_group *g, struct perf_event_attr attr, const char *filter,
 		 const pid_t *tids, size_t count, struct err *e)
 {
-	const int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-
 	attr.inherit = attr.inherit_thread = true;
-	if (!add_cpu_rings(g, cpus, e))
+	if (!add_cpu_rings(g, e))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		for (int cpu = 0; cpu < cpus; cpu++) {
-			if (!perf_open(g, attr, tids[i], cpu, e)) {
+		VEC_EACH(ring, &g->rings) {
+			if (!perf_open(g, attr, tids[i], ring->owner, e)) {
 				if (e->code == ESRCH || e->code == ENODEV)
 					continue;
 				return false;
 			}
-			if (!join_ring(g, (size_t)cpu, e) ||
+			if (!perf_use_ring(g, ring->owner, ring->data_bytes, e) ||
 			    (filter && ioctl(last_fd(g), PERF_EVENT_IOC_SET_FILTER, filter) != 0 &&
 			     !err_errno(e, "cannot filter its events")))
 				return false;
@@ -158,8 +170,6 @@ void perf_drain(struct perf_group *g, void (*visit)(void *context, struct perf_r
 
 	VEC_EACH(ring, &g->rings) {
 		struct perf_event_mmap_page *control = (void *)ring->area;
-		if (!control)
-			continue;
 		const uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
 		for (uint64_t at = control->data_tail, size = 0; at < head;
 		     at += MAX(size, HEADER_SIZE)) {

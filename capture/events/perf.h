@@ -10,7 +10,8 @@
 enum { PERF_EVENTS_MAX = 1 << 14 };
 
 struct perf_ring {
-	int fd; /* borrowed from its group */
+	int owner; /* the CPU or the thread whose events it takes */
+	int fd;	   /* borrowed from its group */
 	uint8_t *area;
 	size_t data_bytes;
 };
@@ -30,12 +31,15 @@ void perf_group_release(struct perf_group *g);
  */
 MUST_USE bool perf_open(struct perf_group *g, struct perf_event_attr attr, pid_t tid, int cpu,
 			struct err *e);
-/* Gives the event that was opened last a ring, of as much of `bytes` as we may lock. */
-MUST_USE bool perf_add_ring(struct perf_group *g, size_t bytes, struct err *e);
+/*
+ * Has the event that was opened last write to the ring of its CPU or its thread. The owner's first
+ * event gets a new ring, of as much of `bytes` as we may lock.
+ */
+MUST_USE bool perf_use_ring(struct perf_group *g, int owner, size_t bytes, struct err *e);
 
 /*
- * Opens the event for these threads and those that they start, with a ring for each CPU. `filter`
- * may be NULL.
+ * Opens the event for these threads and those that they start, with a ring for each online CPU.
+ * `filter` may be NULL.
  */
 MUST_USE bool perf_follow(struct perf_group *g, struct perf_event_attr attr, const char *filter,
 			  const pid_t *tids, size_t count, struct err *e);

@@ -1,6 +1,7 @@
 #include "capture/events/recording.h"
 
 #include "base/sys/clock.h"
+#include "capture/events/cpus.h"
 #include "capture/events/pairing.h"
 
 void recording_release(struct recording *r)
@@ -10,6 +11,7 @@ void recording_release(struct recording *r)
 	tracing_release(&r->tracing);
 	profiler_release(&r->profiler);
 	VEC_RELEASE(&r->events);
+	ids_release(&r->cpus);
 	evidence_release(&r->notes);
 }
 
@@ -21,28 +23,33 @@ static bool note(struct recording *r, enum gap_subject subject, bool is_open, co
 	return is_open || e->code == E2BIG;
 }
 
+static void note_probe(const struct recording *r, size_t number, const char *why,
+		       struct evidence *ev)
+{
+	const char *what = arena_printf(&ev->arena, "probe %s", r->options.probes->items[number]);
+
+	evidence_add_gap(ev, (struct gap){ GAP_PROBE, what, why });
+}
+
 static void open_probe(struct recording *r, size_t number, struct uprobe_place place,
 		       const struct ids *tids)
 {
-	const char *symbol = r->options.probes->items[number];
 	struct uprobe *u = &r->uprobes[number];
-	struct gap gap = { GAP_PROBE, arena_printf(&r->notes.arena, "probe %s", symbol) };
 	struct err e;
 
 	*u = (struct uprobe){ .events = &r->events, .number = number };
-	if (!uprobe_open(u, symbol, place, tids, &e)) {
-		gap.why = e.text;
-		evidence_add_gap(&r->notes, gap);
+	if (!uprobe_open(u, r->options.probes->items[number], place, tids, &e)) {
+		note_probe(r, number, e.text, &r->notes);
 		if (e.code != E2BIG) {
 			uprobe_release(u);
 			return;
 		}
 	}
-	if (u->returns_left_out) {
-		gap.why = arena_printf(&r->notes.arena, "calls are counted, but not timed: %s",
-				       u->returns_left_out);
-		evidence_add_gap(&r->notes, gap);
-	}
+	if (u->why_untimed)
+		note_probe(r, number,
+			   arena_printf(&r->notes.arena, "calls are counted, but not timed: %s",
+					u->why_untimed),
+			   &r->notes);
 	r->has_trace = r->has_trace || u->entries.fds.len > 0;
 }
 
@@ -77,10 +84,8 @@ static void enable(struct recording *r, bool is_enabled)
 {
 	profiler_enable(&r->profiler, is_enabled);
 	perf_enable(&r->tracing.group, is_enabled);
-	ARRAY_EACH(u, r->uprobes) {
-		perf_enable(&u->returns, is_enabled);
-		perf_enable(&u->entries, is_enabled);
-	}
+	ARRAY_EACH(u, r->uprobes)
+		uprobe_enable(u, is_enabled);
 }
 
 void recording_start(struct recording *r, struct recording_options options,
@@ -93,6 +98,7 @@ void recording_start(struct recording *r, struct recording_options options,
 	r->cpu_ns = clock_cpu_ns();
 	if (!note(r, GAP_THREADS, ids_list(place.process->dir, "task", THREADS_MAX, &tids, &e), &e))
 		return;
+	ignore_result(cpus_list_online(&r->cpus, ERR_IGNORED));
 	if (options.profile_hz > 0)
 		r->has_profile = note(
 			r, GAP_PROFILE,
@@ -118,6 +124,31 @@ void recording_stop(struct recording *r)
 	r->end_ns = clock_now();
 	recording_drain(r);
 	r->cpu_ns = clock_cpu_ns() - r->cpu_ns;
+	if ((r->has_profile || r->tracing.kinds != 0) && cpus_were_added(&r->cpus))
+		evidence_gap(
+			&r->notes, r->has_profile ? GAP_PROFILE : GAP_TRACE,
+			"a CPU came online during the interval, and what ran on it is missing");
+}
+
+static void note_untimed_calls(const struct recording *r, const struct time_spans *spans,
+			       struct evidence *ev)
+{
+	uint64_t timed[UPROBES_MAX] = { 0 };
+
+	VEC_EACH(s, spans)
+		if (s->kind == SPAN_PROBE)
+			timed[s->value]++;
+	ARRAY_EACH(u, r->uprobes) {
+		const uint64_t missed =
+			MIN(u->unwatched, subtract_capped(u->calls, timed[u->number]));
+		if (missed > 0)
+			note_probe(r, u->number,
+				   arena_printf(&ev->arena,
+						"%lu of its calls could not be timed, for lack of "
+						"a breakpoint at the place of return",
+						missed),
+				   ev);
+	}
 }
 
 /* Returns how many spans did not fit in the file. */
@@ -130,6 +161,7 @@ static uint64_t attach_spans(struct recording *r, struct evidence *ev)
 
 	if (!events_pair(&r->events, r->start_ns, r->end_ns, &spans, &e))
 		evidence_gap(ev, GAP_TRACE, "%s", e.text);
+	note_untimed_calls(r, &spans, ev);
 	VEC_EACH(s, &spans) {
 		if (text.len + KIB < SPANS_SIZE_MAX)
 			time_span_format(&text, s);

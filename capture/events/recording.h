@@ -19,6 +19,7 @@ struct recording {
 	struct tracing tracing;
 	struct uprobe uprobes[UPROBES_MAX];
 	struct events events;
+	struct ids cpus; /* those that were online at the start */
 	bool has_profile, has_trace;
 	uint64_t start_ns, end_ns, cpu_ns;
 };
@@ -29,7 +30,7 @@ static inline bool recording_is_wanted(struct recording_options o)
 }
 
 void recording_release(struct recording *r);
-/* `place` has the process's modules only if there are probes. */
+/* `place` has the process's modules only if there are probes. It is used until the stop. */
 void recording_start(struct recording *r, struct recording_options options,
 		     struct uprobe_place place);
 /* Call it every few milliseconds. */

@@ -7,3 +7,5 @@
 /* The registers to ask for. */
 uint64_t sampled_register_mask(void);
 void sampled_registers_read(struct cursor *c, struct registers *out);
+/* Asks for only the stack pointer and the pc, which a sample has in that order. */
+uint64_t sampled_sp_and_pc_mask(void);

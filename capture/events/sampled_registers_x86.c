@@ -28,3 +28,8 @@ void sampled_registers_read(struct cursor *c, struct registers *out)
 	ARRAY_EACH(each, sampled)
 		out->slots[each->slot] = cursor_le(c, 8);
 }
+
+uint64_t sampled_sp_and_pc_mask(void)
+{
+	return UINT64_C(1) << PERF_REG_X86_SP | UINT64_C(1) << PERF_REG_X86_IP;
+}

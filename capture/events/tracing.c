@@ -121,8 +121,9 @@ static void add_call(struct tracing *t, struct event event, struct span raw)
 	if (number == SYS_lseek && (int)a[0] == MARK_FD) {
 		if (t->kinds & TRACE_BIT(TRACE_MARKS) &&
 		    (uint32_t)a[2] - 1 <= EVENT_RECEIVE - EVENT_BEGIN)
-			events_add(t->events, (struct event){ event.ns, a[1], event.tid,
-							      EVENT_BEGIN + (uint32_t)a[2] - 1 });
+			events_add(t->events,
+				   (struct event){ event.ns, a[1], event.tid,
+						   (enum event_kind)(EVENT_BEGIN + a[2] - 1) });
 	} else if (number != SYS_lseek || t->wants_lseek) {
 		events_add(t->events, (struct event){ event.ns, MIN(number, CALLS_MAX), event.tid,
 						      EVENT_CALL });

@@ -1,143 +1,222 @@
 #include "capture/events/uprobe.h"
 
-#include <fcntl.h>
-#include <sys/utsname.h>
+#include "base/sys/clock.h"
 
-#define PMU "/sys/bus/event_source/devices/uprobe"
-#define ALL_RINGS (16 * MIB)
+/* Each breakpoint is an event for each thread, and the kernel is slow to take each event out. */
+enum { EXIT_EVENTS_MAX = 2 * UPROBE_THREADS_MAX };
 
 void uprobe_release(struct uprobe *u)
 {
+	perf_group_release(&u->arrivals);
 	perf_group_release(&u->returns);
 	perf_group_release(&u->entries);
+	ids_release(&u->tids);
 }
 
 /* The executable comes first, as it does for the loader. */
-static struct module *find_module(struct uprobe_place place, const char *library,
-				  const char *symbol, uint64_t *offset)
+static struct module *find_module(struct uprobe_place place, const char *name, uint64_t *offset)
 {
-	for (int is_exe = 1; is_exe >= 0; is_exe--)
+	struct span before = span_of(name);
+	const char *symbol = (const char *)span_cut_last(&before, ':').data;
+	const struct path library = path_format("%.*s", SPAN_ARG(before));
+
+	for (int is_exe = 1; symbol && is_exe >= 0; is_exe--)
 		VEC_EACH(m, place.modules)
 			if ((m == place.modules->exe) == is_exe &&
-			    (span_starts(span_of(path_name(m->path)), library) ||
-			     strcmp(m->path, library) == 0) &&
-			    place.find_symbol(place.context, m, symbol, offset))
+			    (span_starts(span_of(path_name(m->path)), library.text) ||
+			     strcmp(m->path, library.text) == 0) &&
+			    place.finder.find_symbol(place.finder.context, m, symbol, offset))
 				return m;
 	return NULL;
 }
 
-/*
- * Why a return probe is not safe, or NULL. Such a probe replaces the return address on the stack,
- * which kills a program that unwinds its own stack.
- */
-static const char *find_hazard(struct uprobe_place place)
+static bool is_safe(const struct uprobe *u, enum breakpoint_safety safety)
 {
-	static const char *const unwinders[] = { "runtime.main", "__cxa_throw",
-						 "rust_eh_personality", "rust_panic" };
-	struct utsname host = { 0 };
-	uint64_t offset = 0;
+	const struct span features =
+		span_field(buf_span(&u->place.process->status), "x86_Thread_features:");
 
-	ARRAY_EACH(symbol, unwinders)
-		if (find_module(place, "", *symbol, &offset))
-			return "the process can unwind its own stack (C++, Rust or Go), which a "
-			       "return probe would break";
-	uname(&host);
-	const struct span release = span_of(host.release);
-	if (process_status(place.process, "Seccomp:") != 0 &&
-	    (span_starts(release, "6.11.") || span_starts(release, "6.12.") ||
-	     span_starts(release, "6.13.")))
-		return "on this kernel a return probe may make a system call, which the process's "
-		       "seccomp filter could kill it for";
+	return safety == BREAKPOINT_SAFE ||
+	       (safety == BREAKPOINT_ON_CALL && !span_has(features, "shstk"));
+}
+
+static bool has_room_for(const struct uprobe *u, size_t breakpoints)
+{
+	return u->returns.fds.len + u->arrivals.fds.len + breakpoints * u->tids.len <=
+	       EXIT_EVENTS_MAX;
+}
+
+static bool set(struct uprobe *u, struct perf_group *g, struct breakpoint b, struct err *e)
+{
+	return breakpoint_set(g, b, u->place.mappings, &u->tids, e);
+}
+
+static struct return_site *find_site(struct uprobe *u, uint64_t address)
+{
+	for (size_t i = 0; i < u->site_count; i++)
+		if (u->sites[i].address == address)
+			return &u->sites[i];
 	return NULL;
 }
 
-/*
- * New threads never inherit these events: the kernel would look for our path in the target's
- * memory, and fail the target's clone.
- */
-static bool open_for_threads(struct perf_group *g, struct perf_event_attr attr,
-			     const struct ids *tids, struct err *e)
+static struct return_site *add_site(struct uprobe *u, uint64_t address)
 {
-	size_t bytes = 2 * MIB;
+	const struct code_finder *finder = &u->place.finder;
+	struct module *m = modules_at(u->place.modules, address);
 
-	while (bytes > 64 * KIB && bytes * tids->len > ALL_RINGS)
-		bytes /= 2;
-	for (size_t i = 0; i < MIN(tids->len, UPROBE_THREADS_MAX); i++)
-		if (perf_open(g, attr, tids->items[i], -1, e) ? !perf_add_ring(g, bytes, e)
-							      : e->code != ESRCH)
+	if (!m || u->site_count == RETURN_SITES_MAX || !has_room_for(u, 1))
+		return NULL;
+	struct return_site *site = &u->sites[u->site_count++];
+	*site = (struct return_site){ address };
+	if (is_safe(u, finder->check_return_site(finder->context, m, address - m->start)) &&
+	    set(u, &u->arrivals, (struct breakpoint){ m, address }, ERR_IGNORED)) {
+		perf_enable(&u->arrivals, u->is_enabled);
+		site->set_ns = clock_now();
+	}
+	return site;
+}
+
+/* Why the function's calls cannot be timed, or NULL. */
+static const char *find_obstacle(const struct uprobe *u, struct module *m,
+				 const struct function_code *code)
+{
+	uint64_t offset = 0;
+
+	if (u->place.finder.find_symbol(u->place.finder.context, m, "runtime.main", &offset))
+		return "Go moves its stacks, so a return cannot be matched with its call";
+	if (code->returns.len == 0 && !code->has_other_exits)
+		return "the function never returns";
+	if (code->returns.len > 0 && m->start + code->returns.items[0] == u->address)
+		return "the function is only a return instruction";
+	return NULL;
+}
+
+static bool watch_exits(struct uprobe *u, const struct module *m, const struct function_code *code,
+			struct err *e)
+{
+	/* Return sites see every end of a call, so the room is kept for those. */
+	const bool skips_returns = !has_room_for(u, code->returns.len + code->has_other_exits);
+
+	u->needs_sites = code->has_other_exits || skips_returns;
+	for (size_t i = 0; i < code->returns.len && !skips_returns; i++)
+		if (!set(u, &u->returns,
+			 (struct breakpoint){ m, m->start + code->returns.items[i] }, e))
 			return false;
+	/* Half of the room stays free for the sites that turn out to be in use. */
+	for (size_t i = 0; i < code->return_sites.len && has_room_for(u, i + 2); i++)
+		if (!find_site(u, m->start + code->return_sites.items[i]))
+			add_site(u, m->start + code->return_sites.items[i]);
 	return true;
 }
 
 bool uprobe_open(struct uprobe *u, const char *name, struct uprobe_place place,
 		 const struct ids *tids, struct err *e)
 {
-	struct span library = span_of(name);
-	const char *symbol = (const char *)span_cut_last(&library, ':').data;
-	uint64_t offset = 0, type = 0, return_bit = 0;
-	SCOPED(buf) format = { 0 };
+	struct function_code code;
+	uint64_t offset = 0;
+	struct module *m = find_module(place, name, &offset);
 
-	const struct module *m =
-		symbol ? find_module(place, path_format("%.*s", SPAN_ARG(library)).text, symbol,
-				     &offset)
-		       : NULL;
-	const struct mapping *code = m ? mappings_find(place.mappings, m->start + offset) : NULL;
 	if (!m)
 		return err_set(e, ENOENT,
 			       "no mapped file has that symbol; it may be inlined or stripped, and "
 			       "a C++ name must be mangled");
-	if (!code || !(code->access & PF_X) || code->inode != m->inode)
-		return err_set(e, EINVAL, "it is not a function");
-	if (!io_read_number(AT_FDCWD, PMU "/type", &type) ||
-	    !io_read_file(AT_FDCWD, PMU "/format/retprobe", KIB, &format, e) ||
-	    !span_to_u64(span_field(buf_span(&format), "config:"), 10, &return_bit) ||
-	    return_bit > 63)
-		return err_set(e, ENOTSUP, "this kernel has no uprobes (CONFIG_UPROBE_EVENTS)");
-
-	const struct path path = path_format("/proc/self/fd/%d", m->file.fd);
-	struct perf_event_attr attr = { .type = (uint32_t)type,
-					.uprobe_path = (uintptr_t)path.text,
-					.probe_offset =
-						code->offset + (m->start + offset - code->start),
-					.sample_period = 1,
-					.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME };
-	u->returns_left_out = find_hazard(place);
-	if (!open_for_threads(&u->entries, attr, tids, e))
+	u->place = place;
+	u->address = m->start + offset;
+	if (!place.finder.read_function(place.finder.context, m, offset, &code, e))
 		return false;
-	attr.config = UINT64_C(1) << return_bit;
-	return (u->returns_left_out || open_for_threads(&u->returns, attr, tids, e)) &&
+	if (!is_safe(u, code.entry))
+		return err_set(e, ENOTSUP,
+			       "the kernel might not run its first instruction properly under a "
+			       "breakpoint");
+	for (size_t i = 0; i < MIN(tids->len, UPROBE_THREADS_MAX); i++)
+		if (!VEC_PUSH(&u->tids, e, tids->items[i]))
+			return false;
+	u->why_untimed = find_obstacle(u, m, &code);
+	return (u->why_untimed || watch_exits(u, m, &code, e)) &&
+	       set(u, &u->entries, (struct breakpoint){ m, u->address, u->needs_sites }, e) &&
 	       (tids->len <= UPROBE_THREADS_MAX ||
 		err_set(e, E2BIG, "only its first %d threads are probed", UPROBE_THREADS_MAX));
 }
 
-static void add(const struct uprobe *u, struct perf_record r, enum event_kind kind)
+void uprobe_enable(struct uprobe *u, bool is_enabled)
 {
-	if (r.type == PERF_RECORD_SAMPLE)
-		events_add(u->events, (struct event){ span_le(r.body, 8, 8), u->number,
-						      (uint32_t)span_le(r.body, 4, 4), kind });
+	u->is_enabled = is_enabled;
+	perf_enable(&u->arrivals, is_enabled);
+	perf_enable(&u->returns, is_enabled);
+	perf_enable(&u->entries, is_enabled);
 }
 
-static void add_entry(void *u, struct perf_record r)
+static size_t word_of(const struct uprobe *u)
 {
-	add(u, r, EVENT_ENTRY);
+	return MAX(u->place.process->word, 4);
 }
 
-static void add_return(void *u, struct perf_record r)
+static void add_event(const struct uprobe *u, enum event_kind kind, struct breakpoint_hit hit,
+		      const struct return_site *site)
 {
-	add(u, r, EVENT_RETURN);
+	events_add(u->events, (struct event){ hit.ns, u->number, hit.tid, kind,
+					      site ? (uint16_t)(site - u->sites + 1) : 0, hit.sp });
+}
+
+/* A call that began before its site got a breakpoint may have returned unseen. */
+static bool will_be_seen(const struct uprobe *u, const struct return_site *site,
+			 struct breakpoint_hit entry)
+{
+	uint64_t on_stack = 0;
+
+	return site && site->set_ns > 0 &&
+	       (entry.ns > site->set_ns ||
+		(reader_le(u->place.memory, entry.sp, word_of(u), &on_stack) &&
+		 on_stack == site->address));
+}
+
+static void add_entry(void *context, struct perf_record r)
+{
+	struct uprobe *u = context;
+	struct breakpoint_hit hit;
+
+	if (!breakpoint_hit_parse(r, word_of(u), &hit))
+		return;
+	const struct return_site *site = find_site(u, hit.return_address);
+	if (!site && u->needs_sites && u->is_enabled)
+		site = add_site(u, hit.return_address);
+	u->unwatched += u->needs_sites && !(site && site->set_ns > 0 && hit.ns > site->set_ns);
+	add_event(u, EVENT_ENTRY, hit, will_be_seen(u, site, hit) ? site : NULL);
+}
+
+static void add_return(void *context, struct perf_record r)
+{
+	const struct uprobe *u = context;
+	struct breakpoint_hit hit;
+
+	if (breakpoint_hit_parse(r, word_of(u), &hit))
+		add_event(u, EVENT_RETURN, hit, NULL);
+}
+
+static void add_arrival(void *context, struct perf_record r)
+{
+	struct uprobe *u = context;
+	struct breakpoint_hit hit;
+
+	if (!breakpoint_hit_parse(r, word_of(u), &hit))
+		return;
+	const struct return_site *site = find_site(u, hit.pc);
+	hit.sp -= word_of(u); /* the return has taken its address off the stack */
+	if (site)
+		add_event(u, EVENT_RETURN, hit, site);
 }
 
 void uprobe_drain(struct uprobe *u)
 {
 	perf_drain(&u->entries, add_entry, u);
 	perf_drain(&u->returns, add_return, u);
+	perf_drain(&u->arrivals, add_arrival, u);
 }
 
 void uprobe_finish(struct uprobe *u)
 {
 	u->threads += u->entries.fds.len;
-	u->calls +=
-		perf_count(&u->entries); /* the kernel counts one even if its record does not fit */
-	u->lost += perf_lost(&u->entries) + perf_lost(&u->returns);
+	/* The kernel counts a call even if its record does not fit. */
+	u->calls += perf_count(&u->entries);
+	u->lost += perf_lost(&u->entries) + perf_lost(&u->returns) + perf_lost(&u->arrivals);
 	uprobe_release(u);
 }

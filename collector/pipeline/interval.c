@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analysis/examiner/functions.h"
 #include "analysis/examiner/objects.h"
 #include "base/sys/clock.h"
 #include "capture/survey/survey.h"
@@ -48,25 +49,47 @@ static void list_modules(struct symbol_search *s, const struct process *p)
 	modules_pin(&i->modules, p, p->dir, &i->mappings);
 }
 
+static bool open_module(struct symbol_search *s, struct module *m)
+{
+	return module_open(&s->image.modules, m, &s->image.saved, &s->scratch);
+}
+
 static bool find_symbol(void *context, struct module *m, const char *symbol, uint64_t *offset)
 {
 	struct symbol_search *s = context;
 
-	return module_open(&s->image.modules, m, &s->image.saved, &s->scratch) &&
-	       examiner_find_symbol(&s->examiner, examined_file_of(&m->file), symbol, offset,
-				    ERR_IGNORED);
+	return open_module(s, m) && examiner_find_symbol(&s->examiner, examined_file_of(&m->file),
+							 symbol, offset, ERR_IGNORED);
+}
+
+static bool read_function(void *context, struct module *m, uint64_t offset,
+			  struct function_code *out, struct err *e)
+{
+	struct symbol_search *s = context;
+
+	return (open_module(s, m) || err_set(e, ENOENT, "cannot open %s", m->path)) &&
+	       examiner_read_function(&s->examiner, examined_file_of(&m->file), offset, out, e);
+}
+
+static enum breakpoint_safety check_return_site(void *context, struct module *m, uint64_t offset)
+{
+	struct symbol_search *s = context;
+
+	if (!open_module(s, m))
+		return BREAKPOINT_UNSAFE;
+	return examiner_check_return_site(&s->examiner, examined_file_of(&m->file), offset);
 }
 
 static void start_recording(struct recording *r, const struct process *p,
-			    struct recording_options options)
+			    struct recording_options options, struct symbol_search *s)
 {
-	SCOPED(symbol_search) search = { 0 };
+	const struct code_finder finder = { find_symbol, read_function, check_return_site, s };
 
 	if (options.probes->len > 0)
-		list_modules(&search, p);
+		list_modules(s, p);
 	recording_start(r, options,
-			(struct uprobe_place){ &search.image.modules, &search.image.mappings, p,
-					       find_symbol, &search });
+			(struct uprobe_place){ p, &s->image.modules, &s->image.mappings,
+					       s->image.saved.source, finder });
 }
 
 void observation_run(struct observation *o, const struct process *p, uint64_t ns,
@@ -76,10 +99,11 @@ void observation_run(struct observation *o, const struct process *p, uint64_t ns
 	const bool fills_fast = options.trace_kinds != 0 || options.probes->len > 0 ||
 				options.profile_hz > SLOW_PROFILE_HZ;
 	SCOPED(cgroup) cgroup = { 0 };
+	SCOPED(symbol_search) search = { 0 };
 
 	ignore_result(cgroup_open(&cgroup, p->dir, ERR_IGNORED));
 	if (is_recording)
-		start_recording(&o->recording, p, options);
+		start_recording(&o->recording, p, options, &search);
 	const uint64_t end = deadline_in(ns);
 	survey_time(&o->before);
 	survey_counters(&o->before, p, &cgroup);
