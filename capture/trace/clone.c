@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/sys/clock.h"
+#include "capture/trace/freezer.h"
 
 /* More memory than a process can copy on write between two checks of its use. */
 #define MARGIN_MIN (32 * MIB)
@@ -42,6 +43,13 @@ bool clone_prepare(struct clone *c, struct live_memory *memory, struct err *e)
 	uint64_t overcommit = 0;
 	if (c->original->word != sizeof(void *))
 		return err_set(e, ENOTSUP, "it is a 32-bit process");
+	if (freezer_of(c->cgroup) != FREEZER_NONE)
+		return err_set(e, ENOTSUP, "its cgroup is frozen");
+	if (process_status(c->original, "Seccomp:") != 0 && prctl(PR_GET_SECCOMP) > 0)
+		return err_set(
+			e, ENOTSUP,
+			"it has a seccomp filter, which the kernel does not let us read while "
+			"inquest runs under one too");
 	VEC_EACH(m, c->mappings) {
 		if (m->flags & MAPPING_USERFAULT)
 			return err_set(e, ENOTSUP,
@@ -68,7 +76,7 @@ static bool take_thread(const struct clone *c, struct stop *stop, int mem, struc
 	const struct call needed[] = {
 		{ SYS_rt_sigreturn, { 0 } }, fork_call, wait_call, exit_call
 	};
-	*in = (struct injection){ .gadgets = c->gadgets, .mem = mem };
+	*in = (struct injection){ .cgroup = c->cgroup, .gadgets = c->gadgets, .mem = mem };
 	VEC_EACH(t, &stop->threads) {
 		if (t->state == TRACEE_RUNNING)
 			return err_set(e, ENOTSUP, "one of its threads is stuck in the kernel");
@@ -87,17 +95,28 @@ static bool take_thread(const struct clone *c, struct stop *stop, int mem, struc
 	return injection_begin(in, e);
 }
 
+/* Makes a call that must not be left for later, when nobody would see to its result. */
+static bool call_now(struct injection *in, struct call call, uint64_t then, uint64_t deadline,
+		     long *result, pid_t *child, struct err *e)
+{
+	if (injection_call(in, call, then, deadline, result, child, e))
+		return true;
+	injection_recall(in);
+	return false;
+}
+
 static bool call_clone(struct injection *in, struct call call, uint64_t then, uint64_t deadline,
 		       pid_t *inner, pid_t *outer, struct err *e)
 {
 	long result = 0;
-	if (!injection_call(in, call, then, deadline, &result, outer, e))
+	if (!call_now(in, call, then, deadline, &result, outer, e))
 		return false;
 	*inner = (pid_t)MAX(result, 0);
 	errno = (int)-result;
 	return result > 0 || err_errno(e, "the kernel would not clone it");
 }
 
+/* A thread that is frozen meanwhile collects the child after the thaw. */
 static bool collect_child(struct injection *in, pid_t child, uint64_t deadline, struct err *e)
 {
 	struct call call = wait_call;
@@ -108,10 +127,11 @@ static bool collect_child(struct injection *in, pid_t child, uint64_t deadline, 
 }
 
 /* Lets a tracee run until it exits, then reaps it so that its real parent is notified. */
-static void run_to_exit(pid_t pid, uint64_t deadline, pid_t *created)
+static void run_to_exit(const struct cgroup *g, pid_t pid, uint64_t deadline, pid_t *created)
 {
 	struct tracee t = { .tid = pid };
-	for (tracee_wait(&t, deadline); t.state == TRACEE_STOPPED; tracee_wait(&t, deadline)) {
+	for (freezer_await_tracee(g, &t, deadline); t.state == TRACEE_STOPPED;
+	     freezer_await_tracee(g, &t, deadline)) {
 		unsigned long message = 0;
 		if (tracee_event(&t) == PTRACE_EVENT_CLONE &&
 		    ptrace(PTRACE_GETEVENTMSG, pid, NULL, &message) == 0)
@@ -136,7 +156,7 @@ static bool make_orphan(struct clone *c, struct injection *in, uint64_t deadline
 	first.arguments[2] = injection_argument_of(collect);
 	if (!first.arguments[1] || !call_clone(in, first, collect, deadline, &inner, &outer, e))
 		return first.arguments[1] ? false : err_set(e, EIO, "cannot write to its stack");
-	run_to_exit(outer, deadline, &c->pid);
+	run_to_exit(c->cgroup, outer, deadline, &c->pid);
 	return collect_child(in, inner, deadline, e) &&
 	       (c->pid > 0 || err_set(e, EAGAIN, "the kernel would not clone it"));
 }
@@ -151,8 +171,9 @@ static bool make_child(struct clone *c, struct injection *in, uint64_t deadline,
 		       : err_set(e, EIO, "cannot write to its stack");
 }
 
-/* Whether an orphan would go to the host's init, which surely collects it. */
-static bool can_orphan(const struct clone *c, struct injection *in, uint64_t deadline)
+/* Finds out whether an orphan would go to the host's init, which surely collects it. */
+static bool ask_about_orphans(const struct clone *c, struct injection *in, uint64_t deadline,
+			      bool *can_orphan, struct err *e)
 {
 	struct call ask = ask_reaper_call;
 	long result = -1;
@@ -160,14 +181,17 @@ static bool can_orphan(const struct clone *c, struct injection *in, uint64_t dea
 	uint64_t is_reaper = 1;
 	struct file_id space;
 	ask.arguments[1] = in->scratch;
-	return c->original->pid != 1 &&
-	       io_identify(c->original->dir, "ns/pid", &space, ERR_IGNORED) &&
-	       space.inode == HOST_PID_NAMESPACE && injection_may_call(in, intermediate_call) &&
-	       injection_may_call(in, ask) &&
-	       injection_call(in, ask, in->resume, deadline, &result, &none, ERR_IGNORED) &&
-	       result == 0 &&
-	       reader_le(reader_of_fd(&in->mem), in->scratch, sizeof(int), &is_reaper) &&
-	       !is_reaper;
+	const bool may_ask = c->original->pid != 1 &&
+			     io_identify(c->original->dir, "ns/pid", &space, ERR_IGNORED) &&
+			     space.inode == HOST_PID_NAMESPACE &&
+			     injection_may_call(in, intermediate_call) &&
+			     injection_may_call(in, ask);
+	if (may_ask && !call_now(in, ask, in->resume, deadline, &result, &none, e))
+		return false;
+	*can_orphan = result == 0 &&
+		      reader_le(reader_of_fd(&in->mem), in->scratch, sizeof(int), &is_reaper) &&
+		      !is_reaper;
+	return true;
 }
 
 /* Has the kernel kill the clone if we die; only then may our frames be taken off its stack. */
@@ -190,11 +214,12 @@ bool clone_make(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 {
 	SCOPED_FD int mem = 0;
 	SCOPED(injection) in = { 0 };
+	bool can_orphan = false;
 	if (!io_open(c->original->dir, "mem", O_RDWR, &mem, e) ||
-	    !take_thread(c, stop, mem, &in, e))
+	    !take_thread(c, stop, mem, &in, e) ||
+	    !ask_about_orphans(c, &in, deadline, &can_orphan, e))
 		return false;
-	if ((can_orphan(c, &in, deadline) ? make_orphan(c, &in, deadline, e)
-					  : make_child(c, &in, deadline, e)) &&
+	if ((can_orphan ? make_orphan(c, &in, deadline, e) : make_child(c, &in, deadline, e)) &&
 	    adopt(c, &in, deadline, e))
 		return true;
 	clone_kill(c);
@@ -203,15 +228,27 @@ bool clone_make(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 	return false;
 }
 
+static void await_death(pid_t pid, uint64_t deadline)
+{
+	struct tracee t = { .tid = pid };
+	for (tracee_wait(&t, deadline); t.state == TRACEE_STOPPED && !deadline_passed(deadline);
+	     tracee_wait(&t, deadline))
+		ptrace(PTRACE_CONT, pid, NULL, NULL);
+	waitpid(pid, NULL, __WALL | WNOHANG);
+}
+
 void clone_kill(struct clone *c)
 {
-	pid_t none = 0;
+	const bool is_out_of_reach = c->pid > 0 && freezer_of(c->cgroup) == FREEZER_V1;
+	const bool can_die = !is_out_of_reach || freezer_thaw_v1(c->cgroup, c->pid, ERR_IGNORED);
 	/* A clone with no pidfd yet is new and unreaped, so its PID cannot have been reused. */
 	if (c->pid > 0 && (c->pidfd > 0 ? syscall(SYS_pidfd_send_signal, c->pidfd, SIGKILL, NULL, 0)
 					: kill(c->pid, SIGKILL)) == 0)
-		run_to_exit(c->pid, deadline_in(MINUTE), &none);
+		await_death(c->pid, deadline_in(can_die ? MINUTE : 0));
 	fd_release(&c->pidfd);
 	c->pid = 0;
+	if (is_out_of_reach)
+		c->child_pid = 0; /* no thread of the original can be stopped to reap it */
 }
 
 bool clone_reap(struct clone *c, struct stop *stop, uint64_t deadline, struct err *e)
@@ -219,7 +256,9 @@ bool clone_reap(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 	SCOPED_FD int mem = 0;
 	SCOPED(injection) in = { 0 };
 	if (!io_open(c->original->dir, "mem", O_RDWR, &mem, e) ||
-	    !take_thread(c, stop, mem, &in, e) || !collect_child(&in, c->child_pid, deadline, e))
+	    !take_thread(c, stop, mem, &in, e))
+		return false;
+	if (!collect_child(&in, c->child_pid, deadline, e) && e->code != ERR_NO_ANSWER)
 		return false;
 	c->child_pid = 0;
 	return true;

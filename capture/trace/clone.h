@@ -24,5 +24,5 @@ MUST_USE bool clone_make(struct clone *c, struct stop *stop, uint64_t deadline, 
 bool clone_is_affordable(const struct clone *c);
 
 void clone_kill(struct clone *c);
-/* After clone_kill, if `child_pid` is set: has the stopped original reap its child. */
+/* After clone_kill, if `child_pid` is set: has the stopped original reap it, now or once thawed. */
 MUST_USE bool clone_reap(struct clone *c, struct stop *stop, uint64_t deadline, struct err *e);

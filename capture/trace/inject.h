@@ -9,6 +9,7 @@
 
 #include <sys/user.h>
 
+#include "capture/cgroup.h"
 #include "capture/memory/live.h"
 #include "capture/trace/stop.h"
 
@@ -24,6 +25,7 @@ struct call {
 
 struct injection {
 	struct tracee *thread;
+	const struct cgroup *cgroup;
 	struct gadgets gadgets;
 	int mem; /* borrowed, and open for writing */
 	struct user_regs_struct registers;
@@ -43,7 +45,7 @@ bool injection_suits(const struct tracee *t, const struct mappings *mappings, in
 /* Whether the thread's seccomp filters allow the call. */
 bool injection_may_call(const struct injection *in, struct call call);
 
-/* The caller has set `thread`, `gadgets` and `mem`. Afterwards the thread's signals are blocked. */
+/* The caller has set the members up to `mem`. Afterwards the thread's signals are blocked. */
 MUST_USE bool injection_begin(struct injection *in, struct err *e);
 /* Restores the thread if it is stopped. Otherwise the chain of frames will restore it. */
 void injection_release(struct injection *in);
@@ -53,6 +55,12 @@ uint64_t injection_add_frame(struct injection *in, struct call call, uint64_t th
 /* Where a frame keeps its call's first argument. */
 uint64_t injection_argument_of(uint64_t frame);
 
-/* Makes the call now. `child` receives the id of any process that it creates. */
+/*
+ * Makes the call now. `child` receives the id of any process that it creates. A thread that is
+ * frozen or too slow is ERR_NO_ANSWER, and is left to make the call when it runs again.
+ */
 MUST_USE bool injection_call(struct injection *in, struct call call, uint64_t then,
 			     uint64_t deadline, long *result, pid_t *child, struct err *e);
+/* After ERR_NO_ANSWER: stops the thread if it can, so that injection_release takes the call back.
+ */
+void injection_recall(struct injection *in);

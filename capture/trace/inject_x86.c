@@ -6,6 +6,7 @@
 
 #include "base/sys/clock.h"
 #include "capture/trace/filter.h"
+#include "capture/trace/freezer.h"
 #include "capture/trace/register_set.h"
 #include "capture/trace/xsave_x86.h"
 
@@ -14,6 +15,7 @@ enum { STACK_USED = XSAVE_MAX_SIZE + (FRAMES_MAX_USED + 1) * FRAME_SIZE };
 /* Room beneath our frames, for a signal handler that runs if we die. */
 #define STACK_SPARE (16 * KIB)
 #define SEARCH_MAX (64 * MIB)
+#define RECALL_TIME (100 * MILLISECOND)
 
 /* What the kernel leaves in rax for a call that it will restart. */
 enum { RESTART_SYS = -512, RESTART_NO_INTR = -513, RESTART_NO_HAND = -514, RESTART_BLOCK = -516 };
@@ -295,12 +297,33 @@ bool injection_begin(struct injection *in, struct err *e)
 					     err_errno(e, "cannot take over a thread"));
 }
 
-static bool advance(struct tracee *t, enum __ptrace_request how, uint64_t deadline)
+static bool restart(const struct tracee *t, enum __ptrace_request how)
 {
-	if (t->state != TRACEE_STOPPED ||
-	    ptrace(how, t->tid, NULL, pointer_of((uint64_t)tracee_signal(t))) != 0)
+	return t->state == TRACEE_STOPPED &&
+	       ptrace(how, t->tid, NULL, pointer_of((uint64_t)tracee_signal(t))) == 0;
+}
+
+/* Only the start of a call is given up on early: a call under way may yet make a child. */
+static bool advance_in_call(const struct injection *in, bool is_inside, uint64_t deadline)
+{
+	/* Half of the time is kept for a recall and an ordinary copy. */
+	const uint64_t begin_by = deadline_in(subtract_capped(deadline, clock_now()) / 2);
+
+	if (!restart(in->thread, PTRACE_SYSCALL))
 		return false;
-	tracee_wait(t, deadline);
+	if (is_inside)
+		tracee_wait(in->thread, deadline);
+	else
+		freezer_await_tracee(in->cgroup, in->thread, begin_by);
+	return in->thread->state == TRACEE_STOPPED;
+}
+
+/* Even a thread that cgroup v2 has frozen comes to this stop. */
+static bool advance_to_interrupt(struct tracee *t)
+{
+	if (ptrace(PTRACE_INTERRUPT, t->tid, NULL, NULL) != 0 || !restart(t, PTRACE_CONT))
+		return false;
+	tracee_wait(t, deadline_in(SECOND));
 	return t->state == TRACEE_STOPPED;
 }
 
@@ -311,7 +334,7 @@ bool injection_call(struct injection *in, struct call call, uint64_t then, uint6
 	struct user_regs_struct r = aimed_at(in, call, then);
 	if (!then || ptrace(PTRACE_SETREGS, t->tid, NULL, &r) != 0)
 		return err_set(e, EIO, "cannot take over a thread");
-	for (bool is_inside = false; advance(t, PTRACE_SYSCALL, deadline);) {
+	for (bool is_inside = false; advance_in_call(in, is_inside, deadline);) {
 		unsigned long created = 0;
 		if (tracee_event(t) == PTRACE_EVENT_CLONE &&
 		    ptrace(PTRACE_GETEVENTMSG, t->tid, NULL, &created) == 0)
@@ -325,7 +348,17 @@ bool injection_call(struct injection *in, struct call call, uint64_t then, uint6
 			return true;
 		}
 	}
-	return err_set(e, ERR_NO_ANSWER, "a system call that it made for us did not return");
+	return err_set(e, ERR_NO_ANSWER,
+		       freezer_of(in->cgroup) != FREEZER_NONE
+			       ? "its cgroup is frozen"
+			       : "a system call that it made for us did not return");
+}
+
+void injection_recall(struct injection *in)
+{
+	if (in->thread->state == TRACEE_RUNNING &&
+	    ptrace(PTRACE_INTERRUPT, in->thread->tid, NULL, NULL) == 0)
+		tracee_wait(in->thread, deadline_in(RECALL_TIME));
 }
 
 void injection_release(struct injection *in)
@@ -336,9 +369,7 @@ void injection_release(struct injection *in)
 	 * restored, the resume frame can still restore the mask if we die.
 	 */
 	if (in->resume && in->thread->state == TRACEE_STOPPED && aim_at_resume(in) &&
-	    ptrace(PTRACE_INTERRUPT, in->thread->tid, NULL, NULL) == 0 &&
-	    advance(in->thread, PTRACE_CONT, deadline_in(SECOND)) &&
-	    set_mask(in, in->signal_mask) &&
+	    advance_to_interrupt(in->thread) && set_mask(in, in->signal_mask) &&
 	    ptrace(PTRACE_SETREGS, in->thread->tid, NULL, &in->registers) == 0)
 		ignore_result(
 			io_write_at(in->mem, in->low, buf_span(&in->saved_stack), ERR_IGNORED));

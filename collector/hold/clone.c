@@ -58,6 +58,14 @@ static bool is_kept(void *context)
 	return tracer_keeps_clone(c->tracer);
 }
 
+static bool is_still_its_child(const struct clone_hold *c)
+{
+	SCOPED(buf) stat = { 0 };
+
+	return io_read_file(c->clone.dir, "stat", 4 * KIB, &stat, ERR_IGNORED) &&
+	       stat_number(buf_span(&stat), STAT_PARENT) == (uint64_t)c->original;
+}
+
 static uint64_t give_up(void *context, struct err *warning)
 {
 	const struct clone_hold *c = context;
@@ -69,6 +77,12 @@ static uint64_t give_up(void *context, struct err *warning)
 		err_format(warning, ESTALE,
 			   "shared memory that was mapped just before the pause is not of the same "
 			   "instant as the rest");
+	else if (is_still_its_child(c))
+		err_format(
+			warning, ECHILD,
+			"the process was frozen or stopped before it could reap its clone, so pid "
+			"%d may stay a zombie",
+			c->clone.pid);
 	return c->tracer->held_ns;
 }
 
@@ -77,7 +91,8 @@ bool clone_hold_begin(struct clone_hold *c, struct stop_hold *stop, struct mappi
 {
 	SCOPED(live_memory) memory = { 0 };
 
-	*c = (struct clone_hold){ &stop->tracer, .map = map, .has_copies = any_escapes(map) };
+	*c = (struct clone_hold){ &stop->tracer, stop->process->pid, .map = map,
+				  .has_copies = any_escapes(map) };
 	if (c->tracer->report.clone == 0) {
 		*e = c->tracer->report.clone_failure;
 		return false;

@@ -5,6 +5,7 @@
 
 struct clone_hold {
 	struct tracer *tracer;
+	pid_t original;
 	struct process clone;
 	const struct mappings *map;
 	struct saved_pages copied; /* what a clone does not freeze, or lacks */

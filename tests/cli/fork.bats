@@ -76,6 +76,21 @@ print("children", open("/proc/1/task/1/children").read().split() == [str(target.
   runs_freely
 }
 
+@test "a seccomp filter on inquest itself stops --fork of a filtered process, and is named" {
+  start forbid=169 # reboot
+  run -0 subject forbid=169 "sh=inquest snapshot --for 0 --max-pause 10m --fork -o b $pid"
+  says 'copied instead.*inquest runs under one too'
+  runs_freely
+}
+
+# systemd.exec(5) implements each of these with seccomp.
+@test "the watch unit has no setting that puts inquest under a seccomp filter" {
+  run -0 cat "$TESTS/../etc/systemd/inquest-watch.service"
+  never_says '^(SystemCall|Restrict(AddressFamilies|Namespaces|Realtime|SUIDSGID)|LockPersonality)' \
+    '^(Protect(Clock|Hostname|KernelLogs|KernelModules|KernelTunables)|PrivateDevices)' \
+    '^(MemoryDenyWriteExecute|DynamicUser)'
+}
+
 @test "--fork works for an ordinary user" {
   with_user
   background "${as_user[@]}" subject heap=4 ready=user/ready wait

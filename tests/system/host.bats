@@ -57,7 +57,8 @@ setup_file() {
 
 @test "the units for watch, prune and ship work as they are confined" {
   scene unit steady.service
-  shows '.kind == "trigger" and .capture.core == "complete" and .history' 'all(.gaps[]; .what | test("core|binary|stack") | not)'
+  shows '.kind == "trigger" and .capture.core == "complete" and .history' '.capture.method == "fork"' \
+    'all(.gaps[]; .what | test("core|binary|stack") | not)'
   recorded units 0
   recorded shipped 0
   [ "$(wc -l <<<"$output")" = 3 ]

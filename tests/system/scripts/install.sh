@@ -29,5 +29,6 @@ ship-to = /srv/evidence
 [watch steady]
 unit = steady
 when = fds > 50
+fork = yes
 CONFIG
 record enable systemctl enable shop inquest-watch inquest-ship.timer inquest-prune.timer
