@@ -4,20 +4,21 @@
 
 #include "base/sys/clock.h"
 #include "bundle/hash.h"
+#include "bundle/reader.h"
 #include "collector/audit.h"
 #include "collector/remote/upload.h"
 #include "collector/store/state.h"
 
 #define FIRST_PAUSE (1 * SECOND)
 #define LOCK_TIMEOUT (10 * MINUTE)
-enum { ATTEMPTS = 6, MARK_LEN = 16 };
+enum { ATTEMPTS = 6, KEY_LEN = 16 };
 
 struct shipment {
 	const struct shipping *options;
 	struct remote remote;
 	struct store store;
 	int lock;
-	struct phrase mark; /* this remote's key in a bundle's record */
+	struct phrase key; /* this remote's key in a bundle's record */
 	bool knows_remote, is_atomic;
 };
 
@@ -27,21 +28,55 @@ static void shipment_release(struct shipment *run)
 	store_release(&run->store);
 }
 
-static bool is_marked(const struct shipment *run, const char *name)
+/*
+ * What a mark says of the copy that was shipped, since a copy with other readers can take its place
+ * in the store. It is true for the readers that the label names, and else the hash of the header
+ * that sharing gave a part. The memory part, which may expire, is the last to be asked.
+ */
+static json_t *mark_of(int fd)
 {
-	json_auto_t *record = state_read_one(&run->store, STATE_SHIPPED, name);
+	SCOPED(bundle) b = { .is_for_listing = true };
+	struct file_id file;
 
-	return json_at(record, run->mark.text) != NULL;
+	if (io_identify(fd, "", &file, ERR_IGNORED) &&
+	    bundle_open_reader(&b, reader_of_fd(&fd), file.size, ERR_IGNORED))
+		for (enum part_id id = PART_COUNT; id-- > 0;) {
+			const struct signed_part *now = bundle_part_entry(&b, id);
+			const struct signed_part *first = label_part(&b.label.says, id);
+			if (now && first && !text_equal(now->header_blake2b, first->header_blake2b))
+				return json_string(now->header_blake2b);
+		}
+	return json_true();
 }
 
-static bool mark(const struct shipment *run, const char *name, struct err *e)
+/* With NULL, removes the mark. */
+static bool set_mark(const struct shipment *run, const char *name, json_t *mark, struct err *e)
 {
 	SCOPED(state_record) record = { 0 };
 
 	if (!state_record_open(&record, &run->store, STATE_SHIPPED, name, e))
 		return false;
-	json_put_bool(record.json, run->mark.text, true);
+	if (!mark)
+		json_object_del(record.json, run->key.text);
+	else if (json_object_set(record.json, run->key.text, mark) != 0)
+		return err_memory(e);
 	return state_write(record.fd, record.json, e);
+}
+
+/* A mark that is of another copy is removed, so that the store does not evict this one first. */
+static bool check_mark(const struct shipment *run, const char *name)
+{
+	json_auto_t *record = state_read_one(&run->store, STATE_SHIPPED, name);
+	const json_t *mark = json_at(record, run->key.text);
+	SCOPED_FD int fd = 0;
+
+	if (!mark || !store_open_file(&run->store, name, &fd, ERR_IGNORED))
+		return mark != NULL;
+	json_auto_t *due = mark_of(fd);
+	if (json_equal(mark, due))
+		return true;
+	ignore_result(set_mark(run, name, NULL, ERR_IGNORED));
+	return false;
 }
 
 static bool attempt(struct shipment *run, struct upload *u, struct err *e)
@@ -73,7 +108,8 @@ static bool ship_one(struct shipment *run, const struct stored *b, unsigned atte
 	audit_record("upload", b->short_id,
 		     path_format("%s/%s", run->store.path.text, b->name).text, "%s", shown.text);
 	s->report(s->context, shown.text, file.size);
-	return mark(run, b->name, e);
+	json_auto_t *mark = mark_of(fd);
+	return mark ? set_mark(run, b->name, mark, e) : err_memory(e);
 }
 
 /* A copy within the store would protect nothing, and yet have its original evicted first. */
@@ -104,8 +140,8 @@ static bool prepare(struct shipment *run, struct err *e)
 	if (!resolve_folder(&run->remote, &run->store, e) || !store_make_state(&run->store, e) ||
 	    !state_open_folder(&run->store, STATE_SHIPPED, &run->lock, e))
 		return false;
-	span_copy(span_of(hash_of(span_of(remote_path(&run->remote, ".").text)).hex),
-		  run->mark.text, MARK_LEN + 1);
+	span_copy(span_of(hash_of(span_of(remote_path(&run->remote, ".").text)).hex), run->key.text,
+		  KEY_LEN + 1);
 	return io_lock(run->lock, LOCK_EX, deadline_in(LOCK_TIMEOUT), e) ||
 	       err_about(e, "another 'inquest ship' is at work on this store");
 }
@@ -126,7 +162,7 @@ bool ship_store(const struct shipping *s, struct err *e)
 		return false;
 	/* A bundle that the remote always refuses must not hold the others back. */
 	VEC_EACH(b, &bundles) {
-		if (is_marked(&run, b->name) ||
+		if (check_mark(&run, b->name) ||
 		    (!is_down && ship_one(&run, b, left > 0 ? 1 : ATTEMPTS, e)))
 			continue;
 		if (e->code == ERR_USAGE)

@@ -59,11 +59,27 @@ static bool compare(const struct upload *u, uint64_t remote_size, enum copy_stat
 		err_set(e, EIO, "its copy has %lu bytes, where %lu were due", at, remote_size));
 }
 
+/* The header of a part says who can read it. */
+static bool has_same_header(const struct bundle *a, const struct bundle *b, enum part_id id)
+{
+	return text_equal(bundle_part_entry(a, id)->header_blake2b,
+			  bundle_part_entry(b, id)->header_blake2b);
+}
+
+static bool begins_custody_of(const struct bundle *earlier, const struct bundle *later)
+{
+	const size_t steps = earlier->custody.len;
+
+	return steps <= later->custody.len &&
+	       (steps == 0 || span_equal(buf_span(&bundle_latest(earlier)->text),
+					 buf_span(&later->custody.items[steps - 1].text)));
+}
+
 /*
- * Whether the remote has this bundle as it was before its memory part expired here. That happens
- * after an upload that finished, but was never marked as shipped.
+ * Succeeds if the remote has this bundle as it was before its memory part expired here. That
+ * happens after an upload that finished, but was never marked as shipped.
  */
-static bool is_earlier_state(const struct upload *u, uint64_t remote_size)
+static bool check_earlier_state(const struct upload *u, uint64_t remote_size, struct err *e)
 {
 	SCOPED(remote_file) file = { 0 };
 	SCOPED(bundle) theirs = { 0 };
@@ -72,36 +88,75 @@ static bool is_earlier_state(const struct upload *u, uint64_t remote_size)
 	bool is_same =
 		bundle_open_reader(&ours, reader_of_fd(&fd), u->size, ERR_IGNORED) &&
 		remote_file_open(&file, u->remote, u->name, remote_size, &theirs, ERR_IGNORED) &&
-		theirs.custody.len == 0 &&
 		span_equal(buf_span(&ours.label.text), buf_span(&theirs.label.text));
 
 	for (enum part_id id = 0; is_same && id < PART_COUNT; id++)
+		if (bundle_part_entry(&ours, id) &&
+		    !(bundle_part_entry(&theirs, id) && has_same_header(&ours, &theirs, id)))
+			return err_set(e, EEXIST,
+				       "the remote has a copy of this bundle with other readers or "
+				       "fewer parts, which we never replace; move that away");
+	is_same = is_same && begins_custody_of(&theirs, &ours);
+	for (enum part_id id = 0; is_same && id < PART_COUNT; id++)
 		is_same = !bundle_part_entry(&theirs, id) ||
 			  bundle_verify_part(&theirs, id, ERR_IGNORED);
-	return is_same;
+	return is_same || err_set(e, EEXIST,
+				  "the remote has something else of that name, which we never "
+				  "replace; move that away");
+}
+
+static bool run_quietly(const struct upload *u, struct rclone_call call, struct err *e)
+{
+	SCOPED(buf) output = { 0 };
+
+	return rclone_run(u->remote, call, MIB, &output, e);
+}
+
+static bool copy_to(const struct upload *u, const char *path, const char *flags, struct err *e)
+{
+	/* One stream, so that what a kill leaves is the start of the file. */
+	static const char copy[] = "copyto --copy-links --multi-thread-streams 0";
+	SCOPED(buf) words = { 0 };
+
+	buf_printf(&words, "%s %s", copy, flags);
+	return buf_check(&words, e) &&
+	       run_quietly(
+		       u,
+		       (struct rclone_call){ buf_text(&words), "/dev/stdin", path, u->fd, u->size },
+		       e);
+}
+
+/*
+ * Left to itself, rclone tries to create the bucket before each upload, and gives up if the
+ * credentials do not allow that. So we create the bucket only when an upload has failed.
+ */
+static bool send_to_bucket(const struct upload *u, const char *path, const char *overwrite_flag,
+			   struct err *e)
+{
+	char flags[80];
+
+	snprintf(flags, sizeof flags, "%s --s3-no-check-bucket --gcs-no-check-bucket",
+		 overwrite_flag);
+	return copy_to(u, path, flags, e) ||
+	       (run_quietly(u, (struct rclone_call){ "mkdir", u->remote->where.text },
+			    ERR_IGNORED) &&
+		copy_to(u, path, flags, e));
 }
 
 static bool send_file(const struct upload *u, enum copy_state there, struct err *e)
 {
-	/* One stream, so that what a kill leaves is the start of the file. */
-	static const char copy[] = "copyto --copy-links --multi-thread-streams 0";
 	const char *overwrite_flag = there == COPY_ABSENT ? "--ignore-existing" : "--ignore-times";
 	const struct path path = remote_path(u->remote, u->name);
-	const struct path first =
-		path_format("%s%s", path.text, u->is_atomic ? "" : PARTIAL_SUFFIX);
+	const struct path partial = path_format("%s" PARTIAL_SUFFIX, path.text);
 	const struct phrase moving = phrase_format("moveto %s", overwrite_flag);
-	char copying[80];
-	SCOPED(buf) output = { 0 };
 
-	snprintf(copying, sizeof copying, "%s %s", copy,
-		 u->is_atomic ? overwrite_flag : "--ignore-times");
-	return rclone_run(u->remote,
-			  (struct rclone_call){ copying, "/dev/stdin", first.text, u->fd, u->size },
-			  MIB, &output, e) &&
-	       (u->is_atomic || rclone_run(u->remote,
-					   (struct rclone_call){ moving.text, first.text, path.text,
-								 .bytes = u->size },
-					   MIB, &output, e));
+	if (u->is_atomic)
+		return send_to_bucket(u, path.text, overwrite_flag, e);
+	return copy_to(u, partial.text, "--ignore-times", e) &&
+	       run_quietly(u,
+			   (struct rclone_call){ moving.text, partial.text, path.text,
+						 .bytes = u->size },
+			   e);
 }
 
 bool upload_bundle(const struct upload *u, struct err *e)
@@ -115,10 +170,7 @@ bool upload_bundle(const struct upload *u, struct err *e)
 	if (exists && !compare(u, remote_size, &there, e))
 		return false;
 	if (there == COPY_OTHER)
-		return is_earlier_state(u, remote_size) ||
-		       err_set(e, EEXIST,
-			       "the remote has something else of that name, which we never "
-			       "replace; move that away");
+		return check_earlier_state(u, remote_size, e);
 	return there == COPY_WHOLE ||
 	       (send_file(u, there, e) && compare(u, u->size, &there, e) &&
 		(there == COPY_WHOLE || err_set(e, EIO, "its copy reads back as something else")));

@@ -79,6 +79,70 @@ SCRIPT
   tar -tf remote/*.inquest memory.tar.zst.age
 }
 
+@test "a remote copy with other readers, or without the memory part, does not count as shipped" {
+  needs rclone
+  make_keys vendor
+  store_crash
+  cp "$bundle" original
+  inquest share original -r vendor.pub -o shared
+  configure '[store]' 'keep-memory = 0s'
+  inquest prune
+  configure
+  cp "$bundle" expired
+  mkdir remote
+  for pair in 'shared original' 'original shared' 'original expired'; do
+    cp "${pair% *}" "$bundle"
+    cp "${pair#* }" "remote/${bundle##*/}"
+    run -1 inquest ship --to remote
+    says 'other readers or fewer parts'
+    cmp "${pair#* }" remote/*
+    inquest list --json | holds 'map(.shipped) == [false]'
+  done
+}
+
+@test "a copy with other readers that replaces a shipped bundle does not inherit its mark" {
+  needs rclone
+  make_keys vendor
+  store_crash
+  inquest ship --to ./remote
+  inquest share "$bundle" -r vendor.pub -o shared
+  cp shared "$bundle"
+  run -1 inquest ship --to remote
+  inquest list --json | holds 'map(.shipped) == [false]'
+  rm remote/*
+  inquest ship --to remote
+  cmp shared remote/*
+  inquest ship --to remote --json | holds 'length == 0'
+}
+
+# Usage: with_s3 allow|deny
+with_s3() {
+  needs rclone
+  mkdir -p served
+  background python3 -B "$TESTS/cli/s3_server.py" served "$1" >port 2>requests
+  eventually test -s port
+  configure '[store]' 'ship-to = s3:evidence/prod'
+  printf '%s\n' '[s3]' 'type = s3' 'provider = Other' 'access_key_id = tester' 'secret_access_key = secret' \
+    "endpoint = http://127.0.0.1:$(cat port)" >home/rclone.conf
+  unset AWS_CA_BUNDLE
+}
+
+@test "S3 credentials that may not create buckets can ship" {
+  with_s3 deny
+  mkdir served/evidence
+  store_crash
+  inquest ship
+  cmp "$bundle" served/evidence/prod/*
+  lacks '" 403 ' requests
+}
+
+@test "a bucket that is missing is created, if the credentials allow it" {
+  with_s3 allow
+  store_crash
+  inquest ship
+  cmp "$bundle" served/evidence/prod/*
+}
+
 @test "eviction takes a shipped bundle whole before the memory of one that is not" {
   needs rclone
   store_crash name=older heap=4
