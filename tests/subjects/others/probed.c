@@ -15,6 +15,13 @@
 
 enum { CALLS = 100, PAUSE_US = 1000, STACK_BYTES = 1 << 16 };
 
+/* They are external, so that the compiler keeps them as they are written. */
+void switching(int self);
+void escaping(int i);
+void recursing(int left);
+void tail_calling(void);
+void pointed_at(useconds_t us);
+
 static ucontext_t scheduler, coroutines[2];
 static jmp_buf escape;
 
