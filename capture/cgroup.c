@@ -9,7 +9,7 @@
 
 static const char *const controller_names[CGROUP_CONTROLLERS] = { "",	    "cpu",    "cpuacct",
 								  "cpuset", "memory", "pids",
-								  "blkio" };
+								  "blkio",  "freezer" };
 
 void cgroup_release(struct cgroup *g)
 {

@@ -24,6 +24,13 @@ enum message_kind {
 	/* One file; a name. Answer: the symbol's offset (8), or nothing. */
 	ASK_SYMBOL,
 	/*
+	 * One file; an offset (8). Answer: the members of a `struct function_code`, each list as a
+	 * count (1) and offsets (8); or nothing, if no function begins there.
+	 */
+	ASK_FUNCTION,
+	/* One file; an offset (8). Answer: an `enum breakpoint_safety` (1). */
+	ASK_RETURN_SITE,
+	/*
 	 * A binary, its debug file and its dwz file; offsets (8). Answer, for each offset: a
 	 * count (1) of places, each with function, file and line (4).
 	 */

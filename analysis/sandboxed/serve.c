@@ -1,5 +1,6 @@
 #include "analysis/sandboxed/serve.h"
 
+#include "analysis/sandboxed/function.h"
 #include "analysis/sandboxed/lines.h"
 #include "analysis/sandboxed/object.h"
 #include "analysis/sandboxed/unwind.h"
@@ -29,6 +30,12 @@ static bool work_out(struct server *s, enum message_kind kind, struct cursor que
 		return true;
 	case ASK_SYMBOL:
 		object_answer_symbol(file_at(s, 0), question.rest, answer);
+		return true;
+	case ASK_FUNCTION:
+		function_answer_code(file_at(s, 0), cursor_le(&question, 8), answer);
+		return true;
+	case ASK_RETURN_SITE:
+		function_answer_return_site(file_at(s, 0), cursor_le(&question, 8), answer);
 		return true;
 	case ASK_LINES:
 		lines_answer(file_at(s, 0), file_at(s, 1), file_at(s, 2), question, answer);

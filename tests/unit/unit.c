@@ -33,8 +33,8 @@ int main(void)
 {
 	if (!io_reserve_standard() || sodium_init() < 0)
 		return 1;
-	const int failures = test_text() + test_age() + test_parts() + test_survey() +
-			     test_sandbox() + test_evidence() + test_findings() +
+	const int failures = test_text() + test_age() + test_instruction() + test_parts() +
+			     test_survey() + test_sandbox() + test_evidence() + test_findings() +
 			     test_fingerprint() + test_examiner() + test_quota() + test_verdict();
 	return failures > 0;
 }
