@@ -7,6 +7,7 @@
 #include "bundle/reader.h"
 #include "collector/audit.h"
 #include "collector/remote/upload.h"
+#include "collector/store/spool.h"
 #include "collector/store/state.h"
 
 #define FIRST_PAUSE (1 * SECOND)
@@ -146,18 +147,14 @@ static bool prepare(struct shipment *run, struct err *e)
 	       err_about(e, "another 'inquest ship' is at work on this store");
 }
 
-bool ship_store(const struct shipping *s, struct err *e)
+/* Takes `store`. */
+static bool ship_from(const struct shipping *s, struct store *store, struct err *e)
 {
-	SCOPED(shipment) run = { .options = s, .remote = *s->remote };
+	SCOPED(shipment) run = { .options = s, .remote = *s->remote, .store = TAKE(*store) };
 	SCOPED(inventory) bundles = { 0 };
 	size_t left = 0;
 	bool is_down = false;
 
-	if (!store_open(&run.store, s->home->store.text, e)) {
-		if (e->code == ENOENT && s->home->store_is_chosen)
-			s->notify("there is no store at %s", s->home->store.text);
-		return e->code == ENOENT;
-	}
 	if (!prepare(&run, e) || !store_list(&run.store, &bundles, e))
 		return false;
 	/* A bundle that the remote always refuses must not hold the others back. */
@@ -176,4 +173,26 @@ bool ship_store(const struct shipping *s, struct err *e)
 				    "%zu of the store's bundles are not shipped; they stay in it, "
 				    "so run 'inquest ship' again",
 				    left);
+}
+
+static bool ship_stored(const struct shipping *s, struct err *e)
+{
+	SCOPED(store) store = { 0 };
+
+	if (store_open(&store, s->home->store.text, e))
+		return ship_from(s, &store, e);
+	if (e->code == ENOENT && s->home->store_is_chosen)
+		s->notify("there is no store at %s", s->home->store.text);
+	return e->code == ENOENT;
+}
+
+bool ship_store(const struct shipping *s, struct err *e)
+{
+	SCOPED(store) spool = { 0 };
+	const bool is_shipped = ship_stored(s, e);
+
+	/* What waits in memory is at most risk, and all the more if the store has failed. */
+	if ((!is_shipped && e->code == ERR_USAGE) || !spool_open(&spool, s->home, ERR_IGNORED))
+		return is_shipped;
+	return ship_from(s, &spool, is_shipped ? e : ERR_IGNORED) && is_shipped;
 }
