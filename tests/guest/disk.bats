@@ -22,7 +22,7 @@ listed() {
 @test "a bundle that fits goes into the reserve, and a larger one waits in memory" {
   listed full '.[4].path | startswith("/var/lib/inquest/")' '.[5].path | startswith("/run/")'
   recorded full-doctor 1
-  says 'store .*only small bundles' 'spool .*1 bundle waits'
+  says 'store: .*only small bundles' 'spool: 1 bundle waits'
 }
 
 @test "once there is room, prune brings in what waited, and refills the reserve" {
@@ -42,7 +42,7 @@ listed() {
   says no-inodes read-only
   scene mended
   inquest list --json | holds 'map(.program) == ["no-inodes", "read-only", "mended"]'
-  inquest list --group --json | holds 'map(.count) == [3]'
+  inquest list --group --json | holds 'map(.count) == [1, 1, 1]'
 }
 
 @test "a hung store holds no process, and gets the bundles when it answers" {
@@ -52,7 +52,7 @@ listed() {
 }
 
 @test "a clock that jumps either way expires nothing, and time that really passes does" {
-  listed clock 'map(.program) | sort == ["after", "ahead1", "ahead2", "before", "unset"]' \
+  listed clock 'map(.program) | sort == ["after", "ahead1", "ahead2", "before", "early"]' \
     'all(.parts | index("memory"))'
   listed clock-expired 'length == 0'
 }

@@ -78,7 +78,7 @@ crash ahead1
 crash ahead2
 inquest prune
 date -s @100000 >/dev/null
-crash unset
+crash early
 date -s @$((now + 60)) >/dev/null
 crash after
 inquest prune
