@@ -1,11 +1,15 @@
 #include "capture/cgroup.h"
 
+#include <dirent.h>
+
 #include "base/data/units.h"
 #include "capture/process.h"
 
 #define MOUNTS_MAX (64 * MIB)
 /* v1 has no word for unlimited, and gives a number near 2^63. */
 #define LIMIT_MAX (UINT64_C(1) << 62)
+
+enum { GROUPS_MAX = 1 << 14 };
 
 static const char *const controller_names[CGROUP_CONTROLLERS] = { "",	    "cpu",    "cpuacct",
 								  "cpuset", "memory", "pids",
@@ -126,11 +130,48 @@ bool cgroup_open_path(struct cgroup *g, const char *path, struct err *e)
 	return locate_here(g, &membership, e);
 }
 
+static const struct cgroup_place *place_of(const struct cgroup *g, enum controller c)
+{
+	return &g->places[g->places[c].mount ? c : CGROUP_UNIFIED];
+}
+
 struct path cgroup_folder(const struct cgroup *g, enum controller c)
 {
-	const struct cgroup_place *place = &g->places[g->places[c].mount ? c : CGROUP_UNIFIED];
+	const struct cgroup_place *place = place_of(g, c);
 
 	return place->mount ? path_format("%s%s", place->mount, place->path) : (struct path){ "" };
+}
+
+const char *cgroup_path(const struct cgroup *g, enum controller c)
+{
+	return place_of(g, c)->path;
+}
+
+static void add_children(const char *folder, struct strings *out)
+{
+	struct stat st;
+	/* A folder has two links, and one for each folder in it. */
+	DIR *dir = stat(folder, &st) == 0 && st.st_nlink > 2 ? opendir(folder) : NULL;
+
+	if (!dir)
+		return;
+	for (const struct dirent *child; out->len < GROUPS_MAX && (child = readdir(dir));) {
+		if (child->d_type != DT_DIR || !path_is_confined(span_of(child->d_name)))
+			continue;
+		const struct path path = path_format("%s/%s", folder, child->d_name);
+		if (*path.text)
+			ignore_result(strings_add(out, span_of(path.text), ERR_IGNORED));
+	}
+	closedir(dir);
+}
+
+void cgroup_list(const char *folder, struct strings *out)
+{
+	size_t next = out->len;
+
+	if (*folder && strings_add(out, span_of(folder), ERR_IGNORED))
+		while (next < out->len)
+			add_children(out->items[next++], out);
 }
 
 static bool read_number(const struct cgroup_limit *l, const char *name, uint64_t *out)
@@ -179,11 +220,38 @@ static uint64_t read_cpu(struct cgroup_limit *l, bool is_v1)
 	return l->max * 1000 / l->period_us;
 }
 
-static struct cgroup_limit tightest(const struct cgroup *g, enum controller v1,
-				    uint64_t (*read)(struct cgroup_limit *, bool is_v1))
+void limit_cache_release(struct limit_cache *c)
+{
+	index_release(&c->by_folder);
+	VEC_RELEASE(&c->readings);
+}
+
+typedef uint64_t limit_reader(struct cgroup_limit *l, bool is_v1);
+
+static uint64_t read_once(struct limit_cache *c, limit_reader *read, struct cgroup_limit *l,
+			  bool is_v1)
+{
+	struct limit_reading *known =
+		c ? INDEX_ENTRY(&c->by_folder, &c->readings, span_of(l->folder.text)) : NULL;
+
+	if (known && known->is_read) {
+		l->max = known->max;
+		l->used = known->used;
+		l->period_us = known->period_us;
+		return known->room;
+	}
+	const uint64_t room = read(l, is_v1);
+	if (known)
+		*known = (struct limit_reading){ true, l->max, l->used, l->period_us, room };
+	return room;
+}
+
+/* `cache` may be NULL. */
+static struct cgroup_limit tightest(const struct cgroup *g, enum controller v1, limit_reader *read,
+				    struct limit_cache *cache)
 {
 	const bool is_v1 = g->places[v1].mount != NULL;
-	const struct cgroup_place *place = &g->places[is_v1 ? v1 : CGROUP_UNIFIED];
+	const struct cgroup_place *place = place_of(g, v1);
 	struct cgroup_limit best = { 0 };
 	uint64_t least = UNLIMITED;
 	for (struct span path = span_of(place->path); place->mount; span_cut_last(&path, '/')) {
@@ -191,7 +259,7 @@ static struct cgroup_limit tightest(const struct cgroup *g, enum controller v1,
 					  .mount_len = strlen(place->mount),
 					  .folder = path_format("%s%.*s", place->mount,
 								SPAN_ARG(path)) };
-		const uint64_t room = read(&l, is_v1);
+		const uint64_t room = read_once(cache, read, &l, is_v1);
 		if (room < least) {
 			least = room;
 			best = l;
@@ -204,17 +272,56 @@ static struct cgroup_limit tightest(const struct cgroup *g, enum controller v1,
 
 struct cgroup_limit cgroup_memory_limit(const struct cgroup *g)
 {
-	return tightest(g, CGROUP_MEMORY, read_memory);
+	return tightest(g, CGROUP_MEMORY, read_memory, NULL);
 }
 
 struct cgroup_limit cgroup_pids_limit(const struct cgroup *g)
 {
-	return tightest(g, CGROUP_PIDS, read_pids);
+	return tightest(g, CGROUP_PIDS, read_pids, NULL);
 }
 
 struct cgroup_limit cgroup_cpu_limit(const struct cgroup *g)
 {
-	return tightest(g, CGROUP_CPU, read_cpu);
+	return tightest(g, CGROUP_CPU, read_cpu, NULL);
+}
+
+struct cgroup_limit cgroup_memory_limit_cached(const struct cgroup *g, struct limit_cache *c)
+{
+	return tightest(g, CGROUP_MEMORY, read_memory, c);
+}
+
+struct cgroup_limit cgroup_cpu_limit_cached(const struct cgroup *g, struct limit_cache *c)
+{
+	return tightest(g, CGROUP_CPU, read_cpu, c);
+}
+
+static uint64_t read_oom_kills(const char *folder, const char *name)
+{
+	SCOPED(buf) text = { 0 };
+	uint64_t kills = 0;
+
+	return io_read_file(AT_FDCWD, path_format("%s/%s", folder, name).text, MIB, &text,
+			    ERR_IGNORED) &&
+			       span_to_u64(span_field(buf_span(&text), "oom_kill "), 10, &kills)
+		       ? kills
+		       : UNLIMITED;
+}
+
+uint64_t cgroup_oom_kills(const struct cgroup *g)
+{
+	const struct path own = cgroup_folder(g, CGROUP_MEMORY);
+	SCOPED(strings) folders = { 0 };
+	uint64_t sum = UNLIMITED;
+
+	if (!g->places[CGROUP_MEMORY].mount)
+		return read_oom_kills(own.text, "memory.events");
+	cgroup_list(own.text, &folders);
+	VEC_EACH(folder, &folders) {
+		const uint64_t kills = read_oom_kills(*folder, "memory.oom_control");
+		if (kills != UNLIMITED)
+			sum = sum == UNLIMITED ? kills : sum + kills;
+	}
+	return sum;
 }
 
 uint64_t cgroup_memory_available(const struct cgroup *g)

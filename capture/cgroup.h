@@ -1,6 +1,7 @@
 /* Where a process's control groups are, in v2, v1 or both, and the limits that they set. */
 #pragma once
 
+#include "base/data/index.h"
 #include "base/sys/io.h"
 
 enum controller {
@@ -34,6 +35,10 @@ MUST_USE bool cgroup_open(struct cgroup *g, int dir, struct err *e);
 MUST_USE bool cgroup_open_path(struct cgroup *g, const char *path, struct err *e);
 /* Where the group has a controller's files, in v1 or else in v2. Empty if nowhere. */
 struct path cgroup_folder(const struct cgroup *g, enum controller c);
+/* The same, without the mount point. NULL if nowhere. */
+const char *cgroup_path(const struct cgroup *g, enum controller c);
+/* Adds a group's folder and those of the groups beneath it, the shallowest first, up to a limit. */
+void cgroup_list(const char *folder, struct strings *out);
 
 /* The path that best names the workload: the v2 path, or a v1 path if v2's is only "/". */
 struct span cgroup_main_path(struct span membership);
@@ -51,6 +56,28 @@ struct cgroup_limit {
 struct cgroup_limit cgroup_memory_limit(const struct cgroup *g);
 struct cgroup_limit cgroup_pids_limit(const struct cgroup *g);
 struct cgroup_limit cgroup_cpu_limit(const struct cgroup *g);
+
+struct limit_reading {
+	bool is_read;
+	uint64_t max, used, period_us, room;
+};
+
+/* What has been read of each group's own limit, so that a shared ancestor is read only once. */
+struct limit_cache {
+	struct index by_folder;
+	VEC(struct limit_reading) readings;
+};
+
+void limit_cache_release(struct limit_cache *c);
+/* Each of these needs a cache of its own. */
+struct cgroup_limit cgroup_memory_limit_cached(const struct cgroup *g, struct limit_cache *c);
+struct cgroup_limit cgroup_cpu_limit_cached(const struct cgroup *g, struct limit_cache *c);
+
+/*
+ * The OOM kills in the group and beneath it; UNLIMITED if that is not known. Under v1 this visits
+ * each of those groups, and a group's kills are forgotten when it is removed.
+ */
+uint64_t cgroup_oom_kills(const struct cgroup *g);
 
 /* How much more the group can use before it, or the host, runs out. */
 uint64_t cgroup_memory_available(const struct cgroup *g);

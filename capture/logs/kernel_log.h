@@ -5,6 +5,5 @@
 
 /* The lines about the surveyed process; those that suit triage are also put in `kernel_log`. */
 void kernel_log_attach(struct evidence *ev);
-
-/* The report of the latest OOM kill in or beneath a cgroup; `process` becomes its victim. */
-void kernel_log_attach_oom(struct evidence *ev, const char *cgroup_path);
+/* Adds lines of the kernel's log to the memory part. */
+void kernel_log_add(struct evidence *ev, struct span lines);

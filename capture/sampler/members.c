@@ -6,43 +6,40 @@
 
 #include "base/sys/clock.h"
 
-enum { MEMBERS_MAX = 1 << 16, GROUPS_MAX = 4096, RANKED_MAX = 100, FDS_MAX = 1 << 21 };
+enum { MEMBERS_MAX = 1 << 16, RANKED_MAX = 100, FDS_MAX = 1 << 21 };
 /* A CPU quota's usual period, so that a throttled process has had its turn. */
 #define LOOK_FOR (100 * MILLISECOND)
 
-static void add_group(const char *folder, struct ids *out, struct strings *folders)
+static void add_members(const char *top, struct ids *out)
 {
-	SCOPED(buf) text = { 0 };
-	SCOPED(strings) names = { 0 };
-	struct stat st;
+	SCOPED(strings) folders = { 0 };
 	uint64_t pid = 0;
 
-	ignore_result(io_read_file(AT_FDCWD, path_format("%s/cgroup.procs", folder).text, MIB,
-				   &text, ERR_IGNORED));
-	for (struct span rest = buf_span(&text);
-	     out->len < MEMBERS_MAX && span_to_u64(span_word(&rest), 10, &pid);)
-		if (pid > 0 && (pid_t)pid != getpid() && (pid_t)pid != getppid())
-			ignore_result(VEC_PUSH(out, ERR_IGNORED, (pid_t)pid));
-	if (stat(folder, &st) != 0 || st.st_nlink <= 2) /* it has no folders */
-		return;
-	ignore_result(io_list(AT_FDCWD, folder, GROUPS_MAX, &names, ERR_IGNORED));
-	VEC_EACH(name, &names) {
-		const struct path child = path_format("%s/%s", folder, *name);
-		if (folders->len < GROUPS_MAX && stat(child.text, &st) == 0 && S_ISDIR(st.st_mode))
-			ignore_result(strings_add(folders, span_of(child.text), ERR_IGNORED));
+	cgroup_list(top, &folders);
+	VEC_EACH(folder, &folders) {
+		SCOPED(buf) text = { 0 };
+		ignore_result(io_read_file(AT_FDCWD, path_format("%s/cgroup.procs", *folder).text,
+					   MIB, &text, ERR_IGNORED));
+		for (struct span rest = buf_span(&text);
+		     out->len < MEMBERS_MAX && span_to_u64(span_word(&rest), 10, &pid);)
+			if (pid > 0 && (pid_t)pid != getpid() && (pid_t)pid != getppid())
+				ignore_result(VEC_PUSH(out, ERR_IGNORED, (pid_t)pid));
 	}
 }
 
 void members_list(const struct cgroup *g, struct ids *out)
 {
-	SCOPED(strings) folders = { 0 };
-	const struct path unified = cgroup_folder(g, CGROUP_UNIFIED);
+	ARRAY_EACH(hierarchy, member_hierarchies)
+		if (out->len == 0 && g->places[*hierarchy].mount)
+			add_members(cgroup_folder(g, *hierarchy).text, out);
+}
 
-	add_group(access(unified.text, F_OK) == 0 ? unified.text
-						  : cgroup_folder(g, CGROUP_CPUACCT).text,
-		  out, &folders);
-	for (size_t i = 0; i < folders.len; i++)
-		add_group(folders.items[i], out, &folders);
+bool members_exist(const char *folder)
+{
+	SCOPED(ids) members = { 0 };
+
+	add_members(folder, &members);
+	return members.len > 0;
 }
 
 uint64_t count_fds(int dir)

@@ -10,16 +10,24 @@
 
 static const char *const resources[] = { "cpu", "memory", "io" };
 
-static void close_files(struct sampler *p)
+void sampler_round_release(struct sampler_round *round)
 {
-	ARRAY_EACH(file, p->files)
-		fd_release(file);
-	cgroup_release(&p->cgroup);
+	index_release(&round->by_membership);
+	VEC_RELEASE(&round->readings);
+}
+
+void sampler_limits_release(struct sampler_limits *limits)
+{
+	limit_cache_release(&limits->memory);
+	limit_cache_release(&limits->cpu);
 }
 
 void sampler_release(struct sampler *p)
 {
-	close_files(p);
+	ARRAY_EACH(file, p->files)
+		fd_release(file);
+	buf_release(&p->membership);
+	cgroup_release(&p->cgroup);
 	VEC_RELEASE(&p->blocked);
 	*p = (struct sampler){ 0 };
 }
@@ -39,63 +47,117 @@ static void open_memory(struct sampler *p, enum sampler_file use, const char *fo
 	open_file(p, use + 1, folder, "memory.stat");
 }
 
-static void open_cgroup_files(struct sampler *p)
+static void follow_memory_limit(struct sampler *p, struct limit_cache *cache)
+{
+	const struct cgroup_limit limit = cgroup_memory_limit_cached(&p->cgroup, cache);
+
+	p->memory_max = limit.is_set ? limit.max : p->host_memory;
+	if (strlen(limit.folder.text) != p->memory_limit_at) {
+		fd_release(&p->files[SAMPLER_LIMITED_USE]);
+		fd_release(&p->files[SAMPLER_LIMITED_STAT]);
+		p->memory_limit_at = strlen(limit.folder.text);
+	}
+	/* A cgroup's own use is sampled in any case. */
+	if (p->process > 0 ||
+	    strcmp(limit.folder.text, cgroup_folder(&p->cgroup, CGROUP_MEMORY).text) != 0)
+		open_memory(p, SAMPLER_LIMITED_USE, limit.folder.text);
+}
+
+static void follow_cpu_limit(struct sampler *p, struct limit_cache *cache)
+{
+	const struct cgroup_limit limit = cgroup_cpu_limit_cached(&p->cgroup, cache);
+
+	if (strlen(limit.folder.text) != p->cpu_limit_at) {
+		fd_release(&p->files[SAMPLER_THROTTLING]);
+		p->cpu_limit_at = strlen(limit.folder.text);
+	}
+	open_file(p, SAMPLER_THROTTLING, limit.folder.text, "cpu.stat");
+}
+
+void sampler_refresh(struct sampler *p, struct sampler_limits *limits)
 {
 	const struct cgroup *g = &p->cgroup;
-	const struct cgroup_limit memory = cgroup_memory_limit(g);
-	const struct path own = cgroup_folder(g, CGROUP_MEMORY);
+	const struct path memory = cgroup_folder(g, CGROUP_MEMORY);
+
+	follow_memory_limit(p, &limits->memory);
+	follow_cpu_limit(p, &limits->cpu);
+	open_file(p, SAMPLER_EVENTS, memory.text,
+		  g->places[CGROUP_MEMORY].mount ? "memory.oom_control" : "memory.events");
+	if (p->process > 0)
+		return;
+	open_file(p, SAMPLER_CPU_USE, cgroup_folder(g, CGROUP_UNIFIED).text, "cpu.stat");
+	open_file(p, SAMPLER_CPU_USE, cgroup_folder(g, CGROUP_CPUACCT).text, "cpuacct.usage");
+	open_memory(p, SAMPLER_MEMORY_USE, memory.text);
+	open_file(p, SAMPLER_TASKS, cgroup_folder(g, CGROUP_PIDS).text, "pids.current");
+}
+
+static void open_cgroup_files(struct sampler *p, struct sampler_limits *limits)
+{
 	struct sysinfo host = { 0 };
 
 	sysinfo(&host);
-	p->memory_max = memory.is_set ? memory.max : (uint64_t)host.totalram * host.mem_unit;
-	p->has_own_limit = p->process == 0 && strcmp(memory.folder.text, own.text) == 0;
-	open_file(p, SAMPLER_THROTTLING, cgroup_cpu_limit(g).folder.text, "cpu.stat");
+	p->host_memory = (uint64_t)host.totalram * host.mem_unit;
 	for (unsigned i = 0; i < ARRAY_LEN(resources); i++) {
-		open_file(p, SAMPLER_CPU_PRESSURE + i, cgroup_folder(g, CGROUP_UNIFIED).text,
+		open_file(p, SAMPLER_CPU_PRESSURE + i,
+			  cgroup_folder(&p->cgroup, CGROUP_UNIFIED).text,
 			  path_format("%s.pressure", resources[i]).text);
 		open_file(p, SAMPLER_CPU_PRESSURE + i, p->process > 0 ? "/proc/pressure" : "",
 			  resources[i]);
 	}
-	open_file(p, SAMPLER_EVENTS, own.text,
-		  g->places[CGROUP_MEMORY].mount ? "memory.oom_control" : "memory.events");
-	if (!p->has_own_limit)
-		open_memory(p, SAMPLER_LIMITED_USE, memory.folder.text);
+	sampler_refresh(p, limits);
 }
 
-bool sampler_open_cgroup(struct sampler *p, const char *path, struct err *e)
+bool sampler_open_cgroup(struct sampler *p, const char *path, struct sampler_limits *limits,
+			 struct err *e)
 {
-	close_files(p);
+	sampler_release(p);
 	if (!cgroup_open_path(&p->cgroup, path, e))
 		return false;
-	open_cgroup_files(p);
-	open_file(p, SAMPLER_CPU_USE, cgroup_folder(&p->cgroup, CGROUP_UNIFIED).text, "cpu.stat");
-	open_file(p, SAMPLER_CPU_USE, cgroup_folder(&p->cgroup, CGROUP_CPUACCT).text,
-		  "cpuacct.usage");
-	open_memory(p, SAMPLER_MEMORY_USE, cgroup_folder(&p->cgroup, CGROUP_MEMORY).text);
-	open_file(p, SAMPLER_TASKS, cgroup_folder(&p->cgroup, CGROUP_PIDS).text, "pids.current");
-	return p->files[SAMPLER_CPU_USE] > 0 || err_set(e, ENOENT, "there is no cgroup %s", path);
+	open_cgroup_files(p, limits);
+	return p->files[SAMPLER_CPU_USE] > 0 || p->files[SAMPLER_MEMORY_USE] > 0 ||
+	       err_set(e, ENOENT, "there is no cgroup %s", path);
 }
 
-bool sampler_open_process(struct sampler *p, int dir, struct err *e)
+static bool read_membership(const struct sampler *p, struct buf *out)
 {
-	close_files(p);
+	const int fd = p->files[SAMPLER_MEMBERSHIP];
+
+	return fd > 0 && lseek(fd, 0, SEEK_SET) == 0 &&
+	       io_read_rest(fd, MIB, UNLIMITED, out, ERR_IGNORED);
+}
+
+bool sampler_open_process(struct sampler *p, int dir, struct sampler_limits *limits, struct err *e)
+{
+	sampler_release(p);
 	p->process = dir;
-	ignore_result(cgroup_open(&p->cgroup, dir, ERR_IGNORED));
-	open_cgroup_files(p);
+	if (io_open(dir, "cgroup", O_RDONLY, &p->files[SAMPLER_MEMBERSHIP], ERR_IGNORED) &&
+	    read_membership(p, &p->membership))
+		ignore_result(cgroup_open(&p->cgroup, dir, ERR_IGNORED));
+	open_cgroup_files(p, limits);
 	ignore_result(
 		io_open(dir, "fd", O_RDONLY | O_DIRECTORY, &p->files[SAMPLER_FDS], ERR_IGNORED));
 	return io_open(dir, "stat", O_RDONLY, &p->files[SAMPLER_STAT], e);
+}
+
+bool sampler_has_moved(const struct sampler *p)
+{
+	SCOPED(buf) now = { 0 };
+
+	return read_membership(p, &now) && !span_equal(buf_span(&now), buf_span(&p->membership));
 }
 
 struct text {
 	uint8_t bytes[4096];
 };
 
-static struct span read_file(const struct sampler *p, enum sampler_file id, struct text *into)
+static struct span read_file(struct sampler *p, enum sampler_file id, struct text *into)
 {
 	const ssize_t len =
 		p->files[id] > 0 ? pread(p->files[id], into->bytes, sizeof into->bytes, 0) : 0;
 
+	/* The cgroup was removed, or the controller turned off. A poll would wake us for ever. */
+	if (len < 0 && errno == ENODEV)
+		fd_release(&p->files[id]);
 	return SPAN(into->bytes, (size_t)MAX(len, 0));
 }
 
@@ -108,7 +170,7 @@ static uint64_t number_at(struct span text, const char *key, uint64_t unit)
 	return span_to_u64(span_word(&value), 10, &number) ? number * unit : UNLIMITED;
 }
 
-static uint64_t read_memory(const struct sampler *p, enum sampler_file use, struct text *t)
+static uint64_t read_memory(struct sampler *p, enum sampler_file use, struct text *t)
 {
 	const uint64_t used = number_at(read_file(p, use, t), "", 1);
 	const char *cache =
@@ -133,34 +195,72 @@ static float share(uint64_t part_before, uint64_t part, uint64_t whole_before, u
 					       (double)(whole - whole_before));
 }
 
-static void read_rates(struct sampler *p, uint64_t cpu_ns, struct sample *s, struct text *t)
+static struct group_reading read_group(struct sampler *p, struct text *t)
 {
-	const struct sampler_totals was = p->last;
 	const struct span throttling = read_file(p, SAMPLER_THROTTLING, t);
-	struct sampler_totals now = { s->monotonic_ns,
-				      cpu_ns,
-				      number_at(throttling, "nr_periods ", 1),
-				      number_at(throttling, "nr_throttled ", 1),
-				      MIN(number_at(throttling, "throttled_usec ", 1000),
-					  number_at(throttling, "throttled_time ", 1)),
-				      { 0 } };
+	struct group_reading now = {
+		.at_ns = clock_now(),
+		.periods = number_at(throttling, "nr_periods ", 1),
+		.throttled_periods = number_at(throttling, "nr_throttled ", 1),
+		.throttled_ns = MIN(number_at(throttling, "throttled_usec ", 1000),
+				    number_at(throttling, "throttled_time ", 1)),
+		.memory_limit_at = p->memory_limit_at,
+		.cpu_limit_at = p->cpu_limit_at,
+	};
 
 	for (unsigned i = 0; i < ARRAY_LEN(resources); i++) {
 		struct span some = span_field(read_file(p, SAMPLER_CPU_PRESSURE + i, t), "some ");
 		now.stalled_ns[i] = number_at(span_cut_last(&some, '='), "", 1000);
 	}
-	p->last = now;
+	now.limited_use = read_memory(p, SAMPLER_LIMITED_USE, t);
+	return now;
+}
+
+static struct group_reading read_group_once(struct sampler *p, struct sampler_round *round,
+					    struct text *t)
+{
+	struct group_reading *shared =
+		p->membership.len > 0 ? INDEX_ENTRY(&round->by_membership, &round->readings,
+						    buf_span(&p->membership))
+				      : NULL;
+
+	if (!shared)
+		return read_group(p, t);
+	if (shared->at_ns == 0 || shared->memory_limit_at != p->memory_limit_at ||
+	    shared->cpu_limit_at != p->cpu_limit_at)
+		*shared = read_group(p, t);
+	return *shared;
+}
+
+static void add_group_metrics(struct sampler *p, struct group_reading now, struct sample *s)
+{
+	const struct group_reading was = p->last_group;
+	const float limited = p->files[SAMPLER_LIMITED_USE] > 0 ? level(now.limited_use)
+								: s->values[METRIC_MEMORY];
+
+	s->values[METRIC_MEMORY_SHARE] = 100 * limited / (float)MAX(p->memory_max, 1);
+	p->last_group = now;
 	if (was.at_ns == 0)
 		return;
-	s->values[METRIC_CPU] = share(was.cpu_ns, now.cpu_ns, was.at_ns, now.at_ns);
+	for (unsigned i = 0; i < ARRAY_LEN(resources); i++)
+		s->values[METRIC_CPU_PRESSURE + i] =
+			share(was.stalled_ns[i], now.stalled_ns[i], was.at_ns, now.at_ns);
+	if (was.cpu_limit_at != now.cpu_limit_at)
+		return;
 	/* The kernel adds up the time of all CPUs, and none is throttled outside such a period. */
 	const float by_time = share(was.throttled_ns, now.throttled_ns, was.at_ns, now.at_ns);
 	const float by_periods =
 		share(was.throttled_periods, now.throttled_periods, was.periods, now.periods);
 	s->values[METRIC_THROTTLED] = MIN(by_time, by_periods);
-	for (unsigned i = 0; i < ARRAY_LEN(resources); i++)
-		s->values[METRIC_CPU_PRESSURE + i] =
-			share(was.stalled_ns[i], now.stalled_ns[i], was.at_ns, now.at_ns);
+}
+
+static void add_cpu(struct sampler *p, uint64_t cpu_ns, struct sample *s)
+{
+	if (p->last_at_ns > 0)
+		s->values[METRIC_CPU] =
+			share(p->last_cpu_ns, cpu_ns, p->last_at_ns, s->monotonic_ns);
+	p->last_at_ns = s->monotonic_ns;
+	p->last_cpu_ns = cpu_ns;
 }
 
 static bool sample_process(struct sampler *p, struct sample *s, struct text *t)
@@ -175,18 +275,20 @@ static bool sample_process(struct sampler *p, struct sample *s, struct text *t)
 	s->values[METRIC_THREADS] = level(threads);
 	s->values[METRIC_FDS] =
 		level(p->files[SAMPLER_FDS] > 0 ? count_fds(p->files[SAMPLER_FDS]) : UNLIMITED);
-	read_rates(p, stat_cpu_ns(stat), s, t);
+	add_cpu(p, stat_cpu_ns(stat), s);
 	return true;
 }
 
 static bool sample_cgroup(struct sampler *p, struct sample *s, struct text *t)
 {
+	const bool had_cpu = p->files[SAMPLER_CPU_USE] > 0;
+	const uint64_t memory = read_memory(p, SAMPLER_MEMORY_USE, t);
 	const struct span use = read_file(p, SAMPLER_CPU_USE, t);
 
-	if (use.len == 0)
+	if (had_cpu ? use.len == 0 : memory == UNLIMITED)
 		return false;
-	read_rates(p, MIN(number_at(use, "usage_usec ", 1000), number_at(use, "", 1)), s, t);
-	s->values[METRIC_MEMORY] = level(read_memory(p, SAMPLER_MEMORY_USE, t));
+	add_cpu(p, MIN(number_at(use, "usage_usec ", 1000), number_at(use, "", 1)), s);
+	s->values[METRIC_MEMORY] = level(memory);
 	s->values[METRIC_THREADS] = level(number_at(read_file(p, SAMPLER_TASKS, t), "", 1));
 	return true;
 }
@@ -249,7 +351,8 @@ static void sample_costly(struct sampler *p, uint32_t costly, struct sample *s)
 		wants_blocked ? (float)((double)blocked_ns / (double)SECOND) : NAN;
 }
 
-bool sampler_sample(struct sampler *p, uint32_t costly, struct sample *out)
+bool sampler_sample(struct sampler *p, uint32_t costly, struct sampler_round *round,
+		    struct sample *out)
 {
 	struct sample s = { .monotonic_ns = clock_now() };
 	struct text t;
@@ -258,20 +361,21 @@ bool sampler_sample(struct sampler *p, uint32_t costly, struct sample *out)
 		*value = NAN;
 	if (!(p->process > 0 ? sample_process(p, &s, &t) : sample_cgroup(p, &s, &t)))
 		return false;
-	const float limited = p->files[SAMPLER_LIMITED_USE] > 0
-				      ? level(read_memory(p, SAMPLER_LIMITED_USE, &t))
-				      : s.values[METRIC_MEMORY];
-	s.values[METRIC_MEMORY_SHARE] = 100 * limited / (float)MAX(p->memory_max, 1);
+	add_group_metrics(p, read_group_once(p, round, &t), &s);
 	sample_costly(p, costly, &s);
 	*out = s;
 	return true;
 }
 
-uint64_t sampler_oom_kills(const struct sampler *p)
+uint64_t sampler_oom_kills(struct sampler *p)
 {
 	struct text t;
+	const uint64_t kills = number_at(read_file(p, SAMPLER_EVENTS, &t), "oom_kill ", 1);
 
-	return number_at(read_file(p, SAMPLER_EVENTS, &t), "oom_kill ", 1);
+	/* Under v1, that count leaves out the groups beneath. */
+	return kills != UNLIMITED && p->process == 0 && p->cgroup.places[CGROUP_MEMORY].mount
+		       ? cgroup_oom_kills(&p->cgroup)
+		       : kills;
 }
 
 int sampler_notify_pressure(const struct sampler *p, enum metric m, double percent)

@@ -5,8 +5,6 @@
 #include "base/sys/clock.h"
 
 #define RATE_OVER_MIN (200 * MILLISECOND)
-/* Limits change, and a process can be moved to another cgroup. */
-#define REOPEN_AFTER MINUTE
 
 static void make_due(struct alarm *a, double value)
 {
@@ -25,9 +23,10 @@ static void judge(struct alarm *a, const struct sample *s, uint64_t previous_ns)
 		a->since = s->monotonic_ns - (s->monotonic_ns - a->since) % c->duration_ns;
 		make_due(a, NAN);
 	}
-	if (c->kind > WHEN_BELOW || isnan(value))
+	if (c->kind > WHEN_BELOW)
 		return;
-	if (c->kind == WHEN_ABOVE ? value <= c->threshold : value >= c->threshold) {
+	if (isnan(value) ||
+	    (c->kind == WHEN_ABOVE ? value <= c->threshold : value >= c->threshold)) {
 		a->since = a->due_at = 0;
 		a->is_spent = a->was_dropped = false;
 		return;
@@ -41,37 +40,14 @@ static void judge(struct alarm *a, const struct sample *s, uint64_t previous_ns)
 		make_due(a, value);
 }
 
-static void check_oom_kills(struct target *t)
-{
-	const uint64_t kills = sampler_oom_kills(&t->sampler);
-
-	if (kills == UNLIMITED)
-		return;
-	VEC_EACH(a, &t->alarms)
-		if (a->condition.kind == WHEN_OOM_KILL && kills > t->oom_kills) {
-			a->was_dropped = false;
-			make_due(a, (double)(kills - t->oom_kills));
-		}
-	t->oom_kills = kills;
-}
-
-void alarms_sample(struct target *t)
+static void sample(struct target *t, struct sampler_round *round)
 {
 	uint32_t costly = 0;
-	bool wants_kills = false;
 	struct sample s;
 
-	VEC_EACH(a, &t->alarms) {
+	VEC_EACH(a, &t->alarms)
 		costly |= 1U << a->condition.metric;
-		wants_kills = wants_kills || a->condition.kind == WHEN_OOM_KILL;
-	}
-	if (wants_kills && t->is_there)
-		check_oom_kills(t);
-	else if (!wants_kills)
-		t->oom_kills = UNLIMITED;
-	if (t->is_there && deadline_passed(t->opened_at + REOPEN_AFTER))
-		target_reopen(t);
-	t->is_there = t->is_there && sampler_sample(&t->sampler, costly, &s);
+	t->is_there = t->is_there && sampler_sample(&t->sampler, costly, round, &s);
 	VEC_EACH(a, &t->alarms) {
 		if (t->is_there) {
 			judge(a, &s, t->sampled_at);
@@ -88,19 +64,22 @@ void alarms_sample(struct target *t)
 	ring_add(&t->ring, &s);
 }
 
+void alarms_sample(struct targets *all)
+{
+	SCOPED(sampler_round) round = { 0 };
+
+	VEC_EACH(t, all)
+		sample(t, &round);
+}
+
 void alarms_handle_notification(struct target *t, int fd, bool is_error)
 {
-	/* A file of a cgroup that has been removed would wake us for ever. */
-	const bool is_gone = fd == t->sampler.files[SAMPLER_EVENTS]
-				     ? sampler_oom_kills(&t->sampler) == UNLIMITED
-				     : is_error;
+	SCOPED(sampler_round) round = { 0 };
 
-	check_oom_kills(t);
+	/* The notifier of a cgroup that has been removed would wake us for ever. */
 	VEC_EACH(a, &t->alarms)
-		if (is_gone && a->notifier == fd)
+		if (is_error && a->notifier == fd)
 			fd_release(&a->notifier);
-	if (is_gone && fd == t->sampler.files[SAMPLER_EVENTS])
-		fd_release(&t->sampler.files[SAMPLER_EVENTS]);
 	if (deadline_passed(t->sampled_at + RATE_OVER_MIN))
-		alarms_sample(t);
+		sample(t, &round);
 }

@@ -3,7 +3,7 @@
 
 #include "collector/watch/targets.h"
 
-/* Records a sample, and judges each alarm by it. */
-void alarms_sample(struct target *t);
+/* Records a sample of each target, and judges its alarms by that. */
+void alarms_sample(struct targets *all);
 /* For a notification from the kernel. A rate over too short a time is noise, and is not taken. */
 void alarms_handle_notification(struct target *t, int fd, bool is_error);

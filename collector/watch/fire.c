@@ -52,9 +52,19 @@ static bool choose_process(const struct firing *f, struct trigger *trigger, stru
 	return true;
 }
 
-static bool capture(const struct firing *f, struct err *e)
+static bool record_kill(const struct firing *f, const struct request *request, struct err *e)
 {
 	const struct target *t = f->target;
+	const char *own = cgroup_path(&t->sampler.cgroup, CGROUP_MEMORY);
+
+	if (f->alarm->victim.cgroup)
+		return oom_record(request, &f->alarm->victim, e);
+	return oom_record_unnamed(request, &t->sampler.cgroup,
+				  t->process.pid > 0 && own ? own : t->name, e);
+}
+
+static bool capture(const struct firing *f, struct err *e)
+{
 	struct section flags = *f->watch; /* borrowed */
 	struct request request = *f->request;
 	struct trigger trigger = describe(f);
@@ -63,14 +73,8 @@ static bool capture(const struct firing *f, struct err *e)
 
 	request.flags = &flags;
 	request.trigger = &trigger;
-	if (f->alarm->condition.kind == WHEN_OOM_KILL) {
-		const struct cgroup_place *place =
-			&t->sampler.cgroup.places[t->sampler.cgroup.places[CGROUP_MEMORY].mount
-							  ? CGROUP_MEMORY
-							  : CGROUP_UNIFIED];
-		return oom_record(&request, &t->sampler.cgroup,
-				  t->process.pid > 0 && place->path ? place->path : t->name, e);
-	}
+	if (f->alarm->condition.kind == WHEN_OOM_KILL)
+		return record_kill(f, &request, e);
 	/* A stage or a clone would use more of what is short, and a leak outruns an interval. */
 	if (is_about_memory(&f->alarm->condition)) {
 		flags.values[SET_STAGING] = (struct value){ .is_set = true };

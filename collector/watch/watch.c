@@ -11,6 +11,7 @@
 #include "collector/store/metrics.h"
 #include "collector/watch/alarms.h"
 #include "collector/watch/fire.h"
+#include "collector/watch/kills.h"
 
 #define SEARCH_EVERY (2 * SECOND)
 #define SEARCH_ALL_EVERY (5 * MINUTE)
@@ -24,6 +25,8 @@ struct recent_captures {
 struct watcher {
 	struct watch_options options;
 	struct targets targets;
+	struct searcher searcher;
+	struct kills kills;
 	int signals;
 	struct child capture; /* at most one at a time */
 	struct index watch_names;
@@ -37,6 +40,8 @@ static void watcher_release(struct watcher *w)
 {
 	child_release(&w->capture);
 	targets_release(&w->targets);
+	searcher_release(&w->searcher);
+	kills_release(&w->kills);
 	fd_release(&w->signals);
 	VEC_EACH(recent, &w->recent)
 		VEC_RELEASE(&recent->times);
@@ -66,42 +71,65 @@ static uint64_t setting(const struct watcher *w, const struct section *watch, en
 	return config_get_for(w->options.config, watch, id)->amount.value;
 }
 
-static bool search(struct watcher *w, struct err *e)
+static struct watches watches_of(const struct watcher *w)
 {
 	const struct config *c = w->options.config;
+
+	return w->options.watch ? (struct watches){ w->options.watch, 1 }
+				: (struct watches){ c->named.items, c->named.len };
+}
+
+static bool search(struct watcher *w, struct err *e)
+{
 	const bool is_full = deadline_passed(w->next_full_search);
-	const bool was_overfull = w->targets.is_overfull;
+	const bool was_overfull = w->searcher.is_overfull;
 
 	w->next_search = deadline_in(SEARCH_EVERY - 100 * MILLISECOND);
 	w->next_full_search = is_full ? deadline_in(SEARCH_ALL_EVERY) : w->next_full_search;
 	w->targets.ring_capacity =
 		MIN(MAX(setting(w, NULL, SET_HISTORY) / setting(w, NULL, SET_SAMPLE_EVERY), 2),
 		    RING_SAMPLES_MAX);
-	if (!targets_search(&w->targets, w->options.watch ? w->options.watch : c->named.items,
-			    w->options.watch ? 1 : c->named.len, is_full, e))
-		return false;
-	if (w->targets.is_overfull && !was_overfull)
+	const bool is_whole = search_targets(&w->searcher, &w->targets, watches_of(w), is_full, e);
+	if (w->searcher.is_overfull && !was_overfull)
 		request_notify(w->options.request,
 			       "there are more targets than the limit of %d; the rest are not "
 			       "watched",
 			       TARGETS_MAX);
 	targets_sweep(&w->targets, setting(w, NULL, SET_HISTORY));
-	return true;
+	targets_refresh(&w->targets);
+	return is_whole;
+}
+
+/* A fault is told once, and the targets that we have are still watched. */
+static void tell_search_fault(struct watcher *w, const struct err *fault)
+{
+	if (strcmp(fault->text, w->search_fault.text) != 0)
+		request_notify(w->options.request, "%s", fault->text);
+	w->search_fault = *fault;
+}
+
+static void report_kills(struct watcher *w)
+{
+	struct err e;
+
+	if (!kills_report(&w->kills, &w->targets, watches_of(w), &e))
+		tell_search_fault(w, &e);
 }
 
 static void tick(struct watcher *w)
 {
 	const uint64_t period = setting(w, NULL, SET_SAMPLE_EVERY);
+	const bool is_search_due = deadline_passed(w->next_search);
 	struct err e;
 
-	/* A fault is told once, and the targets that we have are still watched. */
-	if (deadline_passed(w->next_search) && !search(w, &e) &&
-	    strcmp(e.text, w->search_fault.text) != 0) {
-		w->search_fault = e;
-		request_notify(w->options.request, "%s", e.text);
-	}
-	VEC_EACH(t, &w->targets)
-		alarms_sample(t);
+	if (is_search_due && !search(w, &e))
+		tell_search_fault(w, &e);
+	alarms_sample(&w->targets);
+	/* Kills come after the samples, which may find that a victim has gone. */
+	kills_count_all(&w->kills, &w->targets);
+	report_kills(w);
+	if (is_search_due)
+		targets_follow_moves(&w->targets);
 	w->next_sample = deadline_passed(add_capped(w->next_sample, period))
 				 ? deadline_in(period)
 				 : add_capped(w->next_sample, period);
@@ -228,11 +256,26 @@ static bool add_wait(struct waiting *w, int fd, short events, size_t target, str
 			   VEC_PUSH(&w->fds, e, (struct pollfd){ .fd = fd, .events = events }));
 }
 
+static void handle_event(struct watcher *w, const struct pollfd *polled, size_t target)
+{
+	if (polled->events == POLLPRI) {
+		struct target *t = &w->targets.items[target];
+		if (polled->fd == t->sampler.files[SAMPLER_EVENTS])
+			kills_count(t);
+		alarms_handle_notification(t, polled->fd, polled->revents & POLLERR);
+	} else if (polled->fd == w->signals) {
+		hear_signal(w);
+	} else if (polled->fd == w->capture.socket) {
+		collect_capture(w, 0);
+	}
+}
+
 static bool wait_for_events(struct watcher *w, struct err *e)
 {
 	SCOPED(waiting) waiting = { 0 };
 	bool fine = add_wait(&waiting, w->signals, POLLIN, 0, e) &&
-		    add_wait(&waiting, w->capture.socket, POLLIN, 0, e);
+		    add_wait(&waiting, w->capture.socket, POLLIN, 0, e) &&
+		    add_wait(&waiting, w->kills.log.kmsg.fd, POLLIN, 0, e);
 
 	VEC_EACH(t, &w->targets)
 		VEC_EACH(a, &t->alarms)
@@ -246,16 +289,10 @@ static bool wait_for_events(struct watcher *w, struct err *e)
 	if (!fine || (ppoll(waiting.fds.items, waiting.fds.len, &left, NULL) < 0 &&
 		      errno != EINTR && !err_errno(e, "cannot wait")))
 		return false;
-	for (size_t i = 0; i < waiting.fds.len; i++) {
-		const struct pollfd *polled = &waiting.fds.items[i];
-		if (polled->revents && polled->events == POLLPRI)
-			alarms_handle_notification(&w->targets.items[waiting.targets.items[i]],
-						   polled->fd, polled->revents & POLLERR);
-		else if (polled->revents && polled->fd == w->signals)
-			hear_signal(w);
-		else if (polled->revents)
-			collect_capture(w, 0);
-	}
+	for (size_t i = 0; i < waiting.fds.len; i++)
+		if (waiting.fds.items[i].revents)
+			handle_event(w, &waiting.fds.items[i], waiting.targets.items[i]);
+	report_kills(w);
 	return true;
 }
 
@@ -275,14 +312,16 @@ static bool begin(struct watcher *w, struct err *e)
 
 	if (w->signals < 0)
 		return err_errno(e, "cannot listen for signals");
+	kills_open(&w->kills);
 	if ((watch && watch->values[SET_PID].is_set &&
 	     !process_open(&named, (pid_t)watch->values[SET_PID].amount.value, e)) ||
-	    !pipeline_check(w->options.request, e) ||
-	    !recorder_open(w->options.request->home, &w->targets.recorder, e) || !search(w, e))
+	    !pipeline_check(w->options.request, e) || !recorder_open(&w->targets.recorder, e) ||
+	    !search(w, e))
 		return false;
 	if (named.dir > 0 && named.word == 0)
 		return err_set(e, EPERM, "we may not examine process %d; run inquest as root",
 			       named.pid);
+	kills_count_all(&w->kills, &w->targets);
 	count_drop(w, DROP_NONE);
 	request_notify(w->options.request, "watching %zu %s%s", w->targets.len,
 		       w->targets.len == 1 ? "target" : "targets",
