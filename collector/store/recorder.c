@@ -1,6 +1,7 @@
 #include "collector/store/recorder.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -10,6 +11,8 @@
 #include "base/data/shape.h"
 #include "bundle/hash.h"
 
+#define ROOTS_FOLDER "/run/inquest"
+
 enum { RINGS_MAX = 1 << 16, KEY_LEN = 24 };
 
 struct path recorder_process_name(uint64_t pid, uint64_t start_ticks)
@@ -17,24 +20,64 @@ struct path recorder_process_name(uint64_t pid, uint64_t start_ticks)
 	return path_format("pid %lu, started at tick %lu", pid, start_ticks);
 }
 
-static struct path folder_of(const struct home *h)
+/* Root may be unable to write /run, in a container or a user namespace. */
+static bool uses_roots_folder(void)
 {
-	return geteuid() == 0 && !h->config_is_chosen
-		       ? path_format("/run/inquest")
-		       : path_format("/dev/shm/inquest-history-%u", geteuid());
+	return geteuid() == 0 &&
+	       (access(ROOTS_FOLDER, W_OK) == 0 || access("/run", W_OK) == 0 || errno == ENOENT);
 }
 
-static bool open_folder(const struct home *h, int *folder, struct err *e)
+static struct path usual_folder(void)
 {
-	const struct path path = folder_of(h);
+	return uses_roots_folder() ? path_format(ROOTS_FOLDER)
+				   : path_format("/dev/shm/inquest-history-%u", geteuid());
+}
+
+static bool open_folder(const char *path, int *out, struct err *e)
+{
+	SCOPED_FD int folder = 0;
 	struct stat st;
 
-	return io_open(AT_FDCWD, path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, folder, e) &&
-	       ((fstat(*folder, &st) == 0 && st.st_uid == geteuid() &&
-		 !(st.st_mode & (S_IWGRP | S_IWOTH))) ||
-		err_set(e, EPERM,
-			"others can change %s, which is for the flight recorder; delete it",
-			path.text));
+	if (!io_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &folder, e))
+		return false;
+	if (fstat(folder, &st) != 0 || st.st_uid != geteuid() || st.st_mode & (S_IWGRP | S_IWOTH))
+		return err_set(e, EPERM,
+			       "others can change %s, which is for the flight recorder; delete it",
+			       path);
+	*out = TAKE(folder);
+	return true;
+}
+
+/* Anyone can take a name in /dev/shm, so our folders there are told by their owner. */
+static void list_own_folders(struct strings *out)
+{
+	glob_t found = { 0 };
+
+	glob(path_format("%s%s", usual_folder().text, uses_roots_folder() ? "" : "*").text, 0, NULL,
+	     &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		SCOPED_FD int folder = 0;
+		if (open_folder(found.gl_pathv[i], &folder, ERR_IGNORED))
+			ignore_result(strings_add(out, span_of(found.gl_pathv[i]), ERR_IGNORED));
+	}
+	globfree(&found);
+}
+
+static bool make_folder(int *folder, struct err *e)
+{
+	const struct path usual = usual_folder();
+	SCOPED(strings) own = { 0 };
+
+	if (!io_make_folders(usual.text, 0700, e))
+		return false;
+	if (uses_roots_folder())
+		return open_folder(usual.text, folder, e);
+	list_own_folders(&own);
+	if (own.len > 0)
+		return open_folder(own.items[0], folder, e);
+	struct path other = path_format("%s.XXXXXX", usual.text);
+	return mkdtemp(other.text) ? open_folder(other.text, folder, e)
+				   : err_errno(e, "cannot make a folder beside %s", usual.text);
 }
 
 static bool open_live(int folder, const char *name, int *fd)
@@ -50,12 +93,11 @@ static bool open_live(int folder, const char *name, int *fd)
 	return false;
 }
 
-bool recorder_open(const struct home *h, int *folder, struct err *e)
+bool recorder_open(int *folder, struct err *e)
 {
 	SCOPED(strings) names = { 0 };
 
-	if (!io_make_folders(folder_of(h).text, 0700, e) || !open_folder(h, folder, e) ||
-	    !io_list(*folder, ".", RINGS_MAX, &names, e))
+	if (!make_folder(folder, e) || !io_list(*folder, ".", RINGS_MAX, &names, e))
 		return false;
 	VEC_EACH(name, &names) {
 		SCOPED_FD int fd = 0;
@@ -123,15 +165,30 @@ static void describe(struct evidence *ev, const struct sample *samples, size_t c
 	}
 }
 
-static bool attach_ring(int folder, const struct strings *names, struct span target,
-			struct evidence *ev)
+static void list_rings(struct strings *out)
+{
+	SCOPED(strings) folders = { 0 };
+
+	list_own_folders(&folders);
+	VEC_EACH(folder, &folders) {
+		SCOPED(strings) names = { 0 };
+		ignore_result(io_list(AT_FDCWD, *folder, RINGS_MAX, &names, ERR_IGNORED));
+		VEC_EACH(name, &names)
+			ignore_result(
+				strings_add(out, span_of(path_format("%s/%s", *folder, *name).text),
+					    ERR_IGNORED));
+	}
+}
+
+static bool attach_ring(const struct strings *rings, struct span target, struct evidence *ev)
 {
 	const struct hash key = hash_of(target);
 
-	VEC_EACH(name, names) {
+	VEC_EACH(path, rings) {
 		SCOPED_FD int fd = 0;
 		size_t got = 0, unused = 0;
-		if (strncmp(*name, key.hex, KEY_LEN) != 0 || !open_live(folder, *name, &fd))
+		if (strncmp(path_name(*path), key.hex, KEY_LEN) != 0 ||
+		    !open_live(AT_FDCWD, *path, &fd))
 			continue;
 		SCOPED_FREE struct sample *samples = calloc(RING_SAMPLES_MAX, sizeof *samples);
 		if (!samples || !io_read(fd, samples, RING_SAMPLES_MAX * sizeof *samples, UNLIMITED,
@@ -148,21 +205,19 @@ static bool attach_ring(int folder, const struct strings *names, struct span tar
 	return false;
 }
 
-void recorder_attach(const struct home *h, struct evidence *ev)
+void recorder_attach(struct evidence *ev)
 {
 	const struct path process =
 		recorder_process_name(ev->process.pid.value, ev->process.start_ticks.value);
-	SCOPED_FD int folder = 0;
-	SCOPED(strings) names = { 0 };
+	SCOPED(strings) rings = { 0 };
 
-	if (!open_folder(h, &folder, ERR_IGNORED) ||
-	    !io_list(folder, ".", RINGS_MAX, &names, ERR_IGNORED) || names.len == 0 ||
-	    attach_ring(folder, &names, span_of(ev->capture.trigger.target), ev) ||
-	    attach_ring(folder, &names, span_of(process.text), ev))
+	list_rings(&rings);
+	if (rings.len == 0 || attach_ring(&rings, span_of(ev->capture.trigger.target), ev) ||
+	    attach_ring(&rings, span_of(process.text), ev))
 		return;
 	struct span path = span_of(ev->process.cgroup);
-	while (path.len > 0 && !attach_ring(folder, &names, path, ev))
+	while (path.len > 0 && !attach_ring(&rings, path, ev))
 		span_cut_last(&path, '/');
 	if (path.len == 0)
-		attach_ring(folder, &names, span_of("/"), ev);
+		attach_ring(&rings, span_of("/"), ev);
 }

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "base/sys/io.h"
 #include "bundle/evidence/evidence.h"
 #include "bundle/evidence/metrics.h"
-#include "collector/config/home.h"
 
 enum { RING_SAMPLES_MAX = 4096 };
 
@@ -21,11 +21,11 @@ struct ring {
 struct path recorder_process_name(uint64_t pid, uint64_t start_ticks);
 
 /* Makes the folder, and clears what killed watchers have left in it. */
-MUST_USE bool recorder_open(const struct home *h, int *folder, struct err *e);
+MUST_USE bool recorder_open(int *folder, struct err *e);
 MUST_USE bool ring_open(struct ring *r, int folder, const char *target, size_t capacity,
 			struct err *e);
 void ring_add(struct ring *r, const struct sample *s);
 void ring_delete(struct ring *r, int folder);
 
 /* Sets `history`, if the process, its cgroup or an ancestor of that is watched. */
-void recorder_attach(const struct home *h, struct evidence *ev);
+void recorder_attach(struct evidence *ev);
