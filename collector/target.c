@@ -46,13 +46,12 @@ static bool is_unit(const char *unit, const char *text)
 	return unit && span_skip(&rest, text) && (rest.len == 0 || span_is(rest, ".service"));
 }
 
-static bool is_in_workload(const struct process *p, enum target_kind kind, const char *text)
+bool target_matches_cgroup(struct span path, enum target_kind kind, const char *text)
 {
-	SCOPED(buf) membership = { 0 };
 	SCOPED(arena) arena = { 0 };
 	struct process_info workload = { 0 };
 
-	workload_describe(&workload, cgroup_main_path(read_text(p, "cgroup", &membership)), &arena);
+	workload_describe(&workload, path, &arena);
 	if (kind == TARGET_CONTAINER)
 		return strlen(text) >= ID_PREFIX_MIN &&
 		       span_starts(span_of(workload.container.id), text);
@@ -61,7 +60,12 @@ static bool is_in_workload(const struct process *p, enum target_kind kind, const
 
 bool target_matches(const struct process *p, enum target_kind kind, const char *text)
 {
-	return kind == TARGET_NAME ? has_name(p, text) : is_in_workload(p, kind, text);
+	SCOPED(buf) membership = { 0 };
+
+	if (kind == TARGET_NAME)
+		return has_name(p, text);
+	return target_matches_cgroup(cgroup_main_path(read_text(p, "cgroup", &membership)), kind,
+				     text);
 }
 
 struct match {

@@ -6,6 +6,8 @@
 enum target_kind { TARGET_NAME, TARGET_UNIT, TARGET_CONTAINER };
 
 bool target_matches(const struct process *p, enum target_kind kind, const char *text);
+/* Whether the cgroup is that of the unit or container, or is beneath it. */
+bool target_matches_cgroup(struct span path, enum target_kind kind, const char *text);
 
 /*
  * A name is a PID, a program's name, or its path. For a unit or a container, this finds the

@@ -133,7 +133,7 @@ keys are repeatable.
 *cgroup*, *unit*, *container*, *name*, *pid*
 	The targets: cgroups that match a glob (in which \* does not match a slash),
 	the cgroup of a systemd unit or of a container id, every process of a name,
-	or one process. Each line adds targets, but a section has at most one *pid*.
+	or one process. Repeatable: each line adds targets.
 
 *when*
 	A condition that triggers a capture. It has one of these forms:

@@ -110,6 +110,7 @@ bool policy_choose(struct policy *p, const struct process_info *process, struct 
 		if (!p->rule && section->kind == IN_RULE && rule_matches(section, process))
 			p->rule = section;
 	p->rule_withheld = !process->verified.value ? "its identity is not verified"
+			   : p->ignores_privilege   ? NULL
 			   : !process->privileged.is_known || process->privileged.value
 				   ? "it is privileged (setuid, differing ids, or not dumpable)"
 				   : NULL;

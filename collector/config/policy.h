@@ -10,6 +10,7 @@ struct policy {
 	const struct section *flags;	/* the command line's, or NULL */
 	const struct section *rule;	/* the first that matches, or NULL */
 	const char *rule_withheld;	/* if set, why that rule's readers are not used */
+	bool ignores_privilege;		/* the bundle will have no memory or register of it */
 	struct recipients full, triage; /* each with all who may read at that level */
 };
 

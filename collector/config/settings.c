@@ -45,7 +45,7 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_TRACE] = { "trace", IN_WATCH, TYPE_TRACE, NULL },
 	[SET_PROBE] = { "probe", IN_WATCH, TYPE_PATTERNS, NULL },
 	[SET_NAME] = { "name", IN_WATCH, TYPE_PATTERNS, NULL },
-	[SET_PID] = { "pid", IN_WATCH, TYPE_COUNT, NULL },
+	[SET_PID] = { "pid", IN_WATCH, TYPE_PIDS, NULL },
 	[SET_UNIT] = { "unit", IN_RULE | IN_WATCH, TYPE_WORDS, NULL },
 	[SET_EXE] = { "exe", IN_RULE, TYPE_PATHS, NULL },
 	[SET_CGROUP] = { "cgroup", IN_RULE | IN_WATCH, TYPE_PATTERNS, NULL },
@@ -191,6 +191,7 @@ static bool parse_value(enum value_type type, const char *text, struct amount *o
 	case TYPE_CORE:
 		return choose(text, levels, ARRAY_LEN(levels), &out->value, e);
 	case TYPE_COUNT:
+	case TYPE_PIDS:
 		return (span_to_u64(span_of(text), 10, &out->value) && out->value > 0 &&
 			out->value <= INT32_MAX) ||
 		       err_set(e, ERR_USAGE, "'%s' is not a number above 0", text);

@@ -71,6 +71,7 @@ enum value_type {
 	TYPE_COMMAND,
 	TYPE_GROUP,
 	TYPE_USERS, /* from here on, as for keys, a repeated line adds to a list */
+	TYPE_PIDS,
 	TYPE_PATTERNS,
 	TYPE_WORDS,
 	TYPE_PATHS,

@@ -99,7 +99,7 @@ void pipeline_survey(struct pipeline *p, const struct process *process, struct c
 	survey_identity(ev, process);
 	survey_fds(ev, process);
 	logs_pin(&p->logs, process);
-	recorder_attach(p->request->home, ev);
+	recorder_attach(ev);
 }
 
 /* With no reader named, the home's own identity is the reader. */

@@ -142,11 +142,11 @@ def listing():
 
 
 def watch():
-    """The minute that is measured has one reopening of every target's files."""
     def use(pid):
         ns = int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0])
         status = pathlib.Path(f"/proc/{pid}/status").read_text()
-        rings = pathlib.Path(f"/dev/shm/inquest-history-{os.getuid()}").glob(f"*.{pid}")
+        folder = f"/dev/shm/inquest-history-{os.getuid()}" if os.getuid() else "/run/inquest"
+        rings = pathlib.Path(folder).glob(f"*.{pid}")
         return ns, int(status.split("VmRSS:")[1].split()[0]) * 1024 + sum(map(size, rings))
 
     with contextlib.ExitStack() as stack:

@@ -1,6 +1,7 @@
 /* What comes from a process: its core, its memory, its files and its text in /proc. */
 #include "bundle/elf/link_map.h"
 #include "capture/cgroup.h"
+#include "capture/logs/oom_log.h"
 #include "capture/memory/stacks.h"
 #include "capture/modules/jit.h"
 #include "capture/survey/control.h"
@@ -72,6 +73,7 @@ static void fuzz_proc_text(struct span input)
 	SCOPED(evidence) ev = { 0 };
 	SCOPED(mappings) mappings = { 0 };
 	SCOPED(cgroup) cgroup = { 0 };
+	SCOPED(oom_victim) victim = { 0 };
 	struct open_sockets sockets = { &(struct open_socket){ 1, &(struct descriptor){ 0 } }, 1,
 					1 };
 	struct jit_frame frame = { 0x1000, &(struct frame){ .jit = false } };
@@ -83,6 +85,7 @@ static void fuzz_proc_text(struct span input)
 		mappings_describe(&mappings, &ev);
 	mappings_estimate(&mappings);
 	cgroup_locate(&cgroup, input, input);
+	ignore_result(oom_victim_parse(input, &victim));
 	json_decref(control_parse("cpu.max", input));
 	sockets_describe(&sockets, TABLE_TCP, input, &ev.arena);
 	sockets_describe(&sockets, TABLE_UNIX, input, &ev.arena);
