@@ -85,7 +85,7 @@ static void add_oom_victim(struct evidence *ev)
 					 .max_bytes = max_bytes };
 
 	finding_add(ev, FINDING_OOM_KILL, &figures,
-		    "the history shows whether its memory climbed or jumped; the kernel's whole "
+		    "the history shows whether its memory climbed or jumped; the kernel's "
 		    "report is in the memory part",
 		    "the kernel killed %s for want of memory%s%s",
 		    text_or(ev->process.comm, "a process"),

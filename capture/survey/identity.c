@@ -153,11 +153,11 @@ static void describe_paths(struct evidence *ev, const struct process *p)
 		process->root = evidence_text(ev, link.text);
 }
 
-static void describe_workload(struct evidence *ev)
+void survey_workload(struct evidence *ev, struct span membership)
 {
 	struct process_info *process = &ev->process;
 
-	workload_survey(process, evidence_file(ev, "proc/cgroup"), &ev->arena);
+	workload_survey(process, membership, &ev->arena);
 	container_state_describe(process, &ev->arena);
 	if (process->container.why_unnamed)
 		evidence_gap(ev, GAP_CONTAINER, "its names are not known: %s",
@@ -183,5 +183,5 @@ void survey_identity(struct evidence *ev, const struct process *p)
 	describe_namespaces(ev, p->dir);
 	attach_files(ev, p);
 	survey_describe(ev);
-	describe_workload(ev);
+	survey_workload(ev, evidence_file(ev, "proc/cgroup"));
 }

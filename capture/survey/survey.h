@@ -15,6 +15,9 @@ void survey_describe(struct evidence *ev);
 /* Sets `process.fds`. */
 void survey_fds(struct evidence *ev, const struct process *p);
 
+/* Sets the process's cgroup, unit and container, from text like that of /proc/PID/cgroup. */
+void survey_workload(struct evidence *ev, struct span membership);
+
 enum thread_detail {
 	THREADS_COUNTERS, /* for the start of an interval */
 	THREADS_DYING,	  /* the kernel has already ended them, so their state tells nothing */

@@ -1,15 +1,12 @@
 #include "collector/entry/oom.h"
 
 #include "capture/logs/kernel_log.h"
-#include "capture/workload/container_state.h"
-#include "capture/workload/workload.h"
 #include "collector/pipeline/finish.h"
 #include "collector/store/recorder.h"
 
 static void describe_workload(struct evidence *ev, const char *path)
 {
-	workload_describe(&ev->process, span_of(path), &ev->arena);
-	container_state_describe(&ev->process, &ev->arena);
+	survey_workload(ev, span_of(arena_printf(&ev->arena, "0::%s\n", path)));
 }
 
 static bool finish(struct pipeline *p, struct err *e)
