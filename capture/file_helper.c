@@ -7,6 +7,8 @@
 #include <sys/vfs.h>
 
 #include "base/sys/clock.h"
+#include "base/sys/secret.h"
+#include "capture/cgroup.h"
 
 #define TIMEOUT (15 * SECOND)
 #define TOTAL_TIMEOUT (5 * MINUTE)
@@ -60,6 +62,17 @@ static bool open_regular(int handle, int *out, struct err *e)
 				      : io_reopen_regular(handle, out, e);
 }
 
+/* The file may be a log. Its copy stays mapped, and so locked, for as long as the helper lives. */
+static bool keep_from_swap(int copy, uint64_t size, struct err *e)
+{
+	if (size == 0 || !secret_all_are_locked())
+		return true;
+	void *pages = mmap(NULL, size, PROT_READ, MAP_SHARED, copy, 0);
+	return (pages != MAP_FAILED && ftruncate(copy, (off_t)size) == 0 &&
+		mlock(pages, size) == 0) ||
+	       err_errno(e, "cannot lock its copy in memory");
+}
+
 /* Even closing a FUSE file waits for its server, past SIGKILL, so the parent gets a copy. */
 static bool copy_if_on_fuse(int *fd, uint64_t size, uint64_t *copied_bytes, struct err *e)
 {
@@ -71,9 +84,12 @@ static bool copy_if_on_fuse(int *fd, uint64_t size, uint64_t *copied_bytes, stru
 	if (size > COPIES_MAX - *copied_bytes)
 		return err_set(e, EFBIG, "it is on FUSE, from which we take at most %s",
 			       size_phrase(COPIES_MAX).text);
+	if (size > memory_available() / 4)
+		return err_set(e, ENOMEM, "it is on FUSE, and memory is too short for a copy");
 	*copied_bytes += size;
 	*fd = memfd_create("copy", MFD_CLOEXEC);
-	return (*fd > 0 || err_errno(e, "cannot copy it")) && io_copy(original, 0, size, *fd, e);
+	return (*fd > 0 || err_errno(e, "cannot copy it")) && keep_from_swap(*fd, size, e) &&
+	       io_copy(original, 0, size, *fd, e);
 }
 
 /* `bytes` receives what was read, or the file_id of what was opened. */

@@ -27,6 +27,9 @@ Elf *elf_file_open(struct elf_file *f)
 		mmap(NULL, f->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, f->fd, 0);
 	if (image == MAP_FAILED)
 		return NULL;
+	/* Our memory may be locked out of swap, and a large file must not stay in memory for that.
+	 */
+	munlock(image, f->size);
 	f->image = image;
 	f->elf = elf_memory(image, f->size);
 	if (elf_kind(f->elf) != ELF_K_ELF)

@@ -7,6 +7,9 @@
 
 #include "base/sys/clock.h"
 #include "base/sys/io.h"
+#include "base/sys/secret.h"
+
+#define LOCK_TIME (1 * SECOND)
 
 union fd_control {
 	struct cmsghdr header;
@@ -54,6 +57,26 @@ static bool close_others(const struct child_task *task, int socket)
 	return io_reserve_standard();
 }
 
+/*
+ * A page that we write to is left to the child alone, and with that loses our lock. So we wait
+ * until the child has locked its memory, which it says by closing a pipe.
+ */
+static pid_t fork_locked(void)
+{
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return -1;
+	SCOPED_FD int reading = ends[0];
+	SCOPED_FD int writing = ends[1];
+	const pid_t pid = fork();
+	if (pid == 0 && !secret_lock_all())
+		_exit(0);
+	fd_release(&writing);
+	if (pid > 0)
+		deadline_poll(reading, POLLIN, deadline_in(LOCK_TIME));
+	return pid;
+}
+
 bool child_start(struct child *c, const struct child_task *task, struct err *e)
 {
 	int pair[2];
@@ -61,7 +84,7 @@ bool child_start(struct child *c, const struct child_task *task, struct err *e)
 		return err_errno(e, "cannot make a socket pair");
 	SCOPED_FD int ours = pair[0];
 	SCOPED_FD int theirs = pair[1];
-	const pid_t pid = fork();
+	const pid_t pid = host_has_swap() && secret_all_are_locked() ? fork_locked() : fork();
 	if (pid < 0)
 		return err_errno(e, "cannot start a helper process");
 	if (pid == 0) {

@@ -26,7 +26,10 @@ void child_release(struct child *c);
 /* Waits for the child to end by itself, or for the deadline. */
 void child_await(struct child *c, uint64_t deadline);
 
-/* The child has a session of its own, so the terminal's signals do not reach it. */
+/*
+ * The child has a session of its own, so the terminal's signals do not reach it. If our memory is
+ * locked out of swap, so is the child's.
+ */
 MUST_USE bool child_start(struct child *c, const struct child_task *task, struct err *e);
 
 /* Sends a message of any length, in either direction. `fd`, if above 0, is passed along. */

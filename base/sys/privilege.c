@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "base/sys/io.h"
+#include "base/sys/secret.h"
 
 /* What a sandboxed child may allocate: room for the debug information of a very large program. */
 #define SANDBOX_MEMORY (4 * GIB)
@@ -31,9 +32,32 @@ bool privilege_has(unsigned capability)
 	       (have.sets[capability / 32].effective >> capability % 32 & 1);
 }
 
+void privilege_switch(unsigned capability, bool is_effective)
+{
+	const uint32_t bit = UINT32_C(1) << capability % 32;
+	struct capabilities caps;
+
+	if (!capabilities_get(&caps))
+		return;
+	uint32_t *effective = &caps.sets[capability / 32].effective;
+	*effective = is_effective ? *effective | bit : *effective & ~bit;
+	syscall(SYS_capset, &caps.header, caps.sets);
+}
+
+/*
+ * While all our memory is locked, any allocation past RLIMIT_MEMLOCK fails without CAP_IPC_LOCK.
+ * Returns whether we, and children that lock theirs, can now do without that capability.
+ */
+static bool lift_lock_limit(void)
+{
+	return !secret_all_are_locked() ||
+	       setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }) == 0;
+}
+
 bool privilege_keep(uint64_t mask, struct err *e)
 {
 	struct capabilities caps;
+	lift_lock_limit();
 	if (!capabilities_get(&caps))
 		return err_errno(e, "cannot read our capabilities");
 	for (size_t i = 0; i < ARRAY_LEN(caps.sets); i++) {
@@ -62,6 +86,8 @@ static bool is_root(void)
 
 bool privilege_become(const struct credentials *ids, struct err *e)
 {
+	const bool keeps_locking = !lift_lock_limit() && prctl(PR_SET_KEEPCAPS, 1) == 0;
+
 	if (is_root() && (setgroups(ids->group_count, ids->groups) != 0 ||
 			  setresgid(ids->gid, ids->gid, ids->gid) != 0 ||
 			  setresuid(ids->uid, ids->uid, ids->uid) != 0))
@@ -69,7 +95,9 @@ bool privilege_become(const struct credentials *ids, struct err *e)
 	/* A change of ids resets this to what fs.suid_dumpable says. */
 	if (prctl(PR_SET_DUMPABLE, 0) != 0)
 		return err_errno(e, "cannot protect our memory");
-	return privilege_keep(0, e);
+	if (keeps_locking)
+		privilege_switch(CAP_IPC_LOCK, true);
+	return privilege_keep(keeps_locking ? UINT64_C(1) << CAP_IPC_LOCK : 0, e);
 }
 
 static bool limit_memory(struct err *e)
@@ -96,6 +124,7 @@ static bool load_filter(struct err *e)
 		SCMP_SYS(madvise),	 SCMP_SYS(futex),    SCMP_SYS(rt_sigreturn),
 		SCMP_SYS(exit_group),	 SCMP_SYS(exit),     SCMP_SYS(sigaltstack),
 		SCMP_SYS(clock_gettime), SCMP_SYS(recvmsg),  SCMP_SYS(ppoll),
+		SCMP_SYS(munlock),
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	int result = filter ? 0 : -ENOMEM;

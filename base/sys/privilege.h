@@ -14,12 +14,17 @@ struct credentials {
 	size_t group_count;
 };
 
-/* Takes on these ids if we are root, and in any case gives up every capability for good. */
+/*
+ * Takes on these ids if we are root, and in any case gives up every capability for good. Only if
+ * our memory is locked, and RLIMIT_MEMLOCK cannot be lifted, does CAP_IPC_LOCK stay.
+ */
 MUST_USE bool privilege_become(const struct credentials *ids, struct err *e);
 
 /* Keeps only the capabilities in `mask`, a set of 1 << CAP_X, in the calling thread. */
 MUST_USE bool privilege_keep(uint64_t mask, struct err *e);
 bool privilege_has(unsigned capability);
+/* Makes a capability that the calling thread is permitted effective, or not. */
+void privilege_switch(unsigned capability, bool is_effective);
 
 /*
  * For a forked child: from here on it can compute, allocate a bounded amount, and use the

@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 void *secret_new(size_t size)
@@ -60,4 +61,22 @@ static bool may_lock_without_limit(void)
 bool secret_lock_all(void)
 {
 	return may_lock_without_limit() && mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0;
+}
+
+/* The kernel refuses to discard a locked page. */
+bool secret_all_are_locked(void)
+{
+	const size_t len = (size_t)getpagesize();
+	void *probe = mmap(NULL, len, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (probe == MAP_FAILED)
+		return false;
+	const bool is_locked = madvise(probe, len, MADV_DONTNEED) != 0 && errno == EINVAL;
+	munmap(probe, len);
+	return is_locked;
+}
+
+bool host_has_swap(void)
+{
+	struct sysinfo info;
+	return sysinfo(&info) != 0 || info.totalswap > 0;
 }

@@ -20,3 +20,7 @@ MUST_USE bool secret_text_reserve(struct secret_text *t, size_t capacity, struct
  * whether they are locked.
  */
 bool secret_lock_all(void);
+/* Whether secret_lock_all has worked in this process. A child does not inherit it. */
+bool secret_all_are_locked(void);
+/* Whether a page that is not locked can reach a disk. */
+bool host_has_swap(void);

@@ -1,10 +1,11 @@
 #include "capture/memory/stage.h"
 
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "base/sys/clock.h"
 #include "base/sys/parallel.h"
+#include "base/sys/secret.h"
 
 /* A huge page, so that no two threads fault on the same one. */
 #define STEP (2 * MIB)
@@ -14,12 +15,6 @@ void stage_release(struct stage *s)
 	if (s->bytes)
 		munmap(s->bytes, s->capacity);
 	*s = (struct stage){ 0 };
-}
-
-static bool host_has_swap(void)
-{
-	struct sysinfo info;
-	return sysinfo(&info) != 0 || info.totalswap > 0;
 }
 
 bool stage_reserve(struct stage *s, uint64_t size, struct err *e)
