@@ -33,14 +33,15 @@ static void *run_worker(void *context)
 	return NULL;
 }
 
-bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err *e)
+bool parallel_run_on(unsigned width, uint64_t count, parallel_work *work, void *context,
+		     struct err *e)
 {
 	struct pool pool = { .tasks.count = count, .work = work, .context = context };
-	const uint64_t width = MIN(count, parallel_width());
+	const uint64_t workers = MIN(count, MIN(width, parallel_width()));
 	pthread_t threads[PARALLEL_MAX];
 	size_t started = 0;
 
-	while (started + 1 < width &&
+	while (started + 1 < workers &&
 	       pthread_create(&threads[started], NULL, run_worker, &pool) == 0)
 		started++;
 	run_worker(&pool);
@@ -50,4 +51,9 @@ bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err
 		return true;
 	*e = pool.first_failure;
 	return false;
+}
+
+bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err *e)
+{
+	return parallel_run_on(PARALLEL_MAX, count, work, context, e);
 }

@@ -27,3 +27,6 @@ typedef bool parallel_work(struct tasks *t, void *context, struct err *e);
  * loops over tasks_take. The error is that of the first worker to fail.
  */
 MUST_USE bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err *e);
+/* Likewise, with at most `width` workers. */
+MUST_USE bool parallel_run_on(unsigned width, uint64_t count, parallel_work *work, void *context,
+			      struct err *e);

@@ -52,6 +52,7 @@ struct sink {
 	/* Optional: called before the file grows to `size`, never by two threads at once. */
 	bool (*make_room)(void *context, uint64_t size, struct err *e);
 	void *context;
+	unsigned workers_max; /* that compress for it at once, each with its buffers; 0 for any */
 };
 
 MUST_USE bool sink_make_room(const struct sink *sink, uint64_t size, struct err *e);

@@ -187,7 +187,9 @@ bool frames_copy(struct frame_writer *w, struct source source, uint64_t len, str
 		return false;
 	if (len <= FRAME_SIZE)
 		return fill(&c, 0, len, &w->open.plain, e);
-	return parallel_run(divide_up(len, FRAME_SIZE), copy_frames, &c, e) &&
+	const unsigned workers = w->payload.sink.workers_max;
+	return parallel_run_on(workers > 0 ? workers : PARALLEL_MAX, divide_up(len, FRAME_SIZE),
+			       copy_frames, &c, e) &&
 	       write_zeros(w, subtract_capped(len, c.turn[STEP_COMMIT] * FRAME_SIZE), e);
 }
 

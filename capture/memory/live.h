@@ -1,7 +1,8 @@
 /* Reading the memory of a process that is held still. */
 #pragma once
 
-#include "capture/memory/mappings.h"
+#include "capture/memory/backing.h"
+#include "capture/memory/headroom.h"
 
 enum read_method {
 	/*
@@ -20,17 +21,27 @@ struct live_memory {
 	int dir; /* borrowed */
 	int mem, pagemap;
 	const struct mappings *mappings; /* borrowed */
+	struct tmpfs_devices tmpfs;
+	struct headroom *headroom;
 };
 
 void live_memory_release(struct live_memory *m);
 MUST_USE bool live_memory_open(struct live_memory *m, const struct process *p,
 			       const struct mappings *mappings, struct err *e);
 
-/* A process that has gone is ESRCH, never zeros. Any number of threads may call this. */
+/*
+ * A process that has gone is ESRCH, never zeros. A read that would charge the process more than it
+ * has room for is ENOMEM. Any number of threads may call this.
+ */
 MUST_USE bool live_memory_read(const struct live_memory *m, enum read_method method,
 			       uint64_t address, uint8_t *into, size_t len, struct err *e);
 /* Reads the addresses that a core may hold. Any other address is ENODATA. */
 struct reader live_memory_reader(struct live_memory *m);
+
+/* ENOMEM unless the process has room for us to read all that its core holds. */
+MUST_USE bool live_memory_check_room(const struct live_memory *m, struct err *e);
+/* Likewise for the kernel to dump it, which also fills the holes in its shared memory. */
+MUST_USE bool live_memory_check_room_to_dump(const struct live_memory *m, struct err *e);
 
 struct page_visitor {
 	bool (*visit)(void *context, uint64_t address, uint64_t len, enum read_method method,
@@ -46,3 +57,8 @@ MUST_USE bool live_memory_scan(const struct live_memory *m, const struct mapping
 			       uint64_t len, struct page_visitor visitor, struct err *e);
 /* Whether live_memory_scan can miss data, since some shared memory is hidden from us. */
 bool live_memory_scan_is_partial(const struct live_memory *m, const struct mapping *mapping);
+/*
+ * Whether the mapping has pages that the kernel will not give us, since the process itself may not
+ * read them. That is so unless proc_mem.force_override is "always".
+ */
+bool live_memory_is_refused(const struct live_memory *m, const struct mapping *mapping);

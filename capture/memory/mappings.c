@@ -103,6 +103,8 @@ static void parse_field(struct mapping *m, struct span line)
 			m->flags |= field->flags;
 			m->resident_bytes += field->is_resident ? value * KIB : 0;
 		}
+	if (span_is(key, "Swap"))
+		m->swap_bytes = value * KIB;
 }
 
 bool mappings_parse(struct mappings *m, struct span lines, struct err *e)
@@ -178,6 +180,8 @@ bool mappings_read(struct mappings *m, int dir, struct err *e)
 	if (!read_smaps(&fresh, dir, e))
 		return false;
 	correct_paths(&fresh, dir);
+	VEC_EACH(mapping, &fresh)
+		fresh.swap_bytes += mapping->swap_bytes;
 	mappings_release(m);
 	*m = TAKE(fresh);
 	return true;

@@ -24,7 +24,8 @@ enum mapping_flag {
 struct mapping {
 	uint64_t start, end, offset;
 	uint64_t device, inode;
-	uint64_t resident_bytes;
+	uint64_t resident_bytes; /* with those in swap */
+	uint64_t swap_bytes;
 	uint32_t access; /* PF_R, PF_W, PF_X */
 	uint32_t flags;
 	char *path; /* as the process sees it, without " (deleted)"; or "[heap]", or empty */
@@ -33,6 +34,7 @@ struct mapping {
 struct mappings {
 	struct mapping *items; /* in address order */
 	size_t len, capacity;
+	uint64_t swap_bytes;	/* of all of them */
 	uint64_t filter;	/* its coredump_filter */
 	struct buf maps, smaps; /* the text; of smaps, only while it is small */
 };

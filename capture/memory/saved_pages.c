@@ -8,6 +8,11 @@ void saved_pages_release(struct saved_pages *x)
 	buf_release(&x->bytes);
 }
 
+uint64_t saved_pages_room(const struct saved_pages *x)
+{
+	return subtract_capped(x->ceiling > 0 ? x->ceiling : UINT64_MAX, x->bytes.len);
+}
+
 void saved_pages_truncate(struct saved_pages *x, size_t len)
 {
 	size_t kept = 0;
@@ -32,6 +37,10 @@ static bool insert(struct saved_pages *x, size_t index, uint64_t address, uint64
 	const struct saved_range range = { address, len, x->bytes.len };
 	if (len > x->limit - x->bytes.len)
 		return err_set(e, EFBIG, "there is more than we keep");
+	if (len > saved_pages_room(x)) {
+		x->hit_ceiling = true;
+		return err_set(e, EFBIG, "there is more than we have memory for");
+	}
 	if (!reader_add(x->source, address, len, &x->bytes, e) || !VEC_PUSH(&x->ranges, e, range))
 		return false;
 	struct saved_range *slot = &x->ranges.items[index];

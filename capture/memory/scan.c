@@ -1,12 +1,10 @@
 #include "capture/memory/live.h"
 
-#include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/sysmacros.h>
-#include <sys/vfs.h>
 
 #include "base/sys/parallel.h"
+#include "capture/memory/pagemap.h"
 
 /* PAGEMAP_SCAN is in Linux 6.7, whose headers we cannot count on. */
 struct scan_region {
@@ -20,10 +18,6 @@ struct scan_request {
 
 #define SCAN_IOCTL _IOWR('f', 16, struct scan_request)
 enum { SCAN_PRESENT = 1 << 3, SCAN_SWAPPED = 1 << 4, SCAN_ZERO_PAGE = 1 << 5 };
-
-#define ENTRY_PRESENT (UINT64_C(1) << 63)
-#define ENTRY_SWAPPED (UINT64_C(1) << 62)
-#define ENTRY_FRAME ((UINT64_C(1) << 55) - 1)
 
 /* The pagemap is read a step at a time, and the visitor can give up after each lookahead. */
 enum { STEP_PAGES = 32 * 1024, LOOKAHEAD_STEPS = 128 };
@@ -92,7 +86,7 @@ static uint64_t zero_frame(void)
 static uint64_t state_of(uint64_t entry, uint64_t zero)
 {
 	const bool is_zero = zero != 0 && entry & ENTRY_PRESENT && (entry & ENTRY_FRAME) == zero;
-	return is_zero ? 0 : entry & (ENTRY_PRESENT | ENTRY_SWAPPED);
+	return is_zero ? 0 : entry & ENTRY_STATE;
 }
 
 static bool read_entries(const struct scan *s, uint64_t address, uint64_t *entries, size_t count,
@@ -208,45 +202,61 @@ static bool scan_shared(struct scan *s, const struct mapping *mapping, int fd, s
 	return true;
 }
 
-enum backing { BACKING_PAGE_TABLES, BACKING_FILE, BACKING_SHARED_MEMORY, BACKING_HIDDEN };
-
-static enum backing backing_of(const struct live_memory *m, const struct mapping *mapping, int *fd)
+/* A private mapping of a file shows the file wherever the process has not written. */
+static bool shows_file(const struct mapping *m)
 {
-	SCOPED_FD int path = 0;
-	struct statfs fs;
-	if (mapping_is_anonymous(mapping))
-		return BACKING_PAGE_TABLES;
-	if (mapping->flags & MAPPING_HUGETLB)
-		return BACKING_HIDDEN;
-	if (!(mapping->flags & MAPPING_SHARED) || major(mapping->device) != 0)
-		return BACKING_FILE;
-	if (!io_open(m->dir, path_format("map_files/%lx-%lx", mapping->start, mapping->end).text,
-		     O_PATH, &path, ERR_IGNORED))
-		return BACKING_HIDDEN;
-	if (fstatfs(path, &fs) != 0 || fs.f_type != TMPFS_MAGIC)
-		return BACKING_FILE;
-	return io_reopen_regular(path, fd, ERR_IGNORED) ? BACKING_SHARED_MEMORY : BACKING_HIDDEN;
+	return !mapping_is_anonymous(m) && !(m->flags & (MAPPING_SHARED | MAPPING_HUGETLB));
 }
 
 bool live_memory_scan_is_partial(const struct live_memory *m, const struct mapping *mapping)
 {
-	SCOPED_FD int fd = 0;
-	return mapping->resident_bytes < mapping_size(mapping) &&
-	       backing_of(m, mapping, &fd) == BACKING_HIDDEN;
+	if (mapping->resident_bytes - mapping->swap_bytes >= mapping_size(mapping) ||
+	    shows_file(mapping))
+		return false;
+	SCOPED(backing) backing = backing_of(mapping, m->dir, &m->tmpfs);
+	return backing.kind == BACKING_HIDDEN;
 }
 
 bool live_memory_scan(const struct live_memory *m, const struct mapping *mapping, uint64_t len,
 		      struct page_visitor visitor, struct err *e)
 {
-	SCOPED_FD int fd = 0;
-	const enum backing backing = backing_of(m, mapping, &fd);
-	const bool is_exclusive = backing == BACKING_PAGE_TABLES && mapping->access & PF_R &&
+	const bool is_exclusive = mapping_is_anonymous(mapping) && mapping->access & PF_R &&
 				  !(mapping->flags & (MAPPING_SHARES_PAGES | MAPPING_USERFAULT));
 	struct scan s = { m, mapping->start, mapping->start + len,
 			  is_exclusive ? READ_EXCLUSIVE : READ_PRESENT, visitor };
-	if (backing == BACKING_FILE)
+	if (shows_file(mapping))
 		return visit(&s, s.at, s.end, false, e);
-	if (backing == BACKING_SHARED_MEMORY)
-		return scan_shared(&s, mapping, fd, e);
+	SCOPED(backing) backing = backing_of(mapping, m->dir, &m->tmpfs);
+	if (backing.kind == BACKING_FILE)
+		return visit(&s, s.at, s.end, false, e);
+	if (backing.kind == BACKING_TMPFS)
+		return scan_shared(&s, mapping, backing.fd, e);
 	return scan_by_ioctl(&s, e) && scan_by_reading(&s, e);
+}
+
+/* Ends the scan at the first page, with ERR_OVER_LIMIT. */
+static bool note_first_page(void *context, uint64_t address, uint64_t len, enum read_method method,
+			    struct err *e)
+{
+	(void)method;
+	*(uint64_t *)context = address;
+	return len == 0 || err_set(e, ERR_OVER_LIMIT, "one page is enough");
+}
+
+/* The kernel goes by the mapping's permissions, so one page tells for all. */
+bool live_memory_is_refused(const struct live_memory *m, const struct mapping *mapping)
+{
+	uint64_t first = 0;
+	uint8_t byte = 0;
+	struct err e;
+
+	if (mapping->access & PF_R || mapping->start > INT64_MAX ||
+	    live_memory_scan(m, mapping, mapping_dump_size(mapping, m->mappings->filter),
+			     (struct page_visitor){ note_first_page, &first }, &e) ||
+	    e.code != ERR_OVER_LIMIT)
+		return false;
+	SCOPED(backing) backing = backing_of(mapping, m->dir, &m->tmpfs);
+	if (backing.kind == BACKING_TMPFS && mapping->flags & MAPPING_SHARED)
+		return false; /* it is read from its file */
+	return pread(m->mem, &byte, 1, (off_t)first) < 0 && errno == EIO;
 }

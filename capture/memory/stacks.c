@@ -54,33 +54,59 @@ static uint64_t find_other_stack(const struct saved_pages *pages, const struct a
 	return 0;
 }
 
+/* Returns whether the stack may go on past `limit`. */
+static bool copy_thread(struct saved_pages *pages, const struct mappings *mappings,
+			const struct arch *arch, const struct core_notes *notes, size_t index,
+			uint64_t limit)
+{
+	const uint64_t *slots = notes->threads.items[index].registers.slots;
+	const uint64_t sp = slots[arch->sp_slot];
+	const uint64_t self = arch->tls_slot ? slots[arch->tls_slot] : 0;
+	const uint64_t end = copy_stack(pages, mappings, sp, self, limit);
+	if (self > PAGE_BYTES)
+		ignore_result(
+			saved_pages_add(pages, self - KIB, add_capped(self, 3 * KIB), ERR_IGNORED));
+	/* A thread whose sp is just below its control block is on no alternate stack. */
+	const uint64_t other =
+		index > 0 && self > sp && self < end ? 0 : find_other_stack(pages, arch, sp, end);
+	if (other)
+		copy_stack(pages, mappings, other, self, limit);
+	return subtract_capped(end, sp) + RED_ZONE >= limit;
+}
+
+static uint64_t share_of(uint64_t bytes, size_t threads)
+{
+	return MIN(MAX(bytes / threads, STACK_MIN), STACK_MAX);
+}
+
 void stacks_copy(struct saved_pages *pages, const struct mappings *mappings,
 		 const struct arch *arch, const struct core_notes *notes)
 {
-	const uint64_t share = MIN(MAX(ALL_STACKS / notes->threads.len, STACK_MIN), STACK_MAX);
-	pages->limit += 2 * STACK_MAX + 2 * notes->threads.len * (share + 2 * PAGE_BYTES);
+	const size_t threads = notes->threads.len;
+	const uint64_t usual_share = share_of(ALL_STACKS, threads);
+	pages->limit += 2 * STACK_MAX + 2 * threads * (usual_share + 2 * PAGE_BYTES);
+
+	/* The first thread matters most, so it comes before memory can run short. */
+	const uint64_t first_share = share_of(saved_pages_room(pages) / 2, 1);
+	if (copy_thread(pages, mappings, arch, notes, 0, first_share) && first_share < STACK_MAX)
+		pages->hit_ceiling = true;
+
+	/* The rest is for the headers and the data. */
+	const uint64_t room = saved_pages_room(pages) / 4 * 3;
+	const uint64_t share = MIN(share_of(room, threads), usual_share);
+	const size_t count = MIN(threads, 1 + room / share);
+	pages->hit_ceiling = pages->hit_ceiling || count < threads;
 	/* Later threads have lower stacks, and adding saved pages is quickest in address order. */
-	for (size_t i = notes->threads.len; i-- > 0;) {
-		const uint64_t *slots = notes->threads.items[i].registers.slots;
-		const uint64_t limit = i == 0 ? STACK_MAX : share;
-		const uint64_t sp = slots[arch->sp_slot];
-		const uint64_t self = arch->tls_slot ? slots[arch->tls_slot] : 0;
-		const uint64_t end = copy_stack(pages, mappings, sp, self, limit);
-		if (self > PAGE_BYTES)
-			ignore_result(saved_pages_add(pages, self - KIB, add_capped(self, 3 * KIB),
-						      ERR_IGNORED));
-		/* A thread whose sp is just below its control block is on no alternate stack. */
-		const uint64_t other = i > 0 && self > sp && self < end
-					       ? 0
-					       : find_other_stack(pages, arch, sp, end);
-		if (other)
-			copy_stack(pages, mappings, other, self, limit);
-	}
+	for (size_t i = count - 1; i > 0; i--)
+		if (copy_thread(pages, mappings, arch, notes, i, share) && share < usual_share)
+			pages->hit_ceiling = true;
 }
 
 void stacks_copy_data(struct saved_pages *pages, const struct mappings *mappings)
 {
 	const uint64_t before = pages->bytes.len;
+	/* The headers come next, and no stack can be unwound without them. */
+	const uint64_t most = MIN(ALL_DATA, saved_pages_room(pages) / 2);
 	pages->limit += ALL_DATA;
 	VEC_EACH(m, mappings) {
 		const bool follows_data = m > mappings->items && m[-1].inode != 0 &&
@@ -88,7 +114,7 @@ void stacks_copy_data(struct saved_pages *pages, const struct mappings *mappings
 		const bool is_data =
 			m->inode != 0 ? m->offset > 0 && !(m->access & PF_X) : follows_data;
 		if (is_data && !(m->flags & MAPPING_SHARED) && mapping_size(m) <= DATA_MAX &&
-		    pages->bytes.len - before + DATA_MAX <= ALL_DATA)
+		    pages->bytes.len - before + DATA_MAX <= most)
 			ignore_result(saved_pages_add(pages, m->start, m->end, ERR_IGNORED));
 	}
 }

@@ -4,7 +4,10 @@
 #include "capture/memory/mappings.h"
 #include "capture/memory/saved_pages.h"
 
-/* Saves each thread's stack, and any stack that a signal handler has switched away from. */
+/*
+ * Saves each thread's stack, and any stack that a signal handler has switched away from. Under a
+ * ceiling the stacks are shorter, and the last threads may get none.
+ */
 void stacks_copy(struct saved_pages *pages, const struct mappings *mappings,
 		 const struct arch *arch, const struct core_notes *notes);
 /* Saves the small data mappings of the executable and its libraries. */

@@ -1,7 +1,6 @@
 #include "collector/pipeline/core.h"
 
 #include "base/sys/parallel.h"
-#include "capture/cgroup.h"
 
 /* For each CPU, and rather more than machines do: we give up early only on a lost cause. */
 #define COPY_PER_SECOND (8 * GIB)
@@ -20,6 +19,8 @@ void core_release(struct core *c)
 bool core_lay_out(struct core *c, const struct image *i, const struct live_memory *memory,
 		  struct evidence *ev, struct err *e)
 {
+	uint64_t refused = 0, first_refused = 0;
+
 	c->layout.arch = i->arch;
 	VEC_EACH(m, &i->mappings) {
 		struct segment s = { .flags = m->access,
@@ -31,6 +32,11 @@ bool core_lay_out(struct core *c, const struct image *i, const struct live_memor
 		if (mapping_dumps_header_only(m, i->mappings.filter) &&
 		    saved_pages_at(&i->saved, m->start).len == 0)
 			s.stored = 0;
+		/* A debugger would show a segment without its pages as zeros. */
+		if (s.stored > 0 && live_memory_is_refused(memory, m)) {
+			first_refused = refused++ == 0 ? m->start : first_refused;
+			continue;
+		}
 		if (s.stored > 0 && live_memory_scan_is_partial(memory, m))
 			evidence_gap(ev, GAP_SHARED_MEMORY,
 				     "%s: only the pages that the process had mapped in are kept",
@@ -38,6 +44,13 @@ bool core_lay_out(struct core *c, const struct image *i, const struct live_memor
 		if (!VEC_PUSH(&c->layout.loads, e, s))
 			return false;
 	}
+	if (refused > 0)
+		evidence_gap(
+			ev, GAP_CORE,
+			"it lacks the mappings that the process may not read (%lu, the first at "
+			"%#lx): the kernel refuses them to us too, unless "
+			"proc_mem.force_override is 'always'",
+			refused, first_refused);
 	return core_make_layout(&c->layout, buf_span(&i->notes.bytes), &c->head, e);
 }
 
@@ -51,24 +64,22 @@ bool core_plan(struct core *c, const struct hold *hold, uint64_t max_page_bytes,
 	return plan_make(&c->plan, max_page_bytes, hold->method.deadline, e);
 }
 
-void core_free_stage(struct core *c, struct claim *claim)
+void core_free_stage(struct core *c, const struct allowance *a)
 {
 	stage_release(&c->stage);
-	claim_staging(claim, 0, 0);
+	allowance_free_stage(a);
 }
 
-bool core_reserve_stage(struct core *c, uint64_t bytes, struct amount staging, struct claim *claim)
+bool core_reserve_stage(struct core *c, uint64_t bytes, struct amount staging,
+			const struct allowance *a)
 {
 	if (bytes <= c->stage.capacity)
 		return true;
 	stage_release(&c->stage);
-	/* Whatever the setting says, we leave room for our buffers and for everyone else. */
-	const uint64_t available = memory_available();
-	const uint64_t budget =
-		MIN(amount_of(staging, available), subtract_capped(available / 4 * 3, 32 * MIB));
-	if (claim_staging(claim, bytes, budget) && stage_reserve(&c->stage, bytes, ERR_IGNORED))
+	if (allowance_claim_stage(a, bytes, staging) &&
+	    stage_reserve(&c->stage, bytes, ERR_IGNORED))
 		return true;
-	core_free_stage(c, claim);
+	core_free_stage(c, a);
 	return false;
 }
 

@@ -3,8 +3,8 @@
 
 #include "capture/memory/plan.h"
 #include "capture/memory/stage.h"
+#include "collector/pipeline/allowance.h"
 #include "collector/pipeline/image.h"
-#include "collector/store/ledger.h"
 
 /* It points into itself, so it must not be moved. */
 struct core {
@@ -26,8 +26,9 @@ MUST_USE bool core_plan(struct core *c, const struct hold *hold, uint64_t max_pa
 			struct err *e);
 
 /* Claims and reserves a stage of `bytes`, within the setting `staging`. Returns whether it fits. */
-bool core_reserve_stage(struct core *c, uint64_t bytes, struct amount staging, struct claim *claim);
-void core_free_stage(struct core *c, struct claim *claim);
+bool core_reserve_stage(struct core *c, uint64_t bytes, struct amount staging,
+			const struct allowance *a);
+void core_free_stage(struct core *c, const struct allowance *a);
 /* ERR_DEADLINE if that much cannot be copied, or else compressed, in `ns` even at the best speed.
  */
 MUST_USE bool core_check_time(uint64_t bytes, bool is_staged, uint64_t ns, struct err *e);

@@ -17,7 +17,13 @@ static void give_up_core(struct pipeline *p, const struct hold *hold, const stru
 static bool reserve_stage(struct pipeline *p, uint64_t bytes)
 {
 	return core_reserve_stage(&p->core, bytes, policy_get(&p->policy, SET_STAGING)->amount,
-				  &p->destination.claim);
+				  &p->allowance);
+}
+
+/* Whether both we and the process have the memory for a whole core. */
+static bool check_memory(const struct pipeline *p, const struct hold *hold, struct err *e)
+{
+	return allowance_check_turn(&p->allowance, e) && live_memory_check_room(&hold->memory, e);
 }
 
 static bool prepare_copy(struct pipeline *p, const struct process *process, const struct hold *hold,
@@ -30,6 +36,8 @@ static bool prepare_copy(struct pipeline *p, const struct process *process, cons
 		return err_set(e, ERR_INTERRUPTED, "we were told to end");
 	if (bytes > policy_number(&p->policy, SET_MAX_CORE))
 		return err_set(e, ERR_OVER_LIMIT, "it has %s of pages", size_phrase(bytes).text);
+	if (!check_memory(p, hold, e))
+		return false;
 	const bool is_staged = reserve_stage(p, expected + expected / 16 + STAGE_SLACK);
 	if (!copies_in_pause)
 		return true;
@@ -59,6 +67,10 @@ static void take_modules(struct pipeline *p, const struct process *process, cons
 	image_find_modules(i, i->arch ? i->notes.auxv : evidence_file(&p->evidence, "proc/auxv"),
 			   i->arch ? i->arch->word : MAX(process->word, 4), &p->evidence);
 	modules_pin(&i->modules, process, hold->memory.dir, &i->mappings);
+	if (headroom_has_refused(hold->memory.headroom))
+		evidence_gap(&p->evidence, GAP_STACKS,
+			     "some may be cut short: the process's cgroup or the host has no room "
+			     "for its pages that are in swap");
 }
 
 /* Copies the laid-out core to the stage, or else into the bundle. Success lets the process go. */
@@ -67,7 +79,8 @@ static bool take_core(struct pipeline *p, struct hold *hold, struct err *e)
 	struct core *core = &p->core;
 	const uint64_t deadline = hold->method.deadline;
 
-	if (!core_plan(core, hold, policy_number(&p->policy, SET_MAX_CORE), e))
+	if (!check_memory(p, hold, e) ||
+	    !core_plan(core, hold, policy_number(&p->policy, SET_MAX_CORE), e))
 		return false;
 	const uint64_t size = plan_stored_size(&core->plan);
 	const bool is_staged = reserve_stage(p, size);
@@ -212,7 +225,8 @@ static void check_for_repeat(struct pipeline *p, const struct process *process)
 	const uint64_t signs[] = { process->exe.device, process->exe.inode,
 				   (uint64_t)i->notes.signal.number, m ? pc - m->start : 0 };
 
-	if (p->verdict.level > KEEP_STACKS || !repeats_suspect(store, SPAN_OF_ARRAY(signs)))
+	if (p->verdict.level > KEEP_STACKS || !allowance_has_turn(&p->allowance) ||
+	    !repeats_suspect(store, SPAN_OF_ARRAY(signs)))
 		return;
 	const struct fingerprint fingerprint = pipeline_examine(p, 1, UNWIND_TIME_HURRIED);
 	p->is_judged = true;
@@ -228,8 +242,21 @@ static bool proc_would_differ(const struct mappings *map, const struct live_memo
 {
 	VEC_EACH(m, map)
 		if (mapping_dump_size(m, map->filter) > 0 &&
-		    (m->flags & MAPPING_KEYED || live_memory_scan_is_partial(memory, m)))
+		    (m->flags & MAPPING_KEYED || live_memory_scan_is_partial(memory, m) ||
+		     live_memory_is_refused(memory, m)))
 			return true;
+	return false;
+}
+
+/* The kernel's own dump would go on reading pages until the process, or a neighbour, is killed. */
+static bool may_use_pipe(struct pipeline *p, const struct hold *hold)
+{
+	struct err e;
+
+	if (allowance_check_turn(&p->allowance, &e) &&
+	    live_memory_check_room_to_dump(&hold->memory, &e))
+		return true;
+	give_up_core(p, hold, &e);
 	return false;
 }
 
@@ -249,12 +276,12 @@ bool take_dumping(struct pipeline *p, const struct process *process, struct hold
 	if (!verdict_wants_core(&p->verdict))
 		return true;
 	if (proc_would_differ(&i->mappings, &hold->memory))
-		return false;
+		return !may_use_pipe(p, hold);
 	if (take_core(p, hold, &e))
 		return true;
 	/* These are failures of /proc, or of our plan, that the pipe does not share. */
 	if (e.code == ESRCH || e.code == ESTALE || e.code == EIO || e.code == E2BIG)
-		return false;
+		return !may_use_pipe(p, hold);
 	give_up_core(p, hold, &e);
 	return true;
 }

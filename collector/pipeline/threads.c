@@ -110,3 +110,14 @@ struct handled_fault threads_examine(struct evidence *ev, struct image *i, struc
 	}
 	return handled;
 }
+
+void threads_keep_first(struct evidence *ev, const struct image *i, size_t count)
+{
+	if (i->saved.hit_ceiling)
+		evidence_gap(ev, GAP_STACKS, "some may be cut short or missing: memory was short");
+	if (ev->threads.len <= count)
+		return;
+	evidence_gap(ev, GAP_THREADS, "only the first %zu of %zu are described: memory was short",
+		     count, ev->threads.len);
+	ev->threads.len = count;
+}

@@ -11,3 +11,5 @@
  */
 struct handled_fault threads_examine(struct evidence *ev, struct image *i, struct examiner *x,
 				     size_t count, uint64_t time_ns);
+/* Drops all but the first `count` threads. Says what we lacked the memory for, if anything. */
+void threads_keep_first(struct evidence *ev, const struct image *i, size_t count);
