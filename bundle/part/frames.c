@@ -187,6 +187,7 @@ bool frames_copy(struct frame_writer *w, struct source source, uint64_t len, str
 		return false;
 	if (len <= FRAME_SIZE)
 		return fill(&c, 0, len, &w->open.plain, e);
+	frame_tools_release(&w->open); /* the workers have their own */
 	const unsigned workers = w->payload.sink.workers_max;
 	return parallel_run_on(workers > 0 ? workers : PARALLEL_MAX, divide_up(len, FRAME_SIZE),
 			       copy_frames, &c, e) &&

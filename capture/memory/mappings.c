@@ -4,6 +4,7 @@
 
 #include "base/data/index.h"
 #include "base/data/units.h"
+#include "capture/cgroup.h"
 
 #define TEXT_KEPT_MAX (4 * MIB)
 #define MAPS_KEPT_MAX (16 * MIB)
@@ -144,6 +145,7 @@ static void correct_paths(struct mappings *all, int dir)
 /* In pieces, since the text is a kilobyte for each mapping. */
 static bool read_smaps(struct mappings *m, int dir, struct err *e)
 {
+	uint64_t kept_max = TEXT_KEPT_MAX;
 	enum { STEP = 128 * 1024 };
 	SCOPED_FD int fd = 0;
 	SCOPED(buf) text = { 0 };
@@ -157,7 +159,10 @@ static bool read_smaps(struct mappings *m, int dir, struct err *e)
 		if (!io_read(fd, into, STEP, UNLIMITED, &got, e))
 			return false;
 		buf_truncate(&text, text.len - STEP + got);
-		if (total + got <= TEXT_KEPT_MAX)
+		/* A capture comes to hold three copies of the text. */
+		if (total == STEP)
+			kept_max = MIN(kept_max, memory_available() / 32);
+		if (total + got <= kept_max)
 			buf_add(&m->smaps, SPAN(into, got));
 		else
 			buf_release(&m->smaps);

@@ -13,7 +13,10 @@
 enum { LEAST_THREADS = 32 };
 
 #define WORKER_BYTES (4 * MIB)
-/* For each thread: its files of /proc, its frames and their JSON; and the top of its stack. */
+/* For every thread: its registers, its stack's mappings and its counters. */
+#define LEAST_THREAD_BYTES (10 * KIB)
+/* For each that is described: its files of /proc, its frames and their JSON; and the top of its
+ * stack. */
 #define THREAD_BYTES (36 * KIB)
 #define THREAD_SAVED_BYTES (20 * KIB)
 /* Deep stacks, data, headers and what the examiner asks for each have a limit. This is the sum. */
@@ -51,10 +54,15 @@ static uint64_t budget_of(uint64_t available)
 	return available / 4 * 3;
 }
 
+static uint64_t least_bytes(struct process_size size)
+{
+	return LEAST_BYTES + size.threads * LEAST_THREAD_BYTES;
+}
+
 /* With less than this, evidence is lost. */
 static uint64_t needed_bytes(struct process_size size)
 {
-	return LEAST_BYTES + size.threads * THREAD_BYTES;
+	return least_bytes(size) + size.threads * THREAD_BYTES;
 }
 
 static uint64_t more_saved_bytes(struct process_size size)
@@ -72,7 +80,8 @@ static uint64_t wanted_bytes(struct process_size size)
 /* Threads come first. Workers and further saved pages share the rest. */
 static void divide(struct allowance *a)
 {
-	const uint64_t threads = MIN((a->bytes - LEAST_BYTES) / THREAD_BYTES, a->size.threads);
+	const uint64_t threads = MIN(subtract_capped(a->bytes, least_bytes(a->size)) / THREAD_BYTES,
+				     a->size.threads);
 	const uint64_t rest = subtract_capped(a->bytes, needed_bytes(a->size));
 	const bool has_all = a->bytes >= wanted_bytes(a->size);
 
@@ -94,7 +103,7 @@ static uint64_t offer(const struct allowance *a, uint64_t budget, size_t tolerat
 	/* Most of what is to spare is left for the captures that come next. */
 	if (room >= needed)
 		return MIN(needed + (room - needed) / 4, wanted_bytes(a->size));
-	return others.count <= tolerated ? MAX(room, LEAST_BYTES) : 0;
+	return others.count <= tolerated ? MAX(room, least_bytes(a->size)) : 0;
 }
 
 static bool try_claim(struct allowance *a, size_t tolerated)

@@ -38,7 +38,7 @@ outcome many-handlers
 
 start threads=1000
 crowd=$pid
-leave 20
+leave 32
 inquest snapshot --for 0 "$crowd"
 outcome many-threads
 kill -9 "$crowd"

@@ -73,7 +73,7 @@ keep refused-crash
 # Usage: squeeze NAME PATTERN
 # Once the status of one of our processes matches, sends all that it can of them to swap.
 squeeze() {
-  until sed 's|.*|/proc/&/status|' $CGROUPS/collector/cgroup.procs | xargs -r grep -qs "$2"; do
+  until sed 's|.*|/proc/&/status|' $CGROUPS/collector/cgroup.procs | xargs grep -qs "$2" /dev/null; do
     kill -0 "$snapshot" || return
   done
   cgroup collector cgroup.freeze=1 memory.reclaim=200M 2>/dev/null
