@@ -27,6 +27,8 @@ enum stat_field {
 	STAT_SP = 29,
 	STAT_PC = 30,
 	STAT_PROCESSOR = 39,
+	STAT_ARGUMENTS_START = 48,
+	STAT_ENVIRONMENT_END = 51,
 };
 
 struct process {

@@ -83,7 +83,7 @@ kinds of reader are repeatable.
 	memory part still has the environment, arguments and logs.
 
 *staging* = 25%
-	The RAM that all captures into one store may use together for staging:
+	The RAM that all of one user's captures may use together for staging:
 	copying a process's memory, so that the process can be released before the
 	copy is compressed. The value is a size, or a percentage of the memory
 	available to *inquest*. A core that does not fit is compressed while the

@@ -11,6 +11,7 @@
 #include "base/sys/child.h"
 #include "base/sys/clock.h"
 #include "base/sys/io.h"
+#include "base/sys/oom.h"
 
 #define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -125,7 +126,11 @@ bool command_run(const char *line, const struct strings *variables, size_t limit
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return err_errno(e, "cannot make a pipe");
 	child.socket = ends[0];
+	/* The command may start a daemon, which must not be the OOM killer's first choice. */
+	const bool had_volunteered = oom_withdraw();
 	const bool has_started = start(argv.items, environment.items, ends[1], &child.pid, e);
+	if (had_volunteered)
+		oom_volunteer();
 	close(ends[1]);
 	if (!has_started)
 		return false;

@@ -321,7 +321,7 @@ ENUM_SHAPE(degraded,
 	[DEGRADED_CORE_LIMIT] = "core-limit", [DEGRADED_TRACED] = "traced",
 	[DEGRADED_NO_CORE] = "no-core", [DEGRADED_NO_FULL_READER] = "no-full-reader",
 	[DEGRADED_NO_READERS] = "no-readers", [DEGRADED_BAD_CONFIG] = "bad-config",
-	[DEGRADED_ERROR] = "error");
+	[DEGRADED_LOW_MEMORY] = "low-memory", [DEGRADED_ERROR] = "error");
 
 static STRUCT_SHAPE(ranked_process,
 	FIELD(ranked_process, pid), FIELD(ranked_process, comm), FIELD(ranked_process, measure));

@@ -1,5 +1,6 @@
 #include "capture/survey/survey.h"
 
+#include "capture/memory/headroom.h"
 #include "capture/survey/mask.h"
 #include "capture/workload/container_state.h"
 #include "capture/workload/workload.h"
@@ -10,13 +11,19 @@ static const struct proc_file {
 	const char *name;
 	size_t max_bytes;
 	enum part_id part;
-	bool is_optional; /* some kernels lack it */
+	bool is_optional;   /* some kernels lack it */
+	bool is_in_process; /* reading it touches the process's own pages */
 } proc_files[] = {
-	{ "cgroup", MIB, PART_TRIAGE, true },	      { "limits", 64 * KIB, PART_TRIAGE, false },
-	{ "cmdline", 8 * MIB, PART_MEMORY, false },   { "environ", 8 * MIB, PART_MEMORY, false },
-	{ "auxv", 64 * KIB, PART_MEMORY, false },     { "coredump_filter", KIB, PART_TRIAGE, true },
-	{ "mountinfo", 8 * MIB, PART_TRIAGE, false }, { "uid_map", 64 * KIB, PART_TRIAGE, true },
-	{ "gid_map", 64 * KIB, PART_TRIAGE, true },   { "loginuid", KIB, PART_TRIAGE, true },
+	{ "cgroup", MIB, PART_TRIAGE, true },
+	{ "limits", 64 * KIB, PART_TRIAGE, false },
+	{ "cmdline", 8 * MIB, PART_MEMORY, false, true },
+	{ "environ", 8 * MIB, PART_MEMORY, false, true },
+	{ "auxv", 64 * KIB, PART_MEMORY, false },
+	{ "coredump_filter", KIB, PART_TRIAGE, true },
+	{ "mountinfo", 8 * MIB, PART_TRIAGE, false },
+	{ "uid_map", 64 * KIB, PART_TRIAGE, true },
+	{ "gid_map", 64 * KIB, PART_TRIAGE, true },
+	{ "loginuid", KIB, PART_TRIAGE, true },
 	{ "oom_score_adj", KIB, PART_TRIAGE, false },
 };
 
@@ -27,7 +34,8 @@ static void attach_files(struct evidence *ev, const struct process *p)
 		SCOPED(buf) text = { 0 };
 		struct err e;
 		const struct path name = path_format("proc/%s", file->name);
-		const bool whole = io_read_file(p->dir, file->name, file->max_bytes, &text, &e);
+		const bool whole = (!file->is_in_process || headroom_check_arguments(p, &e)) &&
+				   io_read_file(p->dir, file->name, file->max_bytes, &text, &e);
 		if (whole || e.code == EFBIG)
 			evidence_attach(ev, file->part, name.text, buf_span(&text));
 		if (!whole && !(file->is_optional && e.code == ENOENT))

@@ -25,7 +25,8 @@ enum thread_detail {
 };
 
 /* Sets `threads`, without their frames. */
-void survey_threads(struct evidence *ev, const struct process *p, enum thread_detail detail);
+void survey_threads(struct evidence *ev, const struct process *p, enum thread_detail detail,
+		    size_t with_files_max);
 /* Sets `cgroup` and `pressure`, and the counters of the host and of `p`, which may be NULL. */
 void survey_counters(struct evidence *ev, const struct process *p, const struct cgroup *g);
 /* Sets `time`, for this moment. Returns the wall clock. */

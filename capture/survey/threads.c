@@ -144,7 +144,8 @@ static void survey_thread(struct thread_survey *t, enum thread_detail detail)
 		describe_wait(t);
 }
 
-void survey_threads(struct evidence *ev, const struct process *p, enum thread_detail detail)
+void survey_threads(struct evidence *ev, const struct process *p, enum thread_detail detail,
+		    size_t with_files_max)
 {
 	SCOPED(ids) tids = { 0 };
 	struct thread_survey t = { .ev = ev, .process = p };
@@ -153,10 +154,13 @@ void survey_threads(struct evidence *ev, const struct process *p, enum thread_de
 		evidence_gap(ev, GAP_THREADS, "%s", e.text);
 	for (size_t i = 0; i < tids.len; i++) {
 		t.tid = tids.items[i];
-		t.keeps_files = detail != THREADS_COUNTERS && i < THREADS_WITH_FILES_MAX;
+		t.keeps_files = i < MIN(with_files_max, THREADS_WITH_FILES_MAX);
 		survey_thread(&t, detail);
 	}
 	buf_release(&t.text);
+	if (detail != THREADS_COUNTERS && with_files_max < MIN(tids.len, THREADS_WITH_FILES_MAX))
+		evidence_gap(ev, GAP_RAW_FILES, "only %zu threads have theirs: memory was short",
+			     with_files_max);
 	if (detail == THREADS_LIVE && geteuid() != 0)
 		evidence_gap(ev, GAP_KERNEL_STACKS, "only root may read them");
 }

@@ -55,7 +55,8 @@ static bool stop_target(struct pipeline *p, struct clone *clone, bool *will_fork
 	const struct process *target = clone->original;
 	struct err refusal;
 
-	if (!hold_open_memory(hold, target, &p->image.mappings, e))
+	if (!hold_open_memory(hold, target, &p->image.mappings, e) ||
+	    !headroom_check_stop(target, e))
 		return false;
 	if (*will_fork && !clone_prepare(clone, &hold->memory, &refusal)) {
 		note_no_fork(&p->evidence, &refusal);

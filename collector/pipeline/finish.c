@@ -10,6 +10,7 @@
 #include "collector/pipeline/hooks.h"
 #include "collector/pipeline/identity.h"
 #include "collector/pipeline/profile.h"
+#include "collector/pipeline/threads.h"
 #include "collector/pipeline/upkeep.h"
 #include "collector/store/repeats.h"
 
@@ -26,7 +27,8 @@ static struct fingerprint examine(struct pipeline *p, const struct profiler *pro
 	p->image.saved.source =
 		memory.file.read ? core_memory_reader(&memory) : (struct reader){ 0 };
 
-	const struct fingerprint fingerprint = pipeline_examine(p, SIZE_MAX, time_ns);
+	const struct fingerprint fingerprint = pipeline_examine(p, p->allowance.threads, time_ns);
+	threads_keep_first(&p->evidence, &p->image, p->allowance.threads);
 	if (profiler)
 		profile_examine(&p->evidence, profiler, &p->image, &p->examiner, time_ns);
 	p->image.saved.source = (struct reader){ 0 };
@@ -72,7 +74,7 @@ static bool seal_staged_core(struct pipeline *p, struct err *e)
 	content.source = source_of_span(&p->core.stage.filled);
 	content.may_give_up = true;
 	const bool is_sealed = pipeline_seal_memory(p, &content, e);
-	core_free_stage(&p->core, &p->destination.claim);
+	core_free_stage(&p->core, &p->allowance);
 	return is_sealed;
 }
 
@@ -206,7 +208,8 @@ bool pipeline_finish(struct pipeline *p, const struct profiler *profiler, struct
 	SCOPED(signer) signer = { 0 };
 
 	if (p->verdict.level != KEEP_CORE)
-		core_free_stage(&p->core, &p->destination.claim);
+		core_free_stage(&p->core, &p->allowance);
+	pipeline_claim_memory(p, UNLIMITED);
 	if (policy_number(&p->policy, SET_HIDE_ARGUMENTS))
 		identity_hide_arguments(&p->evidence);
 	survey_host(&p->evidence);

@@ -107,7 +107,7 @@ void observation_run(struct observation *o, const struct process *p, uint64_t ns
 	const uint64_t end = deadline_in(ns);
 	survey_time(&o->before);
 	survey_counters(&o->before, p, &cgroup);
-	survey_threads(&o->before, p, THREADS_COUNTERS);
+	survey_threads(&o->before, p, THREADS_COUNTERS, 0);
 	while (!deadline_passed(end) && !interrupt_pending() &&
 	       faccessat(p->dir, "stat", F_OK, 0) == 0) {
 		clock_sleep(MIN(subtract_capped(end, clock_now()),

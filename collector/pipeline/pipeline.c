@@ -22,6 +22,7 @@ void pipeline_release(struct pipeline *p)
 	policy_release(&p->policy);
 	logs_release(&p->logs);
 	evidence_release(&p->evidence);
+	allowance_release(&p->allowance);
 }
 
 /* A process may have thousands of libraries and threads, and we hold descriptors for each. */
@@ -73,6 +74,7 @@ bool pipeline_begin(struct pipeline *p, enum capture_kind kind, const struct req
 	randombytes_buf(random, sizeof random);
 	sodium_bin2hex(p->start.id, sizeof p->start.id, random, sizeof random);
 	p->policy = (struct policy){ .config = request->config, .flags = request->flags };
+	allowance_begin(&p->allowance, p->start.id);
 	raise_file_limit();
 	destination_begin(&p->destination, request, kind);
 	/* A crashed process is held already, and must not wait for a disk. */
@@ -84,6 +86,7 @@ bool pipeline_open_destination(struct pipeline *p, const struct hold *hold, stru
 {
 	if (!destination_open(&p->destination, hold, p->wall_ns, e))
 		return false;
+	p->destination.writer.container.sink.workers_max = p->allowance.workers;
 	destination_claim(&p->destination, evidence_label(&p->evidence));
 	return true;
 }
@@ -95,17 +98,28 @@ bool pipeline_check(const struct request *request, struct err *e)
 	return pipeline_begin(&trial, KIND_UNKNOWN, request, e);
 }
 
+void pipeline_claim_memory(struct pipeline *p, uint64_t deadline)
+{
+	p->allowance.size.threads = MAX(p->allowance.size.threads, p->image.notes.threads.len);
+	allowance_claim(&p->allowance, deadline);
+	p->image.saved.ceiling = p->allowance.saved_bytes;
+	p->destination.writer.container.sink.workers_max = p->allowance.workers;
+}
+
 void pipeline_survey(struct pipeline *p, const struct process *process, struct cgroup *cgroup,
 		     enum thread_detail detail)
 {
 	struct evidence *ev = &p->evidence;
 	struct err e;
 
+	p->allowance.size = process_size_of(process);
+	pipeline_claim_memory(
+		p, deadline_in(allowance_patience(policy_number(&p->policy, SET_MAX_HOLD))));
 	if (!cgroup_open(cgroup, process->dir, &e))
 		evidence_gap(ev, GAP_CGROUP, "%s", e.text);
 	p->wall_ns = survey_time(ev);
 	survey_counters(ev, process, cgroup);
-	survey_threads(ev, process, detail);
+	survey_threads(ev, process, detail, p->allowance.threads);
 	survey_identity(ev, process);
 	survey_fds(ev, process);
 	logs_pin(&p->logs, process);
@@ -146,6 +160,8 @@ bool pipeline_decide(struct pipeline *p, bool is_verified, struct err *e)
 	ev->capture.rule = policy->rule ? policy->rule->name : NULL;
 	ev->capture.rule_withheld = policy->rule ? policy->rule_withheld : NULL;
 	p->verdict = verdict_of(policy, ev);
+	if (!allowance_has_turn(&p->allowance))
+		pipeline_claim_memory(p, 0);
 	destination_claim(&p->destination, evidence_label(ev));
 	return true;
 }

@@ -35,6 +35,7 @@ struct pipeline {
 	const struct request *request;
 	struct capture_start start;
 	uint64_t wall_ns; /* the time that the evidence gives */
+	struct allowance allowance;
 	struct evidence evidence;
 	struct logs logs;
 	struct policy policy;
@@ -69,6 +70,8 @@ MUST_USE bool pipeline_decide(struct pipeline *p, bool is_verified, struct err *
 
 /* Opens the destination if that has not been done, and tells the store of this capture. */
 MUST_USE bool pipeline_open_destination(struct pipeline *p, const struct hold *hold, struct err *e);
+/* Claims our memory, waiting until `deadline` for our turn, and sets the limits that follow. */
+void pipeline_claim_memory(struct pipeline *p, uint64_t deadline);
 /* The label, without its parts. It borrows from the pipeline. */
 struct label pipeline_label(struct pipeline *p);
 /* Attaches the process's logs, the kernel's, and those of the `attach` commands, the first time. */

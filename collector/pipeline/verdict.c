@@ -87,6 +87,7 @@ void verdict_lower_for(struct verdict *v, enum keep_level level, const struct er
 	} causes[] = {
 		{ ERR_OVER_LIMIT, DEGRADED_MAX_CORE, "; max-core sets that limit" },
 		{ ERR_INTERRUPTED, DEGRADED_INTERRUPTED, ", so the capture was cut short" },
+		{ ENOMEM, DEGRADED_LOW_MEMORY, "" },
 		{ ENOSPC, DEGRADED_STORE_FULL, "" },
 		{ EDQUOT, DEGRADED_STORE_FULL, "" },
 		{ EFBIG, DEGRADED_STORE_FULL, "" },

@@ -4,6 +4,7 @@
 
 #include "base/sys/draft.h"
 #include "bundle/evidence/schema.h"
+#include "collector/memory_claim.h"
 
 static STRUCT_SHAPE(claim_sizes, FIELD(claim_sizes, disk_bytes),
 		    FIELD(claim_sizes, unwritten_bytes), FIELD(claim_sizes, staging_bytes));
@@ -75,6 +76,8 @@ static void add_record(struct ledger *l, int fd)
 
 	shape_read(&claim_sizes_shape, record, &l->arena, &capture.sizes);
 	shape_read(&label_shape, TAKE(capture.sizes.unknown), &l->arena, &capture.label);
+	capture.sizes.staging_bytes =
+		number_of(memory_claimed_by(text_or(capture.label.id, ""), MEMORY_FOR_STAGE));
 	LIST_PUSH(&l->arena, &l->captures, capture);
 }
 
@@ -121,7 +124,6 @@ struct claimed ledger_sum(const struct ledger *l, const struct inventory *publis
 		sum.count++;
 		sum.disk_bytes += number_or(capture->sizes.disk_bytes, 0);
 		sum.unwritten_bytes += number_or(capture->sizes.unwritten_bytes, 0);
-		sum.staging_bytes += number_or(capture->sizes.staging_bytes, 0);
 	}
 	return sum;
 }
@@ -132,19 +134,4 @@ void claim_disk(struct claim *c, uint64_t bytes, uint64_t written_bytes)
 	c->sizes.unwritten_bytes = number_of(subtract_capped(bytes, written_bytes));
 	if (c->fd > 0)
 		ignore_result(write_sizes(c->fd, &c->sizes, ERR_IGNORED));
-}
-
-bool claim_staging(struct claim *c, uint64_t bytes, uint64_t budget)
-{
-	SCOPED(ledger) others = { 0 };
-
-	if (bytes > budget || c->fd <= 0)
-		return bytes <= budget;
-
-	read_others(c->folder, c->id, &others);
-	if (bytes > 0 &&
-	    ledger_sum(&others, &(struct inventory){ 0 }).staging_bytes > budget - bytes)
-		return false;
-	c->sizes.staging_bytes = number_of(bytes);
-	return write_sizes(c->fd, &c->sizes, ERR_IGNORED);
 }

@@ -1,4 +1,4 @@
-/* The captures that are under way, and the disk and memory that each has claimed. */
+/* The captures that are under way, and the disk space that each has claimed. */
 #pragma once
 
 #include "collector/store/state.h"
@@ -24,11 +24,6 @@ MUST_USE bool claim_open(struct claim *c, const struct store *s, const struct la
 			 struct err *e);
 /* Claims `bytes` in all for the bundle.  */
 void claim_disk(struct claim *c, uint64_t bytes, uint64_t written_bytes);
-/*
- * Claims memory for staging, if all captures together then have at most `budget`. If `c` is not
- * open, no other capture is counted.
- */
-bool claim_staging(struct claim *c, uint64_t bytes, uint64_t budget);
 
 struct active_capture {
 	struct label label;
@@ -43,7 +38,7 @@ struct ledger {
 /* The sums over a ledger. */
 struct claimed {
 	size_t count;
-	uint64_t disk_bytes, unwritten_bytes, staging_bytes;
+	uint64_t disk_bytes, unwritten_bytes;
 };
 
 void ledger_release(struct ledger *l);

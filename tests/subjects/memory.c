@@ -98,6 +98,26 @@ static void reserve_shared(const char *value)
 	mark_end(map_memory(size, READ_WRITE, MAP_SHARED | MAP_NORESERVE, -1), size);
 }
 
+/* Shared memory that has data, none of which the process has mapped in. */
+static void drop_shared(const char *value)
+{
+	const size_t size = number(value) * MEGABYTE;
+	char *memory = map_memory(size, READ_WRITE, MAP_SHARED | MAP_POPULATE, -1);
+
+	mark_end(memory, size);
+	require(madvise(memory, size, MADV_DONTNEED) == 0, "madvise");
+}
+
+/* A private mapping of a memfd that is all holes, but for the last page. */
+static void reserve_memfd(const char *value)
+{
+	const size_t size = number(value) * MEGABYTE;
+	const int fd = memfd_create("holes", 0);
+
+	require(ftruncate(fd, (off_t)size) == 0, "ftruncate");
+	mark_end(map_memory(size, READ_WRITE, MAP_PRIVATE, fd), size);
+}
+
 static void keep_secret(const char *path)
 {
 	secret = malloc(PAGE);
@@ -203,6 +223,8 @@ const struct step memory_steps[] = {
 	{ "zeros", touch_zeros },
 	{ "reserve", reserve },
 	{ "reserve-shared", reserve_shared },
+	{ "dropped-shared", drop_shared },
+	{ "reserve-memfd", reserve_memfd },
 	{ "islands", make_islands },
 	{ "secret", keep_secret },
 	{ "undumped", keep_undumped },
