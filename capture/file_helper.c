@@ -87,9 +87,10 @@ static bool copy_if_on_fuse(int *fd, uint64_t size, uint64_t *copied_bytes, stru
 	if (size > memory_available() / 4)
 		return err_set(e, ENOMEM, "it is on FUSE, and memory is too short for a copy");
 	*copied_bytes += size;
-	*fd = memfd_create("copy", MFD_CLOEXEC);
-	return (*fd > 0 || err_errno(e, "cannot copy it")) && keep_from_swap(*fd, size, e) &&
-	       io_copy(original, 0, size, *fd, e);
+	SCOPED_FD int copy = memfd_create("copy", MFD_CLOEXEC);
+	/* The examiner gets this descriptor, and must not be able to write to it. */
+	return (copy > 0 || err_errno(e, "cannot copy it")) && keep_from_swap(copy, size, e) &&
+	       io_copy(original, 0, size, copy, e) && io_reopen_regular(copy, fd, e);
 }
 
 /* `bytes` receives what was read, or the file_id of what was opened. */
@@ -118,8 +119,9 @@ static void answer(int socket, const struct buf *message, int fd, struct buf *by
 		done = done && buf_check(bytes, &e);
 	}
 	outcome_send(socket, done ? NULL : &e, done ? opened : 0);
-	if (done)
-		ignore_result(io_write(socket, buf_span(bytes), ERR_IGNORED));
+	/* The parent would wait out its patience for the rest. */
+	if (done && !io_write(socket, buf_span(bytes), ERR_IGNORED))
+		_exit(1);
 }
 
 static void serve(int socket, void *context)

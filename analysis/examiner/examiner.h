@@ -16,6 +16,7 @@
 struct examiner {
 	struct child child; /* started by the first question */
 	unsigned timeouts;
+	uint64_t file_wait_ns; /* spent on questions about files, in all */
 };
 
 /* An open file of a known size, which stays the caller's. All zeros for an absent file. */

@@ -3,6 +3,7 @@
 #include "base/sys/clock.h"
 
 #define FILE_TIMEOUT (15 * SECOND)
+#define ALL_FILES_TIMEOUT (10 * MINUTE)
 #define LINES_TIMEOUT (60 * SECOND)
 #define LINES_ANSWER_MAX (64 * MIB)
 /* A process can have thousands of files on a server that hangs. We do not wait for each. */
@@ -13,9 +14,13 @@ static bool ask_about_file(struct examiner *x, enum message_kind kind, struct ex
 {
 	const struct question q = { kind, &file, 1, body, MIB };
 
-	if (x->timeouts >= TIMEOUTS_MAX)
+	if (x->timeouts >= TIMEOUTS_MAX || x->file_wait_ns >= ALL_FILES_TIMEOUT)
 		return err_set(e, ERR_NO_ANSWER, "its file system does not answer");
-	return examiner_ask(x, &q, &(struct budget){ deadline_in(FILE_TIMEOUT) }, answer, e);
+	const uint64_t asked_at = clock_now();
+	const bool is_answered =
+		examiner_ask(x, &q, &(struct budget){ asked_at + FILE_TIMEOUT }, answer, e);
+	x->file_wait_ns += clock_now() - asked_at;
+	return is_answered;
 }
 
 bool examiner_read_debug_links(struct examiner *x, struct examined_file file,

@@ -65,7 +65,7 @@ static bool parse_stack(struct stack *s)
 		frame->flags = (uint8_t)cursor_le(&c, 1);
 		frame->cycle_len = cursor_le32(&c);
 		frame->cycle_count = cursor_le32(&c);
-		frame->function = message_take_text(&c);
+		frame->function = span_slice(message_take_text(&c), 0, NAME_LEN_MAX);
 	}
 	return !c.overrun && s->fault.signal < NSIG;
 }

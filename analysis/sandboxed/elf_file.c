@@ -3,9 +3,8 @@
 #include <libiberty/demangle.h>
 #include <sys/mman.h>
 
+#include "analysis/sandboxed/protocol.h"
 #include "base/sys/io.h"
-
-enum { NAME_LEN_MAX = 512 };
 
 void elf_files_release(struct elf_files *files)
 {

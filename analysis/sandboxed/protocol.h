@@ -62,6 +62,9 @@ enum frame_flag {
 	FRAME_AFTER_GAP = 1 << 2,   /* frames are missing before it */
 };
 
+/* A function's name is cut to this many bytes. */
+enum { NAME_LEN_MAX = 512 };
+
 enum { STACK_FRAMES_MAX = 256 };
 
 /* A fault whose handler was still running. */

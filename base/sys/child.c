@@ -84,6 +84,8 @@ bool child_start(struct child *c, const struct child_task *task, struct err *e)
 		return err_errno(e, "cannot make a socket pair");
 	SCOPED_FD int ours = pair[0];
 	SCOPED_FD int theirs = pair[1];
+	/* Otherwise an out-of-band byte would wake our poll, and then leave our read blocked. */
+	setsockopt(ours, SOL_SOCKET, SO_OOBINLINE, &(int){ 1 }, sizeof(int));
 	const pid_t pid = host_has_swap() && secret_all_are_locked() ? fork_locked() : fork();
 	if (pid < 0)
 		return err_errno(e, "cannot start a helper process");

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "analysis/examiner/objects.h"
+#include "bundle/elf/header.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -37,6 +38,7 @@ static struct path by_build_id(const struct build_id *id)
 	return path_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id->hex, id->hex + 2);
 }
 
+/* The examiner both names and confirms a file, so we check ourselves that it is at least ELF. */
 static void try_path(struct search *s, struct path path, enum last_link last)
 {
 	SCOPED(helper_file) f = { 0 };
@@ -47,7 +49,7 @@ static void try_path(struct search *s, struct path path, enum last_link last)
 	if (!file_helper_open(&s->all->helper, s->all->root, path.text, last, &f, &e)) {
 		if (e.code != ENOENT && e.code != ENOTDIR)
 			evidence_gap(s->ev, GAP_DEBUG_FILE, "%s: %s", path.text, e.text);
-	} else if (f.id.size > MODULE_SIZE_MAX ||
+	} else if (f.id.size > MODULE_SIZE_MAX || !elf_starts_at(helper_file_reader(&f), 0) ||
 		   !examiner_read_debug_links(s->examiner, examined_file_of(&f), &links, &e) ||
 		   (*s->id.hex ? strcmp(links.id.hex, s->id.hex) != 0 : !has_crc(&f, s->crc))) {
 		evidence_gap(s->ev, GAP_DEBUG_FILE, "%s: it does not match %s", path.text,

@@ -150,11 +150,12 @@ static bool prepare(struct shipment *run, struct err *e)
 /* Takes `store`. */
 static bool ship_from(const struct shipping *s, struct store *store, struct err *e)
 {
-	SCOPED(shipment) run = { .options = s, .remote = *s->remote, .store = TAKE(*store) };
+	SCOPED(shipment) run = { .options = s, .remote = *s->remote };
 	SCOPED(inventory) bundles = { 0 };
 	size_t left = 0;
 	bool is_down = false;
 
+	run.store = TAKE(*store);
 	if (!prepare(&run, e) || !store_list(&run.store, &bundles, e))
 		return false;
 	/* A bundle that the remote always refuses must not hold the others back. */
