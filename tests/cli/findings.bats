@@ -53,7 +53,7 @@ crash_finds() {
   background inquest run -o killed -- subject ready=ready wait
   eventually test -e ready
   sender=$BASHPID
-  kill -ABRT "$(pgrep -P "$pid")"
+  kill -ABRT "$(pgrep --oldest -P "$pid")"
   wait "$pid" || true
   finds killed-by-signal ".findings[0].evidence | .sender_pid == $sender and .sender_name"
   does_not_find abort
@@ -172,7 +172,7 @@ while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progs
   bundle=jvm.inquest
   background inquest run --core stacks -o "$bundle" -- java -Xmx32m Idle.java >/dev/null
   eventually test -e ready
-  kill -SEGV "$(pgrep -P "$pid")"
+  kill -SEGV "$(pgrep --oldest -P "$pid")"
   wait "$pid" || true
   plaintext_of memory | tar -xO logs/hs_err.log | grep -q 'A fatal error has been detected'
 }

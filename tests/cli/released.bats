@@ -101,7 +101,7 @@ have_released_keys() {
   done
   background inquest run -- subject ready=ready wait
   eventually test -e ready
-  kill -ABRT "$(pgrep -P "$pid")"
+  kill -ABRT "$(pgrep --oldest -P "$pid")"
   wait "$pid" || true
   collect crashes show --json
   inquest open "$(inquest list -1 --json | jq -er '.[0].path')" --core-only -o core
