@@ -96,12 +96,12 @@ bool age_program_open_part(const char *key_path, const struct bundle *b, enum pa
 {
 	SCOPED(sealed_part) sealed = { 0 };
 	SCOPED(payload_writer) w = { 0 };
-	if (!bundle_sealed_part(b, id, &sealed, e) || !draft_spool(&out->spool, e) ||
-	    !payload_writer_begin(&w, (struct sink){ .fd = out->spool }, e) ||
+	if (!bundle_sealed_part(b, id, &sealed, e) || !draft_unnamed(&out->temporary, e) ||
+	    !payload_writer_begin(&w, (struct sink){ .fd = out->temporary }, e) ||
 	    !decrypt(key_path, &sealed, &w, e))
 		return false;
 	out->id = id;
 	out->key = TAKE(w.key);
 	out->hash_lines = TAKE(w.hash_lines);
-	return part_open(out, reader_of_fd(&out->spool), 0, w.size, e);
+	return part_open(out, reader_of_fd(&out->temporary), 0, w.size, e);
 }

@@ -6,8 +6,7 @@
 
 enum { CATALOG_STORES_MAX = 3 };
 
-/* The user's store, its spool and, unless a store was chosen, the system's: those of them that
- * exist. */
+/* Whichever exist of the user's store, its spool and, unless a store was chosen, the system's. */
 struct catalog {
 	struct store stores[CATALOG_STORES_MAX];
 	size_t count;

@@ -27,13 +27,13 @@ void reading_release(struct reading *r)
 }
 
 /* Reading a bundle needs seeks, so a pipe is copied to an unnamed file first. */
-static bool spool(int from, int *out, struct err *e)
+static bool copy_to_temporary(int from, int *out, struct err *e)
 {
 	uint8_t bytes[64 * 1024];
 
 	if (isatty(from))
 		return err_set(e, ERR_USAGE, "it is a terminal, not a bundle");
-	if (!draft_spool(out, e))
+	if (!draft_unnamed(out, e))
 		return false;
 	for (size_t got = sizeof bytes; got == sizeof bytes;)
 		if (!io_read(from, bytes, sizeof bytes, UNLIMITED, &got, e) ||
@@ -53,7 +53,7 @@ static bool open_path(const char *path, int *out, struct err *e)
 		return err_set(e, EINVAL, "%s is a %s, not a bundle", path,
 			       S_ISDIR(st.st_mode) ? "folder" : "device");
 	if (fd == STDIN_FILENO || !S_ISREG(st.st_mode))
-		return spool(fd, out, e) || err_about(e, "%s", path);
+		return copy_to_temporary(fd, out, e) || err_about(e, "%s", path);
 	*out = TAKE(fd);
 	return true;
 }

@@ -438,6 +438,10 @@ The store is /var/lib/inquest for root, and $XDG_DATA_HOME/inquest (by default
 commands also use /var/lib/inquest and /etc/inquest/identity, if these are
 readable and no option or *INQUEST_HOME* names another store or key.
 
+Bundles that the store's disk cannot take wait under /run/inquest-spool for
+root, and under $XDG_RUNTIME_DIR/inquest-spool for other users, until a capture
+or *prune* moves them into the store.
+
 # ENVIRONMENT
 
 *INQUEST_HOME*

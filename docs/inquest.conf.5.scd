@@ -53,16 +53,18 @@ kinds of reader are repeatable.
 
 *max-use* = 10%
 	The most space that bundles may take: a size, or a percentage of the file
-	system.
+	system. The store's reserve for a full disk, at most 32 MiB, counts too.
 
 *keep-free* = 1G
 	The space to leave free on the file system: a size or a percentage. On a
 	file system under 20 GiB, the default is 5% of it. A bundle that is only a
-	label (about 4 KiB) is written even if it exceeds *max-use* or
-	*keep-free*.
+	label (about 4 KiB) is written even if it exceeds *max-use*. If
+	not even the stacks fit above *keep-free*, the bundle goes into the store's
+	reserve, or waits under /run.
 
 *keep* = 90d
-	Bundles older than this are deleted.
+	Bundles older than this are deleted. A jump of the wall clock does not
+	make them older.
 
 *keep-memory* = 14d
 	Bundles older than this lose their memory part. Here and in *keep*, values

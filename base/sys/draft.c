@@ -94,7 +94,7 @@ bool draft_save(const char *path, struct span content, mode_t mode, enum draft_m
 	       err_about(e, "in %s", folder.text);
 }
 
-bool draft_spool(int *fd, struct err *e)
+bool draft_unnamed(int *fd, struct err *e)
 {
 	const char *folder = getenv("TMPDIR");
 	if (!folder || !*folder)

@@ -26,7 +26,7 @@ MUST_USE bool draft_publish(struct draft *d, const char *name, enum draft_mode h
 MUST_USE bool draft_name(struct draft *d, const char *name, enum draft_mode how, struct err *e);
 
 /* A file in $TMPDIR, or /var/tmp, that never has a name. */
-MUST_USE bool draft_spool(int *fd, struct err *e);
+MUST_USE bool draft_unnamed(int *fd, struct err *e);
 
 /* These open, write and publish a small file in one call. Errors name the file. */
 MUST_USE bool draft_save_at(int dir, const char *name, struct span content, mode_t mode,

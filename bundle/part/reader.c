@@ -27,7 +27,7 @@ void part_release(struct part *p)
 	seek_table_release(&p->table);
 	buf_release(&p->hash_lines);
 	age_key_release(&p->key);
-	fd_release(&p->spool);
+	fd_release(&p->temporary);
 	*p = (struct part){ 0 };
 }
 

@@ -30,7 +30,7 @@ struct part_view {
 /* An open part points into itself, so it must not be moved. */
 struct part {
 	enum part_id id;
-	int spool; /* a temporary file that holds the payload, if the bundle does not */
+	int temporary; /* a temporary file that holds the payload, if the bundle does not */
 	struct age_key key;
 	struct buf hash_lines;
 	struct payload payload;

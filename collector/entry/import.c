@@ -96,12 +96,12 @@ static bool set_aside(struct pipeline *p, struct reader core, struct err *e)
 	struct part *part = &p->sealed_core.part;
 	uint8_t first = 0;
 
-	if (!reader_read(core, 0, &first, 1, e) || !draft_spool(&part->spool, e) ||
-	    !output_check_room(part->spool, part->payload.size, e) ||
+	if (!reader_read(core, 0, &first, 1, e) || !draft_unnamed(&part->temporary, e) ||
+	    !output_check_room(part->temporary, part->payload.size, e) ||
 	    !io_copy(p->destination.writer.container.sink.fd, part->payload.offset,
-		     part->payload.size, part->spool, e))
+		     part->payload.size, part->temporary, e))
 		return false;
-	part->payload.file = reader_of_fd(&part->spool);
+	part->payload.file = reader_of_fd(&part->temporary);
 	part->payload.offset = 0;
 	return true;
 }

@@ -69,7 +69,7 @@ bool output_open(struct output *o, const char *path, struct err *e)
 	if (o->is_stream && isatty(o->stream))
 		return err_set(e, ERR_USAGE,
 			       "a bundle is not for a terminal; redirect it, or name a file");
-	return !o->is_stream || draft_spool(&o->draft.fd, e);
+	return !o->is_stream || draft_unnamed(&o->draft.fd, e);
 }
 
 bool output_check_room(int fd, uint64_t bytes, struct err *e)
@@ -85,12 +85,12 @@ bool output_check_room(int fd, uint64_t bytes, struct err *e)
 
 bool output_publish(struct output *o, struct err *e)
 {
-	struct file_id spool;
+	struct file_id written;
 	if (!o->is_stream)
 		return draft_publish(&o->draft, path_name(o->path.text), o->mode, e) ||
 		       err_about(e, "%s", o->path.text);
-	return o->draft.fd <= 0 || (io_identify(o->draft.fd, "", &spool, e) &&
-				    io_copy(o->draft.fd, 0, spool.size, o->stream, e));
+	return o->draft.fd <= 0 || (io_identify(o->draft.fd, "", &written, e) &&
+				    io_copy(o->draft.fd, 0, written.size, o->stream, e));
 }
 
 bool output_publish_unflushed(struct output *o, struct err *e)
