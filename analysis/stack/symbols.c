@@ -120,7 +120,7 @@ static bool resolve_modules(struct evidence *ev, struct lookups *all,
 		SCOPED(line_files) files = { 0 };
 		if (!module->start.is_known ||
 		    !index_find(&all->by_start, INDEX_KEY(module->start.value), &place) ||
-		    modules_read++ >= MODULES_READ_MAX)
+		    place >= all->modules.len || modules_read++ >= MODULES_READ_MAX)
 			continue;
 		if (gather_files(&examiner, module, sources, &files, e))
 			module->has_debug_info = flag_of(find_places(
