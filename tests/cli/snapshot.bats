@@ -254,8 +254,8 @@ has_stacks_only() {
   background inquest run -- subject threads=1 ready=ready wait
   eventually test -e ready
   tracer=$pid
-  snap "$(pgrep -P "$tracer")"
-  started+=("$(pgrep -P "$tracer")")
+  snap "$(pgrep --oldest -P "$tracer")"
+  started+=("$(pgrep --oldest -P "$tracer")")
   has_gap core "traced by inquest .pid $tracer"
   shows '.capture.core == "none"' '.threads | length == 2' '.modules[0].stored'
 }
