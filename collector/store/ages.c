@@ -148,7 +148,7 @@ void ages_measure(const struct store *s, struct inventory *bundles, const char *
 		size_t place = 0;
 		if (text_equal(b->name, arrived))
 			witnessed = 0;
-		else if (index_find(&places, span_of(b->name), &place))
+		else if (index_find(&places, span_of(b->name), &place) && place < old.bundles.len)
 			witnessed = add_capped(old.bundles.items[place].age_ns, elapsed);
 		const bool is_wall_wrong =
 			subtract_capped(by_wall, witnessed) > TOLERANCE ||

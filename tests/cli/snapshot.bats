@@ -253,10 +253,10 @@ has_stacks_only() {
 @test "another tracer is named, and all that needs no ptrace is collected" {
   background inquest run -- subject threads=1 ready=ready wait
   eventually test -e ready
-  tracer=$pid
-  snap "$(pgrep --oldest -P "$tracer")"
-  started+=("$(pgrep --oldest -P "$tracer")")
-  has_gap core "traced by inquest .pid $tracer"
+  command=$(pgrep -P "$pid" -x subject) tracer=$(pgrep -P "$pid" -x inquest-run)
+  started+=("$command")
+  snap "$command"
+  has_gap core "traced by inquest-run .pid $tracer"
   shows '.capture.core == "none"' '.threads | length == 2' '.modules[0].stored'
 }
 
