@@ -165,6 +165,7 @@ static pid_t own_pid;
 
 static void count_signal(int signal_number)
 {
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): the subject ends there anyway
 	require(getpid() == own_pid, "a handler ran in a clone");
 	*(signal_number == SIGCHLD ? &children_heard : &signals_received) += 1;
 }
