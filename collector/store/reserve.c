@@ -1,7 +1,9 @@
 #include "collector/store/reserve.h"
 
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/vfs.h>
 
 #include "base/sys/draft.h"
 #include "collector/store/ledger.h"
@@ -33,7 +35,11 @@ static uint64_t size_of(int folder, const struct slot *slot)
 void reserve_enable(const struct store *s)
 {
 	SCOPED_FD int folder = 0;
+	struct statfs fs;
 
+	/* There a reserve would take memory, and outlast a reboot no better than the spool does. */
+	if (fstatfs(s->dir, &fs) == 0 && (fs.f_type == TMPFS_MAGIC || fs.f_type == RAMFS_MAGIC))
+		return;
 	ignore_result(state_open_folder(s, STATE_RESERVE, &folder, ERR_IGNORED));
 }
 

@@ -6,7 +6,7 @@
 
 #include "collector/store/store.h"
 
-/* Gives a store a reserve, which reserve_refill then allocates. */
+/* Gives a store on a disk a reserve, which reserve_refill then allocates. */
 void reserve_enable(const struct store *s);
 /* Replaces the files that have been used, as far as the store's limits allow beside `bundles`. */
 void reserve_refill(const struct store *s, const struct config *c, const struct inventory *bundles);
