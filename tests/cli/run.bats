@@ -155,8 +155,9 @@ shows_forbidden_call() {
   ulimit -Sc 0
   run -159 inquest run -o killed -- subject threads=3 forbid=$GETPPID thread-syscall=$GETPPID
   bundle=./killed
+  # The main thread may still be in clone, for which glibc has no unwind table.
   shows_forbidden_call SIGSYS '.signal.code_name == "SYS_SECCOMP"' \
-    '.threads | length == 5 and all(.stack_complete) and .[0].syscall == "getppid"'
+    '.threads | length == 5 and .[0].syscall == "getppid" and (map(select(.stack_complete)) | length >= 4)'
   [ ! -e killed.2 ]
 }
 

@@ -208,3 +208,20 @@ s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1]); signal
   run -2 env PATH=/nonexistent "$BIN/inquest" list --from s3:x
   says 'needs the rclone program'
 }
+
+@test "a bundle that waits in the spool is shipped from there, and is not uploaded twice" {
+  needs rclone
+  with_user
+  export INQUEST_HOME=$PWD/user/home XDG_RUNTIME_DIR=$PWD/user/run
+  "${as_user[@]}" mkdir user/home user/run
+  configure '[store]' 'keep-free = 100%'
+  run -139 "${as_user[@]}" inquest run -- subject null
+  says 'waits in memory' "its evidence is in $XDG_RUNTIME_DIR/inquest-spool/"
+  "${as_user[@]}" inquest ship --to user/far --json | holds 'length == 1'
+  before=$(stat -c %i%Z user/far/*)
+  configure '[store]' 'keep-free = 0'
+  "${as_user[@]}" inquest prune
+  "${as_user[@]}" inquest ship --to user/far
+  diff -r --exclude state user/home/store user/far
+  [ "$(stat -c %i%Z user/far/*)" = "$before" ]
+}

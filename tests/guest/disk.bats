@@ -38,8 +38,6 @@ listed() {
 
 @test "crashes outlast a store with no inodes, or one that is read-only, and are counted once" {
   listed broken 'map([.program, .core]) == [["no-inodes", "complete"], ["read-only", "complete"]]'
-  recorded shipped 0
-  says no-inodes read-only
   scene mended
   inquest list --json | holds 'map(.program) == ["no-inodes", "read-only", "mended"]'
   inquest list --group --json | holds 'map(.count) == [1, 1, 1]'

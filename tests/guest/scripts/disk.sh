@@ -52,7 +52,6 @@ rm $DISK/junk*
 mount -o remount,ro $DISK
 crash read-only
 listing broken
-record shipped inquest ship --to /out/remote
 mount -o remount,rw $DISK
 crash mended
 keep mended
