@@ -212,7 +212,7 @@ s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1]); signal
 @test "a bundle that waits in the spool is shipped from there, and is not uploaded twice" {
   needs rclone
   with_user
-  export INQUEST_HOME=$PWD/user/home XDG_RUNTIME_DIR=$PWD/user/run
+  export HOME=$PWD/user INQUEST_HOME=$PWD/user/home XDG_RUNTIME_DIR=$PWD/user/run
   "${as_user[@]}" mkdir user/home user/run
   configure '[store]' 'keep-free = 100%'
   run -139 "${as_user[@]}" inquest run -- subject null
