@@ -54,7 +54,8 @@ watching 'cpu > 5%' --cgroup 'jobs/*'
 cgroup jobs/real
 echo '10000 100000' >$CGROUPS/jobs/cpu.max
 WITHIN=jobs/real start spin=1
-sleep 5
+# A search of so many cgroups takes seconds here.
+for _ in $(seq 30); do [ -s /tmp/bundles ] || sleep 1; done
 stop
 rmdir $CGROUPS/jobs/old-*
 sleep 5
