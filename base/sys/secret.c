@@ -24,10 +24,11 @@ void secret_free(void *secret)
 	sodium_free(secret);
 }
 
+/* The pages stay locked: they are the heap's, and other secrets may lie in them now or later. */
 void secret_text_release(struct secret_text *t)
 {
 	if (t->buf.data)
-		sodium_munlock(t->buf.data, t->buf.capacity); /* this also wipes the buffer */
+		sodium_memzero(t->buf.data, t->buf.capacity);
 	buf_release(&t->buf);
 }
 

@@ -54,3 +54,9 @@ setup_file() {
   grep -q ' 65534 .* 2 ' "$OUT/while-examined"
   run -1 grep -v ' 0 kB [02] 1000$' "$OUT/while-stopped" "$OUT/while-examined"
 }
+
+@test "all our writable memory is still locked when the bundle has been signed" {
+  harmless to-the-end
+  grep -q '^process' "$OUT/unlocked"
+  run -1 grep -v '^process' "$OUT/unlocked"
+}
