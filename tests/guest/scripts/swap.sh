@@ -16,7 +16,7 @@ start_swapped() {
   cgroup tight memory.max=8M memory.swap.max=max cgroup.subtree_control=+memory
   cgroup tight/inner
   WITHIN=tight/inner start threads=2 zeros=14
-  cgroup tight memory.swap.max=7M
+  cgroup tight "memory.swap.max=$(($(cat $CGROUPS/tight/memory.swap.current) + 2048 * 1024))"
 }
 
 start_swapped
@@ -92,4 +92,16 @@ squeeze while-stopped '^Name:.*trace'
 squeeze while-examined '^Seccomp:.2'
 wait $snapshot
 outcome squeezed
+
+# A hook runs last of all, when every key has been read and put away.
+cat >/tmp/unlocked <<'END'
+for each in $(pidof inquest); do
+  echo "process $each"
+  awk '/^[0-9a-f]+-/ { mapping = $0 } /^VmFlags:.* wr / && !/ lo / { print mapping }' /proc/$each/smaps
+done >/out/unlocked
+END
+configure '[capture]' 'max-pause = max' 'on-capture = /bin/sh /tmp/unlocked'
+start
+inquest snapshot --for 0 "$pid"
+outcome to-the-end
 swapoff /dev/vda
