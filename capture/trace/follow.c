@@ -98,11 +98,27 @@ static void note_end(struct follow *f, pid_t pid)
 	}
 }
 
+/*
+ * As waitpid for any child, without blocking. But a stop is left unreaped: reaping it would clear
+ * the thread's signal, which would be lost if we were killed before we resume the thread.
+ */
+static pid_t next_event(int *status)
+{
+	siginfo_t info = { 0 };
+
+	if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+		return -1;
+	if (info.si_pid != 0 && info.si_code != CLD_TRAPPED)
+		return waitpid(info.si_pid, status, __WALL | WNOHANG);
+	*status = W_STOPCODE(info.si_status);
+	return info.si_pid;
+}
+
 bool follow_until_fatal(struct follow *f, struct fatal_signal *out)
 {
 	while (!f->has_ended) {
 		int status = 0;
-		const pid_t tid = waitpid(-1, &status, __WALL | WNOHANG);
+		const pid_t tid = next_event(&status);
 		if (tid < 0)
 			break;
 		if (tid == 0) {

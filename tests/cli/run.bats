@@ -208,3 +208,20 @@ without_home() {
       holds '.capture.core == "complete"'
   done
 }
+
+tracer_has_stalled() {
+  tracer=$(pgrep -P "$pid" -x inquest-run) && grep -q '^State:.T' "/proc/$tracer/status"
+}
+
+@test "a fatal signal still reaches the command if the tracer is killed during the capture" {
+  FAULT=stall:1 FAULT_CALLS=calls background inquest-faulty run --staging 0 -- \
+    subject noise=8 ready=ready await=go
+  eventually test -s ready
+  kill -ABRT "$(cat ready)"
+  eventually tracer_has_stalled
+  kill -9 "$tracer"
+  touch go
+  status=0
+  wait "$pid" || status=$?
+  [ "$status" = $((128 + $(kill -l ABRT))) ]
+}
