@@ -86,12 +86,16 @@ static bool read_option(int socket, int name, void *value, socklen_t size)
 	return getsockopt(socket, SOL_SOCKET, name, value, &size) == 0;
 }
 
-static bool is_named_as_stream(const char *link)
+/* Without a copy of the socket, only its protocol's name is to be had. */
+static void describe_by_name(const char *link, struct descriptor *d)
 {
 	char name[32] = "";
 
-	return getxattr(link, "system.sockprotoname", name, sizeof name - 1) > 0 &&
-	       (span_starts(span_of(name), "TCP") || span_is(span_of(name), "UNIX-STREAM"));
+	d->has_unknown_timeout = true;
+	if (getxattr(link, "system.sockprotoname", name, sizeof name - 1) <= 0)
+		return;
+	d->is_unix_stream = span_is(span_of(name), "UNIX-STREAM");
+	d->can_await_rest = d->is_unix_stream || span_starts(span_of(name), "TCP");
 }
 
 static void describe_socket(pid_t tid, const char *link, enum direction direction,
@@ -105,10 +109,10 @@ static void describe_socket(pid_t tid, const char *link, enum direction directio
 	    !read_option(copy, SO_RCVLOWAT, &low_water, sizeof low_water) ||
 	    !read_option(copy, direction == SENDING ? SO_SNDTIMEO : SO_RCVTIMEO, &d->timeout,
 			 sizeof d->timeout)) {
-		d->has_unknown_timeout = true;
-		d->can_await_rest = is_named_as_stream(link);
+		describe_by_name(link, d);
 		return;
 	}
+	d->is_unix_stream = type == SOCK_STREAM && family == AF_UNIX;
 	/* TCP wakes a reader only for a whole low-water mark of new bytes, which may never come. */
 	d->can_await_rest = type == SOCK_STREAM && (low_water == 1 || family == AF_UNIX);
 	d->read_min = (uint64_t)low_water;

@@ -26,7 +26,7 @@ struct descriptor {
 	/* Whether a read that has had some bytes can wait for exactly the rest of a count. */
 	bool can_await_rest;
 	uint64_t read_min; /* SO_RCVLOWAT or VMIN; 0 if it is not known */
-	bool has_unknown_timeout;
+	bool is_unix_stream, has_unknown_timeout;
 	struct timeval timeout; /* of a socket, in that direction; 0 for none */
 };
 

@@ -91,3 +91,15 @@ bool filters_allow(pid_t tid, const struct seccomp_data *call)
 			return false;
 	}
 }
+
+bool calls_are_dispatched(pid_t tid)
+{
+	enum { GET_DISPATCH_CONFIG = 0x4211 };
+	struct {
+		uint64_t mode, selector, offset, len;
+	} config = { 0 };
+
+	return ptrace((enum __ptrace_request)GET_DISPATCH_CONFIG, tid, pointer_of(sizeof config),
+		      &config) == 0 &&
+	       config.mode != 0;
+}

@@ -149,7 +149,7 @@ bool injection_may_call(const struct injection *in, struct call call)
 						     ? in->gadgets.sigreturn + sizeof sigreturn_code
 						     : in->gadgets.call + SYSCALL_LEN };
 	memcpy(data.args, call.arguments, sizeof call.arguments);
-	return filters_allow(in->thread->tid, &data);
+	return !calls_are_dispatched(in->thread->tid) && filters_allow(in->thread->tid, &data);
 }
 
 /*

@@ -87,6 +87,9 @@ static bool plan_buffer(struct planner *p)
 	struct system_call rest = p->call;
 	uint64_t *size = &rest.arguments[p->transfer->count_at];
 
+	/* The kernel has replaced the room for the peer's name with that name's full length. */
+	if (rest.number == SYS_recvfrom)
+		rest.arguments[4] = rest.arguments[5] = 0;
 	size[-1] += p->done;
 	*size = subtract_capped(bytes_awaited(p, *size), p->done);
 	if (*size > 0)
@@ -283,13 +286,41 @@ static bool are_steps_allowed(const struct planner *p)
 	return true;
 }
 
-/* A terminal's poll waits for all of VMIN anew, and recvmmsg has an error to collect first. */
+static bool sends_on_unix_stream(const struct planner *p)
+{
+	return p->descriptor.is_unix_stream && p->transfer->direction == SENDING;
+}
+
+/* A call that has sent something raises no SIGPIPE on a socket, so neither may its rest. */
+static void avoid_sigpipe(struct planner *p)
+{
+	struct system_call quiet = p->call;
+
+	if (quiet.number == SYS_write)
+		quiet = (struct system_call){
+			SYS_sendto, { quiet.arguments[0], quiet.arguments[1], quiet.arguments[2] }
+		};
+	if (quiet.number == SYS_writev || quiet.number == SYS_pwritev2)
+		quiet.number = SYS_sendmsg;
+	if (quiet.number == SYS_sendto || quiet.number == SYS_sendmmsg)
+		quiet.arguments[3] |= MSG_NOSIGNAL;
+	if (quiet.number != p->call.number && !is_allowed(p, &quiet, p->place.call_end))
+		return;
+	p->call = quiet;
+	p->flags |= MSG_NOSIGNAL;
+}
+
+/*
+ * A terminal's poll waits for all of VMIN anew, and recvmmsg has an error to collect first. A poll
+ * of a Unix stream is not ended by a shutdown of the sending direction.
+ */
 static bool can_wait_first(const struct planner *p)
 {
 	const struct descriptor *d = &p->descriptor;
 
 	if (d->kind == DESCRIPTOR_SOCKET)
-		return !d->has_unknown_timeout && p->call.number != SYS_recvmmsg;
+		return !d->has_unknown_timeout && p->call.number != SYS_recvmmsg &&
+		       !sends_on_unix_stream(p);
 	return p->transfer->direction == SENDING &&
 	       (d->kind == DESCRIPTOR_PIPE || d->kind == DESCRIPTOR_TERMINAL);
 }
@@ -347,8 +378,10 @@ bool remainder_plan(struct remainder *out, pid_t tid, const struct returning_cal
 		return false;
 	*out = (struct remainder){ .original = *c };
 	p.flags = t->flags_at ? (uint32_t)c->call.arguments[t->flags_at] : 0;
-	if (p.flags & ~t->harmless_flags || !read_descriptor(&p))
+	if (p.flags & ~t->harmless_flags || calls_are_dispatched(tid) || !read_descriptor(&p))
 		return false;
+	if (sends_on_unix_stream(&p))
+		avoid_sigpipe(&p);
 	if (can_wait_first(&p)) {
 		add_wait(&p);
 		p.step_count = are_steps_allowed(&p) ? p.step_count : 0;

@@ -2,7 +2,7 @@
 # A blocked system call has the result that it would have had without us.
 load ../helpers
 
-ALL='17 whole'
+ALL='19 whole'
 
 # Starts the subject, and waits for its step ready=ready. `finish` ends its step await=go.
 launch() {
@@ -64,6 +64,13 @@ is_writing() {
   snap --core stacks "$pid"
   finish
   says '^write returned 65536 and moved 65536$'
+}
+
+@test "a shutdown still ends a write that has outlasted a snapshot, with no SIGPIPE" {
+  launch block=stream-write block=sendmsg block=pwritev2 ready=ready await=go shut-calls
+  snap --core stacks "$pid"
+  finish
+  [ "$(grep -c 'returned a count' <<<"$output")" = 3 ]
 }
 
 @test "a later snapshot shows a thread in the call that the program made" {

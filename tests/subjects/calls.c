@@ -18,6 +18,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/un.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -64,6 +65,16 @@ static void by_stream(int ends[2])
 static void by_datagrams(int ends[2])
 {
 	require(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0, "socketpair");
+}
+
+/* The peer has a name that is longer than a struct sockaddr. */
+static void by_named_stream(int ends[2])
+{
+	struct sockaddr_un name = { AF_UNIX };
+
+	by_stream(ends);
+	snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "subject-%090d", getpid());
+	require(bind(ends[1], (struct sockaddr *)&name, sizeof name) == 0, "bind");
 }
 
 static void with_low_water(int ends[2])
@@ -177,6 +188,15 @@ static ssize_t call_recv(int fd, uint8_t *data)
 	return recv(fd, data, RECEIVED, MSG_WAITALL);
 }
 
+static ssize_t call_recvfrom(int fd, uint8_t *data)
+{
+	struct sockaddr peers[8] = { 0 };
+	socklen_t room = sizeof peers[0];
+	const ssize_t count = recvfrom(fd, data, RECEIVED, MSG_WAITALL, peers, &room);
+
+	return peers[1].sa_family == 0 ? count : -1;
+}
+
 static ssize_t call_recvmsg(int fd, uint8_t *data)
 {
 	return recvmsg(fd, &MESSAGE(data, RECEIVED), MSG_WAITALL);
@@ -202,6 +222,7 @@ static struct blocked calls[] = {
 	{ "write", by_pipe, call_write, SENT },
 	{ "writev", by_pipe, call_writev, SENT },
 	{ "pwritev2", by_stream, call_pwritev2, SENT },
+	{ "stream-write", by_stream, call_write, SENT },
 	{ "terminal-write", by_terminal, call_write, SENT },
 	{ "send", by_tcp, call_send, SENT },
 	{ "timed-send", with_timeouts, call_send, SENT },
@@ -210,6 +231,7 @@ static struct blocked calls[] = {
 	{ "sendfile", by_tcp, call_sendfile, SENT },
 	{ "splice", by_stream, call_splice, SENT },
 	{ "recv", by_tcp, call_recv, RECEIVED, EARLY },
+	{ "recvfrom", by_named_stream, call_recvfrom, RECEIVED, EARLY },
 	{ "recvmsg", by_stream, call_recvmsg, RECEIVED, EARLY },
 	{ "recvmmsg", by_datagrams, call_recvmmsg, RECEIVED, EARLY },
 	{ "low-water", with_low_water, call_read, RECEIVED, EARLY },
@@ -337,6 +359,20 @@ static void interrupt_calls(const char *value)
 			signal_thread(b, SIGUSR1);
 }
 
+/* Shuts each socket down for sending, which must end its call. */
+static void shut_calls(const char *value)
+{
+	(void)value;
+	for (const struct blocked *b = calls; b->name; b++) {
+		if (b->tid == 0)
+			continue;
+		require(shutdown(b->ends[0], SHUT_WR) == 0, "shutdown");
+		await_sleep(b);
+		printf("%s %s\n", b->name,
+		       b->has_returned && b->result > 0 ? "returned a count" : "hangs or failed");
+	}
+}
+
 static void write_output(void)
 {
 	require(call_write(STDOUT_FILENO, pattern) > 0, "write");
@@ -373,6 +409,7 @@ static void write_from_coroutine(const char *value)
 const struct step call_steps[] = {
 	{ "block", start_calls },
 	{ "interrupt-calls", interrupt_calls },
+	{ "shut-calls", shut_calls },
 	{ "finish-calls", finish_calls },
 	{ "write-once", write_once },
 #ifdef __GLIBC__
