@@ -63,7 +63,7 @@ enum { OPERAND_SIZE = 0x66, ADDRESS_SIZE = 0x67, ESCAPE = 0x0f, CALL = 0xe8 };
 enum { VEX2 = 0xc5, VEX3 = 0xc4, EVEX = 0x62 };
 
 struct encoding {
-	bool has_short_operands, has_short_addresses, has_rex_w, is_vector;
+	bool has_short_operands, has_short_addresses, has_rex_w, has_rex_b, is_vector;
 	enum opcode_map map;
 	uint8_t opcode;
 	uint8_t extension; /* the `reg` field of ModRM */
@@ -97,8 +97,10 @@ static uint8_t take_prefixes(struct cursor *c, size_t word, struct encoding *n)
 		n->has_short_operands |= byte == OPERAND_SIZE;
 		n->has_short_addresses |= byte == ADDRESS_SIZE;
 	}
-	for (; word == 8 && byte >> 4 == 4; byte = next_byte(c))
+	for (; word == 8 && byte >> 4 == 4; byte = next_byte(c)) {
 		n->has_rex_w = byte & 8;
+		n->has_rex_b = byte & 1;
+	}
 	n->has_short_operands &= !n->has_rex_w;
 	return byte;
 }
@@ -216,12 +218,14 @@ static enum breakpoint_safety safety_of(const struct encoding *n, enum flow flow
 					    0xcb, 0xe8, 0xe9, 0xea, 0xeb, 0xff };
 	/* pushf and popf, which would see the single step, and int. */
 	static const uint8_t unsteppable[] = { 0x9c, 0x9d, 0xcd };
+	/* The kernel takes an exchange with r8 for a nop. */
+	const bool is_exchange = n->map == MAP_ONE_BYTE && n->opcode == 0x90 && n->has_rex_b;
 	const bool is_unsafe =
 		n->is_vector ? n->opcode >> 4 == 7 || is_among(n->opcode, SPAN_OF_ARRAY(mistaken))
 		: n->map == MAP_ONE_BYTE ? is_among(n->opcode, SPAN_OF_ARRAY(unsteppable))
 					 : n->map == MAP_0F && n->opcode == 0x05; /* syscall */
 
-	return is_unsafe || flow == FLOW_TRAP			 ? BREAKPOINT_UNSAFE
+	return is_unsafe || is_exchange || flow == FLOW_TRAP	 ? BREAKPOINT_UNSAFE
 	       : flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL ? BREAKPOINT_ON_CALL
 								 : BREAKPOINT_SAFE;
 }

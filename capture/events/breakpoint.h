@@ -5,7 +5,7 @@
 #include "capture/modules/modules.h"
 
 struct breakpoint {
-	const struct module *module; /* whose file is open */
+	struct module *module; /* whose file is open */
 	uint64_t address;
 	bool reads_return_address;
 };

@@ -45,8 +45,34 @@ static bool has_room_for(const struct uprobe *u, size_t breakpoints)
 	       EXIT_EVENTS_MAX;
 }
 
+/*
+ * Under a breakpoint the kernel runs the file's instruction, and afterwards it puts the file's byte
+ * back. Code that was changed in memory lies in a mapping that has pages of its own.
+ */
+static bool is_patched(const struct uprobe *u, struct module *m, uint64_t address)
+{
+	enum { COMPARED = 16, OTHER_BREAKPOINT = 0xcc };
+	const struct mapping *code = mappings_find(u->place.mappings, address);
+	uint8_t running[COMPARED], stored[COMPARED];
+
+	if (!code || !(code->flags & MAPPING_WRITTEN))
+		return false;
+	const size_t len = MIN(COMPARED, code->end - address);
+	if (!reader_read(u->place.memory, address, running, len, ERR_IGNORED) ||
+	    !reader_read(helper_file_reader(&m->file), code->offset + (address - code->start),
+			 stored, len, ERR_IGNORED))
+		return true;
+	for (size_t i = 0; i < len; i++)
+		if (running[i] != stored[i] && running[i] != OTHER_BREAKPOINT)
+			return true;
+	return false;
+}
+
 static bool set(struct uprobe *u, struct perf_group *g, struct breakpoint b, struct err *e)
 {
+	if (is_patched(u, b.module, b.address))
+		return err_set(e, ENOTSUP,
+			       "its code was changed in memory, and a breakpoint would undo that");
 	return breakpoint_set(g, b, u->place.mappings, &u->tids, e);
 }
 
@@ -90,7 +116,7 @@ static const char *find_obstacle(const struct uprobe *u, struct module *m,
 	return NULL;
 }
 
-static bool watch_exits(struct uprobe *u, const struct module *m, const struct function_code *code,
+static bool watch_exits(struct uprobe *u, struct module *m, const struct function_code *code,
 			struct err *e)
 {
 	/* Return sites see every end of a call, so the room is kept for those. */

@@ -47,10 +47,12 @@ took_1_to_4_ms() {
     '.trace.probes[0].timed == 100 or any(.gaps[]; .why | test("could not be timed"))'
 }
 
-@test "no breakpoint goes into data, or onto an instruction that the kernel would misread" {
+@test "no breakpoint goes into data or patched code, or onto an instruction that the kernel would misread" {
   survived holding_data
   shows '.trace.probes[0].timed == 100'
   has_gap 'probe misread' 'first instruction'
+  has_gap 'probe exchanging' 'first instruction'
+  has_gap 'probe patched' 'changed in memory'
 }
 
 @test "CPUs that are offline take nothing from a profile or a trace" {

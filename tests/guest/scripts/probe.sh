@@ -27,7 +27,7 @@ probe() {
 }
 
 for function in switching escaping recursing tail_calling pointed_at; do probe $function; done
-probe holding_data --probe misread
+probe holding_data --probe misread --probe exchanging --probe patched
 
 record cpus cat /sys/devices/system/cpu/possible /sys/devices/system/cpu/online
 start threads=100 requests=60

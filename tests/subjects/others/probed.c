@@ -5,15 +5,17 @@
  */
 #include <fcntl.h>
 #include <setjmp.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #define PROBED __attribute__((noinline, used))
 #define NO_TAIL_CALL() __asm__ volatile("")
 
-enum { CALLS = 100, PAUSE_US = 1000, STACK_BYTES = 1 << 16 };
+enum { CALLS = 100, PAUSE_US = 1000, STACK_BYTES = 1 << 16, PAGE = 4096 };
 
 /* They are external, so that the compiler keeps them as they are written. */
 void switching(int self);
@@ -114,11 +116,30 @@ __asm__(".globl holding_data; .type holding_data, @function; holding_data:"
 /* The kernel takes its first instruction for a jump. It is never called. */
 __asm__(".globl misread; .type misread, @function; misread: vzeroupper; ret;"
 	".size misread, . - misread");
+/* The kernel takes its first instruction for a nop. */
+__asm__(".globl exchanging; .type exchanging, @function; exchanging: xchg %rax, %r8; ret;"
+	".size exchanging, . - exchanging");
+
+/* Its first instruction is replaced in memory, as by a live patch. */
+unsigned patched(void);
+__asm__(".skip 32; .globl patched; .type patched, @function; patched: mov $1, %eax; ret;"
+	".size patched, . - patched");
+
+static void apply_patch(void)
+{
+	uint8_t *code = (uint8_t *)patched;
+
+	if (mprotect(code - (uintptr_t)code % PAGE, 2 * (size_t)PAGE,
+		     PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+		abort();
+	code[1] = 2;
+	mprotect(code - (uintptr_t)code % PAGE, 2 * (size_t)PAGE, PROT_READ | PROT_EXEC);
+}
 
 static void call_holding_data(void)
 {
 	for (int i = 0; i < CALLS; i++)
-		if (holding_data() != 0xc3c3c3c3)
+		if (holding_data() != 0xc3c3c3c3 || patched() != 2)
 			abort();
 }
 
@@ -131,6 +152,7 @@ int main(int argc, char **argv)
 		      { "recursing", call_recursing },	 { "tail_calling", call_tail_calling },
 		      { "pointed_at", call_pointed_at }, { "holding_data", call_holding_data } };
 
+	apply_patch();
 	if (argc != 4 || close(creat(argv[2], 0600)) != 0)
 		return 2;
 	while (access(argv[3], F_OK) != 0)
