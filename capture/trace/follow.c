@@ -121,6 +121,9 @@ bool follow_until_fatal(struct follow *f, struct fatal_signal *out)
 		const pid_t tid = next_event(&status);
 		if (tid < 0)
 			break;
+		/* Before the command goes on, since a later SIGCONT would discard our copy of a
+		 * SIGTSTP. */
+		read_own_signals(f);
 		if (tid == 0) {
 			relay_send(&f->relay, f->command);
 			await_event(f);
@@ -128,7 +131,6 @@ bool follow_until_fatal(struct follow *f, struct fatal_signal *out)
 			note_end(f, tid);
 		} else if (fatal_signal_of_stop(tid, status, f->dying_pid, out)) {
 			f->dying_pid = out->spares_others ? f->dying_pid : out->pid;
-			read_own_signals(f); /* only a later one may cut the capture short */
 			return true;
 		} else {
 			resume(f, tid, status);
