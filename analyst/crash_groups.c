@@ -77,24 +77,40 @@ static void count_host(struct crash_groups *g, struct crash_group *group, const 
 		group->hosts = number_of(group->hosts.value + 1);
 }
 
-void crash_groups_add(struct crash_groups *g, const struct label *label)
+/* The core counts first, unless retention has removed it, and then the binaries. */
+static unsigned completeness_of(const struct catalog_entry *entry)
 {
+	const bool has_memory = catalog_entry_has_part(entry, PART_MEMORY);
+	const enum core_state core =
+		has_memory ? MAX(entry->label.core, CORE_IS_ABSENT) : CORE_IS_ABSENT;
+
+	return core << 3 | (unsigned)catalog_entry_has_part(entry, PART_BINARIES) << 2 |
+	       (unsigned)has_memory << 1 | catalog_entry_has_part(entry, PART_TRIAGE);
+}
+
+void crash_groups_add(struct crash_groups *g, const struct catalog_entry *entry)
+{
+	const struct label *label = &entry->label;
 	const struct crash_count seen = { .first = label->time,
 					  .last = label->time,
 					  .program = label->program,
 					  .signal = label->signal };
 
-	/* A remote may hold several copies of one bundle. */
-	if (!label->fingerprint || !add_new(g, &g->ids, span_of(label->id)))
+	if (!label->fingerprint)
 		return;
 	struct crash_group *group = merge(g, label->fingerprint, seen);
 	if (!group)
 		return;
+	if (completeness_of(entry) >= group->completeness) {
+		group->completeness = completeness_of(entry);
+		group->id = label->id;
+	}
+	/* A remote may hold several copies of one bundle. */
+	if (!add_new(g, &g->ids, span_of(label->id)))
+		return;
 	group->bundles++;
 	group->seen.count = number_of(MAX(group->seen.count.value, group->bundles));
 	count_host(g, group, label->hostname);
-	if (label->degraded != DEGRADED_REPEAT || !group->id)
-		group->id = label->id;
 }
 
 static int by_last_crash(const void *a, const void *b)

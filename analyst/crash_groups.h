@@ -9,9 +9,10 @@ struct crash_group {
 	struct crash_count seen;
 	uint64_t bundles;    /* how many of the crashes are still kept */
 	struct number hosts; /* that those come from */
-	const char *id;	     /* of the newest bundle that is no mere repeat, if there is one */
+	const char *id;	     /* of its most complete bundle; the newest of those */
 	json_t *unknown;
-	size_t sequence; /* keeps groups of the same time in order when they are sorted */
+	unsigned completeness; /* of that bundle */
+	size_t sequence;       /* keeps groups of the same time in order when they are sorted */
 };
 
 extern const struct shape crash_group_shape;
@@ -30,6 +31,6 @@ void crash_groups_release(struct crash_groups *g);
 /* Adds the store's own counts, which include the crashes whose bundles are deleted. */
 void crash_groups_add_counts(struct crash_groups *g, const struct store *s);
 /* Adds one bundle; the oldest must come first. The groups borrow the label's text. */
-void crash_groups_add(struct crash_groups *g, const struct label *label);
+void crash_groups_add(struct crash_groups *g, const struct catalog_entry *entry);
 /* Sorts the groups by their latest crash, oldest first. */
 MUST_USE bool crash_groups_finish(struct crash_groups *g, struct err *e);

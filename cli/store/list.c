@@ -210,7 +210,7 @@ static bool select_groups(const struct query *q, const struct listing *all,
 	*out = (struct table){ .say_heading = say_group_heading, say_group, group_json };
 	VEC_EACH(entry, &all->entries)
 		if (matches(q, &entry->label))
-			crash_groups_add(groups, &entry->label);
+			crash_groups_add(groups, entry);
 	if (!crash_groups_finish(groups, e))
 		return false;
 	VEC_EACH(group, &groups->list)
