@@ -12,6 +12,15 @@
 
 #define DAMAGE_NAME "DAMAGE.json"
 
+/* As after ">FILE". Only such a stream can have holes. */
+static bool is_new_file(int fd)
+{
+	struct stat st;
+
+	return fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && st.st_size == 0 &&
+	       !(fcntl(fd, F_GETFL) & O_APPEND) && lseek(fd, 0, SEEK_CUR) == 0;
+}
+
 bool extract_core(struct reading *r, const char *path, struct err *e)
 {
 	SCOPED(output) out = { 0 };
@@ -25,8 +34,11 @@ bool extract_core(struct reading *r, const char *path, struct err *e)
 		return err_set(e, ERR_USAGE,
 			       "a core is not for a terminal; redirect it, or name a file");
 	audit_record("open", reading_id(r), r->path.text, "core to %s", path);
-	return (out.is_stream ? part_file_stream(&core, out.stream, e)
-			      : part_file_extract(&core, out.draft.fd, e)) &&
+	if (out.is_stream && !is_new_file(out.stream))
+		return part_file_stream(&core, out.stream, e);
+	return part_file_extract(&core, output_fd(&out), e) &&
+	       (lseek(output_fd(&out), 0, SEEK_END) >= 0 ||
+		err_errno(e, "cannot write %s", path)) &&
 	       output_publish_unflushed(&out, e);
 }
 
