@@ -1,14 +1,43 @@
 #include "analysis/stack/thread_groups.h"
 
 #include "analysis/stack/frame_text.h"
+#include "analysis/stack/own_frames.h"
 #include "base/data/index.h"
 #include "bundle/evidence/schema.h"
 
-static void add_stack_key(struct buf *key, const struct frames *frames)
+/* A stack that ends before any code of the program's says little of what its thread does. */
+static bool says_little(const struct thread *thread)
 {
-	VEC_EACH(frame, frames) {
+	const struct frames *frames = &thread->frames;
+
+	return frames->len > 0 && !thread->stack_complete.value &&
+	       (frames->len == 1 || frames->items[0].pc.value == VEC_LAST(frames)->pc.value ||
+		frame_is_runtime(&frames->items[frames_first_own(frames)]));
+}
+
+static void add_wait_text(struct buf *out, const struct thread *thread)
+{
+	if (thread->state == THREAD_BLOCKED)
+		buf_printf(out, ", blocked in %s", text_or(thread->wchan, "the kernel"));
+	else if (thread->syscall)
+		buf_printf(out, ", in %s", thread->syscall);
+	if (thread->waits_for.holder_tid.is_known)
+		buf_printf(out, ", waiting for thread %lu (%s)",
+			   number_or(thread->waits_for.holder_tid, 0),
+			   NAME_OR(wait_kind, thread->waits_for.kind, "?"));
+}
+
+/* All that is said of a group must be true of each of its threads. */
+static void add_key(struct buf *key, const struct thread *thread, bool is_alone)
+{
+	buf_printf(key, "%lu", is_alone || says_little(thread) ? thread->tid + 1 : 0);
+	add_wait_text(key, thread);
+	buf_add_byte(key, 0);
+	buf_add_byte(key, thread->stack_complete.value);
+	VEC_EACH(frame, &thread->frames) {
 		buf_add_byte(key, frame->pc.is_known);
 		buf_add(key, INDEX_KEY(frame->pc.value));
+		buf_add(key, INDEX_KEY(frame->recursion.times.value));
 	}
 }
 
@@ -21,8 +50,7 @@ struct thread_groups threads_grouped(const struct evidence *ev, struct arena *ar
 		const bool has_crashed = evidence_has_signal(ev) && thread == ev->threads.items;
 		SCOPED(buf) key = { 0 };
 		size_t place = 0;
-		buf_add_byte(&key, has_crashed);
-		add_stack_key(&key, &thread->frames);
+		add_key(&key, thread, has_crashed);
 		if (key.failed || !index_add(&by_stack, buf_span(&key), &place)) {
 			arena->failed = true;
 			break;
@@ -41,7 +69,6 @@ struct thread_groups threads_grouped(const struct evidence *ev, struct arena *ar
 
 void group_text(struct buf *out, const struct thread_group *group)
 {
-	const struct thread *first = group->named[0];
 
 	if (group->count == 1)
 		buf_add_text(out, "thread ");
@@ -52,12 +79,5 @@ void group_text(struct buf *out, const struct thread_group *group)
 		thread_text(out, group->named[i]->tid, group->named[i]->name);
 	}
 	buf_add_text(out, group->count > GROUP_NAMED_MAX ? ", ..." : "");
-	if (first->state == THREAD_BLOCKED)
-		buf_printf(out, ", blocked in %s", text_or(first->wchan, "the kernel"));
-	else if (first->syscall)
-		buf_printf(out, ", in %s", first->syscall);
-	if (first->waits_for.holder_tid.is_known)
-		buf_printf(out, ", waiting for thread %lu (%s)",
-			   number_or(first->waits_for.holder_tid, 0),
-			   NAME_OR(wait_kind, first->waits_for.kind, "?"));
+	add_wait_text(out, group->named[0]);
 }

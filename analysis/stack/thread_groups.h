@@ -1,4 +1,4 @@
-/* Threads that have the same stack, so that a thousand idle workers are shown once. */
+/* Threads that have the same stack and wait, so that a thousand idle workers are shown once. */
 #pragma once
 
 #include "bundle/evidence/evidence.h"
