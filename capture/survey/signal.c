@@ -62,6 +62,19 @@ static bool is_usable(const struct mappings *all, uint64_t address)
 	return in && in->access != 0;
 }
 
+/* A guard region, which glibc 2.42 puts below a thread's stack, is part of the stack's mapping. */
+static bool is_in_guard_region(const struct fault *fault, uint64_t address,
+			       struct fault_place place)
+{
+	const struct mapping *in = mappings_find(place.mappings, address);
+
+	return fault->number.value == SIGSEGV && address != place.pc && in && in->inode == 0 &&
+	       in->access & PF_W && !(in->flags & MAPPING_KEYED) &&
+	       distance(address, place.sp) < NEAR_SP &&
+	       (address < place.sp + RED_ZONE ||
+		round_down(address, PAGE_BYTES) == round_down(place.sp, PAGE_BYTES));
+}
+
 static enum address_kind kind_of_address(uint64_t address, struct fault_place place)
 {
 	const struct mappings *all = place.mappings;
@@ -85,7 +98,9 @@ void fault_describe_address(struct fault *fault, uint64_t address, struct fault_
 {
 	const struct mapping *in = mappings_find(place.mappings, address);
 
-	fault->address_kind = kind_of_address(address, place);
+	fault->address_kind = is_in_guard_region(fault, address, place)
+				      ? ADDRESS_STACK_GUARD
+				      : kind_of_address(address, place);
 	/* An address that is far from every mapping is most likely the process's data. */
 	if (fault->address_kind != ADDRESS_WILD)
 		fault->address = address_of(address);
