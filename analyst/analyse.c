@@ -6,24 +6,30 @@
 #include "analysis/time/series.h"
 #include "analysis/time/trace.h"
 #include "analyst/copy.h"
+#include "analyst/unwind_again.h"
 #include "bundle/evidence/schema.h"
 
 /* The stacks can do without a binaries part that is absent, lost, or that no key opens. */
-static bool open_binaries(struct reading *r, struct symbol_sources *sources, struct err *e)
+static bool check_binaries(struct reading *r, struct err *e)
 {
-	return reading_part(r, PART_BINARIES, &sources->binaries, e) || e->code != ERR_DAMAGED ||
+	struct part *binaries = NULL;
+
+	return reading_part(r, PART_BINARIES, &binaries, e) || e->code != ERR_DAMAGED ||
 	       reading_is_damaged(r);
 }
 
 static bool read_with_symbols(struct reading *r, const struct strings *debug_dirs,
 			      struct evidence *ev, struct err *e)
 {
-	struct symbol_sources sources = { .debug_dirs = debug_dirs,
-					  .file_max_bytes = MIN(r->spare_memory / 6, 4 * GIB) };
+	SCOPED(module_files) files = { r, ev, .supplied.paths = debug_dirs };
+	SCOPED(examiner) examiner = { 0 };
 
-	return reading_evidence(r, ev, e) && open_binaries(r, &sources, e) &&
-	       (symbols_add(ev, &sources, e) ||
-		err_about(e, "%s: the binaries part", r->path.text));
+	if (!reading_evidence(r, ev, e) || !check_binaries(r, e) || !module_files_open(&files, e))
+		return false;
+	unwind_again(&files, &examiner);
+	symbols_add(ev, &examiner, &files.process);
+	*e = files.damage;
+	return e->code == 0;
 }
 
 bool analyse_bundle(struct reading *r, const struct strings *debug_dirs, struct evidence *out,

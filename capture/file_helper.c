@@ -218,6 +218,12 @@ bool file_helper_open_as_root(struct file_helper *helper, int handle, struct hel
 	       adopt(&f, out, e);
 }
 
+void helper_file_narrow(struct helper_file *f, uint64_t start, uint64_t size)
+{
+	f->id.size = MIN(size, subtract_capped(f->id.size, start));
+	f->start += start;
+}
+
 static bool read_through(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e)
 {
 	const struct helper_file *f = context;
@@ -225,7 +231,7 @@ static bool read_through(void *context, uint64_t offset, uint8_t *into, size_t l
 		return err_set(e, ENODATA, "the file ends early");
 	return ask(f->helper,
 		   (struct helper_request){
-			   .operation = OPERATION_READ, .offset = offset, .len = len },
+			   .operation = OPERATION_READ, .offset = f->start + offset, .len = len },
 		   NULL, f->fd, NULL, into, e);
 }
 

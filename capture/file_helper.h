@@ -22,6 +22,7 @@ struct helper_file {
 	struct file_helper *helper;
 	int fd;
 	struct file_id id;
+	uint64_t start; /* if it was narrowed: `id.size` bytes from there are all that is read */
 };
 
 void file_helper_release(struct file_helper *helper);
@@ -39,5 +40,7 @@ MUST_USE bool file_helper_reopen(struct file_helper *helper, int handle, struct 
 MUST_USE bool file_helper_open_as_root(struct file_helper *helper, int handle,
 				       struct helper_file *out, struct err *e);
 
+/* Makes `f` stand for a range of itself, as for a member of an archive. */
+void helper_file_narrow(struct helper_file *f, uint64_t start, uint64_t size);
 /* Reads through the helper, so only one thread at a time may use it. */
 struct reader helper_file_reader(struct helper_file *f);

@@ -2,11 +2,29 @@
 
 #include "analysis/sandboxed/serve.h"
 #include "base/sys/clock.h"
+#include "base/sys/io.h"
 #include "bundle/elf/arch.h"
 
 void examiner_release(struct examiner *x)
 {
 	child_release(&x->child);
+	x->has_process = false;
+}
+
+void examined_files_release(struct examined_files *files)
+{
+	VEC_EACH(file, files)
+		fd_release(&file->fd);
+	VEC_RELEASE(files);
+}
+
+void examined_files_add(struct examined_files *files, struct examined_file file)
+{
+	SCOPED_FD int copy = file.fd > 0 ? fcntl(file.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : 0;
+
+	file.fd = MAX(copy, 0);
+	if (VEC_PUSH(files, ERR_IGNORED, file))
+		copy = 0;
 }
 
 bool examiner_reject(struct examiner *x, struct err *e)
@@ -22,16 +40,22 @@ static bool ensure_started(struct examiner *x, uint64_t deadline, struct err *e)
 		outcome_receive(x->child.socket, deadline, NULL, e));
 }
 
+static bool send_file(int socket, const struct examined_file *file, uint64_t deadline,
+		      struct err *e)
+{
+	uint8_t message[1 + 2 * sizeof(uint64_t)] = { MESSAGE_FILE };
+
+	store_le(message + 1, file->start, sizeof(uint64_t));
+	store_le(message + 1 + sizeof(uint64_t), file->size, sizeof(uint64_t));
+	return message_send_by(socket, SPAN_OF_ARRAY(message), file->fd, deadline, e);
+}
+
 static bool send_question(int socket, const struct question *q, uint64_t deadline, struct err *e)
 {
 	SCOPED(buf) message = { 0 };
 
-	for (size_t i = 0; i < q->file_count; i++) {
-		uint8_t file[1 + sizeof(uint64_t)] = { MESSAGE_FILE };
-		store_le(file + 1, q->files[i].size, sizeof(uint64_t));
-		if (!message_send_by(socket, SPAN_OF_ARRAY(file), q->files[i].fd, deadline, e))
-			return false;
-	}
+	if (q->file && !send_file(socket, q->file, deadline, e))
+		return false;
 	buf_add_byte(&message, (uint8_t)q->kind);
 	buf_add(&message, q->body);
 	return buf_check(&message, e) &&
@@ -51,6 +75,27 @@ static bool send_page(int socket, uint64_t address, struct budget *budget, struc
 			       e);
 }
 
+static bool send_files(struct examiner *x, struct cursor request, struct budget *budget,
+		       struct err *e)
+{
+	const uint64_t asked_at = clock_now();
+	const size_t module = cursor_le32(&request);
+	const uint64_t role = cursor_le(&request, 1);
+	const uint8_t end = MESSAGE_FILES_END;
+	SCOPED(examined_files) files = { 0 };
+
+	if (budget->files.open && role <= FILES_SPLIT && x->file_wait_ns < ALL_FILES_TIMEOUT)
+		budget->files.open(budget->files.context, module, (enum file_role)role, &files);
+	const uint64_t waited_ns = clock_now() - asked_at;
+	budget->deadline =
+		add_capped(budget->deadline, x->file_wait_ns < ALL_FILES_TIMEOUT ? waited_ns : 0);
+	x->file_wait_ns += waited_ns;
+	VEC_EACH(file, &files)
+		if (!send_file(x->child.socket, file, budget->deadline, e))
+			return false;
+	return message_send_by(x->child.socket, SPAN(&end, 1), 0, budget->deadline, e);
+}
+
 static bool await_answer(struct examiner *x, size_t answer_max, struct budget *budget,
 			 struct buf *answer, struct err *e)
 {
@@ -66,9 +111,11 @@ static bool await_answer(struct examiner *x, size_t answer_max, struct budget *b
 			buf_drop_front(answer, 1);
 			return true;
 		}
-		if (kind != MESSAGE_NEED_PAGE)
+		if (kind != MESSAGE_NEED_PAGE && kind != MESSAGE_NEED_FILES)
 			return examiner_reject(x, e);
-		if (!send_page(x->child.socket, cursor_le(&c, 8), budget, e))
+		if (kind == MESSAGE_NEED_PAGE
+			    ? !send_page(x->child.socket, cursor_le(&c, 8), budget, e)
+			    : !send_files(x, c, budget, e))
 			return false;
 	}
 	return err_set(e, ERR_NO_ANSWER, "a helper process did not answer in time");

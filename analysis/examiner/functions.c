@@ -8,7 +8,7 @@ static bool ask_about_offset(struct examiner *x, enum message_kind kind, struct 
 			     uint64_t offset, struct buf *answer, struct err *e)
 {
 	uint8_t body[sizeof offset];
-	const struct question q = { kind, &file, 1, SPAN_OF_ARRAY(body), KIB };
+	const struct question q = { kind, &file, SPAN_OF_ARRAY(body), KIB };
 
 	store_le(body, offset, sizeof body);
 	if (x->timeouts > 0)

@@ -3,16 +3,14 @@
 #include "base/sys/clock.h"
 
 #define FILE_TIMEOUT (15 * SECOND)
-#define ALL_FILES_TIMEOUT (10 * MINUTE)
-#define LINES_TIMEOUT (60 * SECOND)
-#define LINES_ANSWER_MAX (64 * MIB)
+#define FILE_ANSWER_MAX (16 * MIB)
 /* A process can have thousands of files on a server that hangs. We do not wait for each. */
 enum { TIMEOUTS_MAX = 3 };
 
 static bool ask_about_file(struct examiner *x, enum message_kind kind, struct examined_file file,
 			   struct span body, struct buf *answer, struct err *e)
 {
-	const struct question q = { kind, &file, 1, body, MIB };
+	const struct question q = { kind, &file, body, FILE_ANSWER_MAX };
 
 	if (x->timeouts >= TIMEOUTS_MAX || x->file_wait_ns >= ALL_FILES_TIMEOUT)
 		return err_set(e, ERR_NO_ANSWER, "its file system does not answer");
@@ -38,7 +36,7 @@ bool examiner_read_debug_links(struct examiner *x, struct examined_file file,
 	links.crc = cursor_le32(&c);
 	span_copy(message_take_text(&c), links.shared_path, sizeof links.shared_path);
 	links.shared_id = build_id_of(message_take_text(&c));
-	links.has_dwarf = cursor_le(&c, 1);
+	links.content = (uint8_t)cursor_le(&c, 1);
 	if (c.overrun)
 		return examiner_reject(x, e);
 	*out = links;
@@ -58,35 +56,20 @@ bool examiner_find_symbol(struct examiner *x, struct examined_file file, const c
 	return true;
 }
 
-static void take_places(struct cursor *c, struct line_lookup *lookup, struct arena *arena)
+bool examiner_read_split_units(struct examiner *x, struct examined_file file, struct arena *arena,
+			       struct split_units *out, struct err *e)
 {
-	for (uint64_t left = cursor_le(c, 1); left > 0; left--) {
-		struct source_place place = { arena_text(arena, message_take_text(c)) };
-		place.file = arena_text(arena, message_take_text(c));
-		place.line = cursor_le32(c);
-		if (c->overrun)
-			return;
-		LIST_PUSH(arena, &lookup->places, place);
-	}
-}
-
-bool examiner_find_lines(struct examiner *x, const struct line_files *files,
-			 struct line_lookup *lookups, size_t count, struct arena *arena,
-			 struct err *e)
-{
-	const struct examined_file all[] = { files->binary, files->debug, files->shared_debug };
-	SCOPED(buf) offsets = { 0 };
 	SCOPED(buf) answer = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		buf_add_le(&offsets, lookups[i].offset, 8);
-	const struct question q = { ASK_LINES, all, ARRAY_LEN(all), buf_span(&offsets),
-				    LINES_ANSWER_MAX };
-	if (!buf_check(&offsets, e) ||
-	    !examiner_ask(x, &q, &(struct budget){ deadline_in(LINES_TIMEOUT) }, &answer, e))
+	if (!ask_about_file(x, ASK_SPLIT_UNITS, file, (struct span){ 0 }, &answer, e))
 		return false;
-	struct cursor c = cursor_at(buf_span(&answer), 0);
-	for (size_t i = 0; i < count; i++)
-		take_places(&c, &lookups[i], arena);
-	return !c.overrun || examiner_reject(x, e);
+	for (struct cursor c = cursor_at(buf_span(&answer), 0); c.rest.len > 0;) {
+		struct split_unit unit = { cursor_le(&c, 8) };
+		unit.folder = arena_text(arena, message_take_text(&c));
+		unit.name = arena_text(arena, message_take_text(&c));
+		if (c.overrun)
+			return examiner_reject(x, e);
+		LIST_PUSH(arena, out, unit);
+	}
+	return arena_check(arena, e);
 }

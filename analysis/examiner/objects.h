@@ -10,7 +10,7 @@
 /* What a file says of its debug information, and of where more of it is. */
 struct debug_links {
 	struct build_id id;
-	bool has_dwarf;
+	uint8_t content;	 /* of enum file_content */
 	char name[NAME_MAX + 1]; /* .gnu_debuglink */
 	uint32_t crc;
 	char shared_path[PATH_MAX]; /* .gnu_debugaltlink, which dwz leaves */
@@ -25,23 +25,17 @@ MUST_USE bool examiner_read_debug_links(struct examiner *x, struct examined_file
 MUST_USE bool examiner_find_symbol(struct examiner *x, struct examined_file file, const char *name,
 				   uint64_t *offset, struct err *e);
 
-struct line_files {
-	struct examined_file binary, debug, shared_debug;
+/* A unit of split DWARF. Its file's name is set only in a list of those that a file lacks. */
+struct split_unit {
+	uint64_t id;
+	const char *folder, *name;
 };
 
-/* What is not known is NULL. */
-struct source_place {
-	const char *function, *file;
-	uint64_t line;
+struct split_units {
+	LIST_MEMBERS(struct split_unit);
 };
 
-/* One instruction of a module. */
-struct line_lookup {
-	uint64_t offset;		  /* from the start of the module */
-	LIST(struct source_place) places; /* the functions there, innermost first */
-};
-
-/* Sets the `places` of each lookup, in `arena`. After a failure, some may lack theirs. */
-MUST_USE bool examiner_find_lines(struct examiner *x, const struct line_files *files,
-				  struct line_lookup *lookups, size_t count, struct arena *arena,
-				  struct err *e);
+/* Lists the units that a binary has only skeletons of, or those that a .dwo or .dwp file has. */
+MUST_USE bool examiner_read_split_units(struct examiner *x, struct examined_file file,
+					struct arena *arena, struct split_units *out,
+					struct err *e);

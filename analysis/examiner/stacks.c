@@ -4,37 +4,6 @@
 
 #define STACK_ANSWER_MAX (1 * MIB)
 
-void examined_process_release(struct examined_process *p)
-{
-	VEC_RELEASE(&p->modules);
-	VEC_RELEASE(&p->code);
-}
-
-bool examiner_load_process(struct examiner *x, const struct examined_process *p,
-			   struct budget *budget, struct err *e)
-{
-	SCOPED_FREE struct examined_file *files = calloc(p->modules.len + 1, sizeof *files);
-	SCOPED(buf) body = { 0 };
-	SCOPED(buf) answer = { 0 };
-
-	if (!files)
-		return err_memory(e);
-	buf_add_le(&body, p->arch->machine, 2);
-	buf_add_le(&body, p->arch->word, 1);
-	VEC_EACH(m, &p->modules) {
-		files[m - p->modules.items] = m->file;
-		buf_add_le(&body, m->start, 8);
-		buf_add_le(&body, m->end, 8);
-		buf_add_byte(&body, m->is_in_memory);
-	}
-	VEC_EACH(range, &p->code) {
-		buf_add_le(&body, range->start, 8);
-		buf_add_le(&body, range->end, 8);
-	}
-	const struct question q = { ASK_LOAD_PROCESS, files, p->modules.len, buf_span(&body) };
-	return buf_check(&body, e) && examiner_ask(x, &q, budget, &answer, e);
-}
-
 void stack_release(struct stack *s)
 {
 	buf_release(&s->answer);

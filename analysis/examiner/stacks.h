@@ -1,32 +1,7 @@
 /* Asking the examiner for the stacks of a process's threads. */
 #pragma once
 
-#include "analysis/examiner/examiner.h"
-#include "base/data/vec.h"
-#include "bundle/elf/arch.h"
-
-struct examined_module {
-	uint64_t start, end;
-	struct examined_file file;
-	bool is_in_memory; /* it has no file, and is read from the process's pages */
-};
-
-struct address_range {
-	uint64_t start, end;
-};
-
-/* All that the examiner is told of a process. */
-struct examined_process {
-	const struct arch *arch;
-	VEC(struct examined_module) modules;
-	VEC(struct address_range) code; /* in address order */
-};
-
-void examined_process_release(struct examined_process *p);
-
-/* Call it before the first examiner_unwind, and again after any failure. */
-MUST_USE bool examiner_load_process(struct examiner *x, const struct examined_process *p,
-				    struct budget *budget, struct err *e);
+#include "analysis/examiner/process.h"
 
 struct stack_frame {
 	uint64_t pc;

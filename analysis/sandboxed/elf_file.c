@@ -22,8 +22,8 @@ Elf *elf_file_open(struct elf_file *f)
 	if (f->image || f->fd <= 0)
 		return f->elf;
 	/* libelf writes to the image when it decompresses a section. */
-	void *image =
-		mmap(NULL, f->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, f->fd, 0);
+	void *image = mmap(NULL, f->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+			   f->fd, (off_t)f->start);
 	if (image == MAP_FAILED)
 		return NULL;
 	/* Our memory may be locked out of swap, and a large file must not stay in memory for that.
@@ -36,10 +36,53 @@ Elf *elf_file_open(struct elf_file *f)
 	return f->elf;
 }
 
-Elf *elf_file_take(struct elf_file *f)
+bool elf_files_add(struct elf_files *files, int fd, struct cursor message)
 {
-	elf_file_open(f);
-	return TAKE(f->elf);
+	struct elf_file file = { fd, cursor_le(&message, 8) };
+
+	file.size = cursor_le(&message, 8);
+	return VEC_PUSH(files, ERR_IGNORED, file);
+}
+
+Elf *elf_files_at(struct elf_files *files, size_t n)
+{
+	return n < files->len ? elf_file_open(&files->items[n]) : NULL;
+}
+
+Elf_Scn *elf_find_section(Elf *elf, const char *name)
+{
+	size_t names = 0;
+	GElf_Shdr header;
+
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    !(header.sh_flags & SHF_GROUP) &&
+		    span_is(span_of(elf_strptr(elf, names, header.sh_name)), name))
+			return section;
+	return NULL;
+}
+
+struct span section_bytes(Elf_Scn *section)
+{
+	const Elf_Data *data = elf_getdata(section, NULL);
+
+	return data && data->d_buf ? SPAN(data->d_buf, data->d_size) : (struct span){ 0 };
+}
+
+struct span elf_bytes_at(Elf *elf, uint64_t address, uint32_t flags)
+{
+	size_t size = 0;
+	const char *image = elf_rawfile(elf, &size);
+	GElf_Phdr h;
+
+	for (int i = 0; gelf_getphdr(elf, i, &h); i++)
+		if (h.p_type == PT_LOAD && (h.p_flags & flags) == flags &&
+		    address - h.p_vaddr < h.p_filesz)
+			return span_from(span_slice(SPAN(image, size), h.p_offset, h.p_filesz),
+					 address - h.p_vaddr);
+	return (struct span){ 0 };
 }
 
 uint64_t elf_link_address(Elf *elf)

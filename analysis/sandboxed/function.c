@@ -9,18 +9,8 @@ enum { KNOWN_SITES_MAX = 8 };
 /* The code from `offset` to the end of its segment; no bytes unless that is executable. */
 static struct code code_at(Elf *elf, uint64_t offset)
 {
-	const uint64_t address = elf_link_address(elf) + offset;
-	struct code code = { .address = offset, .word = gelf_getclass(elf) == ELFCLASS32 ? 4 : 8 };
-	size_t size = 0;
-	const char *image = elf_rawfile(elf, &size);
-	GElf_Phdr h;
-
-	for (int i = 0; gelf_getphdr(elf, i, &h); i++)
-		if (h.p_type == PT_LOAD && h.p_flags & PF_X && address - h.p_vaddr < h.p_filesz)
-			code.bytes =
-				span_from(span_slice(SPAN(image, size), h.p_offset, h.p_filesz),
-					  address - h.p_vaddr);
-	return code;
+	return (struct code){ elf_bytes_at(elf, elf_link_address(elf) + offset, PF_X), offset,
+			      elf_word(elf) };
 }
 
 static bool decode_at(struct code code, uint64_t address, struct instruction *out)

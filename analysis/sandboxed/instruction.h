@@ -20,11 +20,22 @@ enum flow {
 	FLOW_TRAP,
 };
 
+/* What an instruction does to the stack pointer, apart from a call or a return. */
+struct stack_effect {
+	int64_t change;
+	bool is_unknown; /* it sets the stack pointer in some other way */
+	bool moves_fp;	 /* it pushes or pops the frame pointer */
+};
+
 struct instruction {
 	uint64_t next;	 /* the address just after it */
 	uint64_t target; /* of a direct call, branch or jump */
+	uint64_t data; /* the address that it takes, if that is given relative to itself; else 0 */
 	enum flow flow;
 	enum breakpoint_safety safety;
+	struct stack_effect stack;
+	uint32_t operation; /* the same for the same instruction, whatever its numbers; 0 for
+			       padding */
 };
 
 /* The bytes from `address` on, in a program whose pointers have `word` bytes. */

@@ -63,9 +63,10 @@ enum { OPERAND_SIZE = 0x66, ADDRESS_SIZE = 0x67, ESCAPE = 0x0f, CALL = 0xe8 };
 enum { VEX2 = 0xc5, VEX3 = 0xc4, EVEX = 0x62 };
 
 struct encoding {
-	bool has_short_operands, has_short_addresses, has_rex_w, has_rex_b, is_vector;
+	bool has_short_operands, has_short_addresses, has_rex_w, has_rex_r, has_rex_b, is_vector;
 	enum opcode_map map;
 	uint8_t opcode;
+	uint8_t modrm;
 	uint8_t extension; /* the `reg` field of ModRM */
 };
 
@@ -99,6 +100,7 @@ static uint8_t take_prefixes(struct cursor *c, size_t word, struct encoding *n)
 	}
 	for (; word == 8 && byte >> 4 == 4; byte = next_byte(c)) {
 		n->has_rex_w = byte & 8;
+		n->has_rex_r = byte & 4;
 		n->has_rex_b = byte & 1;
 	}
 	n->has_short_operands &= !n->has_rex_w;
@@ -150,6 +152,7 @@ static void take_modrm(struct cursor *c, struct encoding *n)
 	enum { HAS_SIB = 4, NO_BASE = 5, REGISTER_MODE = 3 };
 	const uint8_t modrm = next_byte(c), mode = modrm >> 6;
 
+	n->modrm = modrm;
 	n->extension = modrm >> 3 & 7;
 	if (mode == REGISTER_MODE)
 		return;
@@ -230,6 +233,63 @@ static enum breakpoint_safety safety_of(const struct encoding *n, enum flow flow
 								 : BREAKPOINT_SAFE;
 }
 
+enum { REGISTER_SP = 4, REGISTER_BP = 5 };
+
+static struct stack_effect stack_effect_of(const struct encoding *n, int64_t word,
+					   int64_t immediate)
+{
+	const bool modifies_sp = (n->modrm & 0307) == (0300 | REGISTER_SP) && !n->has_rex_b;
+	const bool names_bp = (n->opcode & 7) == REGISTER_BP && !n->has_rex_b;
+
+	switch (n->map == MAP_ONE_BYTE ? n->opcode : 0) {
+	case 0x50 ... 0x57: /* push */
+		return (struct stack_effect){ -word, .moves_fp = names_bp };
+	case 0x58 ... 0x5f: /* pop */
+		return (struct stack_effect){ word, n->opcode == 0x5c && !n->has_rex_b, names_bp };
+	case 0x68:
+	case 0x6a:
+	case 0x9c:
+		return (struct stack_effect){ -word };
+	case 0x8f:
+	case 0x9d:
+		return (struct stack_effect){ word };
+	case 0xff:
+		return (struct stack_effect){ n->extension == 6 ? -word : 0 };
+	case 0x81:
+	case 0x83: /* with an immediate: 0 is add, 5 sub, 7 cmp */
+		if (!modifies_sp || n->extension == 7)
+			return (struct stack_effect){ 0 };
+		return (struct stack_effect){ n->extension == 5 ? -immediate : immediate,
+					      n->extension % 5 != 0 };
+	case 0x01:
+	case 0x21:
+	case 0x29:
+	case 0x87:
+	case 0x89:
+		return (struct stack_effect){ .is_unknown = modifies_sp };
+	case 0x03:
+	case 0x23:
+	case 0x2b:
+	case 0x8b:
+	case 0x8d:
+		return (struct stack_effect){ .is_unknown = n->extension == REGISTER_SP &&
+							    !n->has_rex_r };
+	default: /* enter and leave */
+		return (struct stack_effect){ .is_unknown = n->map == MAP_ONE_BYTE &&
+							    (n->opcode | 1) == 0xc9 };
+	}
+}
+
+/* Whether a jump is short or long depends on what lies between, so that is left out. */
+static uint32_t operation_of(const struct encoding *n, enum flow flow)
+{
+	if (!n->is_vector && n->opcode == (n->map == MAP_ONE_BYTE ? 0x90 : 0x1f))
+		return 0;
+	if (flow != FLOW_NEXT)
+		return flow;
+	return 1U << 24 | (uint32_t)n->map << 16 | (uint32_t)n->modrm << 8 | n->opcode;
+}
+
 bool instruction_decode(struct code code, struct instruction *out)
 {
 	const struct span bytes = span_slice(code.bytes, 0, INSTRUCTION_LEN_MAX);
@@ -249,7 +309,18 @@ bool instruction_decode(struct code code, struct instruction *out)
 	if (c.overrun || is_xop || (flow != FLOW_NEXT && n.has_short_operands))
 		return false;
 	const uint64_t next = code.address + bytes.len - c.rest.len;
-	*out = (struct instruction){ next, next + immediate, flow, safety_of(&n, flow) };
+	const bool is_relative_lea = code.word == 8 && n.map == MAP_ONE_BYTE && n.opcode == 0x8d &&
+				     (n.modrm & 0307) == 5;
+	const uint64_t data =
+		is_relative_lea ? next + sign_extend(span_le(bytes, next - code.address - 4, 4), 4)
+				: 0;
+	*out = (struct instruction){ next,
+				     next + immediate,
+				     data,
+				     flow,
+				     safety_of(&n, flow),
+				     stack_effect_of(&n, (int64_t)code.word, (int64_t)immediate),
+				     operation_of(&n, flow) };
 	return true;
 }
 

@@ -1,8 +1,7 @@
-/* Source lines and inlined functions, from DWARF. protocol.h has the answer's form. */
+/* Functions, files and lines from DWARF. protocol.h has the form of the question and the answer. */
 #pragma once
 
-#include "analysis/sandboxed/elf_file.h"
+#include "analysis/sandboxed/subject.h"
 
-/* Any of the three files may be NULL. */
-void lines_answer(Elf *binary, Elf *debug, Elf *shared_debug, struct cursor offsets,
-		  struct buf *answer);
+/* False if the question names no module. */
+MUST_USE bool lines_answer(struct subject *s, struct cursor question, struct buf *answer);

@@ -2,28 +2,22 @@
 
 #include <elfutils/libdwelf.h>
 
+#include "analysis/sandboxed/debug_info.h"
 #include "analysis/sandboxed/protocol.h"
 
-/* NULL if there is no such section, or its content is in another file. */
-static Elf_Scn *find_section(Elf *elf, const char *name)
+static uint8_t content_of(Elf *elf)
 {
-	size_t names = 0;
-	GElf_Shdr header;
+	size_t segments = 0, sections = 0;
 
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-		    span_is(span_of(elf_strptr(elf, names, header.sh_name)), name))
-			return section;
-	return NULL;
-}
-
-static struct span section_bytes(Elf *elf, const char *name)
-{
-	const Elf_Data *data = elf_rawdata(find_section(elf, name), NULL);
-
-	return data && data->d_buf ? SPAN(data->d_buf, data->d_size) : (struct span){ 0 };
+	elf_getphdrnum(elf, &segments);
+	elf_getshdrnum(elf, &sections);
+	return (sections == 0 || elf_find_section(elf, ".text") ? HAS_CODE : 0) |
+	       (debug_section_find(elf, "info") ? HAS_DWARF : 0) |
+	       (elf_find_section(elf, ".symtab") || debug_section_find(elf, "frame")
+			? HAS_SYMBOLS_OR_FRAMES
+			: 0) |
+	       (debug_section_find(elf, "addr") ? HAS_ADDRESS_TABLE : 0) |
+	       (segments > 0 ? HAS_SEGMENTS : 0);
 }
 
 void object_answer_debug_links(Elf *elf, struct buf *answer)
@@ -34,13 +28,13 @@ void object_answer_debug_links(Elf *elf, struct buf *answer)
 	if (!elf)
 		return;
 	const ssize_t id_len = dwelf_elf_gnu_build_id(elf, &id);
-	struct span shared = section_bytes(elf, ".gnu_debugaltlink");
+	struct span shared = section_bytes(elf_find_section(elf, ".gnu_debugaltlink"));
 	message_add_text(answer, SPAN(id, (size_t)MAX(id_len, 0)));
 	message_add_text(answer, span_of(dwelf_elf_gnu_debuglink(elf, &crc)));
 	buf_add_le(answer, crc, 4);
 	message_add_text(answer, span_cut(&shared, '\0'));
 	message_add_text(answer, shared);
-	buf_add_byte(answer, find_section(elf, ".debug_info") || find_section(elf, ".zdebug_info"));
+	buf_add_byte(answer, content_of(elf));
 }
 
 /* The symbol's value; 0 if this section is no symbol table, or does not define it. */

@@ -4,23 +4,31 @@
  *
  * Each message begins with its kind, in one byte. Integers are little-endian, and text follows its
  * length in two bytes. The parent sends a FILE for each of a question's files, then the question.
- * The examiner sends any number of NEED_PAGE, each answered by a PAGE, and then one ANSWER.
+ * The examiner sends any number of NEED_PAGE and NEED_FILES, and then one ANSWER.
  */
 #pragma once
 
 #include "base/data/buf.h"
 
 enum message_kind {
-	/* size (8); the descriptor is passed along, unless the file is absent. */
+	/* start and size (8); the descriptor is passed along, unless the file is absent. */
 	MESSAGE_FILE,
 	/* The page's bytes; none if the page is not to be had. */
 	MESSAGE_PAGE,
-	/* address (8). */
+	/* address (8). A PAGE answers it. */
 	MESSAGE_NEED_PAGE,
+	/* A module's number (4), an `enum file_role` (1). FILEs and a FILES_END answer it. */
+	MESSAGE_NEED_FILES,
+	MESSAGE_FILES_END,
 	MESSAGE_ANSWER,
 
-	/* One file. Answer: build ID, link's name and CRC (4), dwz path and ID, has DWARF (1). */
+	/* One file. Answer: build ID, link's name and CRC (4), dwz path and ID, content (1). */
 	ASK_DEBUG_LINKS,
+	/*
+	 * One file. Answer, for each unit of split DWARF that it has or lacks: its id (8), and if
+	 * it is in another file, the folder of compilation and that file's name.
+	 */
+	ASK_SPLIT_UNITS,
 	/* One file; a name. Answer: the symbol's offset (8), or nothing. */
 	ASK_SYMBOL,
 	/*
@@ -31,16 +39,17 @@ enum message_kind {
 	/* One file; an offset (8). Answer: an `enum breakpoint_safety` (1). */
 	ASK_RETURN_SITE,
 	/*
-	 * A binary, its debug file and its dwz file; offsets (8). Answer, for each offset: a
-	 * count (1) of places, each with function, file and line (4).
-	 */
-	ASK_LINES,
-	/*
-	 * A file for each module; machine (2), word size (1), each module's start, end (8) and
-	 * whether its image is in memory (1), then the start and end (8) of each range of code.
-	 * The examiner keeps all this for the questions that follow. Answer: nothing.
+	 * The machine (2), the word size (1), the most that a file's debug sections may expand to
+	 * (8), a count (4) of modules, each one's start, end (8) and whether its image is in memory
+	 * (1), then the start and end (8) of each range of code. The examiner keeps all this for
+	 * the questions that follow. Answer: nothing.
 	 */
 	ASK_LOAD_PROCESS,
+	/*
+	 * A module's number (4), whether to hash code (1), offsets (8). Answer, for each offset:
+	 * the hash (8), and a count (1) of places, each with function, file and line (4).
+	 */
+	ASK_LINES,
 	/*
 	 * A `enum stack_source` (1), the registers (8), and the top of the stack. Answer: whether
 	 * it is cut short (1); a handled fault's signal (1), whether it has an address (1),
@@ -49,6 +58,24 @@ enum message_kind {
 	 */
 	ASK_STACK,
 };
+
+enum file_role {
+	FILES_BINARY,
+	FILES_DEBUG, /* the separate debug file, and then the dwz file */
+	FILES_SPLIT, /* any number of .dwo and .dwp files */
+};
+
+/* What an ELF file has in it. */
+enum file_content {
+	HAS_CODE = 1 << 0,
+	HAS_DWARF = 1 << 1,
+	HAS_SYMBOLS_OR_FRAMES = 1 << 2, /* .symtab or .debug_frame */
+	HAS_ADDRESS_TABLE = 1 << 3,	/* without one, it has no split DWARF */
+	HAS_SEGMENTS = 1 << 4,		/* dwz and split DWARF files have none */
+};
+
+/* On a host, the debug sections of a file are decompressed only if they come to no more. */
+#define EXPANDED_MAX_ON_HOST (64 * MIB)
 
 enum stack_source {
 	STACK_OF_FIRST_THREAD, /* it is followed deepest, since it may have overflowed */
@@ -60,6 +87,7 @@ enum frame_flag {
 	FRAME_EXACT = 1 << 0,	    /* the pc is not a return address */
 	FRAME_INTERRUPTED = 1 << 1, /* by a signal: the frames before it are the handler's */
 	FRAME_AFTER_GAP = 1 << 2,   /* frames are missing before it */
+	FRAME_GUESSED = 1 << 3,	    /* no unwind table led to it */
 };
 
 /* A function's name is cut to this many bytes. */

@@ -3,6 +3,7 @@
 #include "analysis/sandboxed/function.h"
 #include "analysis/sandboxed/lines.h"
 #include "analysis/sandboxed/object.h"
+#include "analysis/sandboxed/protocol.h"
 #include "analysis/sandboxed/unwind.h"
 #include "base/sys/child.h"
 #include "base/sys/privilege.h"
@@ -13,40 +14,37 @@ struct server {
 	int socket;
 	struct elf_files files; /* for the next question */
 	struct subject subject;
-	struct unwinder unwinder;
 };
-
-static Elf *file_at(struct server *s, size_t n)
-{
-	return n < s->files.len ? elf_file_open(&s->files.items[n]) : NULL;
-}
 
 static bool work_out(struct server *s, enum message_kind kind, struct cursor question,
 		     struct buf *answer)
 {
+	Elf *file = elf_files_at(&s->files, 0);
+
 	switch (kind) {
 	case ASK_DEBUG_LINKS:
-		object_answer_debug_links(file_at(s, 0), answer);
+		object_answer_debug_links(file, answer);
 		return true;
 	case ASK_SYMBOL:
-		object_answer_symbol(file_at(s, 0), question.rest, answer);
+		object_answer_symbol(file, question.rest, answer);
 		return true;
 	case ASK_FUNCTION:
-		function_answer_code(file_at(s, 0), cursor_le(&question, 8), answer);
+		function_answer_code(file, cursor_le(&question, 8), answer);
 		return true;
 	case ASK_RETURN_SITE:
-		function_answer_return_site(file_at(s, 0), cursor_le(&question, 8), answer);
+		function_answer_return_site(file, cursor_le(&question, 8), answer);
 		return true;
-	case ASK_LINES:
-		lines_answer(file_at(s, 0), file_at(s, 1), file_at(s, 2), question, answer);
+	case ASK_SPLIT_UNITS:
+		split_answer_units(file, answer);
 		return true;
 	case ASK_LOAD_PROCESS:
-		return subject_load(&s->subject, &s->files, question) &&
-		       unwinder_attach(&s->unwinder, &s->subject);
+		return subject_load(&s->subject, question);
+	case ASK_LINES:
+		return lines_answer(&s->subject, question, answer);
 	case ASK_STACK:
-		if (s->unwinder.subject)
-			unwinder_answer(&s->unwinder, question, answer);
-		return s->unwinder.subject != NULL;
+		if (s->subject.arch)
+			unwind_answer(&s->subject, question, answer);
+		return s->subject.arch != NULL;
 	default:
 		return false;
 	}
@@ -64,8 +62,7 @@ static bool handle_message(struct server *s)
 	struct cursor body = cursor_at(buf_span(&message), 0);
 	const enum message_kind kind = (enum message_kind)cursor_le(&body, 1);
 	if (kind == MESSAGE_FILE)
-		return VEC_PUSH(&s->files, ERR_IGNORED,
-				(struct elf_file){ fd, cursor_le(&body, 8) });
+		return elf_files_add(&s->files, fd, body);
 
 	buf_add_byte(&answer, MESSAGE_ANSWER);
 	if (!work_out(s, kind, body, &answer) || answer.failed)

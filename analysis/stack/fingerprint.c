@@ -1,22 +1,32 @@
 /*
- * Stores count crashes by these hashes, so the hashed text must never change under the prefix "1:".
- * That text has the process's bytes in the escaped form of text.h.
+ * Stores count crashes by these hashes, so a change to the hashed text needs a new prefix. That
+ * text has the process's bytes in the escaped form of text.h.
  */
 #include "analysis/stack/fingerprint.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "analysis/stack/frame_text.h"
 #include "analysis/stack/own_frames.h"
+#include "analysis/stack/source_name.h"
 #include "base/data/text.h"
 #include "base/sys/io.h"
 #include "bundle/hash.h"
 
+/* How many of the program's frames count. Each further one splits a bug that has several callers.
+ */
 enum {
-	TOP_FRAMES = 5,
-	RECURSION_DEPTH_MAX = 4 * TOP_FRAMES, /* how far down the stack a recursion may begin */
-	RUNAWAY_TIMES = 100,		      /* a shorter recursion is taken to be intended */
+	FRAMES_OF_FAULT = 2,
+	FRAMES_OF_ABORT = 3,	/* the first is often a helper that many checks share */
+	FRAMES_OF_UNNAMED = 16, /* a stripped program's way to abort may be its runtime's */
+	FRAMES_OF_SITE = 32,
+};
+
+enum {
+	RECURSION_DEPTH_MAX = 40, /* how far down the stack a recursion may begin */
+	RUNAWAY_TIMES = 100,	  /* a shorter recursion is taken to be intended */
 };
 
 static void add_line(struct buf *out, const char *text)
@@ -25,92 +35,161 @@ static void add_line(struct buf *out, const char *text)
 	buf_add_byte(out, '\n');
 }
 
-/* Drops the compiler's own suffixes, such as ".cold" and ".isra.0". */
-static struct span source_name(struct span function)
-{
-	const bool has_suffix = span_has(function, ".cold") ||
-				span_only(span_from(function, function.len - 1), "0123456789");
-
-	return has_suffix ? span_cut(&function, '.') : function;
-}
-
 static void add_frame(struct buf *out, const struct frame *frame)
 {
-	const struct span function = source_name(span_of(frame->function));
+	SCOPED(buf) name = { 0 };
 
-	/* The runtime's offsets and function variants differ from host to host. */
-	if (frame_is_runtime(frame))
-		return;
+	if (frame->function)
+		source_name_add(&name, span_of(frame->function));
+	else if (frame->code_hash != 0)
+		buf_printf(&name, "#%" PRIx64, frame->code_hash);
+	else
+		buf_add_text(&name, address_phrase(frame->offset, "").text);
 	text_encode(out, frame_module_stem(frame));
 	buf_add_byte(out, '!');
-	text_encode(out, function);
-	add_line(out, function.len > 0 ? "" : address_phrase(frame->offset, "").text);
+	add_line(out, buf_text(&name));
 }
 
-/* The frames are sorted, since a stack can overflow at any point of the cycle. */
-static void add_cycle(struct buf *out, const struct frames *frames, size_t first)
+static bool has_own_frame(const struct frames *frames)
 {
-	const uint64_t count = number_or(frames->items[first].recursion.frames, 0);
+	for (size_t i = 0; i < frames->len; i++)
+		if (frame_is_own(frames, i))
+			return true;
+	return false;
+}
+
+/* The frames of one turn of a runaway recursion through the program's own code; or none. */
+static struct frames find_runaway(const struct frames *frames, size_t first)
+{
+	for (size_t i = first; i < MIN(first + RECURSION_DEPTH_MAX, frames->len); i++) {
+		const struct recursion *r = &frames->items[i].recursion;
+		size_t end = i;
+		if (number_or(r->times, 0) < RUNAWAY_TIMES)
+			continue;
+		for (uint64_t calls = 0; end < frames->len && calls < number_or(r->frames, 0);
+		     end++)
+			calls += !frames->items[end].inlined;
+		const struct frames cycle = { frames->items + i, end - i };
+		if (has_own_frame(&cycle))
+			return cycle;
+	}
+	return (struct frames){ 0 };
+}
+
+/* As a set, since a stack can overflow at any point of the cycle, and a compiler can unroll it. */
+static void add_cycle(struct buf *out, const struct frames *cycle)
+{
 	SCOPED(strings) lines = { 0 };
 
-	for (size_t i = first; i < frames->len && i - first < count; i++) {
+	for (size_t i = 0; i < cycle->len; i++) {
 		SCOPED(buf) line = { 0 };
-		add_frame(&line, &frames->items[i]);
-		ignore_result(strings_add(&lines, buf_span(&line), ERR_IGNORED));
+		add_frame(&line, &cycle->items[i]);
+		if (frame_is_own(cycle, i) && !strings_have(&lines, buf_text(&line)))
+			ignore_result(strings_add(&lines, buf_span(&line), ERR_IGNORED));
 	}
 	strings_sort(&lines);
 	VEC_EACH(line, &lines)
 		buf_add_text(out, *line);
 }
 
-/*
- * Adds the frames that identify the bug to `bug`, and their exact offsets to `site`. A runaway
- * recursion is identified by its cycle alone, since the frames above that are chance.
- */
-static void add_stack(struct buf *bug, struct buf *site, const struct evidence *ev)
+static size_t depth_for(const struct evidence *ev, const struct frame *first)
 {
-	const struct frames *frames = crash_frames(ev);
-	const size_t first = crash_first_own(ev);
+	const uint64_t signal = signal_first_fault(&ev->signal)->number.value;
 
-	for (size_t i = first; i < MIN(first + RECURSION_DEPTH_MAX, frames->len); i++)
-		if (number_or(frames->items[i].recursion.times, 0) >= RUNAWAY_TIMES) {
-			add_cycle(bug, frames, i);
-			return;
-		}
-	for (size_t i = first; i < MIN(first + TOP_FRAMES, frames->len); i++) {
-		if (frames->items[i].module)
-			add_frame(bug, &frames->items[i]);
-		add_line(site, address_phrase(frames->items[i].offset, "").text);
+	if (signal != SIGABRT && signal != SIGILL && signal != SIGTRAP)
+		return FRAMES_OF_FAULT;
+	return first->function ? FRAMES_OF_ABORT : FRAMES_OF_UNNAMED;
+}
+
+/* A function that follows itself counts once, since a compiler may split it in two. */
+static void add_callers(struct buf *out, const struct frames *frames, size_t first, size_t depth)
+{
+	SCOPED(buf) previous = { 0 };
+
+	for (size_t i = first; i < frames->len && depth > 0 && frame_is_own(frames, i); i++) {
+		SCOPED(buf) line = { 0 };
+		add_frame(&line, &frames->items[i]);
+		if (span_equal(buf_span(&line), buf_span(&previous)))
+			continue;
+		buf_add(out, buf_span(&line));
+		buf_release(&previous);
+		previous = TAKE(line);
+		depth = text_equal(frames->items[i].function, "main") ? 0 : depth - 1;
 	}
+}
+
+/* The innermost frame of the program's own that has a part in the crash; or the stack's length. */
+static size_t first_own(const struct evidence *ev, const struct frames *frames)
+{
+	size_t first = frames_first_of_crash(frames, ev);
+
+	while (first < frames->len && !frame_is_own(frames, first))
+		first++;
+	return first;
+}
+
+struct fingerprint fingerprint_of(const struct evidence *ev, const struct frames *frames)
+{
+	const struct module_info *program = evidence_main_module(ev);
+	const size_t first = first_own(ev, frames);
+	const struct frames cycle =
+		find_runaway(frames, MIN(first, frames_first_of_crash(frames, ev)));
+	SCOPED(buf) text = { 0 };
+	struct fingerprint print;
+
+	add_line(&text, signal_first_fault(&ev->signal)->name);
+	const size_t signal_len = text.len;
+	/* A runaway recursion is known by its cycle alone, since the frames above that are chance.
+	 */
+	add_cycle(&text, &cycle);
+	if (text.len == signal_len && first < frames->len)
+		add_callers(&text, frames, first, depth_for(ev, &frames->items[first]));
+	if (text.len == signal_len)
+		text_encode(&text,
+			    span_of(path_name(text_or(program ? program->path : ev->process.exe,
+						      text_or(ev->process.comm, "")))));
+	snprintf(print.text, sizeof print.text, "2:%.16s", hash_of(buf_span(&text)).hex);
+	return print;
 }
 
 /* One user's or service's crash loop must not make another's crash count as a repeat. */
 static void add_owner(struct buf *site, const struct evidence *ev)
 {
+	const struct module_info *program = evidence_main_module(ev);
+
 	add_line(site, ev->process.exe);
 	add_line(site, ev->capture.rule);
 	buf_printf(site, "%" PRIu64 "\n", number_or(ev->process.uid, 0));
-	VEC_EACH(module, &ev->modules)
-		if (module->main)
-			text_encode(site, span_of(module->build_id));
+	add_line(site, program ? program->build_id : NULL);
 }
 
-struct fingerprint fingerprint_of(const struct evidence *ev)
+/* A frame without a name may be of a runtime that is linked in, unless the stack goes on past all
+ * such. */
+static bool shows_own_code(const struct evidence *ev, const struct frames *frames, size_t first)
 {
-	const char *program = text_or(ev->process.exe, text_or(ev->process.comm, ""));
-	SCOPED(buf) bug = { 0 };
-	SCOPED(buf) site = { 0 };
-	struct fingerprint print;
+	return first < frames->len && !text_equal(frames->items[first].function, "_start") &&
+	       (frames->items[first].function || ev->threads.items[0].stack_complete.value ||
+		frames->len - first >= FRAMES_OF_SITE);
+}
 
-	add_line(&bug, signal_first_fault(&ev->signal)->name);
-	const size_t signal_len = bug.len;
-	add_stack(&bug, &site, ev);
-	if (bug.len == signal_len)
-		text_encode(&bug, span_of(path_name(program)));
-	buf_add(&site, buf_span(&bug));
-	add_owner(&site, ev);
+struct fingerprint crash_site_of(const struct evidence *ev)
+{
+	const struct frames *frames = crash_frames(ev);
+	const size_t first = first_own(ev, frames);
+	const struct frames cycle = find_runaway(frames, first);
+	SCOPED(buf) text = { 0 };
+	struct fingerprint site = { "" };
 
-	snprintf(print.text, sizeof print.text, "1:%.16s", hash_of(buf_span(&bug)).hex);
-	snprintf(print.site, sizeof print.site, "%.16s", hash_of(buf_span(&site)).hex);
-	return print;
+	if (!evidence_has_signal(ev) || (cycle.len == 0 && !shows_own_code(ev, frames, first)))
+		return site;
+	add_line(&text, signal_first_fault(&ev->signal)->name);
+	add_cycle(&text, &cycle);
+	for (size_t i = first; cycle.len == 0 && i < MIN(first + FRAMES_OF_SITE, frames->len);
+	     i++) {
+		add_frame(&text, &frames->items[i]);
+		add_line(&text, address_phrase(frames->items[i].offset, "").text);
+	}
+	add_owner(&text, ev);
+	snprintf(site.text, sizeof site.text, "%.16s", hash_of(buf_span(&text)).hex);
+	return site;
 }

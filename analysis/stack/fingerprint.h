@@ -2,11 +2,20 @@
 #pragma once
 
 struct evidence;
+struct frames;
 
 struct fingerprint {
-	char text[20]; /* "1:" and 16 hex digits: the same for one bug, on any host */
-	char site[17]; /* finer: the same only for the same instructions of the same build */
+	char text[20];
 };
 
-/* The evidence has its signal and the frames of its first thread, without inlined frames. */
-struct fingerprint fingerprint_of(const struct evidence *ev);
+/*
+ * "2:" and 16 hex digits: the same for one bug, on any host and in any build. The evidence has its
+ * signal. `frames` is the stack of its first thread, with inlined frames and hashes of code.
+ */
+struct fingerprint fingerprint_of(const struct evidence *ev, const struct frames *frames);
+
+/*
+ * Finer: the same only for the same instructions of the same build. Empty if there was no crash, or
+ * the stack does not show where in the program's own code it was.
+ */
+struct fingerprint crash_site_of(const struct evidence *ev);

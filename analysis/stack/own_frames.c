@@ -70,6 +70,62 @@ bool frame_is_runtime(const struct frame *frame)
 	return is_abort(frame) || span_starts(stem, "ld-musl");
 }
 
+/* Names that the standards reserve for the implementation, and the C library's commonest. */
+static bool has_library_name(const struct frame *frame)
+{
+	static const char *const prefixes[] = { "__",
+						"_IO_",
+						"_int_",
+						"_Unwind_",
+						"std::",
+						"core::",
+						"alloc::",
+						"<std::",
+						"<core::",
+						"<alloc::",
+						"operator new",
+						"operator delete",
+						"libc_start_main",
+						"malloc_",
+						"tcache_" };
+	static const char *const names[] = {
+		"free",	   "cfree",    "malloc",       "calloc",   "realloc",	"get_meta",
+		"memcpy",  "memmove",  "memset",       "memcmp",   "memchr",	"strlen",
+		"strnlen", "strcmp",   "strcpy",       "stpcpy",   "strchr",	"printf",
+		"fprintf", "vfprintf", "printf_core",  "snprintf", "vsnprintf", "puts",
+		"fputs",   "fclose",   "start_thread", "clone",	   "clone3"
+	};
+
+	ARRAY_EACH(prefix, prefixes)
+		if (span_starts(span_of(frame->function), *prefix))
+			return true;
+	ARRAY_EACH(name, names)
+		if (text_equal(frame->function, *name))
+			return true;
+	return false;
+}
+
+/* A static program that has DWARF has it for its own code, and seldom for its libraries'. */
+static bool lacks_lines_of_module(const struct frames *frames, const struct frame *frame)
+{
+	if (frame->file)
+		return false;
+	VEC_EACH(other, frames)
+		if (other->file && text_equal(other->module, frame->module))
+			return true;
+	return false;
+}
+
+bool frame_is_own(const struct frames *frames, size_t n)
+{
+	const struct frame *frame = &frames->items[n];
+	const struct span file = span_of(frame->file);
+
+	return frame->module && !frame_is_runtime(frame) && !has_library_name(frame) &&
+	       !span_starts(file, "/rustc/") && !span_has(file, "/include/c++/") &&
+	       !span_has(file, "/bits/") && !lacks_lines_of_module(frames, frame);
+}
+
 static size_t first_own(const struct frames *frames, bool skips_handler)
 {
 	size_t first = 0;
@@ -95,7 +151,12 @@ const struct frames *crash_frames(const struct evidence *ev)
 	return ev->threads.len > 0 ? &ev->threads.items[0].frames : &none;
 }
 
+size_t frames_first_of_crash(const struct frames *frames, const struct evidence *ev)
+{
+	return first_own(frames, ev->signal.original.name != NULL);
+}
+
 size_t crash_first_own(const struct evidence *ev)
 {
-	return first_own(crash_frames(ev), ev->signal.original.name != NULL);
+	return frames_first_of_crash(crash_frames(ev), ev);
 }

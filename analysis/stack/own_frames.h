@@ -20,7 +20,15 @@ bool frame_is_runtime(const struct frame *frame);
  */
 size_t frames_first_own(const struct frames *frames);
 
+/*
+ * Stricter than frame_is_runtime: the `n`th frame is not of a standard library either, though that
+ * be inlined or linked statically.
+ */
+bool frame_is_own(const struct frames *frames, size_t n);
+
 /* The stack of the thread that got the signal; an empty stack if the evidence has no threads. */
 const struct frames *crash_frames(const struct evidence *ev);
 /* As frames_first_own for that stack, but also past a handler that raised the fatal signal. */
 size_t crash_first_own(const struct evidence *ev);
+/* The same, for a copy of that stack. */
+size_t frames_first_of_crash(const struct frames *frames, const struct evidence *ev);

@@ -1,12 +1,11 @@
 #include "analysis/stack/symbols.h"
 
-#include <sys/mman.h>
-
-#include "analysis/stack/debug_search.h"
+#include "analysis/examiner/lines.h"
+#include "analysis/stack/own_frames.h"
 #include "base/data/index.h"
-#include "base/sys/io.h"
-#include "bundle/part/extract.h"
+#include "base/sys/clock.h"
 
+#define LINES_TIMEOUT (60 * SECOND)
 enum { MODULES_READ_MAX = 256 };
 
 /* The distinct instructions that the frames name in one module. */
@@ -48,87 +47,42 @@ static struct line_lookup *lookup_for(struct lookups *all, const struct frame *f
 	return lookup;
 }
 
-static void line_files_release(struct line_files *f)
+static bool has_any_line(const struct module_lookups *m)
 {
-	fd_release(&f->binary.fd);
-	fd_release(&f->debug.fd);
-	fd_release(&f->shared_debug.fd);
-}
-
-/* Decodes a file of the binaries part into memory. One that is not there stays absent. */
-static bool extract(const struct symbol_sources *sources, const char *name,
-		    struct examined_file *out, struct err *e)
-{
-	const struct part_item *item =
-		sources->binaries && name ? part_find(sources->binaries, name) : NULL;
-	SCOPED(part_file) file = { 0 };
-
-	if (!item || item->size > sources->file_max_bytes)
-		return true;
-	SCOPED_FD int fd = memfd_create("binary", MFD_CLOEXEC);
-	if (fd < 0)
-		return err_errno(e, "cannot make a file in memory");
-	if (!part_file_open(sources->binaries, name, &file, e) || !part_file_extract(&file, fd, e))
-		return false;
-	*out = (struct examined_file){ TAKE(fd), file.entry.size };
-	return true;
-}
-
-static bool gather_files(struct examiner *x, const struct module_info *module,
-			 const struct symbol_sources *sources, struct line_files *f, struct err *e)
-{
-	struct debug_links links = { 0 };
-
-	if (!extract(sources, module->file, &f->binary, e) ||
-	    !extract(sources, module->debug_file, &f->debug, e) ||
-	    !extract(sources, module->shared_debug_file, &f->shared_debug, e))
-		return false;
-	if (f->binary.fd > 0)
-		ignore_result(examiner_read_debug_links(x, f->binary, &links, ERR_IGNORED));
-	if (!links.has_dwarf && f->debug.fd <= 0)
-		debug_search(x, text_or(module->build_id, ""), links.name, sources->debug_dirs,
-			     &f->debug);
-	if (f->debug.fd > 0)
-		ignore_result(examiner_read_debug_links(x, f->debug, &links, ERR_IGNORED));
-	if (f->shared_debug.fd <= 0)
-		debug_search(x, links.shared_id.hex, path_name(links.shared_path),
-			     sources->debug_dirs, &f->shared_debug);
-	return true;
-}
-
-/* Returns whether any instruction has a place. A file that defeats libdw costs only its own. */
-static bool find_places(struct examiner *x, const struct line_files *files,
-			struct module_lookups *m, struct arena *arena)
-{
-	bool has_any = false;
-
-	if (files->binary.fd > 0 || files->debug.fd > 0)
-		ignore_result(examiner_find_lines(x, files, m->lookups.items, m->lookups.len, arena,
-						  ERR_IGNORED));
 	VEC_EACH(lookup, &m->lookups)
-		has_any = has_any || lookup->places.len > 0;
-	return has_any;
+		VEC_EACH(place, &lookup->places)
+			if (place->file)
+				return true;
+	return false;
 }
 
-static bool resolve_modules(struct evidence *ev, struct lookups *all,
-			    const struct symbol_sources *sources, struct err *e)
+/* NULL if no frame is in the module. */
+static struct module_lookups *lookups_in(const struct lookups *all, uint64_t start)
 {
-	SCOPED(examiner) examiner = { 0 };
-	size_t modules_read = 0, place = 0;
+	size_t place = 0;
 
-	VEC_EACH(module, &ev->modules) {
-		SCOPED(line_files) files = { 0 };
-		if (!module->start.is_known ||
-		    !index_find(&all->by_start, INDEX_KEY(module->start.value), &place) ||
-		    place >= all->modules.len || modules_read++ >= MODULES_READ_MAX)
+	return index_find(&all->by_start, INDEX_KEY(start), &place) && place < all->modules.len
+		       ? &all->modules.items[place]
+		       : NULL;
+}
+
+/* `q` has all but the module, its lookups and its time. */
+static void resolve(struct lookups *all, struct examiner *x, struct line_question q,
+		    uint64_t deadline, struct arena *arena)
+{
+	size_t modules_read = 0;
+
+	for (q.module = 0; q.module < q.process->modules.len && !deadline_passed(deadline);
+	     q.module++) {
+		const struct module_lookups *m =
+			lookups_in(all, q.process->modules.items[q.module].start);
+		if (!m || modules_read++ >= MODULES_READ_MAX)
 			continue;
-		if (gather_files(&examiner, module, sources, &files, e))
-			module->has_debug_info = flag_of(find_places(
-				&examiner, &files, &all->modules.items[place], &ev->arena));
-		else if (e->code == ERR_DAMAGED)
-			return false;
+		q.time_ns = MIN(LINES_TIMEOUT, subtract_capped(deadline, clock_now()));
+		q.lookups = m->lookups.items;
+		q.count = m->lookups.len;
+		ignore_result(examiner_find_lines(x, &q, arena, ERR_IGNORED));
 	}
-	return true;
 }
 
 /* The frame for the `n`th of the functions at the pc of `native`. */
@@ -143,7 +97,7 @@ static struct frame frame_at_place(struct frame native, const struct line_lookup
 	}
 	/* What marks the start of a frame belongs to the first of those that it turns into. */
 	if (n > 0) {
-		frame.interrupted = frame.after_gap = false;
+		frame.interrupted = frame.after_gap = frame.guessed = false;
 		frame.recursion = (struct recursion){ 0 };
 	}
 	/* A symbol has its namespaces, where DWARF may have only the bare name. */
@@ -156,21 +110,23 @@ static struct frame frame_at_place(struct frame native, const struct line_lookup
 	return frame;
 }
 
-static void expand(struct frames *frames, struct lookups *all, struct arena *arena)
+static struct frames expand(const struct frames *frames, struct lookups *all, struct arena *arena)
 {
 	struct frames expanded = { .is_known = frames->is_known };
 
 	VEC_EACH(frame, frames) {
 		const struct line_lookup *lookup = lookup_for(all, frame);
+		struct frame native = *frame;
+		native.code_hash = lookup ? lookup->code_hash : 0;
 		if (!lookup || lookup->places.len == 0)
-			LIST_PUSH(arena, &expanded, *frame);
+			LIST_PUSH(arena, &expanded, native);
 		for (size_t n = 0; lookup && n < lookup->places.len; n++)
-			LIST_PUSH(arena, &expanded, frame_at_place(*frame, lookup, n));
+			LIST_PUSH(arena, &expanded, frame_at_place(native, lookup, n));
 	}
-	*frames = expanded;
+	return expanded;
 }
 
-bool symbols_add(struct evidence *ev, const struct symbol_sources *sources, struct err *e)
+void symbols_add(struct evidence *ev, struct examiner *x, const struct examined_process *process)
 {
 	SCOPED(lookups) all = { 0 };
 	struct frames *frames = NULL;
@@ -178,9 +134,25 @@ bool symbols_add(struct evidence *ev, const struct symbol_sources *sources, stru
 	for (size_t n = 0; (frames = evidence_stack(ev, n)); n++)
 		VEC_EACH(frame, frames)
 			lookup_for(&all, frame);
-	if (!resolve_modules(ev, &all, sources, e))
-		return false;
+	resolve(&all, x, (struct line_question){ process }, UNLIMITED, &ev->arena);
+	VEC_EACH(module, &ev->modules) {
+		const struct module_lookups *m = lookups_in(&all, module->start.value);
+		if (m)
+			module->has_debug_info = flag_of(has_any_line(m));
+	}
 	for (size_t n = 0; (frames = evidence_stack(ev, n)); n++)
-		expand(frames, &all, &ev->arena);
-	return arena_check(&ev->arena, e);
+		*frames = expand(frames, &all, &ev->arena);
+}
+
+struct frames symbols_of_stack(struct evidence *ev, const struct frames *stack, struct examiner *x,
+			       const struct examined_process *process, uint64_t time_ns)
+{
+	SCOPED(lookups) all = { 0 };
+
+	VEC_EACH(frame, stack)
+		if (!frame_is_runtime(frame))
+			lookup_for(&all, frame);
+	resolve(&all, x, (struct line_question){ process, .wants_hashes = true },
+		deadline_in(time_ns), &ev->arena);
+	return expand(stack, &all, &ev->arena);
 }

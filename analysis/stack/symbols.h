@@ -1,18 +1,17 @@
-/* Adding files, lines and inlined functions to the stacks of a bundle, as it is read. */
+/* Adding files, lines and inlined functions to stacks. */
 #pragma once
 
+#include "analysis/examiner/process.h"
 #include "bundle/evidence/evidence.h"
-#include "bundle/part/reader.h"
 
-struct symbol_sources {
-	struct part *binaries; /* NULL if we do not have them */
-	const struct strings *debug_dirs;
-	/* Files are decoded into memory, so larger ones are left to a debugger. */
-	uint64_t file_max_bytes;
-};
+/* `process` has the modules of `ev`, in their order. A file that defeats libdw costs only its own
+ * lines. */
 
+/* Rewrites the frames of each stack, and sets `has_debug_info` on the modules that they are in. */
+void symbols_add(struct evidence *ev, struct examiner *x, const struct examined_process *process);
 /*
- * Rewrites the frames of each stack, and sets `has_debug_info` on the modules that they are in.
- * It fails only if the bundle is damaged, or memory runs out.
+ * A copy of one stack, in which the frames outside the C library and the like have their lines and
+ * their `code_hash`. All of them together may take `time_ns`.
  */
-MUST_USE bool symbols_add(struct evidence *ev, const struct symbol_sources *sources, struct err *e);
+struct frames symbols_of_stack(struct evidence *ev, const struct frames *stack, struct examiner *x,
+			       const struct examined_process *process, uint64_t time_ns);

@@ -78,12 +78,25 @@ static void add_container(struct summary *s, const struct container_info *contai
 	add_unless_empty(s, &text);
 }
 
+static bool is_module_path(const struct evidence *ev, const char *path)
+{
+	VEC_EACH(module, &ev->modules)
+		if (text_equal(module->path, path))
+			return true;
+	return false;
+}
+
 static void add_program(struct summary *s, const struct evidence *ev)
 {
 	const struct module_info *program = evidence_main_module(ev);
 	SCOPED(buf) text = { 0 };
 
-	add_item(&text, "", ev->process.exe);
+	/* The kernel knows only of the loader, if that was asked to start the program. */
+	const bool has_other_name = program && program->path &&
+				    !text_equal(program->path, ev->process.exe) &&
+				    is_module_path(ev, ev->process.exe);
+	add_item(&text, "", has_other_name ? program->path : ev->process.exe);
+	add_item(&text, "started through ", has_other_name ? ev->process.exe : NULL);
 	if (program && program->build_id)
 		add_item(&text, "build ", short_id(program->build_id).text);
 	add_item(&text, "unit ", ev->process.unit);

@@ -20,6 +20,9 @@ MUST_USE bool io_reserve_standard(void);
 /* Makes a closed pipe, or RLIMIT_FSIZE, fail the write instead of killing us. */
 void io_ignore_write_signals(void);
 
+/* Raises the limit on open files to `wanted`, or as far as we may. */
+void io_raise_file_limit(uint64_t wanted);
+
 /* For paths only. A path that is too long comes out empty, so that using it fails. */
 struct path {
 	char text[PATH_MAX];

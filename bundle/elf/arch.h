@@ -28,11 +28,10 @@ struct arch {
 	size_t word;	 /* the size of a pointer */
 	size_t id_width; /* of a user id in NT_PRPSINFO */
 	size_t register_count;
-	size_t pc_slot, sp_slot, syscall_slot;
+	size_t pc_slot, sp_slot, fp_slot, syscall_slot;
 	size_t tls_slot; /* 0 if no general register is the thread pointer */
 	size_t dwarf_count;
 	uint8_t dwarf_slots[REGISTERS_MAX]; /* the slot of each DWARF register */
-	unsigned dwarf_sp;
 	/* `stack` starts at a return address, and has SIGNAL_FRAME_SIZE bytes or all there are. */
 	bool (*read_signal_frame)(struct span stack, struct signal_frame *out);
 	uint32_t seccomp_arch; /* libseccomp's name for the architecture */

@@ -17,6 +17,14 @@ struct build_id build_id_of(struct span bytes)
 	return id;
 }
 
+bool build_id_is_valid(const char *hex)
+{
+	const struct span id = span_of(hex);
+
+	return id.len >= 4 && id.len <= 2 * (size_t)BUILD_ID_MAX &&
+	       span_only(id, "0123456789abcdef");
+}
+
 static bool find_in_notes(struct span notes, size_t align, struct build_id *out)
 {
 	struct cursor c = cursor_at(notes, 0);

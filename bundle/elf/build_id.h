@@ -11,5 +11,7 @@ struct build_id {
 
 /* Empty unless `bytes` has a length that a build ID can have. */
 struct build_id build_id_of(struct span bytes);
+/* For text that a bundle gives as a build ID. */
+bool build_id_is_valid(const char *hex);
 /* Needs only the start of the file, so the first page of a mapping will do. Faults are ENOEXEC. */
 MUST_USE bool build_id_read(struct reader file, struct build_id *out, struct err *e);

@@ -39,19 +39,56 @@ static bool count_segments(struct reader file, struct elf_header *h, struct err 
 		       CORE_SEGMENTS_MAX);
 }
 
+/* This comes first, since we read no other header of a big-endian file. */
+static bool check_processor(struct reader file, struct err *e)
+{
+	static const struct {
+		uint16_t machine;
+		const char *names[2]; /* of 32 and 64 bits */
+	} known[] = { { EM_X86_64, { "x32", "x86-64" } },
+		      { EM_AARCH64, { "arm64 ILP32", "arm64 (aarch64)" } },
+		      { EM_ARM, { "32-bit arm" } },
+		      { EM_RISCV, { "riscv32", "riscv64" } },
+		      { EM_PPC, { "ppc" } },
+		      { EM_PPC64, { NULL, "ppc64" } },
+		      { EM_S390, { "s390", "s390x" } },
+		      { EM_MIPS, { "mips", "mips64" } },
+		      { EM_SPARC, { "sparc" } },
+		      { EM_SPARCV9, { NULL, "sparc64" } },
+		      { EM_68K, { "m68k" } },
+		      { 258, { "loongarch32", "loongarch64" } } };
+	uint8_t start[EI_NIDENT + 4];
+
+	if (!reader_read(file, 0, start, sizeof start, ERR_IGNORED) ||
+	    !span_starts(SPAN_OF_ARRAY(start), ELFMAG))
+		return true;
+	const bool is_big_endian = start[EI_DATA] == ELFDATA2MSB,
+		   is_wide = start[EI_CLASS] == ELFCLASS64;
+	struct cursor c = cursor_at(SPAN_OF_ARRAY(start), EI_NIDENT);
+	const uint64_t type = (is_big_endian ? cursor_be : cursor_le)(&c, 2);
+	const uint64_t machine = (is_big_endian ? cursor_be : cursor_le)(&c, 2);
+	if (type != ET_CORE || (!is_big_endian && arch_find(machine, is_wide ? 8 : 4)))
+		return true;
+	const char *name = "another processor";
+	ARRAY_EACH(each, known)
+		if (each->machine == machine && each->names[is_wide])
+			name = each->names[is_wide];
+	return err_set(e, ENOEXEC,
+		       "it is a core of %s%s (ELF machine %" PRIu64
+		       "), and we read only those of x86-64 and i386",
+		       is_big_endian ? "big-endian " : "", name, machine);
+}
+
 bool core_read_layout(struct reader file, struct core_layout *out, struct err *e)
 {
 	struct elf_header h;
 	SCOPED(segments) all = { 0 };
 	SCOPED(core_layout) l = { 0 };
-	if (!elf_read_header(file, &h, e))
+	if (!check_processor(file, e) || !elf_read_header(file, &h, e))
 		return false;
 	if (h.type != ET_CORE)
 		return err_set(e, ENOEXEC, "it is an ELF file, but not a core");
 	l.arch = arch_find(h.machine, h.word);
-	if (!l.arch)
-		return err_set(e, ENOEXEC, "it is a core of another processor (ELF machine %u)",
-			       h.machine);
 	if (!count_segments(file, &h, e) ||
 	    !elf_read_segments(file, h.word, h.segments_at, h.segment_count, &all, e))
 		return false;
@@ -61,6 +98,7 @@ bool core_read_layout(struct reader file, struct core_layout *out, struct err *e
 			       "it has no notes, or more than the limit of %" PRIu64 " MiB",
 			       CORE_NOTES_MAX / MIB);
 	l.notes = *notes;
+	l.notes_place = (size_t)(notes - all.items);
 	l.size = h.segments_at + h.segment_count * elf_segment_size(h.word);
 	VEC_EACH(s, &all) {
 		l.size = MAX(l.size, s->stored > 0 ? s->offset + s->stored : 0);

@@ -10,6 +10,7 @@
 struct core_layout {
 	const struct arch *arch;
 	struct segment notes;
+	size_t notes_place;    /* among the program headers */
 	struct segments loads; /* in address order, which need not be that of the file */
 	uint64_t size;	       /* of the file, according to its headers */
 	/* A core of 65,535 segments or more ends in a section header that counts them. */

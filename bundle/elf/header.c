@@ -28,7 +28,8 @@ bool elf_read_header(struct reader file, struct elf_header *out, struct err *e)
 	struct cursor c = cursor_at(SPAN_OF_ARRAY(bytes), EI_NIDENT);
 	h.type = (uint16_t)cursor_le(&c, 2);
 	h.machine = (uint16_t)cursor_le(&c, 2);
-	cursor_take(&c, 4 + h.word); /* version, entry */
+	cursor_take(&c, 4); /* version */
+	h.entry = cursor_le(&c, h.word);
 	h.segments_at = cursor_le(&c, h.word);
 	h.sections_at = cursor_le(&c, h.word);
 	cursor_take(&c, 4 + 2); /* flags, our own size */

@@ -9,7 +9,7 @@
 struct elf_header {
 	size_t word;
 	uint16_t type, machine;
-	uint64_t segments_at, sections_at;
+	uint64_t entry, segments_at, sections_at;
 	uint64_t segment_count, section_count, names_section;
 };
 

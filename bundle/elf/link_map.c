@@ -5,26 +5,14 @@ enum { DYNAMIC_ENTRIES_MAX = 1024, NAMESPACES_MAX = 16 };
 /* The fields of struct r_debug and struct link_map, in words. */
 enum { DEBUG_FIRST = 1, DEBUG_NEXT = 5, LINK_NAME = 1, LINK_DYNAMIC, LINK_NEXT, LINK_WORDS = 5 };
 
-static uint64_t find_debug(struct reader memory, uint64_t start, size_t *word)
+static uint64_t find_debug(struct reader memory, size_t word, uint64_t at)
 {
-	struct window window = { memory, start };
-	struct elf_header h;
-	SCOPED(segments) segments = { 0 };
-	if (!elf_read_header(reader_of_window(&window), &h, ERR_IGNORED) ||
-	    !elf_read_segments(reader_of_window(&window), h.word, h.segments_at, h.segment_count,
-			       &segments, ERR_IGNORED))
-		return 0;
-	const struct segment *first = segments_find(&segments, PT_LOAD);
-	const struct segment *dynamic = segments_find(&segments, PT_DYNAMIC);
-	if (!first || !dynamic)
-		return 0;
-	*word = h.word;
-	uint64_t at = start - (first->address - first->offset) + dynamic->address;
 	uint64_t tag = 0, value = 0;
-	for (size_t i = 0; i < DYNAMIC_ENTRIES_MAX; i++, at += 2 * h.word) {
-		if (!reader_le(memory, at, h.word, &tag) || tag == DT_NULL)
+
+	for (size_t i = 0; i < DYNAMIC_ENTRIES_MAX; i++, at += 2 * word) {
+		if (!reader_le(memory, at, word, &tag) || tag == DT_NULL)
 			break;
-		if (tag == DT_DEBUG && reader_le(memory, at + h.word, h.word, &value))
+		if (tag == DT_DEBUG && reader_le(memory, at + word, word, &value))
 			return value;
 	}
 	return 0;
@@ -38,20 +26,21 @@ static void walk_list(struct reader memory, size_t word, uint64_t link, struct l
 		SCOPED(buf) name = { 0 };
 		if (!reader_read(memory, link, bytes, LINK_WORDS * word, ERR_IGNORED))
 			return;
-		if (reader_add_string(memory, span_le(fields, LINK_NAME * word, word), PATH_MAX,
-				      &name) &&
-		    name.len > 0 &&
-		    !visitor.visit(visitor.context, span_le(fields, LINK_DYNAMIC * word, word),
-				   buf_text(&name)))
+		if (!reader_add_string(memory, span_le(fields, LINK_NAME * word, word), PATH_MAX,
+				       &name))
+			buf_truncate(&name, 0);
+		if (!visitor.visit(visitor.context,
+				   (struct link_entry){ span_le(fields, 0, word),
+							span_le(fields, LINK_DYNAMIC * word, word),
+							buf_text(&name) }))
 			return;
 		link = span_le(fields, LINK_NEXT * word, word);
 	}
 }
 
-bool link_map_walk(struct reader memory, uint64_t start, struct link_visitor visitor)
+bool link_map_walk(struct reader memory, size_t word, uint64_t dynamic, struct link_visitor visitor)
 {
-	size_t word = 0;
-	const uint64_t first = find_debug(memory, start, &word);
+	const uint64_t first = find_debug(memory, word, dynamic);
 	uint64_t debug = first;
 	for (size_t i = 0; debug != 0 && i < NAMESPACES_MAX; i++) {
 		uint64_t version = 0, link = 0;

@@ -3,16 +3,23 @@
 
 #include "bundle/elf/header.h"
 
-enum { LINK_MAP_MAX = 8192 };
+enum { LINK_MAP_MAX = 1 << 16 };
+
+struct link_entry {
+	uint64_t bias;	  /* what the loader has added to the object's addresses */
+	uint64_t dynamic; /* an address inside the object */
+	const char *name; /* empty for the program, which comes first, under most loaders */
+};
 
 struct link_visitor {
-	/* `dynamic` is an address inside the object. Returning false ends the walk. */
-	bool (*visit)(void *context, uint64_t dynamic, const char *name);
+	/* Returning false ends the walk. */
+	bool (*visit)(void *context, struct link_entry entry);
 	void *context;
 };
 
 /*
- * Walks the list that the program mapped at `start` leads to, as far as `memory` has it.
- * It reads whatever a debugger will. Returns whether there was a list.
+ * Walks the list that the dynamic segment at `dynamic` leads to, as far as `memory` has it. It
+ * reads whatever a debugger will. Returns whether there was a list.
  */
-bool link_map_walk(struct reader memory, uint64_t start, struct link_visitor visitor);
+bool link_map_walk(struct reader memory, size_t word, uint64_t dynamic,
+		   struct link_visitor visitor);

@@ -91,6 +91,7 @@ struct capture_info {
 	struct number core_expected_bytes, core_received_bytes;
 	const char *core_modified;
 	enum degraded degraded;
+	struct number examiner; /* the version of the examiner that made the stacks */
 	struct real held_ms, total_ms, cpu_ms;
 	json_t *unknown;
 };

@@ -140,11 +140,15 @@ struct module_info {
 	struct address start, end;
 	const char *build_id;
 	bool main;
+	bool unlisted;	 /* the loader's list lacks it, so a debugger must be told of it */
+	bool unverified; /* only its layout shows that the stored file is what was mapped */
 	struct flag deleted, stored;
 	/* If it is stored: its hash, and the names of its files in the bundle. */
 	const char *blake2b;
 	struct number size_bytes;
+	struct number archive_offset; /* where it begins, if it lies inside the file at `path` */
 	const char *part, *file, *debug_file, *shared_debug_file;
+	struct texts split_debug_files;
 	struct flag has_debug_info; /* set when the bundle is read */
 	json_t *unknown;
 };

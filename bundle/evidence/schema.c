@@ -81,6 +81,8 @@ static STRUCT_SHAPE(module_info,
 	FIELD(module_info, deleted), FIELD(module_info, stored), FIELD(module_info, blake2b),
 	FIELD(module_info, size_bytes), FIELD(module_info, part), FIELD(module_info, file),
 	FIELD(module_info, debug_file), FIELD(module_info, shared_debug_file),
+	ARRAY_FIELD(module_info, split_debug_files), FIELD(module_info, archive_offset),
+	FIELD(module_info, unlisted), FIELD(module_info, unverified),
 	FIELD(module_info, has_debug_info));
 
 /* Threads, and the signal. */
@@ -92,7 +94,8 @@ static STRUCT_SHAPE(frame,
 	FIELD(frame, pc), FIELD(frame, module), FIELD(frame, offset), FIELD(frame, function),
 	FIELD(frame, file), FIELD(frame, line), FIELD(frame, inlined), FIELD(frame, jit),
 	FIELD(frame, exact), FIELD(frame, interrupted), FIELD(frame, after_gap),
-	FIELD(frame, outside_code), STRUCT_FIELD(frame, recursion, recursion));
+	FIELD(frame, guessed), FIELD(frame, outside_code),
+	STRUCT_FIELD(frame, recursion, recursion));
 
 ENUM_SHAPE(thread_state,
 	[THREAD_RUNNING] = "R", [THREAD_SLEEPING] = "S", [THREAD_BLOCKED] = "D",
@@ -346,6 +349,7 @@ static STRUCT_SHAPE(capture_info,
 	LIST_FIELD(capture_info, core_missing, missing_range),
 	FIELD(capture_info, core_expected_bytes), FIELD(capture_info, core_received_bytes),
 	FIELD(capture_info, core_modified), ENUM_FIELD(capture_info, degraded, degraded),
+	FIELD(capture_info, examiner),
 	FIELD(capture_info, held_ms), FIELD(capture_info, total_ms), FIELD(capture_info, cpu_ms));
 
 ENUM_SHAPE(gap_subject,

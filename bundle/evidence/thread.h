@@ -17,6 +17,7 @@ struct frame {
 	bool exact;	   /* the pc is not a return address */
 	bool interrupted;  /* by a signal: the frames before this one are the handler's */
 	bool after_gap;	   /* frames are missing before this one */
+	bool guessed;	   /* no unwind table led to it, so frames may be missing before it */
 	bool outside_code; /* the pc is left out, since it may spell the process's data */
 	bool jit;	   /* a perf map gave the name */
 	struct recursion recursion;
@@ -25,6 +26,7 @@ struct frame {
 	struct number line;
 	bool inlined; /* into the next frame, which has the same pc */
 	json_t *unknown;
+	uint64_t code_hash; /* for the fingerprint; no part of evidence.json */
 };
 
 /* The innermost comes first. */

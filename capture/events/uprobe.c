@@ -59,8 +59,9 @@ static bool is_patched(const struct uprobe *u, struct module *m, uint64_t addres
 		return false;
 	const size_t len = MIN(COMPARED, code->end - address);
 	if (!reader_read(u->place.memory, address, running, len, ERR_IGNORED) ||
-	    !reader_read(helper_file_reader(&m->file), code->offset + (address - code->start),
-			 stored, len, ERR_IGNORED))
+	    !reader_read(helper_file_reader(&m->file),
+			 code->offset - m->file.start + (address - code->start), stored, len,
+			 ERR_IGNORED))
 		return true;
 	for (size_t i = 0; i < len; i++)
 		if (running[i] != stored[i] && running[i] != OTHER_BREAKPOINT)

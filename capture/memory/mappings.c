@@ -267,6 +267,11 @@ bool mapping_dumps_header_only(const struct mapping *m, uint64_t filter)
 	       mapping_dump_size(m, filter & ~(uint64_t)DUMP_ELF_HEADERS);
 }
 
+bool filter_keeps_stacks(uint64_t filter)
+{
+	return filter & DUMP_ANONYMOUS_PRIVATE;
+}
+
 uint64_t mappings_estimate(const struct mappings *m)
 {
 	uint64_t total = 0;

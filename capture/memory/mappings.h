@@ -19,6 +19,9 @@ enum mapping_flag {
 	MAPPING_KEYED = 1 << 7,	       /* by a protection key */
 	MAPPING_SHARES_PAGES = 1 << 8, /* with another process, or with swap */
 	MAPPING_WRITTEN = 1 << 9,      /* it has pages of its own */
+	/* What a core does not tell: */
+	MAPPING_ACCESS_GUESSED = 1 << 10,
+	MAPPING_FILE_GUESSED = 1 << 11,
 };
 
 struct mapping {
@@ -64,5 +67,7 @@ bool mapping_is_anonymous(const struct mapping *m);
 uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter);
 /* Whether that is its first page, on the guess that it is an ELF file. */
 bool mapping_dumps_header_only(const struct mapping *m, uint64_t filter);
+/* Whether a core under this filter holds the stacks and the heap. */
+bool filter_keeps_stacks(uint64_t filter);
 /* About how many bytes of real pages a core would hold. */
 uint64_t mappings_estimate(const struct mappings *m);

@@ -1,3 +1,5 @@
+#include "base/data/index.h"
+#include "bundle/elf/layout.h"
 #include "capture/memory/mappings.h"
 
 static int by_start(const void *a, const void *b)
@@ -11,25 +13,29 @@ static bool add(struct mappings *all, struct mapping m, struct span path, struct
 {
 	if (all->len >= 2 * (size_t)MAPPINGS_MAX)
 		return err_set(e, E2BIG, "it has more than the limit of %d mappings", MAPPINGS_MAX);
-	m.flags = span_chop(&path, " (deleted)") ? MAPPING_DELETED : 0;
+	m.flags |= span_chop(&path, " (deleted)") ? MAPPING_DELETED : 0;
 	return VEC_PUSH(all, e, m) && ((VEC_LAST(all)->path = span_dup(path)) || err_memory(e));
 }
 
 static bool add_files(struct mappings *all, const struct core_layout *layout,
 		      const struct core_files *files, struct err *e)
 {
-	uint64_t inode = 0;
+	SCOPED(index) paths = { 0 };
+
 	VEC_EACH(file, files) {
 		const struct segment *s = VEC_FLOOR(&layout->loads, address, file->start);
-		/* A core has no inode numbers, so neighbours of the same name get the same one. */
-		inode += file == files->items || !span_equal(file->path, file[-1].path);
 		/* gcore has no segment for what it leaves to the file, such as code. */
-		const uint32_t access = s && s->address == file->start ? s->flags : PF_R | PF_X;
+		const bool has_segment = s && s->address == file->start;
+		size_t place = 0;
+		if (!index_add(&paths, file->path, &place))
+			return err_memory(e);
+		/* A core has no inode numbers, so each name gets one. */
 		const struct mapping m = { .start = file->start,
 					   .end = file->end,
 					   .offset = file->offset,
-					   .inode = inode,
-					   .access = access };
+					   .inode = place + 1,
+					   .access = has_segment ? s->flags : PF_R | PF_X,
+					   .flags = has_segment ? 0 : MAPPING_ACCESS_GUESSED };
 		if (!add(all, m, file->path, e))
 			return false;
 	}
@@ -39,22 +45,12 @@ static bool add_files(struct mappings *all, const struct core_layout *layout,
 /* How far the ELF object that starts at `address` reaches; 0 if none starts there. */
 static uint64_t object_extent(struct reader memory, uint64_t address)
 {
-	enum { SEGMENTS_MAX = 64 };
 	struct window window = { memory, address };
-	struct elf_header h;
-	SCOPED(segments) segments = { 0 };
-	uint64_t low = UINT64_MAX, high = 0;
-	if (!elf_read_header(reader_of_window(&window), &h, ERR_IGNORED) ||
-	    h.segment_count > SEGMENTS_MAX ||
-	    !elf_read_segments(reader_of_window(&window), h.word, h.segments_at, h.segment_count,
-			       &segments, ERR_IGNORED))
-		return 0;
-	VEC_EACH(s, &segments)
-		if (s->type == PT_LOAD) {
-			low = MIN(low, s->address);
-			high = MAX(high, s->address + s->stored);
-		}
-	return subtract_capped(high, low);
+	SCOPED(elf_layout) layout = { 0 };
+
+	return elf_layout_read(reader_of_window(&window), &layout, ERR_IGNORED)
+		       ? elf_layout_extent(&layout)
+		       : 0;
 }
 
 /* Without NT_FILE, objects are recognised by their ELF headers, which a core always holds. */
@@ -72,6 +68,7 @@ static void guess_objects(struct mappings *all, const struct core_layout *layout
 		if (m->start < end) {
 			m->inode = start;
 			m->offset = m->start - start;
+			m->flags |= MAPPING_FILE_GUESSED;
 		}
 	}
 }

@@ -124,7 +124,7 @@ void stacks_copy_headers(struct saved_pages *pages, const struct mappings *mappi
 	enum { HEADERS_MAX = 8192 };
 	size_t count = 0;
 	/* The loader's list, which is read next, needs room too. */
-	pages->limit += HEADERS_MAX * PAGE_BYTES + 8 * MIB;
+	pages->limit += HEADERS_MAX * PAGE_BYTES + 32 * MIB;
 	VEC_EACH(m, mappings) {
 		if (strcmp(m->path, "[vdso]") == 0)
 			ignore_result(saved_pages_add(pages, m->start,

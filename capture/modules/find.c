@@ -1,195 +1,227 @@
-#include "capture/modules/modules.h"
+#include "capture/modules/find.h"
 
 #include "bundle/elf/link_map.h"
+#include "capture/modules/loader.h"
+#include "capture/modules/place.h"
 
-enum { ALIASES_MAX = 8 };
+/* The modules that may begin inside a file, and those whose headers may have been moved. */
+enum { INNER_MODULES_MAX = 256, MOVED_HEADERS_MAX = 256 };
 
-void modules_release(struct modules *all)
+/* `file` may be NULL. */
+static struct module module_of(const struct mapping *file)
 {
-	VEC_EACH(m, all) {
-		free(m->path);
-		free(m->stored_as);
-		free(m->debug.name);
-		free(m->shared_debug.name);
-		strings_release(&m->aliases);
-		fd_release(&m->handle);
-		helper_file_release(&m->file);
-		helper_file_release(&m->debug.file);
-		helper_file_release(&m->shared_debug.file);
-	}
-	VEC_RELEASE(all);
-	file_helper_release(&all->helper);
-	fd_release(&all->root);
-	fd_release(&all->mount_namespace);
-	*all = (struct modules){ 0 };
+	if (!file)
+		return (struct module){ 0 };
+	return (struct module){ .anchor = file->start,
+				.device = file->device,
+				.inode = file->inode,
+				.deleted = file->flags & MAPPING_DELETED,
+				.in_memory = path_is_in_memory(file->path) };
 }
 
-struct module *modules_at(const struct modules *all, uint64_t address)
+/* Keeps the modules in order. Most come in order, so little is moved. */
+static bool add(struct modules *all, struct module m, const char *path, struct err *e)
 {
-	struct module *m = VEC_FLOOR(all, start, address);
-	return m && address < m->end ? m : NULL;
-}
+	const struct module *before = VEC_FLOOR(all, first, m.first);
+	const size_t place = before ? (size_t)(before - all->items) + 1 : 0;
+	SCOPED_FREE char *copy = strdup(path);
 
-static bool is_in_memory(struct span path)
-{
-	return span_starts(path, "/memfd:") || span_starts(path, "/dev/shm/") ||
-	       span_starts(path, "/run/shm/") || span_starts(path, "/SYSV") ||
-	       span_is(path, "/dev/zero");
-}
-
-/* The last mapping of the object that begins with `first`, or NULL if none of it is code. */
-static const struct mapping *last_of_object(const struct mappings *all, const struct mapping *first)
-{
-	const struct mapping *last = first;
-	bool has_code = first->access & PF_X;
-	for (const struct mapping *m = first + 1; m < all->items + all->len && first->inode != 0;
-	     m++) {
-		/* A linker that packs small segments makes several mappings of the first page. */
-		const bool starts_anew =
-			m->offset == 0 && (last->offset > 0 || m->start != last->end ||
-					   (has_code && !(m->access & PF_W) && m - first > 2));
-		if (m->inode == 0 && m - last <= 2)
-			continue;
-		if (m->inode != first->inode || m->device != first->device || starts_anew)
-			break;
-		last = m;
-		has_code = has_code || m->access & PF_X;
-	}
-	return has_code ? last : NULL;
-}
-
-static bool add_alias(void *context, uint64_t dynamic, const char *name)
-{
-	struct module *m = modules_at(context, dynamic);
-	if (!m || m->is_vdso || m->aliases.len >= ALIASES_MAX || strcmp(name, m->path) == 0 ||
-	    strings_have(&m->aliases, name))
-		return true;
-	if (*m->path)
-		return strings_add(&m->aliases, span_of(name), ERR_IGNORED);
-	char *path = strdup(name);
-	if (path) {
-		free(m->path);
-		m->path = path;
-	}
-	return path != NULL;
-}
-
-static void read_loader_names(struct modules *all, struct reader memory)
-{
-	const struct link_visitor visitor = { add_alias, all };
-	if (all->exe && link_map_walk(memory, all->exe->start, visitor))
-		return;
-	/* Under "ld.so PROGRAM" it is another module that leads to the list. */
-	VEC_EACH(m, all)
-		if (link_map_walk(memory, m->start, visitor))
-			return;
-}
-
-bool modules_find(struct modules *all, const struct mappings *mappings, uint64_t entry,
-		  struct saved_pages *memory, struct evidence *ev, struct err *e)
-{
-	for (size_t i = 0; i < mappings->len; i++) {
-		const struct mapping *first = &mappings->items[i];
-		const bool is_vdso = strcmp(first->path, "[vdso]") == 0;
-		const struct mapping *last = (first->inode != 0 && first->offset == 0) || is_vdso
-						     ? last_of_object(mappings, first)
-						     : NULL;
-		if (!last)
-			continue;
-		i = (size_t)(last - mappings->items);
-		struct module m = { .start = first->start,
-				    .end = last->end,
-				    .device = first->device,
-				    .inode = first->inode,
-				    .deleted = first->flags & MAPPING_DELETED,
-				    .in_memory = is_in_memory(span_of(first->path)),
-				    .is_vdso = is_vdso };
-		struct window window = { saved_pages_reader(memory), m.start };
-		/* Where the first page is not to be had, the file will tell; JIT code has none. */
-		if (!build_id_read(reader_of_window(&window), &m.build_id, ERR_IGNORED) &&
-		    saved_pages_at(memory, m.start).len > 0 &&
-		    !elf_starts_at(window.whole, m.start))
-			continue;
-		if (all->len == MODULES_MAX) {
-			evidence_gap(ev, GAP_MODULES, "only the first %d are kept", MODULES_MAX);
-			break;
-		}
-		if (!VEC_PUSH(all, e, m))
-			return false;
-		VEC_LAST(all)->path = strdup(first->path);
-		if (!VEC_LAST(all)->path) {
-			all->len--;
-			return err_memory(e);
-		}
-	}
-	all->exe = modules_at(all, entry);
-	read_loader_names(all, saved_pages_reader(memory));
+	if (all->len == MODULES_MAX)
+		return err_set(e, E2BIG, "only the first %d are listed", MODULES_MAX);
+	if (!copy || !VEC_PUSH(all, e, m))
+		return err_memory(e);
+	memmove(&all->items[place + 1], &all->items[place], (all->len - 1 - place) * sizeof m);
+	m.path = TAKE(copy);
+	all->items[place] = m;
 	return true;
 }
 
-void modules_pin(struct modules *all, const struct process *p, int dir,
-		 const struct mappings *mappings)
+/* Adds the module whose ELF header is at `address`, if one was loaded there. */
+static bool add_by_header(struct modules *all, uint64_t address, struct saved_pages *memory,
+			  struct err *e)
 {
-	all->is_live = true;
-	all->helper.ids = process_credentials(p);
-	all->may_open_as_root = p->privileged || p->uids[ID_EFFECTIVE] == 0;
-	ignore_result(io_open(dir, "root", O_PATH | O_DIRECTORY, &all->root, ERR_IGNORED));
-	ignore_result(io_open(dir, "ns/mnt", O_RDONLY, &all->mount_namespace, ERR_IGNORED));
-	VEC_EACH(m, all) {
-		const struct mapping *first = mappings_find(mappings, m->start);
-		if (m->is_vdso || !first ||
-		    io_open(dir, path_format("map_files/%lx-%lx", first->start, first->end).text,
-			    O_PATH, &m->handle, ERR_IGNORED))
+	struct window window = { saved_pages_reader(memory), address };
+	SCOPED(elf_layout) layout = { 0 };
+	uint64_t header_at = 0;
+
+	if (!elf_layout_read(reader_of_window(&window), &layout, ERR_IGNORED) ||
+	    !elf_layout_locate(&layout, 0, &header_at) || header_at > address)
+		return true;
+	const struct placement p = { &layout, address - header_at };
+	const struct mapping *file = placement_find_file(p, all->mappings);
+	struct module m = module_of(file);
+	m.first = p.start;
+	if (!module_place(&m, p, all->mappings))
+		return true;
+	ignore_result(build_id_read(reader_of_window(&window), &m.build_id, ERR_IGNORED));
+	return add(all, m, file ? file->path : "", e);
+}
+
+static bool add_vdso(struct modules *all, const struct mapping *mapping, struct saved_pages *memory,
+		     struct err *e)
+{
+	struct window window = { saved_pages_reader(memory), mapping->start };
+	struct module m = { mapping->start, mapping->end, mapping->start, .is_vdso = true,
+			    .is_placed = true };
+
+	ignore_result(build_id_read(reader_of_window(&window), &m.build_id, ERR_IGNORED));
+	return add(all, m, mapping->path, e);
+}
+
+/* A mapping of another file is a module's only if a segment was moved there. */
+static bool is_explained(const struct modules *all, const struct mapping *mapping)
+{
+	const struct module *m = modules_at(all, mapping->start);
+
+	return m && (module_has_file_of(m, mapping) ||
+		     mapping->flags & (MAPPING_HUGETLB | MAPPING_DELETED));
+}
+
+static bool add_mapped_headers(struct modules *all, struct saved_pages *memory, struct err *e)
+{
+	VEC_EACH(m, all->mappings) {
+		const struct module *known = modules_at(all, m->start);
+		if (strcmp(m->path, "[vdso]") == 0 && !add_vdso(all, m, memory, e))
+			return false;
+		/* A linker that packs small segments makes several mappings of the first page. */
+		if (m->inode != 0 && m->offset == 0 && saved_pages_at(memory, m->start).len > 0 &&
+		    !(known && module_has_file_of(known, m)) &&
+		    !add_by_header(all, m->start, memory, e))
+			return false;
+	}
+	return true;
+}
+
+struct header_search {
+	struct modules *all;
+	struct saved_pages *memory;
+	struct err *e;
+	size_t tries;
+	bool has_failed;
+};
+
+static bool add_listed_header(void *context, struct link_entry entry)
+{
+	struct header_search *s = context;
+	const struct mapping *header = mappings_find(s->all->mappings, entry.bias);
+
+	if (header && !modules_at(s->all, entry.dynamic) && !modules_at(s->all, entry.bias) &&
+	    (header->inode == 0 || header->flags & (MAPPING_SHARED | MAPPING_HUGETLB)) &&
+	    s->tries++ < MOVED_HEADERS_MAX)
+		s->has_failed = !add_by_header(s->all, entry.bias, s->memory, s->e);
+	return !s->has_failed;
+}
+
+/* The headers that have been moved to huge pages together with the code. */
+static bool add_moved_headers(struct modules *all, struct span auxv, struct saved_pages *memory,
+			      struct err *e)
+{
+	const uint64_t entry = auxv_find(auxv, all->word, AT_ENTRY);
+	const uint64_t headers = auxv_find(auxv, all->word, AT_PHDR);
+	struct header_search search = { all, memory, e };
+
+	if (headers != 0 && !modules_at(all, entry) && !modules_at(all, headers) &&
+	    !add_by_header(all, round_down(headers, PAGE_BYTES), memory, e))
+		return false;
+	const struct module *exe = modules_at(all, entry);
+	if (exe && exe->dynamic != 0)
+		link_map_walk(saved_pages_reader(memory), all->word, exe->dynamic,
+			      (struct link_visitor){ add_listed_header, &search });
+	return !search.has_failed;
+}
+
+/* The next mapping of the same file in that direction, past a hole or two; or NULL. */
+static const struct mapping *neighbour(const struct modules *all, const struct mapping *m,
+				       ptrdiff_t step)
+{
+	const ptrdiff_t place = m - all->mappings->items;
+
+	for (ptrdiff_t n = place + step;
+	     n >= 0 && (size_t)n < all->mappings->len && labs(n - place) <= 3; n += step) {
+		const struct mapping *other = &all->mappings->items[n];
+		if (other->inode != 0)
+			return other->inode == m->inode && other->device == m->device &&
+					       !is_explained(all, other)
+				       ? other
+				       : NULL;
+	}
+	return NULL;
+}
+
+/* An object's mappings rise in offset, and its writable ones come last. */
+static bool are_of_one_object(const struct mapping *lower, const struct mapping *upper)
+{
+	return lower && upper && lower->offset <= upper->offset &&
+	       (upper->offset > 0 || lower->end == upper->start) &&
+	       (!(lower->access & PF_W) || upper->access & PF_W);
+}
+
+/* A JIT compiler maps its code from a memfd, where it writes no ELF header. */
+static bool may_be_module(const struct mapping *first, const struct mapping *last,
+			  const struct saved_pages *memory)
+{
+	const struct span page = saved_pages_at(memory, first->start);
+
+	if (first == last && first->flags & MAPPING_ACCESS_GUESSED)
+		return false;
+	return !path_is_in_memory(first->path) ||
+	       (first->offset == 0 && !(first->flags & MAPPING_SHARED) &&
+		(page.len == 0 || span_starts(page, ELFMAG)));
+}
+
+/* A tool such as BOLT adds code after a program's data. Returns that program, or NULL. */
+static struct module *find_extended(const struct modules *all, const struct mapping *added,
+				    const struct saved_pages *memory)
+{
+	struct module *m = VEC_FLOOR(all, first, added->start);
+
+	if (!m || m->is_placed || !module_has_file_of(m, added) || added->offset == 0 ||
+	    mappings_find(all->mappings, m->first)->offset != 0)
+		return NULL;
+	return added->start - added->offset == m->first ||
+			       span_starts(saved_pages_at(memory, m->first), ELFMAG)
+		       ? m
+		       : NULL;
+}
+
+/* Code whose headers are not to be had from memory. Its file will tell how it lies. */
+static bool add_unplaced(struct modules *all, const struct saved_pages *memory, struct err *e)
+{
+	size_t inner_count = 0;
+
+	for (size_t n = 0; n < all->mappings->len; n++) {
+		const struct mapping *code = &all->mappings->items[n], *first = code, *last = code;
+		if (!(code->access & PF_X) || code->inode == 0 || code->flags & MAPPING_HUGETLB ||
+		    is_explained(all, code))
 			continue;
-		/* Only root may follow those links, but anyone may follow this one. */
-		if (m == all->exe && m->inode == p->exe.inode)
-			ignore_result(io_open(dir, "exe", O_PATH, &m->handle, ERR_IGNORED));
+		while (first->offset > 0 && are_of_one_object(neighbour(all, first, -1), first) &&
+		       code - first < 16)
+			first = neighbour(all, first, -1);
+		while (are_of_one_object(last, neighbour(all, last, 1)))
+			last = neighbour(all, last, 1);
+		n = (size_t)(last - all->mappings->items);
+		struct module *extended = find_extended(all, first, memory);
+		if (extended)
+			extended->end = last->end;
+		if (extended || !may_be_module(first, last, memory) ||
+		    (first->offset > 0 && inner_count++ >= INNER_MODULES_MAX))
+			continue;
+		struct module m = module_of(code);
+		m.start = m.first = first->start;
+		m.end = last->end;
+		if (!add(all, m, code->path, e))
+			return false;
 	}
+	return true;
 }
 
-bool module_alias_is_plausible(const struct module *m, const char *alias)
+bool modules_find(struct modules *all, struct span auxv, struct saved_pages *memory, struct err *e)
 {
-	const struct span name = span_of(path_name(alias));
-	return (strchr(alias, '/') && span_has(name, ".so")) || span_is(name, path_name(m->path)) ||
-	       (span_starts(span_of(alias), "/proc/") && span_only(name, "0123456789"));
-}
+	const bool has_all = add_mapped_headers(all, memory, e) &&
+			     add_moved_headers(all, auxv, memory, e) &&
+			     add_unplaced(all, memory, e);
 
-/* An overwrite starts at the front of a name. So of one that is not absolute, we give the end. */
-static struct texts describe_aliases(const struct module *m, struct arena *arena)
-{
-	struct texts aliases = { 0 };
-
-	VEC_EACH(alias, &m->aliases)
-		if (module_alias_is_plausible(m, *alias))
-			LIST_PUSH(arena, &aliases,
-				  text_or(arena_text(arena,
-						     span_of(**alias == '/' ? *alias
-									    : path_name(*alias))),
-					  ""));
-	return aliases;
-}
-
-void modules_describe(const struct modules *all, struct evidence *ev)
-{
-	ev->modules.len = 0;
-	ev->modules.is_known = true;
-	VEC_EACH(m, all) {
-		struct module_info info = { .path = arena_string(&ev->arena, span_of(m->path)),
-					    .aliases = describe_aliases(m, &ev->arena),
-					    .start = address_of(m->start),
-					    .end = address_of(m->end),
-					    .build_id = evidence_text(ev, m->build_id.hex),
-					    .main = m == all->exe,
-					    .deleted = flag_of(m->deleted),
-					    .stored = flag_of(m->stored_as != NULL) };
-		if (m->stored_as) {
-			info.blake2b = evidence_text(ev, m->hash.hex);
-			info.size_bytes = number_of(m->file.id.size);
-			info.part = part_name(m->in_memory ? PART_MEMORY : PART_BINARIES);
-			info.file = evidence_text(ev, m->stored_as);
-			info.debug_file = evidence_text(ev, m->debug.name);
-			info.shared_debug_file = evidence_text(ev, m->shared_debug.name);
-		}
-		LIST_PUSH(&ev->arena, &ev->modules, info);
-	}
+	all->exe = modules_at(all, auxv_find(auxv, all->word, AT_ENTRY));
+	modules_read_loader_list(all, saved_pages_reader(memory));
+	return has_all;
 }

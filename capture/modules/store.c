@@ -1,4 +1,4 @@
-#include "capture/modules/modules.h"
+#include "capture/modules/store.h"
 
 #define SYSROOT "sysroot"
 
@@ -44,14 +44,33 @@ static bool add_empty(struct part_writer *part, enum tar_type type, const char *
 			source_of_span(&nothing), e);
 }
 
+/*
+ * A debugger tries a relative name beneath its search path, and then its last step alone. Two
+ * libraries can have the same last step, so the steps that the real path confirms are stored too.
+ */
+static bool store_relative_alias(struct part_writer *part, const struct module *m,
+				 const char *alias, struct err *e)
+{
+	struct span steps = span_of(alias);
+
+	while (span_skip(&steps, "./"))
+		continue;
+	const struct path folder = path_folder(path_format("/%.*s", SPAN_ARG(steps)).text);
+	const bool is_confirmed = span_ends(span_of(path_folder(m->path).text), folder.text);
+	return (!is_confirmed ||
+		add_empty(part, TAR_HARD_LINK,
+			  path_format(SYSROOT "/.solib/%.*s", SPAN_ARG(steps)).text, m->stored_as,
+			  e)) &&
+	       add_empty(part, TAR_HARD_LINK,
+			 path_format(SYSROOT "/.solib/%s", path_name(alias)).text, m->stored_as, e);
+}
+
 /* A debugger opens the name as it is, so "bin/../lib" needs its "bin" too. */
 static bool store_alias(struct part_writer *part, const struct module *m, const char *alias,
 			struct err *e)
 {
 	if (alias[0] != '/')
-		return add_empty(part, TAR_HARD_LINK,
-				 path_format(SYSROOT "/.solib/%s", path_name(alias)).text,
-				 m->stored_as, e);
+		return store_relative_alias(part, m, alias, e);
 	SCOPED(buf) name = { 0 };
 	buf_add_text(&name, SYSROOT);
 	for (struct span rest = span_of(alias); rest.len > 0 && !name.failed;) {
@@ -75,7 +94,8 @@ static bool store_module(struct part_writer *part, struct module *m, size_t numb
 {
 	struct path name = path_format(SYSROOT "%s", m->path);
 	/* Two versions of one library can be loaded, and memfds need not have distinct names. */
-	if (m->path[0] != '/' || !part_check_name(part, name.text, ERR_IGNORED))
+	if (m->path[0] != '/' || m->file.start > 0 ||
+	    !part_check_name(part, name.text, ERR_IGNORED))
 		name = path_format(SYSROOT "/.modules/%zu", number);
 	if (!part_check_name(part, name.text, e)) {
 		evidence_gap(ev, GAP_BINARY, "%s: %s", m->path, e->text);
@@ -90,7 +110,7 @@ static bool store_module(struct part_writer *part, struct module *m, size_t numb
 static bool store_companions(struct part_writer *part, struct module *m, struct evidence *ev,
 			     struct err *e)
 {
-	struct debug_file *const files[] = { &m->debug, &m->shared_debug };
+
 	const char *id = m->build_id.hex;
 	VEC_EACH(alias, &m->aliases)
 		if ((m->in_memory || module_alias_is_plausible(m, *alias)) &&
@@ -102,12 +122,9 @@ static bool store_companions(struct part_writer *part, struct module *m, struct 
 		       path_format(SYSROOT "/usr/lib/debug/.build-id/%.2s/%s", id, id + 2).text,
 		       m->stored_as, e))
 		return false;
-	ARRAY_EACH(each, files) {
-		struct debug_file *debug = *each;
+	VEC_EACH(debug, &m->debug_files) {
 		struct hash unused;
-		if (debug->file.fd <= 0)
-			free(TAKE(debug->name));
-		if (debug->name && part_check_name(part, debug->name, ERR_IGNORED) &&
+		if (debug->file.fd > 0 && part_check_name(part, debug->name, ERR_IGNORED) &&
 		    !store_file(part, debug->name, &debug->file, &unused, ev, e))
 			return false;
 	}

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "base/data/reader.h"
-#include "bundle/elf/arch.h"
+#include "bundle/elf/notes.h"
 #include "bundle/evidence/thread.h"
 
 struct lock_wait {
@@ -13,5 +13,5 @@ struct lock_wait {
 	pid_t holder; /* in the process's own namespace */
 };
 
-struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *registers,
-			      struct reader memory);
+struct lock_wait lock_wait_of(const struct arch *arch, const struct core_notes *notes,
+			      const struct core_thread *thread, struct reader memory);

@@ -14,10 +14,25 @@ static pid_t id_at(struct reader memory, uint64_t address)
 	return reader_le(memory, address, 4, &id) ? (pid_t)(id & FUTEX_TID_MASK) : 0;
 }
 
-struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *registers,
-			      struct reader memory)
+/*
+ * pthread_join waits on a word of the other thread's control block: up to glibc 2.42 its id, and
+ * from 2.43 its state. So the thread is found by the word's address, and not by its value.
+ */
+static pid_t thread_that_has(const struct arch *arch, const struct core_notes *notes,
+			     uint64_t address)
 {
-	const uint64_t *r = registers->slots;
+	enum { CONTROL_BLOCK_SIZE = 2048 };
+
+	VEC_EACH(thread, &notes->threads)
+		if (address - thread->registers.slots[arch->tls_slot] < CONTROL_BLOCK_SIZE)
+			return thread->tid;
+	return 0;
+}
+
+struct lock_wait lock_wait_of(const struct arch *arch, const struct core_notes *notes,
+			      const struct core_thread *thread, struct reader memory)
+{
+	const uint64_t *r = thread->registers.slots;
 	const uint64_t address = r[SLOT_RDI];
 	const int operation = (int)r[SLOT_RSI] & FUTEX_CMD_MASK;
 	const pid_t expected = (pid_t)(r[SLOT_RDX] & FUTEX_TID_MASK);
@@ -25,6 +40,8 @@ struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *r
 	if (arch->machine != EM_X86_64 || r[arch->syscall_slot] != CALL_FUTEX || r[SLOT_R10] != 0)
 		return (struct lock_wait){ 0 };
 	const pid_t word = id_at(memory, address);
+	const pid_t joined =
+		r[SLOT_RSI] & FUTEX_PRIVATE_FLAG ? 0 : thread_that_has(arch, notes, address);
 	struct lock_wait wait = { .address = address };
 	if (operation == FUTEX_LOCK_PI || (operation == FUTEX_WAIT && word > CONTENDED &&
 					   word == id_at(memory, address + MUTEX_OWNER)))
@@ -32,13 +49,12 @@ struct lock_wait lock_wait_of(const struct arch *arch, const struct registers *r
 					   word }; /* priority-inheriting, or robust */
 	else if (word != expected || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET))
 		return wait;
+	else if (joined != 0)
+		wait = (struct lock_wait){ WAIT_JOIN, address, joined };
 	else if (operation == FUTEX_WAIT && word == CONTENDED &&
 		 id_at(memory, address + MUTEX_USERS) > 0)
 		wait = (struct lock_wait){ WAIT_MUTEX, address,
 					   id_at(memory, address + MUTEX_OWNER) };
-	else if (!(r[SLOT_RSI] & FUTEX_PRIVATE_FLAG) && word > 0 && address % 8 == 0 &&
-		 word != WRITE_LOCKED_AND_WAITED)
-		wait = (struct lock_wait){ WAIT_JOIN, address, word };
 	else if (word == WRITE_LOCKED_AND_WAITED)
 		wait = (struct lock_wait){ WAIT_RWLOCK, address - address % 8,
 					   id_at(memory,

@@ -41,9 +41,9 @@ bool reading_assess(struct reading *r, struct invocation *in, struct err *e)
 
 bool reading_begin(struct reading *r, struct invocation *in, const char *name, struct err *e)
 {
-	VEC_EACH(folder, &in->values[OPT_DEBUG_DIR]) {
-		SCOPED_FD int dir = 0;
-		if (!io_open(AT_FDCWD, *folder, O_PATH | O_DIRECTORY, &dir, e))
+	VEC_EACH(path, &in->values[OPT_DEBUG_DIR]) {
+		SCOPED_FD int handle = 0;
+		if (!io_open(AT_FDCWD, *path, O_PATH, &handle, e))
 			return err_about(e, "--debug-dir");
 	}
 	r->keys.ask_passphrase = ask_passphrase;

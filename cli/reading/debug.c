@@ -1,5 +1,5 @@
-#include "analyst/debug_session.h"
-#include "analyst/debugger.h"
+#include "analyst/debug/debugger.h"
+#include "analyst/debug/session.h"
 #include "cli/commands.h"
 #include "cli/reading/common.h"
 #include "cli/terminal.h"

@@ -146,8 +146,7 @@ static bool import_stream(struct pipeline *p, int fd, struct span start,
 		identity_from_notes(&p->evidence, &p->image.notes.process);
 	if (!pipeline_decide(p, false, e))
 		return false;
-	if (p->verdict.keeps_memory)
-		take_stream(p, &stream, NULL, origin);
+	take_stream(p, &stream, NULL, origin);
 	if (p->core.is_sealed && p->core.is_truncated)
 		drop_padding(p, stream.received);
 	return true;

@@ -1,14 +1,9 @@
 /* Finding the separate debug files that the host has for a module. */
 #pragma once
 
-#include "analysis/examiner/examiner.h"
-#include "capture/modules/modules.h"
+#include "collector/pipeline/debug_search.h"
 
-static inline struct examined_file examined_file_of(const struct helper_file *f)
-{
-	return (struct examined_file){ f->fd, f->id.size };
-}
-
-/* For an open module. Sets its `debug` and `shared_debug`; a file that does not match is a gap. */
+/* For an open module. Sets its `debug_files`, the first time; a file that does not match is a gap.
+ */
 void debug_files_find(struct examiner *x, struct modules *all, struct module *m,
 		      struct evidence *ev);

@@ -1,17 +1,12 @@
 #include "collector/pipeline/decompress.h"
 
-#include <archive.h>
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include "base/data/units.h"
 #include "base/sys/clock.h"
 #include "base/sys/io.h"
+#include "base/sys/libarchive.h"
 #include "base/sys/privilege.h"
-
-/* libarchive is loaded on demand, since it brings libraries that the handler must not have. */
-#define LIBRARY "libarchive.so.13"
-#define FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
 
 struct input {
 	struct span magic;
@@ -42,23 +37,23 @@ static la_ssize_t read_input(struct archive *archive, void *context, const void 
 
 static bool open_archive(void *library, struct input *in, struct archive **out, struct err *e)
 {
-	struct archive *archive = FUNCTION(library, archive_read_new)();
+	struct archive *archive = ARCHIVE_CALL(library, archive_read_new)();
 	struct archive_entry *entry = NULL;
 
 	if (!archive)
 		return err_memory(e);
-	FUNCTION(library, archive_read_support_filter_all)(archive);
-	FUNCTION(library, archive_read_support_format_raw)(archive);
+	ARCHIVE_CALL(library, archive_read_support_filter_all)(archive);
+	ARCHIVE_CALL(library, archive_read_support_format_raw)(archive);
 	*out = archive;
-	return (FUNCTION(library, archive_read_open)(archive, in, NULL, read_input, NULL) ==
+	return (ARCHIVE_CALL(library, archive_read_open)(archive, in, NULL, read_input, NULL) ==
 			ARCHIVE_OK &&
-		FUNCTION(library, archive_read_next_header)(archive, &entry) == ARCHIVE_OK) ||
+		ARCHIVE_CALL(library, archive_read_next_header)(archive, &entry) == ARCHIVE_OK) ||
 	       err_set(e, ENOEXEC, "cannot decompress it: it is damaged or cut short");
 }
 
 static void serve(int socket, void *context)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW);
+	void *library = dlopen(LIBARCHIVE, RTLD_NOW);
 	struct archive *archive = NULL;
 	const void *block = NULL;
 	size_t len = 0;
@@ -67,12 +62,12 @@ static void serve(int socket, void *context)
 
 	const bool is_open =
 		(library || err_set(&e, ENOENT,
-				    "it is compressed, and reading that needs " LIBRARY
+				    "it is compressed, and reading that needs " LIBARCHIVE
 				    "; install libarchive, or decompress it into a pipe")) &&
 		sandbox_enter(&e) && open_archive(library, context, &archive, &e);
 	outcome_send(socket, is_open ? NULL : &e, 0);
 	while (is_open &&
-	       FUNCTION(library, archive_read_data_block)(archive, &block, &len, &offset) ==
+	       ARCHIVE_CALL(library, archive_read_data_block)(archive, &block, &len, &offset) ==
 		       ARCHIVE_OK &&
 	       io_write(socket, SPAN(block, len), &e))
 		continue;

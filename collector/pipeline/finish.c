@@ -1,9 +1,13 @@
 #include "collector/pipeline/finish.h"
 
+#include "analysis/stack/fingerprint.h"
+#include "analysis/stack/own_frames.h"
+#include "analysis/stack/symbols.h"
 #include "base/sys/clock.h"
 #include "bundle/evidence/schema.h"
 #include "capture/memory/stacks.h"
 #include "capture/modules/jit.h"
+#include "capture/modules/store.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
 #include "collector/pipeline/debug_files.h"
@@ -14,11 +18,24 @@
 #include "collector/pipeline/upkeep.h"
 #include "collector/store/repeats.h"
 
+/* With DWARF, the fingerprint does not depend on what the compiler has inlined. */
+static void set_fingerprint(struct examination *x)
+{
+	struct evidence *ev = x->evidence;
+
+	if (!evidence_has_signal(ev))
+		return;
+	const struct frames frames =
+		symbols_of_stack(ev, crash_frames(ev), x->examiner, &x->process, x->time_ns / 3);
+	ev->fingerprint = evidence_text(ev, fingerprint_of(ev, &frames).text);
+}
+
 /* The examiner gets its pages from the whole core, where there is one on the stage or sealed. */
-static struct fingerprint examine(struct pipeline *p, const struct profiler *profiler)
+static void examine(struct pipeline *p, const struct profiler *profiler)
 {
 	const uint64_t time_ns = interrupt_pending() ? UNWIND_TIME_HURRIED : UNWIND_TIME;
 	struct core_memory memory = { &p->core.layout };
+	SCOPED(examination) x = { 0 };
 
 	if (core_is_staged(&p->core))
 		memory.file = core_staged_reader(&p->core);
@@ -27,22 +44,25 @@ static struct fingerprint examine(struct pipeline *p, const struct profiler *pro
 	p->image.saved.source =
 		memory.file.read ? core_memory_reader(&memory) : (struct reader){ 0 };
 
-	const struct fingerprint fingerprint = pipeline_examine(p, p->allowance.threads, time_ns);
+	pipeline_examine(p, &x, p->allowance.threads, time_ns);
 	threads_keep_first(&p->evidence, &p->image, p->allowance.threads);
+	set_fingerprint(&x);
 	if (profiler)
-		profile_examine(&p->evidence, profiler, &p->image, &p->examiner, time_ns);
+		profile_examine(&x, profiler);
 	p->image.saved.source = (struct reader){ 0 };
 	sealed_core_release(&p->sealed_core);
 	jit_name_frames(&p->image.modules, &p->evidence);
-	return fingerprint;
+	modules_note_other_code(&p->image.modules, &p->evidence);
 }
 
 /* A crash that was not judged under the hold still counts as one of its loop that was kept whole.
  */
-static void note_crash_site(struct pipeline *p, const struct fingerprint *fingerprint)
+static void note_crash_site(struct pipeline *p)
 {
-	if (p->request->is_unattended && !p->is_judged && *fingerprint->site)
-		repeats_judge(&p->destination.store, fingerprint->site, p->wall_ns);
+	const struct fingerprint site = crash_site_of(&p->evidence);
+
+	if (p->request->is_unattended && !p->is_judged && *site.text)
+		repeats_judge(&p->destination.store, site.text, p->wall_ns);
 }
 
 static void open_binaries(struct image *i, struct examiner *x, struct evidence *ev)
@@ -214,10 +234,10 @@ bool pipeline_finish(struct pipeline *p, const struct profiler *profiler, struct
 		identity_hide_arguments(&p->evidence);
 	survey_host(&p->evidence);
 	mappings_describe(&p->image.mappings, &p->evidence);
-	const struct fingerprint fingerprint = examine(p, profiler);
+	examine(p, profiler);
 	if (!pipeline_open_destination(p, NULL, e))
 		return false;
-	note_crash_site(p, &fingerprint);
+	note_crash_site(p);
 	if (p->verdict.level <= KEEP_STACKS)
 		open_binaries(&p->image, &p->examiner, &p->evidence);
 	examiner_release(&p->examiner);

@@ -50,10 +50,8 @@ void identity_find_program(struct evidence *ev, struct image *i)
 	    reader_add_string(saved_pages_reader(&i->saved),
 			      auxv_find(i->notes.auxv, i->arch->word, AT_EXECFN), PATH_MAX,
 			      &name) &&
-	    span_starts(span_of(path_name(buf_text(&name))), text_or(ev->process.comm, "/"))) {
-		free(exe->path);
-		exe->path = (char *)TAKE(name).data;
-	}
+	    span_starts(span_of(path_name(buf_text(&name))), text_or(ev->process.comm, "/")))
+		module_set_path(exe, buf_span(&name));
 	if (!exe || ev->process.exe)
 		return;
 	ev->process.exe = evidence_text(ev, exe->path);
@@ -76,6 +74,41 @@ void identity_check_arguments(struct evidence *ev, const struct image *i)
 	evidence_gap(ev, GAP_ARGUMENTS,
 		     "the top of the stack was overwritten, so they may now be other data; the "
 		     "memory part has them");
+}
+
+/* The kernel has turned each NUL of the note into a space. */
+static bool starts_like_note(struct span memory, struct span note)
+{
+	for (size_t i = 0; i < note.len; i++)
+		if (i == memory.len || (memory.data[i] ? memory.data[i] : ' ') != note.data[i])
+			return false;
+	return true;
+}
+
+/* /proc takes the arguments for a title if their last byte is no NUL, and gives all of that. */
+void identity_find_title(struct evidence *ev, const struct image *i)
+{
+	enum { SEARCHED_MAX = 4 * PAGE_BYTES, TITLE_MAX = PAGE_BYTES };
+	const struct span note = i->notes.process.arguments;
+	const struct span top =
+		saved_pages_at(&i->saved, auxv_find(i->notes.auxv, i->arch->word, AT_PLATFORM));
+	SCOPED(buf) masked = { 0 };
+
+	if (note.len == 0 || note.len >= NOTE_ARGUMENTS_LEN || !ev->process.argv.is_known ||
+	    ev->process.verified.value)
+		return;
+	for (size_t at = 1; at < MIN(top.len, SEARCHED_MAX); at++) {
+		const struct span rest = span_slice(top, at, TITLE_MAX), title = span_string(rest);
+		if (top.data[at - 1] != 0 || title.len == 0 || !starts_like_note(rest, note))
+			continue;
+		if (title.len < note.len)
+			return;
+		mask_line(&masked, title);
+		ev->process.argv = (struct texts){ 0 };
+		LIST_PUSH(&ev->arena, &ev->process.argv,
+			  text_or(arena_string(&ev->arena, buf_span(&masked)), ""));
+		return;
+	}
 }
 
 void identity_hide_arguments(struct evidence *ev)

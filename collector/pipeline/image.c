@@ -3,6 +3,9 @@
 #include <fcntl.h>
 
 #include "capture/memory/stacks.h"
+#include "capture/modules/choose.h"
+#include "capture/modules/find.h"
+#include "capture/modules/loader.h"
 #include "capture/survey/locks.h"
 #include "capture/trace/registers.h"
 
@@ -66,7 +69,7 @@ static void save_locks(struct image *i)
 {
 	i->saved.limit += MIN(i->notes.threads.len * PAGE_BYTES, LOCK_PAGES_MAX);
 	VEC_EACH(thread, &i->notes.threads)
-		lock_wait_of(i->arch, &thread->registers, saved_pages_reader(&i->saved));
+		lock_wait_of(i->arch, &i->notes, thread, saved_pages_reader(&i->saved));
 }
 
 void image_save_stacks(struct image *i, struct reader memory, const struct hold *hold)
@@ -90,13 +93,32 @@ void image_find_modules(struct image *i, struct span auxv, size_t word, struct e
 {
 	struct err e;
 
+	i->modules.mappings = &i->mappings;
+	i->modules.word = word;
 	stacks_copy_headers(&i->saved, &i->mappings);
-	if (!modules_find(&i->modules, &i->mappings, auxv_find(auxv, word, AT_ENTRY), &i->saved, ev,
-			  &e))
+	if (!modules_find(&i->modules, auxv, &i->saved, &e))
 		evidence_gap(ev, GAP_MODULES, "%s", e.text);
+	modules_choose(&i->modules, i->arch, &i->notes, &i->saved, ev);
 }
 
-void image_locate_modules(struct image *i, const struct core_origin *origin)
+/* Where memory has no ELF headers, only the program's file shows the way to the loader's list. */
+static void find_loader_list(struct image *i, struct evidence *ev)
+{
+	struct modules *all = &i->modules;
+
+	if (all->has_loader_list || !all->exe || all->exe->is_placed)
+		return;
+	if (module_open(all, all->exe, &i->saved, ev))
+		modules_read_loader_list(all, saved_pages_reader(&i->saved));
+}
+
+void image_pin_modules(struct image *i, const struct process *p, int dir, struct evidence *ev)
+{
+	modules_pin(&i->modules, p, dir);
+	find_loader_list(i, ev);
+}
+
+void image_locate_modules(struct image *i, const struct core_origin *origin, struct evidence *ev)
 {
 	struct modules *all = &i->modules;
 	const struct core_process *p = &i->notes.process;
@@ -108,4 +130,5 @@ void image_locate_modules(struct image *i, const struct core_origin *origin)
 	if (origin->exe && all->exe)
 		ignore_result(
 			io_open(AT_FDCWD, origin->exe, O_PATH, &all->exe->handle, ERR_IGNORED));
+	find_loader_list(i, ev);
 }

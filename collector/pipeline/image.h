@@ -1,7 +1,7 @@
 /* The image of a process: its threads, map and modules, and the pages that we have saved of it. */
 #pragma once
 
-#include "capture/modules/modules.h"
+#include "capture/modules/open.h"
 #include "collector/hold/hold.h"
 
 /* It points into itself, so it must not be moved. */
@@ -34,6 +34,9 @@ void image_save_stacks(struct image *i, struct reader memory, const struct hold 
 /* Lists the modules, through the source of the saved pages. */
 void image_find_modules(struct image *i, struct span auxv, size_t word, struct evidence *ev);
 
+/* Takes handles on the modules' files. `dir` is the process's /proc folder, or its clone's. */
+void image_pin_modules(struct image *i, const struct process *p, int dir, struct evidence *ev);
+
 /* Where to look for the files that a core names, when there is no process to ask. */
 struct core_origin {
 	const char *sysroot, *exe; /* NULL for "/", and for where the core says */
@@ -41,4 +44,4 @@ struct core_origin {
 	struct credentials owner;
 };
 
-void image_locate_modules(struct image *i, const struct core_origin *origin);
+void image_locate_modules(struct image *i, const struct core_origin *origin, struct evidence *ev);

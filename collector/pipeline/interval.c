@@ -46,7 +46,7 @@ static void list_modules(struct symbol_search *s, const struct process *p)
 	ignore_result(io_read_file(p->dir, "auxv", 64 * KIB, &auxv, ERR_IGNORED));
 	i->saved.source = live_memory_reader(&s->memory);
 	image_find_modules(i, buf_span(&auxv), MAX(p->word, 4), &s->scratch);
-	modules_pin(&i->modules, p, p->dir, &i->mappings);
+	image_pin_modules(i, p, p->dir, &s->scratch);
 }
 
 static bool open_module(struct symbol_search *s, struct module *m)

@@ -1,8 +1,7 @@
 #include "collector/pipeline/pipeline.h"
 
-#include <sys/resource.h>
-
 #include "base/sys/clock.h"
+#include "bundle/keys/identity.h"
 #include "capture/events/perf.h"
 #include "capture/logs/kernel_log.h"
 #include "collector/audit.h"
@@ -23,17 +22,6 @@ void pipeline_release(struct pipeline *p)
 	logs_release(&p->logs);
 	evidence_release(&p->evidence);
 	allowance_release(&p->allowance);
-}
-
-/* A process may have thousands of libraries and threads, and we hold descriptors for each. */
-static void raise_file_limit(void)
-{
-	const rlim_t wanted = 4 * (rlim_t)MODULES_MAX + 3 * (rlim_t)PERF_EVENTS_MAX;
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted &&
-	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ wanted, MAX(wanted, limit.rlim_max) }) != 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
 bool pipeline_forget_survey(struct pipeline *p, struct err *e)
@@ -75,7 +63,9 @@ bool pipeline_begin(struct pipeline *p, enum capture_kind kind, const struct req
 	sodium_bin2hex(p->start.id, sizeof p->start.id, random, sizeof random);
 	p->policy = (struct policy){ .config = request->config, .flags = request->flags };
 	allowance_begin(&p->allowance, p->start.id);
-	raise_file_limit();
+	/* A process may have thousands of libraries and threads, and we hold descriptors for each.
+	 */
+	io_raise_file_limit(4 * (uint64_t)MODULE_FILES_MAX + 3 * (uint64_t)PERF_EVENTS_MAX);
 	destination_begin(&p->destination, request, kind);
 	/* A crashed process is held already, and must not wait for a disk. */
 	return pipeline_forget_survey(p, e) &&
@@ -189,12 +179,24 @@ void pipeline_attach_logs(struct pipeline *p, const struct hold *hold)
 		     hold_is_active(hold) ? hold->method.deadline : UNLIMITED, ev);
 }
 
+/* Where no memory is kept, a stream is sealed only to get at its stacks, and is then dropped. */
+static bool add_unkept_key(struct recipients *readers, struct err *e)
+{
+	SCOPED(identities) key = { 0 };
+
+	return identities_generate(&key, e) && recipients_add(readers, &key.items[0].public, e);
+}
+
 bool pipeline_seal_memory(struct pipeline *p, const struct core_content *core, struct err *e)
 {
+	SCOPED(recipients) nobody = { 0 };
+
 	pipeline_attach_logs(p, core ? core->hold : NULL);
 	const bool is_sealed =
+		(p->verdict.keeps_memory || add_unkept_key(&nobody, e)) &&
 		pipeline_open_destination(p, core ? core->hold : NULL, e) &&
-		seal_memory(&p->destination, &p->policy.full, core, &p->image, &p->evidence, e);
+		seal_memory(&p->destination, p->verdict.keeps_memory ? &p->policy.full : &nobody,
+			    core, &p->image, &p->evidence, e);
 	p->core.is_sealed = is_sealed && core;
 	return is_sealed;
 }
@@ -207,22 +209,33 @@ void pipeline_note_death(struct pipeline *p)
 	death_name_sender(&p->evidence, &p->image.notes.signal);
 }
 
-struct fingerprint pipeline_examine(struct pipeline *p, size_t count, uint64_t time_ns)
+/* The start of a core, which is all that we have read of it, has its map. */
+static void map_from_head(struct pipeline *p)
+{
+	struct image *i = &p->image;
+	struct err e;
+
+	if (p->core.layout.arch && mappings_of_core(&i->mappings, &p->core.layout, &i->notes,
+						    saved_pages_reader(&i->saved), &e))
+		image_find_modules(i, i->notes.auxv, i->arch->word, &p->evidence);
+}
+
+void pipeline_examine(struct pipeline *p, struct examination *x, size_t count, uint64_t time_ns)
 {
 	struct evidence *ev = &p->evidence;
 	struct image *i = &p->image;
 
+	*x = (struct examination){ &p->examiner, i, ev, time_ns };
+	/* Without a map, every pc would seem to be outside the code. */
+	if (i->arch && i->mappings.len == 0)
+		map_from_head(p);
+	examination_begin(x, i->arch ? i->arch : arch_native());
 	if (i->arch) {
-		const struct handled_fault handled =
-			threads_examine(ev, i, &p->examiner, count, time_ns);
+		const struct handled_fault handled = threads_examine(x, count);
 		if (i->notes.signal.number != 0)
 			death_describe(ev, i, &handled);
 	}
 	modules_describe(&i->modules, ev);
-	const struct fingerprint fingerprint =
-		evidence_has_signal(ev) ? fingerprint_of(ev) : (struct fingerprint){ 0 };
-	ev->fingerprint = evidence_text(ev, fingerprint.text);
-	return fingerprint;
 }
 
 void pipeline_let_go(struct pipeline *p, struct hold *hold)

@@ -14,11 +14,10 @@
  */
 #pragma once
 
-#include "analysis/examiner/examiner.h"
-#include "analysis/stack/fingerprint.h"
 #include "capture/logs/logs.h"
 #include "capture/survey/survey.h"
 #include "collector/pipeline/core.h"
+#include "collector/pipeline/examination.h"
 #include "collector/pipeline/seal.h"
 #include "collector/pipeline/sealed_core.h"
 #include "collector/pipeline/verdict.h"
@@ -81,8 +80,8 @@ MUST_USE bool pipeline_seal_memory(struct pipeline *p, const struct core_content
 				   struct err *e);
 /* Sets the signal's details that are gone once the process is. */
 void pipeline_note_death(struct pipeline *p);
-/* Unwinds the first `count` threads, and sets `signal`, `modules` and `fingerprint`. */
-struct fingerprint pipeline_examine(struct pipeline *p, size_t count, uint64_t time_ns);
+/* Begins `x`, unwinds the first `count` threads, and sets `signal` and `modules`. */
+void pipeline_examine(struct pipeline *p, struct examination *x, size_t count, uint64_t time_ns);
 /* Lets go of the process, if it is still held, and records for how long it was. */
 void pipeline_let_go(struct pipeline *p, struct hold *hold);
 

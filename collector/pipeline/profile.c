@@ -1,7 +1,6 @@
 #include "collector/pipeline/profile.h"
 
 #include "base/data/index.h"
-#include "collector/pipeline/unwinding.h"
 
 /* Past that many, a sample of a new stack is counted under its innermost frame alone. */
 enum { DISTINCT_STACKS_MAX = 8192 };
@@ -25,15 +24,17 @@ static void count_sample(struct profile *profile, struct index *by_pcs, const st
 		profile->stacks.items[place].samples++;
 }
 
-void profile_examine(struct evidence *ev, const struct profiler *p, struct image *i,
-		     struct examiner *x, uint64_t time_ns)
+void profile_examine(struct examination *x, const struct profiler *p)
 {
-	SCOPED(unwinding) u = { x, i, ev, GAP_PROFILE };
+	struct evidence *ev = x->evidence;
+	SCOPED(unwinding) u = { 0 };
 	SCOPED(index) by_pcs = { 0 };
 
 	ev->profile.stacks.is_known = true;
-	if (p->threads.len > 0)
-		unwinding_begin(&u, p->arch, time_ns);
+	if (p->threads.len == 0)
+		return;
+	x->process.arch = p->arch;
+	examination_unwind(x, GAP_PROFILE, &u);
 	for (size_t n = 0; n < p->threads.len && !ev->arena.failed; n++) {
 		unwinding_next(&u, &(struct stack_start){ p->arch, &p->threads.items[n].registers,
 							  STACK_OF_SAMPLE, p->stacks.items[n] });

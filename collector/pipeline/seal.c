@@ -3,6 +3,7 @@
 #include "base/sys/clock.h"
 #include "bundle/evidence/schema.h"
 #include "bundle/part/estimate.h"
+#include "capture/modules/store.h"
 
 /* A module can span far more addresses than its file has bytes. */
 #define BINARIES_ESTIMATE_MAX (64 * MIB)
@@ -86,7 +87,7 @@ static bool may_try_again(struct destination *d, struct modules *modules, size_t
 	enum { FILES_PER_MODULE = 3 };
 
 	return seal_drop_part(d, modules, ERR_IGNORED) && failure->code == ERR_RETRY &&
-	       tries <= FILES_PER_MODULE * modules->len;
+	       tries <= FILES_PER_MODULE * modules->len + modules->split_file_count;
 }
 
 /* A core is kept only together with its binaries, which compress to about a third. */

@@ -15,6 +15,19 @@ static bool read_notes(struct image *i, const struct core_layout *layout, struct
 	       err_about(e, "its notes");
 }
 
+static void note_absent_stack(const struct image *i, const struct core_layout *layout,
+			      struct evidence *ev)
+{
+	const uint64_t sp = i->notes.threads.items[0].registers.slots[i->arch->sp_slot];
+	const struct segment *s = VEC_FLOOR(&layout->loads, address, sp);
+
+	if (s && sp - s->address < s->size && s->flags & PF_W && s->stored == 0 &&
+	    ev->capture.core_missing.len == 0)
+		evidence_gap(ev, GAP_CORE,
+			     "it was written without the stack, as under a coredump_filter that "
+			     "leaves out private memory");
+}
+
 bool take_core_file(struct pipeline *p, struct reader file, uint64_t size,
 		    const struct core_origin *origin, struct err *e)
 {
@@ -31,9 +44,11 @@ bool take_core_file(struct pipeline *p, struct reader file, uint64_t size,
 	if (!mappings_of_core(&i->mappings, layout, &i->notes, core_memory_reader(&memory), e))
 		return false;
 	image_save_stacks(i, core_memory_reader(&memory), NULL);
+	note_absent_stack(i, layout, ev);
 	identity_check_arguments(ev, i);
+	identity_find_title(ev, i);
 	image_find_modules(i, i->notes.auxv, i->arch->word, ev);
-	image_locate_modules(i, origin);
+	image_locate_modules(i, origin, ev);
 	identity_find_program(ev, i);
 	pipeline_note_death(p);
 	i->saved.source = (struct reader){ 0 };

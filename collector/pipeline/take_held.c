@@ -1,5 +1,6 @@
 #include "collector/pipeline/take_held.h"
 
+#include "analysis/stack/fingerprint.h"
 #include "base/sys/clock.h"
 #include "base/sys/parallel.h"
 #include "collector/pipeline/identity.h"
@@ -55,6 +56,7 @@ void take_prepare(struct pipeline *p, const struct process *process, const struc
 {
 	struct err e;
 
+	modules_pin_root(&p->image.modules, process, process->dir);
 	if (verdict_wants_core(&p->verdict) && !prepare_copy(p, process, hold, copies_in_pause, &e))
 		give_up_core(p, hold, &e);
 }
@@ -66,7 +68,12 @@ static void take_modules(struct pipeline *p, const struct process *process, cons
 	identity_check_arguments(&p->evidence, i);
 	image_find_modules(i, i->arch ? i->notes.auxv : evidence_file(&p->evidence, "proc/auxv"),
 			   i->arch ? i->arch->word : MAX(process->word, 4), &p->evidence);
-	modules_pin(&i->modules, process, hold->memory.dir, &i->mappings);
+	image_pin_modules(i, process, hold->memory.dir, &p->evidence);
+	if (!filter_keeps_stacks(i->mappings.filter))
+		evidence_gap(
+			&p->evidence, GAP_CORE,
+			"it has no stacks and no heap, since the process's coredump_filter is %#lx",
+			i->mappings.filter);
 	if (headroom_has_refused(hold->memory.headroom))
 		evidence_gap(&p->evidence, GAP_STACKS,
 			     "some may be cut short: the process's cgroup or the host has no room "
@@ -231,9 +238,11 @@ static void check_for_repeat(struct pipeline *p, const struct process *process,
 	    !pipeline_open_destination(p, hold, ERR_IGNORED) ||
 	    !repeats_suspect(store, SPAN_OF_ARRAY(signs)))
 		return;
-	const struct fingerprint fingerprint = pipeline_examine(p, 1, UNWIND_TIME_HURRIED);
+	SCOPED(examination) x = { 0 };
+	pipeline_examine(p, &x, 1, UNWIND_TIME_HURRIED);
+	const struct fingerprint site = crash_site_of(&p->evidence);
 	p->is_judged = true;
-	if (repeats_judge(store, fingerprint.site, p->wall_ns))
+	if (*site.text && repeats_judge(store, site.text, p->wall_ns))
 		verdict_lower(&p->verdict, KEEP_TRIAGE, DEGRADED_REPEAT,
 			      "this crash keeps happening, so only its first few and one an hour "
 			      "are kept whole; 'inquest list --group' finds them",

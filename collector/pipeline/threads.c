@@ -2,10 +2,6 @@
 
 #include "base/data/index.h"
 #include "capture/survey/locks.h"
-#include "collector/pipeline/unwinding.h"
-
-/* So much of each stack goes to the examiner unasked, which spares most threads a round trip. */
-#define STACK_TOP (16 * KIB)
 
 struct indexed_thread {
 	struct thread thread;
@@ -72,7 +68,7 @@ static struct wait wait_of(struct image *i, const struct core_thread *t,
 			   const struct thread_index *x)
 {
 	const struct lock_wait lock =
-		lock_wait_of(i->arch, &t->registers, saved_pages_reader(&i->saved));
+		lock_wait_of(i->arch, &i->notes, t, saved_pages_reader(&i->saved));
 	/* The holder's id is read from memory, so it is given only if there is such a thread. */
 	const struct indexed_thread *holder = find_thread(x, lock.holder);
 
@@ -82,18 +78,19 @@ static struct wait wait_of(struct image *i, const struct core_thread *t,
 			      number_if(holder, holder ? holder->thread.tid : 0) };
 }
 
-struct handled_fault threads_examine(struct evidence *ev, struct image *i, struct examiner *x,
-				     size_t count, uint64_t time_ns)
+struct handled_fault threads_examine(struct examination *x, size_t count)
 {
+	struct evidence *ev = x->evidence;
+	struct image *i = x->image;
 	SCOPED(thread_index) index = { 0 };
-	SCOPED(unwinding) u = { x, i, ev, GAP_STACKS };
+	SCOPED(unwinding) u = { 0 };
 	struct handled_fault handled = { 0 };
 
 	if (!order_threads(ev, &i->notes, &index)) {
 		evidence_gap(ev, GAP_STACKS, "some stacks are not unwound: out of memory");
 		return handled;
 	}
-	unwinding_begin(&u, i->arch, time_ns);
+	examination_unwind(x, GAP_STACKS, &u);
 	for (size_t n = 0; n < MIN(count, i->notes.threads.len); n++) {
 		const struct core_thread *t = &i->notes.threads.items[n];
 		const struct span top =

@@ -1,15 +1,13 @@
 /* Giving the threads of the evidence their stacks, and the locks that they wait for. */
 #pragma once
 
-#include "analysis/examiner/examiner.h"
-#include "collector/pipeline/image.h"
+#include "collector/pipeline/examination.h"
 
 /*
  * Puts `threads` in the order of the image's notes, which has the thread that got the signal
- * first, and unwinds the first `count` of them within `time_ns`. Returns the fault, if any, whose
+ * first, and unwinds the first `count` of them . Returns the fault, if any, whose
  * handler the first thread was running.
  */
-struct handled_fault threads_examine(struct evidence *ev, struct image *i, struct examiner *x,
-				     size_t count, uint64_t time_ns);
+struct handled_fault threads_examine(struct examination *x, size_t count);
 /* Drops all but the first `count` threads. Says what we lacked the memory for, if anything. */
 void threads_keep_first(struct evidence *ev, const struct image *i, size_t count);

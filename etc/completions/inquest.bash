@@ -16,7 +16,7 @@ _inquest_value() {
     *BUNDLE*)
       _inquest_offer "$3" < <("$1" list 2>/dev/null | awk '$4 ~ /^[0-9a-f]+$/ { print $4 }')
       ;;&
-    *BUNDLE* | *FILE* | *CORE* | *DIR*) compopt -o filenames -o default 2>/dev/null || true ;;
+    *BUNDLE* | *FILE* | *CORE* | *PATH* | *DIR*) compopt -o filenames -o default 2>/dev/null || true ;;
     *PID*) _inquest_offer "$3" < <(cd /proc && printf '%s\n' [0-9]*) ;;
     *COMMAND* | PROGRAM) _inquest_offer "$3" < <(compgen -c -- "$3") ;;
     *'|'*) _inquest_offer "$3" <<<"${2//|/$'\n'}" ;;

@@ -1,8 +1,11 @@
 /* What comes from a process: its core, its memory, its files and its text in /proc. */
+#include "bundle/elf/layout.h"
 #include "bundle/elf/link_map.h"
 #include "capture/cgroup.h"
 #include "capture/logs/oom_log.h"
 #include "capture/memory/stacks.h"
+#include "capture/modules/choose.h"
+#include "capture/modules/find.h"
 #include "capture/modules/jit.h"
 #include "capture/survey/control.h"
 #include "capture/survey/locks.h"
@@ -21,7 +24,7 @@ static void fuzz_core(struct span input)
 	SCOPED(core_layout) smaller = { 0 };
 	SCOPED(core_notes) notes = { 0 };
 	SCOPED(mappings) mappings = { 0 };
-	SCOPED(modules) modules = { 0 };
+	SCOPED(modules) modules = { .mappings = &mappings };
 	SCOPED(evidence) ev = { 0 };
 	SCOPED(buf) head = { 0 };
 	struct core_memory memory = { &layout, file };
@@ -36,36 +39,40 @@ static void fuzz_core(struct span input)
 	stacks_copy(&saved, &mappings, layout.arch, &notes);
 	stacks_copy_data(&saved, &mappings);
 	stacks_copy_headers(&saved, &mappings);
-	ignore_result(modules_find(&modules, &mappings,
-				   auxv_find(notes.auxv, layout.arch->word, AT_ENTRY), &saved, &ev,
-				   ERR_IGNORED));
+	modules.word = layout.arch->word;
+	ignore_result(modules_find(&modules, notes.auxv, &saved, ERR_IGNORED));
+	modules_choose(&modules, layout.arch, &notes, &saved, &ev);
+	modules_note_other_code(&modules, &ev);
 	modules_describe(&modules, &ev);
 	signal_describe(&ev.signal, &notes.signal, (struct fault_place){ .mappings = &mappings },
 			&ev.arena);
-	lock_wait_of(layout.arch, &notes.threads.items[0].registers, saved_pages_reader(&saved));
+	lock_wait_of(layout.arch, &notes, notes.threads.items, saved_pages_reader(&saved));
 	smaller.arch = layout.arch;
 	ignore_result(stacks_make_core(&saved, &mappings, buf_span(&notes.bytes), &smaller, &head,
 				       ERR_IGNORED));
 }
 
-static bool visit_link(void *context, uint64_t dynamic, const char *name)
+static bool visit_link(void *context, struct link_entry entry)
 {
-	(void)context, (void)dynamic;
-	return strlen(name) < PATH_MAX;
+	(void)context;
+	return strlen(entry.name) < PATH_MAX;
 }
 
-/* The input is the whole of memory, from address 0. */
+/* The input is the whole of memory, from address 0, and begins with a dynamic segment. */
 static void fuzz_link_map(struct span input)
 {
-	link_map_walk(reader_of_span(&input), 0, (struct link_visitor){ visit_link, NULL });
+	link_map_walk(reader_of_span(&input), 8, 0, (struct link_visitor){ visit_link, NULL });
 }
 
 /* Sections and symbols are read by libelf, in the examiner. This is all that root parses. */
 static void fuzz_object(struct span input)
 {
+	SCOPED(elf_layout) layout = { 0 };
 	struct build_id id;
 
 	ignore_result(build_id_read(reader_of_span(&input), &id, ERR_IGNORED));
+	if (elf_layout_read(reader_of_span(&input), &layout, ERR_IGNORED))
+		elf_layout_file_size(&layout);
 }
 
 static void fuzz_proc_text(struct span input)

@@ -1,5 +1,7 @@
 #include "analysis/stack/fingerprint.h"
 
+#include <signal.h>
+
 #include "bundle/evidence/evidence.h"
 #include "tests/unit/unit.h"
 
@@ -11,34 +13,38 @@ static struct frame frame(const char *module, const char *function, uint64_t off
 	return (struct frame){ address_of(0x7000 + offset), module, address_of(offset), function };
 }
 
+struct prints {
+	struct fingerprint bug, site;
+};
+
 /* The fingerprint of `ev`, if its first thread had these frames. */
 #define WITH_STACK(ev, ...)                             \
 	with_stack(ev, (struct frame[]){ __VA_ARGS__ }, \
 		   sizeof((struct frame[]){ __VA_ARGS__ }) / sizeof(struct frame))
 
-static struct fingerprint with_stack(struct evidence ev, struct frame *frames, size_t count)
+static struct prints with_stack(struct evidence ev, struct frame *frames, size_t count)
 {
-	struct thread thread = { .frames = { frames, count } };
+	struct thread thread = { .frames = { frames, count }, .stack_complete = flag_of(true) };
 
 	ev.threads = (struct threads){ &thread, 1 };
-	return fingerprint_of(&ev);
+	return (struct prints){ fingerprint_of(&ev, &thread.frames), crash_site_of(&ev) };
 }
 
 static const struct evidence segv = { .signal.fatal.name = "SIGSEGV", .process.exe = SHOP };
 
 enum likeness { OTHER_BUG, SAME_BUG, SAME_SITE };
 
-static enum likeness likeness(struct fingerprint a, struct fingerprint b)
+static enum likeness likeness(struct prints a, struct prints b)
 {
-	if (strcmp(a.text, b.text) != 0)
+	if (strcmp(a.bug.text, b.bug.text) != 0)
 		return OTHER_BUG;
-	return strcmp(a.site, b.site) == 0 ? SAME_SITE : SAME_BUG;
+	return strcmp(a.site.text, b.site.text) == 0 ? SAME_SITE : SAME_BUG;
 }
 
 static void another_signal_function_or_module_is_another_bug(void **state)
 {
 	const struct frame pay = frame(SHOP, "pay", 1);
-	const struct fingerprint base = WITH_STACK(segv, pay);
+	const struct prints base = WITH_STACK(segv, pay);
 	struct evidence bus = segv;
 
 	(void)state;
@@ -55,7 +61,7 @@ static void another_signal_function_or_module_is_another_bug(void **state)
 static void another_build_or_user_is_the_same_bug_at_another_site(void **state)
 {
 	const struct frame pay = frame("/lib/libpay-1.2.so", "pay", 1);
-	const struct fingerprint base = WITH_STACK(segv, pay);
+	const struct prints base = WITH_STACK(segv, pay);
 	struct module_info program = { .build_id = "ab", .main = true };
 	struct evidence others[] = { segv, segv, segv };
 
@@ -75,7 +81,7 @@ static void another_build_or_user_is_the_same_bug_at_another_site(void **state)
 
 static void load_addresses_the_runtime_and_distant_callers_change_nothing(void **state)
 {
-	const struct frame f = frame(SHOP, "pay", 1);
+	const struct frame f = frame(SHOP, "pay", 1), g = frame(SHOP, "order", 2);
 	struct frame moved = f;
 
 	(void)state;
@@ -85,10 +91,8 @@ static void load_addresses_the_runtime_and_distant_callers_change_nothing(void *
 		likeness(WITH_STACK(segv, f), WITH_STACK(segv, frame(LIBC, "strlen", 5), f)),
 		SAME_SITE);
 	assert_int_equal(
-		likeness(WITH_STACK(segv, f, f, f, f, f), WITH_STACK(segv, f, f, f, f, f, f)),
-		SAME_SITE);
-	assert_int_equal(likeness(WITH_STACK(segv, f, f, f, f), WITH_STACK(segv, f, f, f, f, f)),
-			 OTHER_BUG);
+		likeness(WITH_STACK(segv, f, g), WITH_STACK(segv, f, g, frame(SHOP, "main", 3))),
+		SAME_BUG);
 }
 
 static void a_handler_that_raises_another_signal_changes_nothing(void **state)
@@ -114,26 +118,62 @@ static void a_runaway_recursion_is_one_bug_wherever_the_stack_ran_out(void **sta
 	(void)state;
 	from_odd.recursion = from_even.recursion =
 		(struct recursion){ number_of(2), number_of(100) };
-	const struct fingerprint base = WITH_STACK(segv, frame(SHOP, "log", 3), from_odd, even);
+	const struct prints base = WITH_STACK(segv, frame(SHOP, "log", 3), from_odd, even);
 	assert_int_equal(likeness(base, WITH_STACK(segv, from_even, odd)), SAME_SITE);
 	from_odd.recursion.times = number_of(99);
 	assert_int_equal(likeness(base, WITH_STACK(segv, from_odd, even)), OTHER_BUG);
 }
 
-/* Stores hold counts under these values, which inquest has given since its first release. */
-static void released_fingerprints_stay_the_same(void **state)
+/* Stores hold counts under these values. A change of them needs a new prefix. */
+static void fingerprints_stay_the_same(void **state)
 {
-	const struct evidence aborted = { .signal.fatal.name = "SIGABRT" };
-	const struct fingerprint of_fixture = WITH_STACK(segv, frame("/bin/tiny", "rest", 0x1007),
-							 frame("/bin/tiny", "_start", 0x100e));
-	const struct fingerprint not_utf8 = WITH_STACK(
+	const struct evidence aborted = { .signal.fatal.name = "SIGABRT",
+					  .signal.fatal.number = { true, SIGABRT } };
+	const struct prints not_utf8 = WITH_STACK(
 		aborted, frame("/bin/od\377d", "fail_assertion", 0x5353),
 		frame("/bin/od\377d", "take_steps", 0x64d1), frame("/bin/od\377d", "main", 0x65e0),
 		frame(LIBC, NULL, 0x2724a), frame(LIBC, "__libc_start_main", 0x27305));
 
 	(void)state;
-	assert_string_equal(of_fixture.text, "1:270b495a2a04a9b4");
-	assert_string_equal(not_utf8.text, "1:966c2b56e661779f");
+	assert_string_equal(not_utf8.bug.text, "2:966c2b56e661779f");
+}
+
+static void a_name_is_the_sources_whatever_the_compiler_adds(void **state)
+{
+	static const struct {
+		const char *a, *b;
+		enum likeness likeness;
+	} pairs[] = {
+		{ "main.handler1", "main.handler2", OTHER_BUG },
+		{ "main.serve.func1", "main.serve.func2", OTHER_BUG },
+		{ "main.init.0", "main.init.1", OTHER_BUG },
+		{ "main.coldStart", "main.colder", OTHER_BUG },
+		{ "Cart::operator<", "Cart::operator<<", OTHER_BUG },
+		{ "pay", "pay.part.0.lto_priv.1.cold", SAME_SITE },
+		{ "Queue<int>::pop", "Queue<Pair<long, char> >::pop", SAME_SITE },
+	};
+
+	(void)state;
+	ARRAY_EACH(pair, pairs)
+		assert_int_equal(likeness(WITH_STACK(segv, frame(SHOP, pair->a, 1)),
+					  WITH_STACK(segv, frame(SHOP, pair->b, 1))),
+				 pair->likeness);
+}
+
+static void a_crash_that_shows_none_of_the_programs_code_is_never_a_repeat(void **state)
+{
+	struct frame unnamed = frame(SHOP, NULL, 1);
+	struct thread cut_short = { .frames = { &unnamed, 1 } };
+	struct evidence ev = segv;
+
+	(void)state;
+	assert_string_equal(
+		WITH_STACK(segv, frame(LIBC, "raise", 1), frame(LIBC, "abort", 2)).site.text, "");
+	assert_string_equal(
+		WITH_STACK(segv, frame(LIBC, "exit", 1), frame(SHOP, "_start", 2)).site.text, "");
+	assert_string_not_equal(WITH_STACK(segv, unnamed).site.text, "");
+	ev.threads = (struct threads){ &cut_short, 1 };
+	assert_string_equal(crash_site_of(&ev).text, "");
 }
 
 int test_fingerprint(void)
@@ -144,7 +184,9 @@ int test_fingerprint(void)
 		cmocka_unit_test(load_addresses_the_runtime_and_distant_callers_change_nothing),
 		cmocka_unit_test(a_handler_that_raises_another_signal_changes_nothing),
 		cmocka_unit_test(a_runaway_recursion_is_one_bug_wherever_the_stack_ran_out),
-		cmocka_unit_test(released_fingerprints_stay_the_same),
+		cmocka_unit_test(fingerprints_stay_the_same),
+		cmocka_unit_test(a_name_is_the_sources_whatever_the_compiler_adds),
+		cmocka_unit_test(a_crash_that_shows_none_of_the_programs_code_is_never_a_repeat),
 	};
 
 	return cmocka_run_group_tests(fingerprint, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "analyst/debug_session.h"
+#include "analyst/debug/session.h"
 
 #include <signal.h>
 #include <spawn.h>
@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analyst/debugger.h"
-#include "analyst/scratch.h"
+#include "analyst/debug/debugger.h"
+#include "analyst/debug/scratch.h"
 #include "bundle/part/extract.h"
 #include "collector/audit.h"
 
@@ -31,31 +31,19 @@ static bool extract(struct reading *r, const struct debug_request *request, stru
 	if (!part_survey(memory, &bytes, e) || (binaries && !part_survey(binaries, &bytes, e)) ||
 	    !scratch_open(scratch, request->scratch_parent, bytes, r->spare_memory, e) ||
 	    (binaries && !part_extract(binaries, scratch->dir, e)) ||
-	    !part_extract(memory, scratch->dir, e) || !debugger_sanitize_core(scratch->dir, e))
+	    !part_extract(memory, scratch->dir, e))
 		return err_about(e, "%s", r->path.text);
 	/* This folder must be empty, so it fails if the bundle has made one of that name. */
 	return mkdirat(scratch->dir, DEBUGGER_START_FOLDER, 0700) == 0 ||
 	       err_errno(e, "cannot make a folder for the debugger");
 }
 
-/* The debugger starts in another folder, where a relative path would mean something else. */
-static bool add_absolute(struct strings *paths, const char *path, struct err *e)
-{
-	struct path real;
-
-	return strings_add(paths, span_of(realpath(path, real.text) ? real.text : path), e);
-}
-
 static bool make_command(const struct debug_request *request, const char *folder,
-			 const struct evidence *ev, struct strings *argv, struct err *e)
+			 const struct debugger_files *files, struct strings *argv, struct err *e)
 {
 	const char *program = request->program;
-	SCOPED(strings) debug_dirs = { 0 };
 	struct path here = { "" };
 
-	VEC_EACH(dir, request->debug_dirs)
-		if (!add_absolute(&debug_dirs, *dir, e))
-			return false;
 	const bool knows_here = getcwd(here.text, sizeof here.text);
 	const struct path path = knows_here && strchr(program, '/') && program[0] != '/'
 					 ? path_format("%s/%s", here.text, program)
@@ -63,8 +51,7 @@ static bool make_command(const struct debug_request *request, const char *folder
 	const struct debugger_setup setup = { .program = path.text,
 					      .folder = folder,
 					      .user_folder = knows_here ? here.text : "",
-					      .main_module = evidence_main_module(ev),
-					      .debug_dirs = &debug_dirs };
+					      .files = files };
 	if (!debugger_command(&setup, argv, e))
 		return false;
 	for (char *const *word = request->arguments; *word; word++)
@@ -128,16 +115,33 @@ static void warn_of_partial_core(enum core_state core, text_printer *warn)
 		warn("this core is truncated: what it lacks may read as zeros");
 }
 
+static bool prepare_files(const struct reading *r, const struct debug_request *request,
+			  const struct scratch *scratch, struct evidence *ev,
+			  struct debugger_files *out, struct err *e)
+{
+	SCOPED(supplied) supplied = { request->debug_dirs };
+	const size_t known_gaps = ev->gaps.len;
+
+	if (!supplied_open(&supplied, ev, r->spare_memory / 4, e))
+		return false;
+	for (size_t n = known_gaps; n < ev->gaps.len; n++)
+		request->warn("%s", text_or(ev->gaps.items[n].why, "?"));
+	return debugger_files_lay_out(scratch, &supplied, ev, out, e) &&
+	       core_notes_adapt(scratch->dir, &out->program_place, e);
+}
+
 bool debug_session_run(struct reading *r, const struct debug_request *request, int *wait_status,
 		       struct err *e)
 {
 	SCOPED(scratch) scratch = { 0 };
 	SCOPED(evidence) ev = { 0 };
 	SCOPED(strings) argv = { 0 };
+	struct debugger_files files = { 0 };
 
 	if (!extract(r, request, &scratch, e) ||
 	    (!reading_evidence(r, &ev, e) && !is_absent(r, e)) ||
-	    !make_command(request, scratch.path.text, &ev, &argv, e))
+	    !prepare_files(r, request, &scratch, &ev, &files, e) ||
+	    !make_command(request, scratch.path.text, &files, &argv, e))
 		return false;
 	warn_of_partial_core(r->bundle.label.says.core, request->warn);
 	audit_record("debug", reading_id(r), r->path.text, "%s", request->program);

@@ -1,12 +1,19 @@
-/* Having the examiner unwind the stacks of an image, and turning its answers into frames. */
+/* Having the examiner unwind the stacks of a process, and turning its answers into frames. */
 #pragma once
 
 #include "analysis/examiner/stacks.h"
-#include "collector/pipeline/image.h"
+#include "bundle/evidence/evidence.h"
+
+/* It rises when the examiner can tell more from the same core. Older bundles are then examined
+ * again. */
+enum { EXAMINER_VERSION = 1 };
+
+/* So much of each stack goes to the examiner unasked, which spares most threads a round trip. */
+#define STACK_TOP (16 * KIB)
 
 struct unwinding {
 	struct examiner *examiner;
-	struct image *image;
+	const struct examined_process *process;
 	struct evidence *evidence;
 	enum gap_subject subject; /* of the gaps that it records */
 	struct budget budget;
@@ -16,11 +23,8 @@ struct unwinding {
 
 void unwinding_release(struct unwinding *u);
 
-/*
- * The caller has set the first four members. The examiner gets its pages through the saved pages,
- * and so from their source for as long as there is one.
- */
-void unwinding_begin(struct unwinding *u, const struct arch *arch, uint64_t time_ns);
+/* The caller has set the members up to the budget. */
+void unwinding_begin(struct unwinding *u);
 /* Sets `u->stack`. After a failure, which is a gap, this and every later stack is its pc alone. */
 void unwinding_next(struct unwinding *u, const struct stack_start *start);
 /* The first `depth` frames of `u->stack`, as triage readers may see them. */

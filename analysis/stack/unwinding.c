@@ -1,10 +1,4 @@
-#include "collector/pipeline/unwinding.h"
-
-#include "base/sys/clock.h"
-#include "collector/pipeline/debug_files.h"
-
-/* How much memory the examiner may ask for, beyond the pages that were saved beforehand. */
-#define FURTHER_BYTES (64 * MIB)
+#include "analysis/stack/unwinding.h"
 
 void unwinding_release(struct unwinding *u)
 {
@@ -17,35 +11,11 @@ static void note_failure(struct unwinding *u, const struct err *e)
 	evidence_gap(u->evidence, u->subject, "some stacks are not unwound: %s", e->text);
 }
 
-static bool describe_process(struct image *i, struct evidence *ev, struct examined_process *out,
-			     struct err *e)
+void unwinding_begin(struct unwinding *u)
 {
-	VEC_EACH(m, &i->modules) {
-		module_open(&i->modules, m, &i->saved, ev);
-		if (!VEC_PUSH(&out->modules, e,
-			      (struct examined_module){ m->start, m->end,
-							examined_file_of(&m->file), m->is_vdso }))
-			return false;
-	}
-	VEC_EACH(m, &i->mappings)
-		if (m->access & PF_X &&
-		    !VEC_PUSH(&out->code, e, (struct address_range){ m->start, m->end }))
-			return false;
-	return true;
-}
-
-void unwinding_begin(struct unwinding *u, const struct arch *arch, uint64_t time_ns)
-{
-	struct saved_pages *saved = &u->image->saved;
-	SCOPED(examined_process) process = { .arch = arch };
 	struct err e;
-	const bool is_described = describe_process(u->image, u->evidence, &process, &e);
 
-	saved->limit = saved->bytes.len + FURTHER_BYTES;
-	/* The examiner keeps few pages, and may ask for one again. */
-	u->budget = (struct budget){ deadline_in(time_ns), saved_pages_reader(saved),
-				     2 * saved->limit / PAGE_BYTES };
-	if (!is_described || !examiner_load_process(u->examiner, &process, &u->budget, &e))
+	if (!examiner_load_process(u->examiner, u->process, &u->budget, &e))
 		note_failure(u, &e);
 }
 
@@ -67,14 +37,14 @@ static struct frame frame_of(const struct unwinding *u, const struct stack_frame
 {
 	struct arena *arena = &u->evidence->arena;
 	const uint64_t instruction = f->pc - !(f->flags & FRAME_EXACT);
-	const struct mapping *mapping = mappings_find(&u->image->mappings, instruction);
-	const struct module *m = modules_at(&u->image->modules, instruction);
+	const struct examined_module *m = examined_module_at(u->process, instruction);
 	struct frame frame = {
 		.exact = f->flags & FRAME_EXACT,
 		.interrupted = f->flags & FRAME_INTERRUPTED,
 		.after_gap = f->flags & FRAME_AFTER_GAP,
+		.guessed = f->flags & FRAME_GUESSED,
 		/* After a stack smash, a pc that is not in code spells the process's data. */
-		.outside_code = f->pc != 0 && !(mapping && mapping->access & PF_X),
+		.outside_code = f->pc != 0 && !examined_code_at(u->process, instruction),
 		.recursion = { number_if(f->cycle_len > 0, f->cycle_len),
 			       number_if(f->cycle_len > 0, f->cycle_count) },
 	};

@@ -1,4 +1,4 @@
-#include "analyst/scratch.h"
+#include "analyst/debug/scratch.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

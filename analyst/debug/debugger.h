@@ -1,7 +1,7 @@
 /* The command line that starts a debugger on an extracted bundle, and runs nothing from it. */
 #pragma once
 
-#include "bundle/evidence/process.h"
+#include "analyst/debug/files.h"
 
 /* An empty folder to start in: a debugger looks there first for libraries with relative names. */
 #define DEBUGGER_START_FOLDER "start"
@@ -10,12 +10,9 @@ struct debugger_setup {
 	const char *program;	 /* gdb or lldb, by any path, and with any suffix */
 	const char *folder;	 /* holds `core` and `sysroot` */
 	const char *user_folder; /* gdb changes to it once the core is loaded; may be empty */
-	const struct module_info *main_module; /* NULL if it is not known */
-	const struct strings *debug_dirs;
+	const struct debugger_files *files;
 };
 
-/* Replaces unprintable bytes in the core's name and arguments, which debuggers print raw. */
-MUST_USE bool debugger_sanitize_core(int folder, struct err *e);
 /* A program other than gdb or lldb is ERR_USAGE. */
 MUST_USE bool debugger_check(const char *program, struct err *e);
 MUST_USE bool debugger_command(const struct debugger_setup *setup, struct strings *argv,
