@@ -6,6 +6,13 @@ make_core() {
   inquest open "$bundle" --core-only -o core
 }
 
+# Runs a command that crashes, and leaves the kernel's own core of it in "core".
+kernel_core() {
+  [ "$(cat /proc/sys/kernel/core_pattern)" = core ] || skip 'this machine writes no plain cores'
+  (ulimit -c unlimited && "$@") || true
+  [ -e core ] || mv core.[0-9]* core
+}
+
 has_the_same_core() {
   inquest open "$bundle" --core-only -o - | cmp - core
 }
@@ -232,4 +239,71 @@ imports_alike_when_cut_to() {
   rm owner.pub
   bundle=$(inquest crash P=4194303 u=0 g=0 s=11 d=1 <core)
   inquest open -i owner.key "$bundle" --core-only -o - | cmp - core
+}
+
+@test "a compressed core gives its stacks where only triage readers are named" {
+  make_keys oncall
+  make_core
+  zstd -q core
+  configure '[readers]' "triage = $(cat oncall.pub)"
+  bundle=$(inquest import core.zst)
+  label | holds '.parts | has("memory") | not'
+  inquest show --json -i oncall.key "$bundle" |
+    holds '.findings[0].id == "null-dereference"' '.threads[0].stack_complete'
+}
+
+@test "a title that runs on past the arguments is imported whole" {
+  cat >title.c <<'END'
+#include <string.h>
+int main(int argc, char **argv)
+{
+	strcpy(argv[0], "shop: worker 3, serving the queue of orders, with --password=hunter2");
+	return *(volatile int *)0;
+}
+END
+  cc -o title title.c
+  crash ./title -q
+  ran=$(inquest show --json "$bundle" | jq -c .process.argv)
+  [[ $ran == *'queue of orders'* && $ran != *hunter2* ]]
+  kernel_core ./title -q
+  bundle=$(inquest import core)
+  shows ".process.argv == $ran"
+}
+
+@test "gdb reads the vector registers of a core that the kernel wrote" {
+  grep -qw avx /proc/cpuinfo || skip 'this processor has no AVX'
+  cat >vector.c <<'END'
+unsigned words[8] = { 1, 2, 3, 4, 5, 6, 7, 8 };
+int main(void) { __asm__ volatile("vmovdqu %0, %%ymm0; movl $0, 0" : : "m"(words)); }
+END
+  cc -o vector vector.c
+  kernel_core ./vector
+  bundle=$(inquest import core)
+  # shellcheck disable=SC2016 # gdb's variable
+  in_gdb 'p $ymm0.v8_int32'
+  says '7, 8}'
+  has_the_same_core
+}
+
+@test "a core on standard output has holes if that is a new file" {
+  make_core reserve=64
+  inquest open "$bundle" --core-only -o - >redirected
+  cmp core redirected
+  [ "$(du -m redirected | cut -f1)" -lt 32 ]
+  { echo before && inquest open "$bundle" --core-only -o - && echo after; } >framed
+  cmp framed <(echo before && cat core && echo after)
+  { inquest open "$bundle" --core-only -o - && echo after; } >followed
+  cmp followed <(cat core && echo after)
+}
+
+@test "the refusal of another processor's core names that processor" {
+  while read -r start name; do
+    { printf '\177ELF%b' "$start" && head -c 4096 /dev/zero; } >foreign
+    run -1 inquest import foreign
+    says "a core of $name "
+  done <<'END'
+\x01\x01\x01\0\0\0\0\0\0\0\0\0\x04\0\x3e\0 x32
+\x02\x01\x01\0\0\0\0\0\0\0\0\0\x04\0\xb7\0 arm64
+\x02\x02\x01\0\0\0\0\0\0\0\0\0\0\x04\0\x16 big-endian s390x
+END
 }
