@@ -179,7 +179,8 @@ lists the addresses that it lacks. *gcore*(1) writes the registers last, so its
 truncated cores usually have no stacks. A core that ends within its headers,
 or within notes that come before its memory, is refused.
 
-*import* adds each local binary that matches the core. When root runs *import*,
+*import* adds each local binary that matches the core. If the core has no ELF
+headers, a binary is matched by its layout, and is marked as unverified. When root runs *import*,
 it reads the binaries as the core file's owner or, if root owns the file, as the
 user named in the core. For a core from a pipe without *--sysroot*, it reads them
 as user 65534 (nobody).
@@ -236,9 +237,10 @@ read, before using it. Only *open*, *-o* and *--scratch* write plaintext to disk
 	all that is left of it is unsigned. An intact signature by an untrusted key
 	is still refused. An SSH key with a passphrase opens only intact parts.
 
-*--debug-dir* _DIR_
-	Look in _DIR_ for debug files that the bundle lacks, matching them by
-	build ID. Repeatable. *diff* and *open* do not take this option.
+*--debug-dir* _PATH_
+	Take the debug files and binaries that the bundle lacks from _PATH_, matching
+	them by build ID. _PATH_ is a file, a folder that is searched at any depth, a
+	tarball, a zip file or a package. Repeatable. *diff* and *open* do not take this option.
 
 ## show [BUNDLE]
 
@@ -344,8 +346,8 @@ name, unit, host name, fingerprint, or id (at least its first eight digits).
 	Only the bundles of this incident.
 
 *--group*
-	Print one line for each crash fingerprint, with its count and when it was
-	first and last seen. Crashes whose bundles have been deleted count too,
+	Print one line for each crash fingerprint, with its count, when it was
+	first and last seen, and its most complete bundle. Crashes whose bundles have been deleted count too,
 	if you own the store and give none of *--since*, *--until* and
 	*--incident*.
 
@@ -449,7 +451,7 @@ or *prune* moves them into the store.
 	_store_.
 
 *DEBUGINFOD_URLS*
-	The servers from which reading commands fetch debug files. Capturing never
+	The servers from which reading commands fetch debug files and binaries. Capturing never
 	uses the network.
 
 *RCLONE_CONFIG*
