@@ -131,7 +131,8 @@ void stacks_copy_headers(struct saved_pages *pages, const struct mappings *mappi
 						      m->start + MIN(mapping_size(m), DATA_MAX),
 						      ERR_IGNORED));
 		else if (m->inode != 0 && m->offset == 0 && !(m->flags & MAPPING_SHARED) &&
-			 elf_starts_at(pages->source, m->start) && count++ < HEADERS_MAX)
+			 pages->source.read && elf_starts_at(pages->source, m->start) &&
+			 count++ < HEADERS_MAX)
 			ignore_result(saved_pages_add(pages, m->start, m->start + PAGE_BYTES,
 						      ERR_IGNORED));
 	}
