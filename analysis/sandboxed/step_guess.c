@@ -141,11 +141,11 @@ static bool is_outermost(const struct step *s, const struct cached_name *functio
 	const struct span name = buf_span(&function->name);
 	GElf_Ehdr header;
 
+	if (s->is_exact)
+		return false;
 	if (name.len > 0)
-		return span_is(name, "_start") || span_is(name, "__clone") ||
-		       span_is(name, "clone");
-	return m && !s->is_exact && gelf_getehdr(module_binary(m), &header) &&
-	       header.e_entry != 0 &&
+		return span_is(name, "__clone") || span_is(name, "clone");
+	return m && gelf_getehdr(module_binary(m), &header) && header.e_entry != 0 &&
 	       step_pc(s) - module_bias(m) - header.e_entry < ENTRY_CODE_MAX &&
 	       s->registers.slots[s->subject->arch->fp_slot] == 0;
 }

@@ -108,6 +108,10 @@ static enum step_result step_to_caller(struct unwinder *u)
 
 	if (!subject_has_code_at(s->subject, step_instruction(s)))
 		return step_over_wild_pc(s);
+	/* One that is written in C has tables like any function's, and no caller all the same. */
+	if (span_is(buf_span(&subject_function_at(s->subject, step_instruction(s))->name),
+		    "_start"))
+		return STEP_OUTERMOST;
 	const enum step_result result = step_by_tables(s);
 	if (result != STEP_UNKNOWN)
 		return result;

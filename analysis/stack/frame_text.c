@@ -72,6 +72,7 @@ struct texts stack_lines(const struct thread *thread, struct stack_view view, st
 		buf_printf(&line, "#%-2zu ", i);
 		frame_text(&line, frame, view.detail);
 		buf_add_text(&line, frame->inlined ? ", inlined" : frame->jit ? ", JIT" : "");
+		buf_add_text(&line, frame->guessed ? ", guessed" : "");
 		add_remarks(&lines, arena, frame);
 		add_line(&lines, arena, arena_string(arena, buf_span(&line)));
 	}

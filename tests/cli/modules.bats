@@ -60,7 +60,8 @@ is_right() {
   echo 'SECTIONS { . = 0x501230; .text : { *(.text*) } }' >bare.ld
   gcc -O1 -g -static -nostdlib -Wl,-T,bare.ld,--build-id=none -o bare start.c "$OTHERS/leaf.c"
   crash ./bare
-  is_right '^leaf_inner leaf_entry _start'
+  is_right '^leaf_inner leaf_entry _start$'
+  shows '.threads[0].stack_complete'
 }
 
 @test "a program that was started through its loader" {
