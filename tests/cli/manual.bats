@@ -84,7 +84,7 @@ completes() {
   needs git
   git -C "$TESTS/.." rev-parse HEAD >/dev/null || skip 'this is not a git checkout'
   git clone -q "file://$(cd "$TESTS/.." && pwd)" clone
-  make -sC clone install CFLAGS=-O0 PREFIX="$PWD/root"
+  make -sC clone install BUILD=build CFLAGS=-O0 PREFIX="$PWD/root"
   rm -rf clone
   run -139 root/bin/inquest run -- subject null
   root/bin/inquest debug -- -batch -ex bt | grep -q follow_null
