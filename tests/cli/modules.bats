@@ -57,8 +57,9 @@ is_right() {
 
 @test "a program whose ELF header is not mapped" {
   echo 'int leaf_entry(int *); void _start(void) { leaf_entry(0); __builtin_trap(); }' >start.c
-  echo 'SECTIONS { . = 0x501230; .text : { *(.text*) } }' >bare.ld
+  echo 'PHDRS { code PT_LOAD; } SECTIONS { . = 0x501000; .text : { *(.text*) } :code }' >bare.ld
   gcc -O1 -g -static -nostdlib -Wl,-T,bare.ld,--build-id=none -o bare start.c "$OTHERS/leaf.c"
+  [ "$(readelf -lW bare | awk '$1 == "LOAD" { print $2 }')" = 0x001000 ]
   crash ./bare
   is_right '^leaf_inner leaf_entry _start$'
   shows '.threads[0].stack_complete'
