@@ -37,6 +37,6 @@ static inline uint64_t step_instruction(const struct step *s)
 enum step_result step_by_tables(struct step *s);
 /*
  * By what the function's instructions do to the stack, or else by the frame pointer. The caller
- * that this finds is believed only if the return address follows a call.
+ * that this finds is believed only if the return address, or else the next, follows a call.
  */
 enum step_result step_by_guess(struct step *s);

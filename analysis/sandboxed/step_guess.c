@@ -102,10 +102,36 @@ static bool return_through(struct step *s, uint64_t slot, uint64_t saved_fp)
 	if (slot < step_sp(s) || !reader_le(s->stack, slot, arch->word, &address) ||
 	    !may_be_return_address(s, slot, address))
 		return false;
+	/* A frame pointer just below the return address is this frame's, however it was saved. */
+	if (slots[arch->fp_slot] == slot - arch->word)
+		saved_fp = slots[arch->fp_slot];
 	if (saved_fp >= step_sp(s))
 		ignore_result(reader_le(s->stack, saved_fp, arch->word, &slots[arch->fp_slot]));
 	slots[arch->pc_slot] = address;
 	slots[arch->sp_slot] = slot + arch->word;
+	s->is_exact = false;
+	return true;
+}
+
+/*
+ * Go turns a fault into a call, whose return address is the faulting instruction. That is believed
+ * if the chain of frame pointers goes on to a true return address.
+ */
+static bool step_to_fault(struct step *s, uint64_t fp)
+{
+	const struct arch *arch = s->subject->arch;
+	uint64_t next_fp = 0, pc = 0, next_pc = 0;
+
+	if (fp < step_sp(s) || !reader_le(s->stack, fp, arch->word, &next_fp) || next_fp <= fp ||
+	    !reader_le(s->stack, fp + arch->word, arch->word, &pc) ||
+	    !subject_has_code_at(s->subject, pc) ||
+	    !reader_le(s->stack, next_fp + arch->word, arch->word, &next_pc) ||
+	    !may_be_return_address(s, next_fp + arch->word, next_pc))
+		return false;
+	s->registers.slots[arch->fp_slot] = next_fp;
+	s->registers.slots[arch->pc_slot] = pc;
+	s->registers.slots[arch->sp_slot] = fp + 2 * arch->word;
+	s->is_exact = true;
 	return true;
 }
 
@@ -160,5 +186,7 @@ enum step_result step_by_guess(struct step *s)
 	if (subject_code_at(s->subject, step_instruction(s)).bytes.len > 0 &&
 	    (step_by_entry(s, function->function_start) || step_by_exit(s)))
 		return STEP_DONE;
-	return return_through(s, fp + s->subject->arch->word, fp) ? STEP_DONE : STEP_FAILED;
+	return return_through(s, fp + s->subject->arch->word, fp) || step_to_fault(s, fp)
+		       ? STEP_DONE
+		       : STEP_FAILED;
 }

@@ -134,6 +134,7 @@ static enum step_result apply_rules(struct step *s, Dwarf_Frame *rules)
 	struct registers caller = s->registers;
 	Dwarf_Op room[3], *ops = NULL;
 	size_t count = 0;
+	bool is_signal_frame = false;
 
 	if (dwarf_frame_cfa(rules, &ops, &count) != 0 ||
 	    !evaluate((struct evaluation){ s, .is_value = true }, ops, count, &x.cfa))
@@ -143,14 +144,15 @@ static enum step_result apply_rules(struct step *s, Dwarf_Frame *rules)
 	for (size_t n = 0; n < arch->dwarf_count; n++)
 		if (dwarf_frame_register(rules, (int)n, room, &ops, &count) == 0 && count > 0)
 			evaluate(x, ops, count, &caller.slots[arch->dwarf_slots[n]]);
-	if (dwarf_frame_register(rules, dwarf_frame_info(rules, NULL, NULL, NULL), room, &ops,
-				 &count) != 0)
+	if (dwarf_frame_register(rules, dwarf_frame_info(rules, NULL, NULL, &is_signal_frame), room,
+				 &ops, &count) != 0)
 		return STEP_FAILED;
 	if (count == 0)
 		return STEP_OUTERMOST;
 	if (!evaluate(x, ops, count, &caller.slots[arch->pc_slot]))
 		return STEP_FAILED;
 	s->registers = caller;
+	s->is_exact = is_signal_frame;
 	return STEP_DONE;
 }
 

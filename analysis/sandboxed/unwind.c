@@ -99,6 +99,7 @@ static enum step_result step_over_wild_pc(struct step *s)
 		return STEP_FAILED;
 	s->registers.slots[arch->pc_slot] = caller;
 	s->registers.slots[arch->sp_slot] += arch->word;
+	s->is_exact = false;
 	return STEP_DONE;
 }
 
@@ -136,7 +137,6 @@ static bool unwind(struct unwinder *u)
 		const enum step_result result = step_to_caller(u);
 		if (result == STEP_OUTERMOST)
 			return true;
-		s->is_exact = false;
 		if (result == STEP_DONE && is_plausible(s, sp))
 			follow_signal_frame(u, step_sp(s) - s->subject->arch->word);
 		else if (!scan_for_signal_frame(u, sp))

@@ -156,13 +156,26 @@ while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progs
   plaintext_of memory | tar -xO logs/stderr | grep -q main.checkOut
 }
 
+@test "a stripped Go program has the frames of its fault, as its unstripped twin has" {
+  needs go
+  cp "$TESTS/subjects/others/panic.go" .
+  GOCACHE=$BATS_FILE_TMPDIR/go go build -o panic panic.go
+  strip -o stripped panic
+  for program in panic stripped; do
+    crash env GOTRACEBACK=crash ./$program 2>log
+    inquest stack --json "$bundle" | jq -r '.threads[0].frames[].pc' | uniq >$program.pcs
+  done
+  # The last is the runtime's goexit, which nothing calls.
+  diff <(head -n -1 panic.pcs) <(head -n "$(($(wc -l <panic.pcs) - 1))" stripped.pcs)
+}
+
 @test "node has the frames that gdb finds, and JIT frames are named from its perf map" {
   needs_optional node
   crash node --perf-basic-prof --interpreted-frames-native-stack \
     -e 'function checkOut() { process.abort() } checkOut()' 2>/dev/null
   rm -f "/tmp/perf-$(label | jq .pid).map"
   agrees_with_gdb
-  shows 'any(.threads[0].frames[]; .jit and (.function | test("checkOut")))'
+  shows 'any(.threads[0].frames[]; .jit and (.function | test("checkOut")))' 'all(.gaps[]; .what != "binary")'
 }
 
 @test "a JVM's crash report is kept in the memory part" {
