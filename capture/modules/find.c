@@ -184,6 +184,15 @@ static struct module *find_extended(const struct modules *all, const struct mapp
 		       : NULL;
 }
 
+/* V8 maps a piece of its own code a second time, next to what it compiles. */
+static bool is_second_mapping(const struct modules *all, const struct mapping *code)
+{
+	VEC_EACH(m, all)
+		if (m->is_placed && module_has_file_of(m, code))
+			return true;
+	return false;
+}
+
 /* Code whose headers are not to be had from memory. Its file will tell how it lies. */
 static bool add_unplaced(struct modules *all, const struct saved_pages *memory, struct err *e)
 {
@@ -204,7 +213,8 @@ static bool add_unplaced(struct modules *all, const struct saved_pages *memory, 
 		if (extended)
 			extended->end = last->end;
 		if (extended || !may_be_module(first, last, memory) ||
-		    (first->offset > 0 && inner_count++ >= INNER_MODULES_MAX))
+		    (first->offset > 0 &&
+		     (inner_count++ >= INNER_MODULES_MAX || is_second_mapping(all, code))))
 			continue;
 		struct module m = module_of(code);
 		m.start = m.first = first->start;

@@ -140,10 +140,10 @@ void modules_note_other_code(const struct modules *all, struct evidence *ev)
 		largest = !largest || mapping_size(m) > mapping_size(largest) ? m : largest;
 	}
 	if (largest)
-		evidence_gap(
-			ev, GAP_MODULES,
-			"%s of executable memory is from no ELF file, as a JIT compiler's is; the "
-			"largest mapping is %s at %#lx",
-			size_phrase(bytes).text, *largest->path ? largest->path : "anonymous",
-			largest->start);
+		evidence_gap(ev, GAP_MODULES,
+			     "%s of executable memory belongs to no module, as a JIT compiler's "
+			     "does; the "
+			     "largest mapping is %s at %#lx",
+			     size_phrase(bytes).text, *largest->path ? largest->path : "anonymous",
+			     largest->start);
 }

@@ -108,7 +108,7 @@ is_right() {
   has_gap core coredump_filter
 }
 
-@test "executable memory that is from no ELF file is a gap" {
+@test "executable memory that belongs to no module is a gap" {
   build
   head -c 4096 /dev/zero >blob
   crash ./shop code=blob code=
