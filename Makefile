@@ -5,7 +5,7 @@ BUILD      ?= build
 UNITDIR    ?= $(PREFIX)/lib/systemd/system
 ZSHDIR     ?= $(PREFIX)/share/zsh/site-functions
 
-packages  := libelf libdw libsodium libzstd jansson libseccomp zlib
+packages  := libelf libdw libsodium libzstd jansson libseccomp zlib liblzma
 warnings  := -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
              -Wconversion -Wwrite-strings -Wundef -Wno-missing-field-initializers
 hardening := -fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection \

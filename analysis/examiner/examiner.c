@@ -20,11 +20,11 @@ void examined_files_release(struct examined_files *files)
 
 void examined_files_add(struct examined_files *files, struct examined_file file)
 {
-	SCOPED_FD int copy = file.fd > 0 ? fcntl(file.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : 0;
+	const int copy = file.fd > 0 ? fcntl(file.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : 0;
 
 	file.fd = MAX(copy, 0);
-	if (VEC_PUSH(files, ERR_IGNORED, file))
-		copy = 0;
+	if (!VEC_PUSH(files, ERR_IGNORED, file))
+		fd_release(&file.fd);
 }
 
 bool examiner_reject(struct examiner *x, struct err *e)

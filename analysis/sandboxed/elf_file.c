@@ -51,6 +51,7 @@ Elf *elf_files_at(struct elf_files *files, size_t n)
 
 Elf_Scn *elf_find_section(Elf *elf, const char *name)
 {
+	Elf_Scn *last = NULL;
 	size_t names = 0;
 	GElf_Shdr header;
 
@@ -60,8 +61,8 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name)
 		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
 		    !(header.sh_flags & SHF_GROUP) &&
 		    span_is(span_of(elf_strptr(elf, names, header.sh_name)), name))
-			return section;
-	return NULL;
+			last = section;
+	return last;
 }
 
 struct span section_bytes(Elf_Scn *section)

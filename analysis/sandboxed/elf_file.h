@@ -27,7 +27,10 @@ MUST_USE bool elf_files_add(struct elf_files *files, int fd, struct cursor messa
 /* The `n`th file, opened; NULL if there is none. */
 Elf *elf_files_at(struct elf_files *files, size_t n);
 
-/* NULL if there is no such section, or its content is in another file. */
+/*
+ * NULL if there is no such section, or its content is in another file. Of several it gives the
+ * last, since gcc puts those of type units first.
+ */
 Elf_Scn *elf_find_section(Elf *elf, const char *name);
 /* `section` may be NULL. */
 struct span section_bytes(Elf_Scn *section);

@@ -19,6 +19,7 @@ void subject_module_release(struct subject_module *m)
 	debug_info_release(&c->units);
 	debug_info_release(&c->shared_units);
 	debug_info_release(&c->debug_frame);
+	mini_debug_release(&c->mini);
 	dwarf_cfi_end(c->eh_frame);
 	elf_end(c->image_elf);
 	buf_release(&c->image);
@@ -123,6 +124,8 @@ Dwarf_Frame *module_unwind_rules(struct subject_module *m, uint64_t address)
 		return rules;
 	if (is_first_time(&c->has_debug_frame)) {
 		Elf *file = file_with_section(m, "frame");
+		if (!debug_section_find(file, "frame"))
+			file = mini_debug_open(&c->mini, module_binary(m), m->expanded_max);
 		if (debug_info_read(&c->debug_frame, file, (const char *[]){ "frame", NULL },
 				    m->expanded_max))
 			debug_info_open(&c->debug_frame, file);

@@ -4,6 +4,7 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "analysis/sandboxed/mini_debug.h"
 #include "analysis/sandboxed/pages.h"
 #include "analysis/sandboxed/split_dwarf.h"
 
@@ -24,6 +25,7 @@ struct module_content {
 	struct buf image;
 	Elf *image_elf;
 	Dwarf_CFI *eh_frame;
+	struct mini_debug mini;
 	struct debug_info debug_frame, units, shared_units;
 	struct split_files split;
 	struct symbol_table symbols, debug_symbols;

@@ -141,7 +141,7 @@ bool supplied_open(struct supplied *s, struct evidence *ev, uint64_t memory_byte
 			continue;
 		if (!add_path(s, *path) && !add_archive(&unpacking, *path, e))
 			return err_about(e, "--debug-dir %s", *path);
-		if (s->files.len == before || !may_be_needed(VEC_LAST(&s->files), ev))
+		if (s->files.len == before || !may_be_needed(&s->files.items[before], ev))
 			evidence_gap(ev, GAP_DEBUG_FILE,
 				     "%s: it has the build ID of no module of this process",
 				     path_name(*path));

@@ -24,17 +24,17 @@ struct signal_frame {
 struct arch {
 	const char *name;
 	const char *platform; /* what AT_PLATFORM points to */
-	uint16_t machine;
-	size_t word;	 /* the size of a pointer */
-	size_t id_width; /* of a user id in NT_PRPSINFO */
+	size_t word;	      /* the size of a pointer */
+	size_t id_width;      /* of a user id in NT_PRPSINFO */
 	size_t register_count;
 	size_t pc_slot, sp_slot, fp_slot, syscall_slot;
 	size_t tls_slot; /* 0 if no general register is the thread pointer */
-	size_t dwarf_count;
-	uint8_t dwarf_slots[REGISTERS_MAX]; /* the slot of each DWARF register */
 	/* `stack` starts at a return address, and has SIGNAL_FRAME_SIZE bytes or all there are. */
 	bool (*read_signal_frame)(struct span stack, struct signal_frame *out);
 	uint32_t seccomp_arch; /* libseccomp's name for the architecture */
+	uint16_t machine;
+	uint8_t dwarf_slots[REGISTERS_MAX]; /* the slot of each DWARF register */
+	size_t dwarf_count;
 };
 
 /* Finds an architecture by its ELF machine and pointer size; NULL if it is not supported. */

@@ -43,6 +43,14 @@ has_lines() {
   done
 }
 
+@test "split DWARF whose types are in units of their own" {
+  printf '%s\n' 'struct Cart { int count; static int first(Cart *c) { return c->count; } };' \
+    'Cart *volatile none; int main() { return Cart::first(none) + 1; }' >cart.cpp
+  g++ -O2 -g -gsplit-dwarf -fdebug-types-section -o cart cart.cpp
+  crash ./cart
+  shows 'all(.gaps[]; .what != "debug file")' '.threads[0].frames[0] | .file and .function'
+}
+
 @test "split DWARF in a package, which is a gap if the host lacks it" {
   needs llvm-dwp
   build clang -gdwarf-5 -gsplit-dwarf
@@ -63,14 +71,15 @@ has_lines() {
   has_lines --debug-dir kept
 }
 
-@test "MiniDebugInfo names the functions of a stripped program" {
-  build gcc
+@test "MiniDebugInfo gives a stripped program its names and unwind tables" {
+  build gcc -fno-asynchronous-unwind-tables
   objcopy --only-keep-debug chain mini
-  strip --strip-debug mini
+  strip --strip-debug --keep-section=.debug_frame mini
   xz mini
   objcopy --strip-all --add-section .gnu_debugdata=mini.xz chain
   crash ./chain null
   stack_has '^inner compare .*middle main'
+  shows '[.threads[].frames[].guessed] | any | not'
 }
 
 @test "a program without section headers is unwound by its segments" {
