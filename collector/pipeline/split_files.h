@@ -6,5 +6,5 @@
 
 /* `skeletons` is the module or its debug file, which is at `path`. Units that are not found are a
  * gap. */
-void split_files_find(const struct debug_search *s, struct examined_file skeletons,
+void split_files_find(const struct debug_search *on, struct examined_file skeletons,
 		      const char *path);

@@ -91,7 +91,7 @@ struct handled_fault threads_examine(struct examination *x, size_t count)
 		return handled;
 	}
 	examination_unwind(x, GAP_STACKS, &u);
-	for (size_t n = 0; n < MIN(count, i->notes.threads.len); n++) {
+	for (size_t n = 0; n < MIN(count, ev->threads.len) && n < i->notes.threads.len; n++) {
 		const struct core_thread *t = &i->notes.threads.items[n];
 		const struct span top =
 			saved_pages_at(&i->saved, t->registers.slots[i->arch->sp_slot]);

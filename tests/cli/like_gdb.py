@@ -38,8 +38,8 @@ def unfolded(frames):
 
 
 def plain(name):
-    """gdb gives a C++ function's parameters, and the private name of one of glibc's."""
-    return re.sub(r"^(__GI_)?_*(libc_)?|\(.*|<.*|\[.*", "", name.replace("(anonymous namespace)", ""))
+    """gdb gives a C++ function's parameters."""
+    return re.sub(r"[(<].*", "", name.replace("(anonymous namespace)", ""))
 
 
 def differs(ours, theirs):

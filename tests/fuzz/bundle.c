@@ -12,6 +12,7 @@
 
 #include <sys/mman.h>
 
+#include "analysis/stack/own_frames.h"
 #include "analysis/stack/symbols.h"
 #include "analysis/time/chrome_trace.h"
 #include "analysis/time/profile.h"
@@ -155,10 +156,9 @@ static void fuzz_evidence(struct span input)
 
 	if (!evidence_parse(input, &ev, ERR_IGNORED))
 		return;
-	fingerprint_of(&ev);
-	ignore_result(symbols_add(&ev,
-				  &(struct symbol_sources){ .debug_dirs = &(struct strings){ 0 } },
-				  ERR_IGNORED));
+	fingerprint_of(&ev, crash_frames(&ev));
+	crash_site_of(&ev);
+	symbols_add(&ev, &(struct examiner){ 0 }, &(struct examined_process){ 0 });
 	ignore_result(
 		time_spans_parse(span_of(json_text(ev.unknown, "spans")), &spans, ERR_IGNORED));
 	trace_summarise(&ev, &spans);

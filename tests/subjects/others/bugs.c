@@ -101,7 +101,7 @@ static void compare_name(void)
 }
 static void copy_name(void)
 {
-	static char name[64];
+	static unsigned char name[64];
 	memcpy(name, unnamed_order.name + zero, (size_t)zero + 48);
 	sink = name[zero];
 }
@@ -166,7 +166,8 @@ static void edit_constant(void)
 
 static void read_past_file(void)
 {
-	const volatile char *page = mmap(NULL, 4096, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0);
+	const volatile unsigned char *page =
+		mmap(NULL, 4096, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0);
 
 	sink = *page;
 }

@@ -104,8 +104,8 @@ static int move_segments(struct dl_phdr_info *object, size_t size, void *context
 	     p++) {
 		if (p->p_type != PT_LOAD || !(p->p_flags & m->flags))
 			continue;
-		void *at = (void *)((object->dlpi_addr + p->p_vaddr) / PAGE *
-				    PAGE); // NOLINT(performance-no-int-to-ptr)
+		// NOLINTNEXTLINE(performance-no-int-to-ptr)
+		void *at = (void *)((object->dlpi_addr + p->p_vaddr) / PAGE * PAGE);
 		const size_t len = (p->p_vaddr % PAGE + p->p_memsz + PAGE - 1) / PAGE * PAGE;
 		void *copy =
 			mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

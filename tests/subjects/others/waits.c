@@ -21,7 +21,7 @@ static atomic_int started, tids[2];
 
 static size_t begin(const void *self)
 {
-	const size_t n = (size_t)((const pthread_t *)self - threads);
+	const size_t n = (size_t)((const atomic_int *)self - tids);
 
 	tids[n] = (int)syscall(SYS_gettid);
 	while (started < 2)
@@ -143,7 +143,7 @@ int main(int argc, char **argv)
 
 	for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
 		for (size_t n = 0; n < 2 && strcmp(mode, pairs[i].name) == 0; n++, started++)
-			pthread_create(&threads[n], NULL, pairs[i].run, &threads[n]);
+			pthread_create(&threads[n], NULL, pairs[i].run, &tids[n]);
 	if (strcmp(mode, "generated") == 0)
 		start_in_generated_code();
 	if (strcmp(mode, "guard") == 0)
