@@ -225,11 +225,29 @@ static bool add_unplaced(struct modules *all, const struct saved_pages *memory, 
 	return true;
 }
 
+/* A program whose code was moved, and whose headers are not to be had, has no mapping of code to go
+ * by. */
+static bool add_moved_program(struct modules *all, struct span auxv, struct err *e)
+{
+	const uint64_t entry = auxv_find(auxv, all->word, AT_ENTRY);
+	const struct mapping *file =
+		mappings_find(all->mappings, auxv_find(auxv, all->word, AT_PHDR));
+	const struct mapping *code = mappings_find(all->mappings, entry);
+
+	if (!file || !code || file->inode == 0 || file > code || modules_at(all, entry) ||
+	    modules_at(all, file->start))
+		return true;
+	struct module m = module_of(file);
+	m.start = m.first = file->start;
+	m.end = code->end;
+	return add(all, m, file->path, e);
+}
+
 bool modules_find(struct modules *all, struct span auxv, struct saved_pages *memory, struct err *e)
 {
 	const bool has_all = add_mapped_headers(all, memory, e) &&
 			     add_moved_headers(all, auxv, memory, e) &&
-			     add_unplaced(all, memory, e);
+			     add_unplaced(all, memory, e) && add_moved_program(all, auxv, e);
 
 	all->exe = modules_at(all, auxv_find(auxv, all->word, AT_ENTRY));
 	modules_read_loader_list(all, saved_pages_reader(memory));

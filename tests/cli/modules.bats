@@ -44,6 +44,8 @@ is_right() {
     build $flags
     crash ./shop move-code=
     is_right '^own_inner main'
+    crash ./shop move-code= filter=0x23
+    is_right '^own_inner main'
     crash ./shop "load=$PWD/leaf.so" "move-code=$PWD/leaf.so"
     is_right "$LEAF"
   done
