@@ -1,5 +1,6 @@
 #include "analyst/debug/files.h"
 
+#include "base/data/index.h"
 #include "bundle/elf/layout.h"
 
 /* Each is a command on the debugger's command line. */
@@ -10,7 +11,15 @@ struct laying {
 	struct supplied *supplied;
 	struct evidence *evidence;
 	struct debugger_files *out;
+	struct index relative_names,
+		ambiguous_names; /* the loader's; the latter are of several modules */
 };
+
+static void laying_release(struct laying *l)
+{
+	index_release(&l->relative_names);
+	index_release(&l->ambiguous_names);
+}
 
 bool path_is_plain(const char *path)
 {
@@ -155,6 +164,41 @@ static void note_binary(const struct laying *l, const struct module_info *m, con
 			  (struct extra_module){ arena_string(arena, span_of(path)), bias });
 }
 
+static bool find_ambiguous_names(struct laying *l)
+{
+	size_t place = 0;
+
+	VEC_EACH(m, &l->evidence->modules)
+		VEC_EACH(alias, &m->aliases) {
+			const struct span name = span_of(*alias);
+			if (name.len > 0 && !span_has(name, "/") &&
+			    !index_add(index_find(&l->relative_names, name, &place)
+					       ? &l->ambiguous_names
+					       : &l->relative_names,
+				       name, &place))
+				return false;
+		}
+	return true;
+}
+
+/*
+ * A debugger looks a relative name up by its last step alone, and would take one file for two
+ * libraries that share that. Such a name is removed. Returns whether the module had one.
+ */
+static bool drop_ambiguous_names(const struct laying *l, const struct module_info *m)
+{
+	bool has_any = false;
+	size_t place = 0;
+
+	VEC_EACH(alias, &m->aliases)
+		if (*alias && index_find(&l->ambiguous_names, span_of(*alias), &place)) {
+			unlink(extracted_path(l, path_format("sysroot/.solib/%s", *alias).text)
+				       .text);
+			has_any = true;
+		}
+	return has_any;
+}
+
 static bool lay_out_module(const struct laying *l, const struct module_info *m, struct err *e)
 {
 	const struct supplied_file *dwarf = supplied_find(l->supplied, m->build_id, HAS_DWARF);
@@ -169,7 +213,8 @@ static bool lay_out_module(const struct laying *l, const struct module_info *m, 
 		return false;
 	VEC_EACH(alias, &m->aliases)
 		link_packages(l, m, text_or(*alias, ""));
-	if (!m->main && !m->unlisted && *extracted_path(l, m->file).text)
+	if (!drop_ambiguous_names(l, m) && !m->main && !m->unlisted &&
+	    *extracted_path(l, m->file).text)
 		return true;
 	if (!find_binary(l, m, &binary, e))
 		return false;
@@ -182,11 +227,13 @@ static bool lay_out_module(const struct laying *l, const struct module_info *m, 
 bool debugger_files_lay_out(const struct scratch *scratch, struct supplied *supplied,
 			    struct evidence *ev, struct debugger_files *out, struct err *e)
 {
-	const struct laying l = { scratch, supplied, ev, out };
+	SCOPED(laying) l = { scratch, supplied, ev, out };
 
 	/* This fails if the bundle has made a folder of that name. */
 	if (mkdirat(scratch->dir, FOUND_FOLDER, 0700) != 0)
 		return err_errno(e, "cannot make a folder for the debugger");
+	if (!find_ambiguous_names(&l))
+		return err_memory(e);
 	VEC_EACH(m, &ev->modules)
 		if (!lay_out_module(&l, m, e))
 			return false;

@@ -44,33 +44,14 @@ static bool add_empty(struct part_writer *part, enum tar_type type, const char *
 			source_of_span(&nothing), e);
 }
 
-/*
- * A debugger tries a relative name beneath its search path, and then its last step alone. Two
- * libraries can have the same last step, so the steps that the real path confirms are stored too.
- */
-static bool store_relative_alias(struct part_writer *part, const struct module *m,
-				 const char *alias, struct err *e)
-{
-	struct span steps = span_of(alias);
-
-	while (span_skip(&steps, "./"))
-		continue;
-	const struct path folder = path_folder(path_format("/%.*s", SPAN_ARG(steps)).text);
-	const bool is_confirmed = span_ends(span_of(path_folder(m->path).text), folder.text);
-	return (!is_confirmed ||
-		add_empty(part, TAR_HARD_LINK,
-			  path_format(SYSROOT "/.solib/%.*s", SPAN_ARG(steps)).text, m->stored_as,
-			  e)) &&
-	       add_empty(part, TAR_HARD_LINK,
-			 path_format(SYSROOT "/.solib/%s", path_name(alias)).text, m->stored_as, e);
-}
-
 /* A debugger opens the name as it is, so "bin/../lib" needs its "bin" too. */
 static bool store_alias(struct part_writer *part, const struct module *m, const char *alias,
 			struct err *e)
 {
 	if (alias[0] != '/')
-		return store_relative_alias(part, m, alias, e);
+		return add_empty(part, TAR_HARD_LINK,
+				 path_format(SYSROOT "/.solib/%s", path_name(alias)).text,
+				 m->stored_as, e);
 	SCOPED(buf) name = { 0 };
 	buf_add_text(&name, SYSROOT);
 	for (struct span rest = span_of(alias); rest.len > 0 && !name.failed;) {

@@ -80,9 +80,9 @@ is_right() {
   mkdir a b
   gcc -O1 -g -shared -fPIC -DLEAF=other_inner -o a/leaf.so "$OTHERS/leaf.c"
   mv leaf.so b
-  crash ./shop load=a/leaf.so load=./b/leaf.so
+  crash ./shop load=./b/leaf.so load=a/leaf.so load=./b/leaf.so
   is_right "$LEAF"
-  crash ./shop load=b/leaf.so load=./a/leaf.so
+  crash ./shop load=b/leaf.so load=a/leaf.so
   is_right '^other_inner leaf_entry main'
 }
 
@@ -132,14 +132,21 @@ is_right() {
   stack_has "$LEAF .*_start"
 }
 
-@test "a process that is killed before it is stopped still has its binaries" {
-  start noise=8
-  target=$pid
-  background env FAULT=stall:1 FAULT_CALLS=calls inquest-faulty snapshot --for 0 --staging 0 --max-pause 10m -o killed "$target"
-  eventually is_stopped_or_gone "$pid"
-  kill -9 "$target"
-  kill -CONT "$pid"
-  wait "$pid"
-  bundle=killed
-  shows 'all(.modules[]; .stored or .path == "[vdso]")'
+# Kills `pid` as soon as a snapshot has stopped it. Fails if that was too soon for a bundle.
+kill_in_snapshot() {
+  local capture state
+  start threads=200
+  bundle=killed.$pid
+  inquest snapshot --for 0 --max-pause 10m -o "$bundle" "$pid" 3>&- &
+  capture=$!
+  while read -r _ _ state _ <"/proc/$pid/stat" && [ "$state" != t ] && [ -d "/proc/$capture" ]; do :; done
+  kill -9 "$pid"
+  wait "$capture"
+}
+
+@test "a process that is killed during a snapshot still has its binaries" {
+  for _ in 1 2 3 4; do
+    eventually kill_in_snapshot
+    shows 'any(.modules[]; .main)' 'all(.modules[]; .stored or .path == "[vdso]")'
+  done
 }
