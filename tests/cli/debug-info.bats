@@ -106,7 +106,7 @@ crash_stripped() {
   ln -s .. tree/usr/loop
   tar -C tree -caf symbols.tar.zst usr
   python3 -m zipfile -c symbols.zip tree/usr/lib
-  mkdir tree/DEBIAN
+  mkdir -m 755 tree/DEBIAN
   printf '%s\n' 'Package: chain-dbgsym' 'Version: 1' 'Architecture: all' 'Maintainer: none' 'Description: symbols' \
     >tree/DEBIAN/control
   dpkg-deb -b tree symbols.deb

@@ -162,8 +162,8 @@ redis-server --port 0 --unixsocket socket
 END
 }
 
-# The program has taken the shell's place, and waits for input.
+# The program has taken the shell's place, and waits for input. All its threads have started, and sleep.
 is_waiting() {
   [ "$(head -c 6 "/proc/$pid/cmdline" | tr '\0' ' ')" != 'sh -c ' ] &&
-    grep -qE 'pipe_read|poll' "/proc/$pid"/task/*/wchan
+    grep -qE 'pipe_read|poll' "/proc/$pid"/task/*/wchan && ! grep -q '^State:.[^S]' "/proc/$pid"/task/*/status
 }
