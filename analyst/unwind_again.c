@@ -91,13 +91,15 @@ static bool may_get_further(const struct module_files *f)
 	return has_more && has_doubt;
 }
 
+/* Frames that the host has found are given up only if it guessed them. */
 static bool is_better(const struct frames *frames, bool is_complete, const struct thread *than)
 {
-	if (is_complete != than->stack_complete.value)
-		return is_complete;
+	const bool has_fewer_guesses = count_guesses(frames) < count_guesses(&than->frames);
+
+	if (than->stack_complete.value && !is_complete)
+		return false;
 	return frames->len > than->frames.len ||
-	       (frames->len == than->frames.len &&
-		count_guesses(frames) < count_guesses(&than->frames));
+	       (has_fewer_guesses && (is_complete || frames->len == than->frames.len));
 }
 
 /* The perf map that named them was on the host. */
