@@ -121,9 +121,13 @@ bool follow_until_fatal(struct follow *f, struct fatal_signal *out)
 		const pid_t tid = next_event(&status);
 		if (tid < 0)
 			break;
-		/* Before the command goes on, since a later SIGCONT would discard our copy of a
-		 * SIGTSTP. */
-		read_own_signals(f);
+		/*
+		 * Before the command goes on, since a later SIGCONT would discard our copy of a
+		 * SIGTSTP. Never before we sleep, since that could take the SIGCHLD of a stop that
+		 * we have yet to see.
+		 */
+		if (tid > 0)
+			read_own_signals(f);
 		if (tid == 0) {
 			relay_send(&f->relay, f->command);
 			await_event(f);
