@@ -16,11 +16,15 @@ struct sent_signal {
 };
 
 struct relay {
-	/* For each signal, whether it has reached the tracer and the command, and from whom. */
+	/*
+	 * For each signal, how often it has reached the tracer and the command, and from whom. What
+	 * the command sends itself is kept apart, since a pager answers SIGTSTP by sending it
+	 * again.
+	 */
 	struct receipt {
-		bool exists;
+		unsigned count;
 		pid_t sender;
-	} by_tracer[NSIG], by_command[NSIG];
+	} by_tracer[NSIG], by_command[NSIG], by_command_from_itself[NSIG];
 	struct sent_signal owed; /* its number is 0 if there is none */
 };
 

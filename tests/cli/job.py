@@ -1,5 +1,6 @@
 """Plays the shell for `inquest run`. Usage: job.py CHECK"""
 import os
+import pathlib
 import signal
 import subprocess
 import sys
@@ -10,11 +11,11 @@ PATIENCE_S = int(os.environ.get("PATIENCE_S", 180))
 PAGER = """
 import os, signal
 def say(text): os.write(1, text.encode() + b"\\n")
-def suspend(*_):
+def suspend():
     say("leaving")
     signal.signal(signal.SIGTSTP, signal.SIG_DFL)
     os.kill(os.getpid(), signal.SIGTSTP)
-    signal.signal(signal.SIGTSTP, suspend)
+    signal.signal(signal.SIGTSTP, lambda *_: None)
     say("back")
 reader, writer = os.pipe()
 os.set_blocking(writer, False)
@@ -56,6 +57,11 @@ class Job:
         line = self.process.stdout.readline().strip()
         assert line == text, line
 
+    def goes_on(self):
+        """Until run has had a turn on a CPU, another SIGTSTP would stop it at once."""
+        while "State:\tS" not in pathlib.Path(f"/proc/{self.pid}/status").read_text():
+            os.sched_yield()
+
     def stops_with(self, number):
         status = os.waitpid(self.pid, os.WUNTRACED)[1]
         assert os.WIFSTOPPED(status) and os.WSTOPSIG(status) == number, status
@@ -64,12 +70,13 @@ class Job:
 def suspend():
     for send in os.killpg, os.kill:
         with Job() as job:
-            for _ in range(3):
+            for _ in range(20):
                 send(job.pid, signal.SIGTSTP)
                 job.stops_with(signal.SIGTSTP)
                 job.says("leaving")
                 send(job.pid, signal.SIGCONT)
                 job.says("back")
+                job.goes_on()
 
 
 def suspend_child():
