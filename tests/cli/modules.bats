@@ -36,7 +36,8 @@ is_right() {
   crash ./shop archive=pack.bin
   is_right "$LEAF"
   shows "any(.modules[]; .archive_offset == 8192 and .size_bytes == $(stat -c %s leaf.so) and .unlisted)"
-  inquest debug "$bundle" --debugger lldb -- -b -o bt | grep -q leaf_inner
+  run -0 inquest debug "$bundle" --debugger lldb -- -b -o bt
+  says leaf_inner
 }
 
 @test "code that was moved to anonymous memory, with or without its ELF header" {
