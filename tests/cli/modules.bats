@@ -133,21 +133,27 @@ is_right() {
   stack_has "$LEAF .*_start"
 }
 
-# Kills `pid` as soon as a snapshot has stopped it. Fails if that was too soon for a bundle.
-kill_in_snapshot() {
-  local capture state
-  start threads=200
-  bundle=killed.$pid
-  inquest snapshot --for 0 --max-pause 10m -o "$bundle" "$pid" 3>&- &
-  capture=$!
-  while read -r _ _ state _ <"/proc/$pid/stat" && [ "$state" != t ] && [ -d "/proc/$capture" ]; do :; done
-  kill -9 "$pid"
-  wait "$capture"
+has_its_binaries() {
+  shows 'any(.modules[]; .main)' 'all(.modules[]; .stored or .path == "[vdso]")'
 }
 
 @test "a process that is killed during a snapshot still has its binaries" {
-  for _ in 1 2 3 4; do
-    eventually kill_in_snapshot
-    shows 'any(.modules[]; .main)' 'all(.modules[]; .stored or .path == "[vdso]")'
+  for delay in 0 0.002 0.005 0.01 0.03; do
+    start threads=200
+    bundle=killed.$pid
+    inquest snapshot --for 0 --max-pause 10m -o "$bundle" "$pid" 2>log 3>&- &
+    capture=$!
+    while read -r _ _ state _ <"/proc/$pid/stat" && [ "$state" != t ] && [ -d "/proc/$capture" ]; do :; done
+    [ $delay = 0 ] || sleep $delay
+    kill -9 "$pid"
+    # A kill that comes before all threads have stopped leaves no bundle.
+    if wait "$capture"; then has_its_binaries; else grep -q 'ended before' log; fi
   done
+  start noise=8
+  bundle=stalled
+  stall_snapshot --max-pause 10m -o stalled
+  kill -9 "$pid"
+  kill -CONT "$capture"
+  wait "$capture"
+  has_its_binaries
 }
