@@ -13,8 +13,11 @@
 #include "bundle/evidence/finding.h"
 #include "bundle/evidence/label.h"
 #include "bundle/evidence/recorded.h"
+#include "bundle/evidence/runtime.h"
 
 #define EVIDENCE_NAME "evidence.json"
+/* In the memory part, unless that was sealed before the stacks were examined. */
+#define MESSAGE_NAME "exception.txt"
 
 struct capture_time {
 	const char *wall; /* RFC 3339, in UTC */
@@ -60,6 +63,9 @@ struct evidence {
 	struct process_info process;
 	struct signal_info signal;
 	struct threads threads; /* the one that got the signal comes first */
+	struct runtime_info runtime;
+	struct tasks_info tasks;
+	struct exception exception;
 	LIST(struct module_info) modules;
 	struct cgroup_info cgroup;
 	struct pressure pressure;

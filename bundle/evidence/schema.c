@@ -90,7 +90,12 @@ static STRUCT_SHAPE(module_info,
 static STRUCT_SHAPE(recursion,
 	FIELD(recursion, frames), FIELD(recursion, times));
 
+ENUM_SHAPE(language,
+	[LANGUAGE_PYTHON] = "python", [LANGUAGE_GO] = "go", [LANGUAGE_JAVA] = "java",
+	[LANGUAGE_JAVASCRIPT] = "javascript", [LANGUAGE_CXX] = "c++", [LANGUAGE_RUST] = "rust");
+
 static STRUCT_SHAPE(frame,
+	ENUM_FIELD(frame, language, language), FIELD(frame, standard),
 	FIELD(frame, pc), FIELD(frame, module), FIELD(frame, offset), FIELD(frame, function),
 	FIELD(frame, file), FIELD(frame, line), FIELD(frame, inlined), FIELD(frame, jit),
 	FIELD(frame, exact), FIELD(frame, interrupted), FIELD(frame, after_gap),
@@ -103,10 +108,13 @@ ENUM_SHAPE(thread_state,
 	[THREAD_PARKED] = "P", [THREAD_IDLE] = "I");
 
 ENUM_SHAPE(wait_kind,
-	[WAIT_MUTEX] = "mutex", [WAIT_RWLOCK] = "rwlock", [WAIT_JOIN] = "join");
+	[WAIT_MUTEX] = "mutex", [WAIT_RWLOCK] = "rwlock", [WAIT_JOIN] = "join", [WAIT_GIL] = "gil",
+	[WAIT_MONITOR] = "monitor", [WAIT_LOCK] = "lock", [WAIT_CONDITION] = "condition",
+	[WAIT_CHANNEL] = "channel");
 
 static STRUCT_SHAPE(wait,
-	ENUM_FIELD(wait, kind, wait_kind), FIELD(wait, lock), FIELD(wait, holder_tid));
+	ENUM_FIELD(wait, kind, wait_kind), FIELD(wait, lock), FIELD(wait, holder_tid),
+	FIELD(wait, type));
 
 STRUCT_SHAPE(thread_counters,
 	FIELD(thread_counters, user_ns), FIELD(thread_counters, system_ns),
@@ -117,7 +125,8 @@ STRUCT_SHAPE(thread_counters,
 
 static STRUCT_SHAPE(thread,
 	FIELD(thread, tid), FIELD(thread, ns_tid), FIELD(thread, name),
-	ENUM_FIELD(thread, state, thread_state), FIELD(thread, start_ticks),
+	ENUM_FIELD(thread, state, thread_state), FIELD(thread, runtime_name),
+	FIELD(thread, runtime_state), FIELD(thread, start_ticks),
 	FIELD(thread, processor), STRUCT_FIELD(thread, counters, thread_counters),
 	FIELD(thread, syscall), FIELD(thread, wchan), ARRAY_FIELD(thread, kernel_stack),
 	LIST_FIELD(thread, frames, frame), FIELD(thread, stack_complete),
@@ -145,6 +154,23 @@ static STRUCT_SHAPE(signal_info,
 	FIELD(signal_info, sender_pid), FIELD(signal_info, sender_uid),
 	FIELD(signal_info, sender_name), FIELD(signal_info, abort_message),
 	STRUCT_FIELD(signal_info, original, fault));
+
+/* The runtime. */
+
+static STRUCT_SHAPE(runtime_info,
+	FIELD(runtime_info, name), FIELD(runtime_info, version),
+	ENUM_FIELD(runtime_info, language, language), FIELD(runtime_info, gil_holder_tid));
+
+static STRUCT_SHAPE(task,
+	FIELD(task, id), FIELD(task, count), FIELD(task, state), FIELD(task, tid),
+	LIST_FIELD(task, frames, frame), FIELD(task, stack_complete),
+	STRUCT_FIELD(task, created_by, frame), STRUCT_FIELD(task, waits_for, wait));
+
+static STRUCT_SHAPE(exception,
+	ENUM_FIELD(exception, language, language), FIELD(exception, type),
+	FIELD(exception, function), FIELD(exception, file), FIELD(exception, line),
+	FIELD(exception, column), FIELD(exception, task), FIELD(exception, heuristic),
+	FIELD(exception, has_message), FIELD(exception, message), FIELD(exception, message_heuristic));
 
 /* The kernel's counters. */
 
@@ -361,7 +387,8 @@ ENUM_SHAPE(gap_subject,
 	[GAP_KERNEL_STACKS] = "kernel stacks", [GAP_MODULES] = "modules",
 	[GAP_NAMESPACES] = "namespaces", [GAP_PERF_MAP] = "perf map", [GAP_PRESSURE] = "pressure",
 	[GAP_PROBE] = "probe", [GAP_PROCESS] = "process", [GAP_PROFILE] = "profile",
-	[GAP_RAW_FILES] = "raw files", [GAP_RULE] = "rule", [GAP_SHARED_MEMORY] = "shared memory",
+	[GAP_RAW_FILES] = "raw files", [GAP_RULE] = "rule", [GAP_RUNTIME] = "runtime",
+	[GAP_SHARED_MEMORY] = "shared memory",
 	[GAP_SIGNATURE] = "signature", [GAP_SOCKET_ADDRESSES] = "socket addresses",
 	[GAP_STACKS] = "stacks", [GAP_THREADS] = "threads", [GAP_TRACE] = "trace",
 	[GAP_VICTIM] = "victim");
@@ -504,6 +531,8 @@ STRUCT_SHAPE(evidence,
 	FIELD(evidence, fingerprint), STRUCT_FIELD(evidence, time, capture_time),
 	STRUCT_FIELD(evidence, host, host_info), STRUCT_FIELD(evidence, process, process_info),
 	STRUCT_FIELD(evidence, signal, signal_info), LIST_FIELD(evidence, threads, thread),
+	STRUCT_FIELD(evidence, runtime, runtime_info), LIST_FIELD(evidence, tasks, task),
+	STRUCT_FIELD(evidence, exception, exception),
 	LIST_FIELD(evidence, modules, module_info), STRUCT_FIELD(evidence, cgroup, cgroup_info),
 	STRUCT_FIELD(evidence, pressure, pressure), STRUCT_FIELD(evidence, interval, interval),
 	STRUCT_FIELD(evidence, profile, profile), STRUCT_FIELD(evidence, trace, trace),

@@ -9,19 +9,33 @@ struct recursion {
 	json_t *unknown;
 };
 
+enum language {
+	LANGUAGE_NATIVE, /* no runtime has described it */
+	LANGUAGE_PYTHON,
+	LANGUAGE_GO,
+	LANGUAGE_JAVA,
+	LANGUAGE_JAVASCRIPT,
+	LANGUAGE_CXX,
+	LANGUAGE_RUST,
+	LANGUAGE_COUNT
+};
+
+/* A runtime's frame has the pc and the module of the native code that runs it, if there is any. */
 struct frame {
 	struct address pc;
 	const char *module; /* its path */
 	struct address offset;
 	const char *function;
+	enum language language;
 	bool exact;	   /* the pc is not a return address */
 	bool interrupted;  /* by a signal: the frames before this one are the handler's */
 	bool after_gap;	   /* frames are missing before this one */
 	bool guessed;	   /* no unwind table led to it, so frames may be missing before it */
 	bool outside_code; /* the pc is left out, since it may spell the process's data */
-	bool jit;	   /* a perf map gave the name */
+	bool jit;	   /* a perf map lists the code */
+	bool standard;	   /* it is in a language's runtime, or in its standard library */
 	struct recursion recursion;
-	/* Set when the bundle is read: */
+	/* For a native frame, these are set when the bundle is read: */
 	const char *file;
 	struct number line;
 	bool inlined; /* into the next frame, which has the same pc */
@@ -47,12 +61,24 @@ enum thread_state {
 	THREAD_IDLE,
 };
 
-enum wait_kind { WAIT_NONE, WAIT_MUTEX, WAIT_RWLOCK, WAIT_JOIN };
+enum wait_kind {
+	WAIT_NONE,
+	WAIT_MUTEX,
+	WAIT_RWLOCK,
+	WAIT_JOIN,
+	WAIT_GIL,
+	WAIT_MONITOR,	/* to enter a Java object's */
+	WAIT_LOCK,	/* any other lock of a runtime's */
+	WAIT_CONDITION, /* for a notification, which nobody holds */
+	WAIT_CHANNEL,
+	WAIT_KIND_COUNT
+};
 
 struct wait {
 	enum wait_kind kind;
 	struct address lock;
 	struct number holder_tid;
+	const char *type; /* the class of a runtime's lock */
 	json_t *unknown;
 };
 
@@ -67,6 +93,7 @@ struct thread {
 	struct number ns_tid; /* its id in its own namespace, if that differs */
 	const char *name;
 	enum thread_state state;
+	const char *runtime_name, *runtime_state; /* as its runtime has them */
 	struct number start_ticks, processor;
 	struct thread_counters counters;
 	const char *syscall, *wchan;
@@ -76,6 +103,12 @@ struct thread {
 	struct wait waits_for;
 	json_t *unknown;
 };
+
+/* The kernel's name for a thread is cut at 15 bytes, so the runtime's is preferred. */
+static inline const char *thread_name(const struct thread *thread)
+{
+	return text_or(thread->runtime_name, thread->name);
+}
 
 struct threads {
 	LIST_MEMBERS(struct thread);
