@@ -16,7 +16,7 @@ libraries  = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages)) -liberty 
 link       = $(CC) -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack $(CFLAGS) $(LDFLAGS)
 
 sources := $(sort $(wildcard $(foreach layer,base bundle capture analysis collector analyst cli,\
-                                       $(layer)/*.c $(layer)/*/*.c)))
+                                       $(layer)/*.c $(layer)/*/*.c $(layer)/*/*/*.c)))
 objects := $(sources:%.c=$(BUILD)/%.o)
 pages   := $(BUILD)/inquest.1 $(BUILD)/inquest.conf.5
 

@@ -160,8 +160,8 @@ static bool frames_equal(const struct frame *a, const struct frame *b)
 {
 	return a->pc.is_known == b->pc.is_known && a->pc.value == b->pc.value &&
 	       text_equal(a->module, b->module) && text_equal(a->function, b->function) &&
-	       a->exact == b->exact && a->interrupted == b->interrupted &&
-	       a->after_gap == b->after_gap &&
+	       number_equal(a->line, b->line) && a->exact == b->exact &&
+	       a->interrupted == b->interrupted && a->after_gap == b->after_gap &&
 	       number_equal(a->recursion.frames, b->recursion.frames) &&
 	       number_equal(a->recursion.times, b->recursion.times);
 }

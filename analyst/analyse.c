@@ -18,6 +18,19 @@ static bool check_binaries(struct reading *r, struct err *e)
 	       reading_is_damaged(r);
 }
 
+/* A reader who lacks the key of the memory part goes without the message. */
+static void read_message(struct reading *r, struct evidence *ev)
+{
+	struct part *memory = NULL;
+	SCOPED(buf) text = { 0 };
+
+	ev->exception.message = NULL;
+	if (r->wants_data && ev->exception.has_message &&
+	    reading_part(r, PART_MEMORY, &memory, ERR_IGNORED) &&
+	    part_read(memory, MESSAGE_NAME, 64 * KIB, &text, ERR_IGNORED))
+		ev->exception.message = arena_text(&ev->arena, buf_span(&text));
+}
+
 static bool read_with_symbols(struct reading *r, const struct strings *debug_dirs,
 			      struct evidence *ev, struct err *e)
 {
@@ -26,6 +39,7 @@ static bool read_with_symbols(struct reading *r, const struct strings *debug_dir
 
 	if (!reading_evidence(r, ev, e) || !check_binaries(r, e) || !module_files_open(&files, e))
 		return false;
+	read_message(r, ev);
 	unwind_again(&files, &examiner);
 	symbols_add(ev, &examiner, &files.process);
 	*e = files.damage;

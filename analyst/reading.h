@@ -15,6 +15,7 @@ struct reading {
 	bool has_untrusted_signer;
 	bool is_trusted;       /* there is a trust list, and all signers are on it */
 	uint64_t spare_memory; /* how much more this process may use; the caller sets it */
+	bool wants_data;       /* the evidence may get an exception's message; likewise */
 	struct keyring keys;
 	struct part parts[PART_COUNT];
 	bool is_open[PART_COUNT];

@@ -1,66 +1,11 @@
 #include "analyst/unwind_again.h"
 
 #include "analysis/stack/unwinding.h"
+#include "analyst/stored_core.h"
 #include "analyst/symbols/debuginfod.h"
 #include "base/sys/clock.h"
-#include "bundle/elf/core.h"
-#include "bundle/elf/notes.h"
 
 #define UNWIND_TIME (60 * SECOND)
-#define PAGES_MAX (GIB / PAGE_BYTES)
-
-/* It points into itself, so it must not be moved. */
-struct stored_core {
-	struct part_file file;
-	struct core_layout layout;
-	struct core_notes notes;
-	struct core_memory memory;
-};
-
-static void stored_core_release(struct stored_core *c)
-{
-	core_notes_release(&c->notes);
-	core_layout_release(&c->layout);
-	part_file_release(&c->file);
-}
-
-static bool open_core(struct reading *r, struct stored_core *c, struct err *e)
-{
-	struct part *part = NULL;
-
-	if (!reading_core(r, &part, e) || !part_file_open(part, "core", &c->file, e))
-		return false;
-	c->memory = (struct core_memory){ &c->layout, part_file_reader(&c->file) };
-	return core_read_layout(c->memory.file, &c->layout, e) &&
-	       c->layout.notes.stored < r->spare_memory / 4 &&
-	       reader_add(c->memory.file, c->layout.notes.offset, c->layout.notes.stored,
-			  &c->notes.bytes, e) &&
-	       core_notes_parse(&c->notes, c->layout.arch, e);
-}
-
-static int by_start(const void *a, const void *b)
-{
-	return compare_u64(((const struct address_range *)a)->start,
-			   ((const struct address_range *)b)->start);
-}
-
-/* gcore has no segment for what it leaves to a file, such as code. */
-static bool list_code(const struct stored_core *c, struct examined_process *p, struct err *e)
-{
-	VEC_EACH(s, &c->layout.loads)
-		if (s->flags & PF_X &&
-		    !VEC_PUSH(&p->code, e,
-			      (struct address_range){ s->address, s->address + s->size }))
-			return false;
-	VEC_EACH(file, &c->notes.files) {
-		const struct segment *s = VEC_FLOOR(&c->layout.loads, address, file->start);
-		if ((!s || s->address != file->start) &&
-		    !VEC_PUSH(&p->code, e, (struct address_range){ file->start, file->end }))
-			return false;
-	}
-	VEC_SORT(&p->code, by_start);
-	return true;
-}
 
 /* How many steps out of a module's code were made without its unwind tables. */
 static size_t count_guesses(const struct frames *frames)
@@ -91,11 +36,37 @@ static bool may_get_further(const struct module_files *f)
 	return has_more && has_doubt;
 }
 
+static size_t count_runtime_frames(const struct frames *frames)
+{
+	size_t count = 0;
+
+	VEC_EACH(frame, frames)
+		count += frame->language != LANGUAGE_NATIVE && frame->function;
+	return count;
+}
+
+/* Whether the host may have missed a runtime: its inquest was older, or it lacked a file. */
+static bool may_gain_runtime(const struct module_files *f)
+{
+	const struct evidence *ev = f->evidence;
+	bool has_gap = false;
+
+	VEC_EACH(thread, &ev->threads)
+		if (count_runtime_frames(&thread->frames) > 0)
+			return false;
+	VEC_EACH(gap, &ev->gaps)
+		has_gap = has_gap || gap->subject == GAP_RUNTIME ||
+			  (gap->subject == GAP_BINARY && f->supplied.paths->len > 0);
+	return has_gap || number_or(ev->capture.examiner, 0) < EXAMINER_VERSION;
+}
+
 /* Frames that the host has found are given up only if it guessed them. */
 static bool is_better(const struct frames *frames, bool is_complete, const struct thread *than)
 {
 	const bool has_fewer_guesses = count_guesses(frames) < count_guesses(&than->frames);
 
+	if (count_runtime_frames(frames) != count_runtime_frames(&than->frames))
+		return count_runtime_frames(frames) > count_runtime_frames(&than->frames);
 	if (than->stack_complete.value && !is_complete)
 		return false;
 	return frames->len > than->frames.len ||
@@ -108,48 +79,97 @@ static void copy_jit_names(struct frames *to, const struct frames *from)
 	VEC_EACH(frame, to)
 		VEC_EACH(old, from)
 			if (old->jit && !frame->module && old->pc.value == frame->pc.value) {
-				frame->function = old->function;
+				frame->function = text_or(frame->function, old->function);
 				frame->jit = true;
 			}
 }
 
-static void unwind_thread(struct unwinding *u, const struct core_thread *noted,
+static struct stack_start start_of(const struct stored_core *core, size_t n)
+{
+	const struct core_thread *noted = &core->notes.threads.items[n];
+
+	return (struct stack_start){ core->layout.arch, &noted->registers,
+				     n == 0 ? STACK_OF_FIRST_THREAD : STACK_OF_THREAD,
+				     .tid = noted->tid };
+}
+
+static void unwind_thread(struct unwinding *u, const struct stack_start *start,
 			  struct thread *thread)
 {
-	const bool is_first = thread == u->evidence->threads.items;
+	struct thread again = *thread;
 
-	unwinding_next(u,
-		       &(struct stack_start){ u->process->arch, &noted->registers,
-					      is_first ? STACK_OF_FIRST_THREAD : STACK_OF_THREAD });
-	struct frames frames = unwinding_frames(u, SIZE_MAX);
-	if (!is_better(&frames, !u->stack.is_cut, thread))
+	unwinding_next(u, start);
+	unwinding_describe_thread(u, &again);
+	if (!is_better(&again.frames, again.stack_complete.value, thread))
 		return;
-	copy_jit_names(&frames, &thread->frames);
-	thread->frames = frames;
-	thread->stack_complete = flag_of(!u->stack.is_cut);
+	copy_jit_names(&again.frames, &thread->frames);
+	*thread = again;
+}
+
+/* Drops the gaps about the runtime that are at the places [first, end) of the list. */
+static void drop_runtime_gaps(struct evidence *ev, size_t first, size_t end)
+{
+	size_t kept = 0;
+
+	for (size_t n = 0; n < ev->gaps.len; n++)
+		if (n < first || n >= end || ev->gaps.items[n].subject != GAP_RUNTIME)
+			ev->gaps.items[kept++] = ev->gaps.items[n];
+	ev->gaps.len = kept;
+}
+
+static void find_exception(struct unwinding *u, const struct stored_core *core, bool wants_message)
+{
+	struct evidence *ev = u->evidence;
+	const struct stack_start first = start_of(core, 0);
+	const struct exception found = unwinding_exception(u, &first);
+
+	if (ev->exception.language == LANGUAGE_NATIVE)
+		ev->exception = found;
+	ev->exception.message = wants_message ? found.message : NULL;
+}
+
+/* The evidence has the threads in the order of the notes. */
+static void unwind_threads(struct unwinding *u, const struct stored_core *core, bool takes_all)
+{
+	for (size_t n = 0; n < MIN(u->evidence->threads.len, core->notes.threads.len); n++) {
+		struct thread *thread = &u->evidence->threads.items[n];
+		const struct stack_start start = start_of(core, n);
+		if ((takes_all || is_in_doubt(thread)) &&
+		    number_or(thread->ns_tid, thread->tid) == (uint32_t)start.tid)
+			unwind_thread(u, &start, thread);
+	}
 }
 
 void unwind_again(struct module_files *files, struct examiner *x)
 {
 	struct evidence *ev = files->evidence;
+	const bool wants_message = files->reading->wants_data && !ev->exception.message;
+	const bool seeks_runtime = may_gain_runtime(files), seeks_frames = may_get_further(files);
 	SCOPED(stored_core) core = { 0 };
 
-	if (!may_get_further(files) || !open_core(files->reading, &core, ERR_IGNORED) ||
-	    !list_code(&core, &files->process, ERR_IGNORED))
+	if (!(seeks_runtime || seeks_frames || (wants_message && ev->exception.has_message)) ||
+	    !stored_core_open(&core, files, ERR_IGNORED))
 		return;
-	files->process.arch = core.layout.arch;
+	if (seeks_runtime && ev->capture.core == CORE_IS_COMPLETE)
+		drop_runtime_gaps(ev, 0, ev->gaps.len);
+	const size_t gaps_before = ev->gaps.len;
 	SCOPED(unwinding) u = { x,
 				&files->process,
 				ev,
 				GAP_STACKS,
 				{ deadline_in(UNWIND_TIME), core_memory_reader(&core.memory),
-				  PAGES_MAX } };
-	unwinding_begin(&u);
-	/* The evidence has the threads in the order of the notes. */
-	for (size_t n = 0; n < MIN(ev->threads.len, core.notes.threads.len); n++) {
-		struct thread *thread = &ev->threads.items[n];
-		if (is_in_doubt(thread) && number_or(thread->ns_tid, thread->tid) ==
-						   (uint32_t)core.notes.threads.items[n].tid)
-			unwind_thread(&u, &core.notes.threads.items[n], thread);
-	}
+				  UNWINDING_PAGES_MAX } };
+	unwinding_begin(&u, &core.notes);
+	const bool gains_runtime = seeks_runtime && u.runtime.name;
+	if (gains_runtime || seeks_frames)
+		unwind_threads(&u, &core, gains_runtime);
+	if (gains_runtime)
+		ev->runtime = u.runtime;
+	if (gains_runtime && ev->tasks.len == 0)
+		ev->tasks = unwinding_tasks(&u);
+	if (evidence_has_signal(ev) && !ev->exception.message)
+		find_exception(&u, &core, wants_message);
+	/* The host may have had pages that the core lacks, and then we have kept its frames. */
+	if (!gains_runtime)
+		drop_runtime_gaps(ev, gaps_before, ev->gaps.len);
 }

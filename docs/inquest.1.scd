@@ -246,9 +246,20 @@ read, before using it. Only *open*, *-o* and *--scratch* write plaintext to disk
 
 Summarize what happened and where, and suggest the commands to run next.
 
+The message of an exception or a panic can hold the service's data, so it is in
+the memory part. *show* prints it if a key opens that part.
+
+*--data*
+	Put that message into the output of *--json* too.
+
 ## stack [BUNDLE]
 
-Print the stacks of all threads, grouping threads whose stacks are identical.
+Print the stacks of all threads and goroutines, grouping those whose stacks are
+alike. For Python, Go, Java, JavaScript, C++ and Rust, the frames of the runtime
+and its standard library are folded.
+
+*--native*
+	Fold nothing.
 
 *--folded*
 	Print the bundle's profile instead, as folded stacks: one line for each
@@ -268,6 +279,9 @@ fast, which threads made no progress, and which binaries changed.
 ## report [BUNDLE] -o FILE
 
 Write one self-contained HTML page, which contains nothing from the memory part.
+
+*--data*
+	Include the message of an exception or a panic, which is from that part.
 
 ## debug [BUNDLE] [-- ARGS...]
 

@@ -37,6 +37,8 @@ bool examiner_load_process(struct examiner *x, const struct examined_process *p,
 		buf_add_le(&body, m->start, 8);
 		buf_add_le(&body, m->end, 8);
 		buf_add_byte(&body, m->is_in_memory);
+		buf_add_byte(&body, m->is_program);
+		message_add_text(&body, span_of(m->path));
 	}
 	VEC_EACH(range, &p->code) {
 		buf_add_le(&body, range->start, 8);

@@ -8,6 +8,7 @@ struct examined_module {
 	uint64_t start, end;
 	const char *path;  /* borrowed */
 	bool is_in_memory; /* it has no file, and is read from the process's pages */
+	bool is_program;
 };
 
 struct address_range {

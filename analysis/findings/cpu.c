@@ -129,7 +129,7 @@ void find_busy_thread(struct evidence *ev)
 
 	if (!has_rates(ev) || top.percent < BOUND_PERCENT)
 		return;
-	thread_text(&text, top.thread.tid, top.thread.name);
+	thread_text(&text, top.thread.tid, thread_name(&top.thread));
 	buf_printf(&text, " was on a CPU for %lu%% of %s", top.percent,
 		   duration_phrase(ev->interval.duration_ns.value).text);
 	if (frames->len > 0) {

@@ -19,11 +19,13 @@ static void add_wait_text(struct buf *out, const struct wait *wait, const struct
 {
 	if (wait->kind == WAIT_JOIN)
 		buf_add_text(out, "waits for the end of ");
+	else if (wait->kind == WAIT_GIL)
+		buf_add_text(out, "waits for the GIL, held by ");
 	else
 		buf_printf(out, "waits for the %s at %s, held by ",
 			   NAME_OR(wait_kind, wait->kind, "lock"),
 			   address_phrase(wait->lock, "?").text);
-	thread_text(out, holder->tid, holder->name);
+	thread_text(out, holder->tid, thread_name(holder));
 }
 
 /* `first` is on a cycle, so following the holders leads back to it. */
@@ -34,11 +36,12 @@ static void add_deadlock(struct evidence *ev, const struct lookup *by_tid,
 	struct figures figures = { 0 };
 	SCOPED(buf) text = { 0 };
 
-	thread_text(&text, first->tid, first->name);
+	thread_text(&text, first->tid, thread_name(first));
 	do {
 		const struct thread *holder = holder_for(by_tid, waiter);
-		LIST_PUSH(&ev->arena, &figures.cycle,
-			  (struct cycle_step){ waiter->tid, waiter->name, waiter->waits_for });
+		LIST_PUSH(
+			&ev->arena, &figures.cycle,
+			(struct cycle_step){ waiter->tid, thread_name(waiter), waiter->waits_for });
 		if (figures.cycle.len <= STEPS_DESCRIBED_MAX) {
 			buf_add_text(&text, waiter == first ? " " : ", which ");
 			add_wait_text(&text, &waiter->waits_for, holder);

@@ -168,6 +168,42 @@ static void add_abort(struct evidence *ev, const struct crash *c)
 		text_or(message, ""));
 }
 
+static void add_uncaught_exception(struct evidence *ev, const struct crash *c)
+{
+	const struct exception *x = &ev->exception;
+
+	finding_add(ev, FINDING_UNCAUGHT_EXCEPTION, &c->figures,
+		    x->has_message
+			    ? "'inquest show' gives a full reader its message"
+			    : "its message went to standard error, whose tail is in the memory "
+			      "part if that was a file",
+		    "a %s exception%s%s%s%s was not caught",
+		    x->language == LANGUAGE_CXX || x->language == LANGUAGE_NATIVE
+			    ? "C++"
+			    : language_title(x->language),
+		    x->type ? " of type " : "", text_or(x->type, ""), *c->place ? " from " : "",
+		    c->place);
+}
+
+static void add_panic(struct evidence *ev, const struct crash *c)
+{
+	const struct exception *x = &ev->exception;
+	SCOPED(buf) text = { 0 };
+
+	if (x->heuristic && x->file)
+		buf_printf(&text, " at %s:%lu, judging by its stack%s", x->file, x->line.value,
+			   *c->place ? "," : "");
+	if (*c->place)
+		buf_printf(&text, " in %s", c->place);
+	if (x->type)
+		buf_printf(&text, ", with %s", x->type);
+	finding_add(ev, FINDING_ABORT, &c->figures,
+		    x->has_message ? "'inquest show' gives a full reader the panic's message"
+				   : "the panic's message went to standard error, whose tail is in "
+				     "the memory part if that was a file",
+		    "it panicked%s, and aborted", buf_text(&text));
+}
+
 static void explain_abort(struct evidence *ev, const struct crash *c)
 {
 	if (is_nil_panic(c->frames))
@@ -175,12 +211,10 @@ static void explain_abort(struct evidence *ev, const struct crash *c)
 			    "the panic's message and address went to standard error, whose tail is "
 			    "in the memory part if that was a file",
 			    "%s used a nil pointer, and Go's runtime aborted", subject_of(c));
-	else if (is_throwing(c->frames))
-		finding_add(ev, FINDING_UNCAUGHT_EXCEPTION, &c->figures,
-			    "its what() went to standard error, whose tail is in the memory part "
-			    "if that was a file",
-			    "a C++ exception%s%s was not caught", *c->place ? " from " : "",
-			    c->place);
+	else if (ev->exception.language == LANGUAGE_GO || ev->exception.language == LANGUAGE_RUST)
+		add_panic(ev, c);
+	else if (ev->exception.language != LANGUAGE_NATIVE || is_throwing(c->frames))
+		add_uncaught_exception(ev, c);
 	else
 		add_abort(ev, c);
 }
@@ -219,7 +253,7 @@ void find_cause_of_death(struct evidence *ev)
 	/* Without its siginfo, a fault cannot be told from a signal that was sent. */
 	if (!signal->code.is_known)
 		return;
-	if (own && own->module)
+	if (own && (own->module || own->language != LANGUAGE_NATIVE))
 		frame_text(&place, own, FRAME_BRIEF);
 	const struct crash c = {
 		.fault = fault,
@@ -229,7 +263,7 @@ void find_cause_of_death(struct evidence *ev)
 	};
 	if (was_sent && signal->sender_pid.value != process_inner_pid(&ev->process))
 		add_killed_by_signal(ev);
-	else if (is_signal(fault, SIGABRT))
+	else if (is_signal(fault, SIGABRT) || ev->exception.language != LANGUAGE_NATIVE)
 		explain_abort(ev, &c);
 	else if (!was_sent && (is_signal(fault, SIGSEGV) || is_signal(fault, SIGBUS)))
 		explain_memory_fault(ev, &c);

@@ -4,8 +4,7 @@
 #include "analysis/report/history.h"
 #include "analysis/report/html.h"
 #include "analysis/report/resources.h"
-#include "analysis/stack/frame_text.h"
-#include "analysis/stack/thread_groups.h"
+#include "analysis/stack/listing.h"
 #include "analysis/summary/summary.h"
 #include "bundle/evidence/schema.h"
 
@@ -49,31 +48,22 @@ static void add_facts(struct buf *page, const struct summary *summary)
 	buf_add_text(page, HTML_TABLE_END);
 }
 
-static void add_stack(struct buf *page, const struct thread_group *group, bool has_crashed)
-{
-	SCOPED(arena) arena = { 0 };
-	SCOPED(buf) heading = { 0 };
-	const struct texts lines = stack_lines(group->named[0], WHOLE_STACK, &arena);
-
-	group_text(&heading, group);
-	html_element(page, "h3", "%s%s", has_crashed ? "Crashed: " : "", buf_text(&heading));
-	buf_add_text(page, "<pre>");
-	VEC_EACH(line, &lines)
-		html_line(page, span_of(*line));
-	buf_add_text(page, "</pre>");
-	page->failed = page->failed || arena.failed;
-}
-
 static void add_stacks(struct buf *page, const struct evidence *ev)
 {
 	SCOPED(arena) arena = { 0 };
-	const struct thread_groups groups = threads_grouped(ev, &arena);
+	const struct stack_listing stacks = stacks_listed(ev, FOLD_RUNTIME, &arena);
 
 	buf_add_text(page, "\n<h2>Stacks</h2>");
-	for (size_t i = 0; i < MIN(groups.len, STACKS_MAX); i++)
-		add_stack(page, &groups.items[i], i == 0 && evidence_has_signal(ev));
-	if (groups.len > STACKS_MAX)
-		html_element(page, "p", "'inquest stack' has %zu more.", groups.len - STACKS_MAX);
+	for (size_t i = 0; i < MIN(stacks.len, STACKS_MAX); i++) {
+		html_element(page, "h3", "%s%s", stacks.items[i].has_crashed ? "Crashed: " : "",
+			     stacks.items[i].heading);
+		buf_add_text(page, "<pre>");
+		VEC_EACH(line, &stacks.items[i].lines)
+			html_line(page, span_of(*line));
+		buf_add_text(page, "</pre>");
+	}
+	if (stacks.len > STACKS_MAX)
+		html_element(page, "p", "'inquest stack' has %zu more.", stacks.len - STACKS_MAX);
 	page->failed = page->failed || arena.failed;
 }
 
@@ -140,7 +130,7 @@ void report_format(struct buf *page, const struct evidence *ev, struct span maps
 	add_gaps(page, ev);
 	add_custody(page, &ev->bundle);
 	html_element(page, "footer",
-		     "From the triage part of bundle %s, by inquest. This page is not encrypted.",
-		     text_or(ev->id, "?"));
+		     "From the triage part%s of bundle %s, by inquest. This page is not encrypted.",
+		     ev->exception.message ? " and the memory part" : "", text_or(ev->id, "?"));
 	html_end(page);
 }

@@ -86,6 +86,55 @@ struct span elf_bytes_at(Elf *elf, uint64_t address, uint32_t flags)
 	return (struct span){ 0 };
 }
 
+static bool visit_table(Elf *elf, Elf_Scn *section, symbol_visitor *visit, void *context)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (!gelf_getshdr(section, &header) ||
+	    (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+		return true;
+	Elf_Data *table = elf_getdata(section, NULL);
+	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
+		const char *name = symbol.st_value != 0
+					   ? elf_strptr(elf, header.sh_link, symbol.st_name)
+					   : NULL;
+		if (name && !visit(context, name, &symbol))
+			return false;
+	}
+	return true;
+}
+
+void elf_visit_symbols(Elf *elf, symbol_visitor *visit, void *context)
+{
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(elf, section)) && visit_table(elf, section, visit, context);)
+		continue;
+}
+
+struct symbol_query {
+	struct span name;
+	uint64_t value;
+};
+
+static bool keep_if_named(void *context, const char *name, const GElf_Sym *symbol)
+{
+	struct symbol_query *query = context;
+
+	if (span_is(query->name, name))
+		query->value = symbol->st_value;
+	return query->value == 0;
+}
+
+uint64_t elf_find_symbol(Elf *elf, struct span name)
+{
+	struct symbol_query query = { name };
+
+	if (name.len > 0)
+		elf_visit_symbols(elf, keep_if_named, &query);
+	return query.value;
+}
+
 uint64_t elf_link_address(Elf *elf)
 {
 	GElf_Phdr header;

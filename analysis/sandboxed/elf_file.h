@@ -37,6 +37,13 @@ struct span section_bytes(Elf_Scn *section);
 /* The file's bytes from `address` to the end of its segment, if that has all of `flags`. */
 struct span elf_bytes_at(Elf *elf, uint64_t address, uint32_t flags);
 
+/* Returns false to end the search. `name` lasts as long as the file is open. */
+typedef bool symbol_visitor(void *context, const char *name, const GElf_Sym *symbol);
+/* Visits the defined symbols of .dynsym and .symtab. `elf` may be NULL. */
+void elf_visit_symbols(Elf *elf, symbol_visitor *visit, void *context);
+/* The symbol's value; 0 if the file does not define it. */
+uint64_t elf_find_symbol(Elf *elf, struct span name);
+
 static inline size_t elf_word(Elf *elf)
 {
 	return gelf_getclass(elf) == ELFCLASS32 ? 4 : 8;

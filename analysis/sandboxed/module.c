@@ -21,6 +21,7 @@ void subject_module_release(struct subject_module *m)
 	debug_info_release(&c->debug_frame);
 	mini_debug_release(&c->mini);
 	dwarf_cfi_end(c->eh_frame);
+	VEC_RELEASE(&c->constants);
 	elf_end(c->image_elf);
 	buf_release(&c->image);
 	elf_files_release(&c->binary_files);
@@ -104,6 +105,39 @@ uint64_t module_bias(struct subject_module *m)
 	return m->start -
 	       (binary ? elf_link_address(binary)
 		       : round_down(elf_link_address(debug_file(m, OWN_DEBUG_FILE)), PAGE_BYTES));
+}
+
+static void list_constants(struct subject_module *m, struct module_content *c)
+{
+	enum { SEGMENTS_MAX = 64 };
+	Elf *elf = module_binary(m);
+	GElf_Phdr h;
+
+	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(elf, i, &h); i++)
+		if (h.p_type == PT_LOAD && !(h.p_flags & PF_W))
+			ignore_result(VEC_PUSH(
+				&c->constants, ERR_IGNORED,
+				(struct constant_segment){ h.p_vaddr + module_bias(m),
+							   elf_bytes_at(elf, h.p_vaddr, 0) }));
+}
+
+struct span module_constants_at(struct subject_module *m, uint64_t address)
+{
+	struct module_content *c = content_of(m);
+
+	if (is_first_time(&c->has_constants))
+		list_constants(m, c);
+	VEC_EACH(segment, &c->constants)
+		if (address - segment->address < segment->bytes.len)
+			return span_from(segment->bytes, address - segment->address);
+	return (struct span){ 0 };
+}
+
+uint64_t module_symbol_address(struct subject_module *m, const char *name)
+{
+	const uint64_t value = elf_find_symbol(module_binary(m), span_of(name));
+
+	return value != 0 ? value + module_bias(m) : 0;
 }
 
 static Elf *file_with_section(struct subject_module *m, const char *name)

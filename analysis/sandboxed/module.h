@@ -17,6 +17,11 @@ struct symbol_table {
 	uint64_t bias;
 };
 
+struct constant_segment {
+	uint64_t address;
+	struct span bytes;
+};
+
 /* All that has been read from the files. */
 struct module_content {
 	bool has_binary, has_debug, has_split, has_eh_frame, has_debug_frame,
@@ -24,6 +29,8 @@ struct module_content {
 	struct elf_files binary_files, debug_files, split_files;
 	struct buf image;
 	Elf *image_elf;
+	bool has_constants;
+	VEC(struct constant_segment) constants;
 	Dwarf_CFI *eh_frame;
 	struct mini_debug mini;
 	struct debug_info debug_frame, units, shared_units;
@@ -36,6 +43,9 @@ struct subject_module {
 	uint32_t number;
 	uint64_t start, end;
 	bool is_in_memory; /* it has no file, as the vdso has none */
+	bool is_program;
+	bool is_standard; /* it belongs to a language's runtime, whose reader sets this */
+	const char *path; /* as the process sees it */
 	uint64_t expanded_max;
 	struct module_content *content;
 };
@@ -49,6 +59,10 @@ void subject_module_release(struct subject_module *m);
 Elf *module_binary(struct subject_module *m);
 /* What the loader has added to the file's addresses. */
 uint64_t module_bias(struct subject_module *m);
+/* Its bytes from there to the end of a segment that the process cannot have written to. */
+struct span module_constants_at(struct subject_module *m, uint64_t address);
+/* Where a symbol of the binary lies; 0 if it has none of that name. This is a linear search. */
+uint64_t module_symbol_address(struct subject_module *m, const char *name);
 /* The rules for unwinding a frame there, which the caller frees. */
 Dwarf_Frame *module_unwind_rules(struct subject_module *m, uint64_t address);
 /* Its DWARF, from the binary or else from its debug file. */

@@ -37,30 +37,10 @@ void object_answer_debug_links(Elf *elf, struct buf *answer)
 	buf_add_byte(answer, content_of(elf));
 }
 
-/* The symbol's value; 0 if this section is no symbol table, or does not define it. */
-static uint64_t search_table(Elf *elf, Elf_Scn *section, struct span name)
-{
-	GElf_Shdr header;
-	GElf_Sym symbol;
-
-	if (!gelf_getshdr(section, &header) ||
-	    (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
-		return 0;
-	Elf_Data *table = elf_getdata(section, NULL);
-	for (int i = 0; gelf_getsym(table, i, &symbol); i++)
-		if (symbol.st_value != 0 &&
-		    span_equal(span_of(elf_strptr(elf, header.sh_link, symbol.st_name)), name))
-			return symbol.st_value;
-	return 0;
-}
-
 void object_answer_symbol(Elf *elf, struct span name, struct buf *answer)
 {
-	uint64_t value = 0;
+	const uint64_t value = elf_find_symbol(elf, name);
 
-	for (Elf_Scn *section = NULL;
-	     value == 0 && name.len > 0 && (section = elf_nextscn(elf, section));)
-		value = search_table(elf, section, name);
 	if (value != 0)
 		buf_add_le(answer, value - elf_link_address(elf), 8);
 }

@@ -4,7 +4,7 @@
 #include "base/data/reader.h"
 #include "bundle/elf/arch.h"
 
-enum { PAGES_CACHED = 256 };
+enum { PAGES_CACHED = 1021 /* a prime, since stacks lie a power of 2 apart */ };
 
 struct cached_page {
 	bool was_asked_for;

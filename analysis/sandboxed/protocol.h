@@ -40,9 +40,9 @@ enum message_kind {
 	ASK_RETURN_SITE,
 	/*
 	 * The machine (2), the word size (1), the most that a file's debug sections may expand to
-	 * (8), a count (4) of modules, each one's start, end (8) and whether its image is in memory
-	 * (1), then the start and end (8) of each range of code. The examiner keeps all this for
-	 * the questions that follow. Answer: nothing.
+	 * (8), a count (4) of modules, each one's start, end (8), whether its image is in memory
+	 * and whether it is the program (1), and path; then the start and end (8) of each range of
+	 * code. The examiner keeps all this for the questions that follow. Answer: nothing.
 	 */
 	ASK_LOAD_PROCESS,
 	/*
@@ -50,13 +50,37 @@ enum message_kind {
 	 * the hash (8), and a count (1) of places, each with function, file and line (4).
 	 */
 	ASK_LINES,
+
 	/*
-	 * A `enum stack_source` (1), the registers (8), and the top of the stack. Answer: whether
-	 * it is cut short (1); a handled fault's signal (1), whether it has an address (1),
-	 * address, pc and sp (8); then each frame's pc (8), flags (1), cycle length and count (4),
-	 * and name.
+	 * The answers to the rest begin with a text that has a line for each gap.
+	 * A frame is its pc (8), flags and language (1), function, file and line (4).
+	 * A stack is, for each frame, a cycle's length and count (4), and the frame.
+	 * A wait is its kind (1), lock (8), holder (4) and type.
+	 */
+
+	/*
+	 * Each thread's id (4) and registers (8). Without this question, stacks are native only.
+	 * Answer, if there is a runtime: its language (1), name, version, and the GIL's holder (4).
+	 */
+	ASK_RUNTIME,
+	/*
+	 * An `enum stack_source` (1), the thread's id (4) and registers (8), and the top of its
+	 * stack. Answer: whether it is cut short (1); a handled fault's signal (1), whether it has
+	 * an address (1), address, pc and sp (8); the runtime's name and state for the thread, and
+	 * its wait; the stack.
 	 */
 	ASK_STACK,
+	/*
+	 * As ASK_STACK. Answer, if there is one: its language (1), type, the frame that raised it,
+	 * column (4), task (8), whether the place and the message are heuristic (1), the message.
+	 */
+	ASK_EXCEPTION,
+	/*
+	 * The time that it may take (8). Answer, for each task: id and count (8), tid (4), state,
+	 * wait, the creator's frame, whether its stack is whole (1), and that stack's number (4). A
+	 * new number is followed by whether all frames fit (1), their length (4) and the stack.
+	 */
+	ASK_TASKS,
 };
 
 enum file_role {
@@ -80,7 +104,12 @@ enum file_content {
 enum stack_source {
 	STACK_OF_FIRST_THREAD, /* it is followed deepest, since it may have overflowed */
 	STACK_OF_THREAD,
-	STACK_OF_SAMPLE, /* there is no more of it than the top that is sent */
+	/* There is no more of it than the top that is sent, and other memory is of a later time. */
+	STACK_OF_SAMPLE,
+	/* Only the frames that an interpreter keeps in its heap, from memory that is changing. */
+	STACK_OF_RUNNING_THREAD,
+	/* The walk serves only to show which pages it needs, so the answer has no frames. */
+	STACK_FOR_PAGES,
 };
 
 enum frame_flag {
@@ -88,12 +117,15 @@ enum frame_flag {
 	FRAME_INTERRUPTED = 1 << 1, /* by a signal: the frames before it are the handler's */
 	FRAME_AFTER_GAP = 1 << 2,   /* frames are missing before it */
 	FRAME_GUESSED = 1 << 3,	    /* no unwind table led to it */
+	FRAME_INLINED = 1 << 4,	    /* into the next frame */
+	FRAME_STANDARD = 1 << 5,    /* it is in the runtime or its standard library */
 };
 
 /* A function's name is cut to this many bytes. */
 enum { NAME_LEN_MAX = 512 };
 
-enum { STACK_FRAMES_MAX = 256 };
+enum { STACK_FRAMES_MAX = 1024, TASKS_MAX = 8192 };
+#define TASKS_ANSWER_MAX (16 * MIB)
 
 /* A fault whose handler was still running. */
 struct handled_fault {

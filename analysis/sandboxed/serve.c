@@ -14,7 +14,41 @@ struct server {
 	int socket;
 	struct elf_files files; /* for the next question */
 	struct subject subject;
+	struct runtimes runtimes;
 };
+
+static bool work_out_stacks(struct server *s, enum message_kind kind, struct cursor question,
+			    struct buf *answer)
+{
+	switch (kind) {
+	case ASK_RUNTIME:
+		return runtimes_open(&s->runtimes, question, answer);
+	case ASK_STACK:
+		unwind_answer(&s->runtimes, question, answer);
+		return true;
+	case ASK_EXCEPTION:
+		unwind_answer_exception(&s->runtimes, question, answer);
+		return true;
+	case ASK_TASKS:
+		runtimes_answer_tasks(&s->runtimes, cursor_le(&question, 8), answer);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool work_out_with_gaps(struct server *s, enum message_kind kind, struct cursor question,
+			       struct buf *answer)
+{
+	SCOPED(buf) body = { 0 };
+
+	if (!s->subject.arch || !work_out_stacks(s, kind, question, &body))
+		return false;
+	message_add_text(answer, buf_span(&s->subject.gaps));
+	buf_release(&s->subject.gaps);
+	buf_add(answer, buf_span(&body));
+	return !body.failed;
+}
 
 static bool work_out(struct server *s, enum message_kind kind, struct cursor question,
 		     struct buf *answer)
@@ -38,15 +72,12 @@ static bool work_out(struct server *s, enum message_kind kind, struct cursor que
 		split_answer_units(file, answer);
 		return true;
 	case ASK_LOAD_PROCESS:
+		runtimes_release(&s->runtimes);
 		return subject_load(&s->subject, question);
 	case ASK_LINES:
 		return lines_answer(&s->subject, question, answer);
-	case ASK_STACK:
-		if (s->subject.arch)
-			unwind_answer(&s->subject, question, answer);
-		return s->subject.arch != NULL;
 	default:
-		return false;
+		return work_out_with_gaps(s, kind, question, answer);
 	}
 }
 
@@ -82,6 +113,7 @@ void sandboxed_serve(int socket, void *unused)
 	if (!is_ready)
 		return;
 	s->socket = s->subject.pages.socket = socket;
+	s->runtimes.subject = &s->subject;
 	elf_version(EV_CURRENT);
 	while (handle_message(s))
 		continue;

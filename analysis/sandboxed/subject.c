@@ -1,10 +1,20 @@
 #include "analysis/sandboxed/subject.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "analysis/sandboxed/protocol.h"
+#include "base/sys/io.h"
+
 void subject_release(struct subject *s)
 {
 	VEC_EACH(m, &s->modules)
 		subject_module_release(m);
 	VEC_RELEASE(&s->modules);
+	VEC_RELEASE(&s->threads);
+	places_release(&s->places);
+	arena_release(&s->paths);
+	buf_release(&s->gaps);
 	VEC_RELEASE(&s->code);
 	pages_release(&s->pages);
 	ARRAY_EACH(cached, s->names) {
@@ -25,7 +35,9 @@ bool subject_load(struct subject *s, struct cursor question)
 					    .expanded_max = expanded_max };
 		m.end = cursor_le(&question, 8);
 		m.is_in_memory = cursor_le(&question, 1);
-		if (!VEC_PUSH(&s->modules, ERR_IGNORED, m))
+		m.is_program = cursor_le(&question, 1);
+		m.path = arena_string(&s->paths, message_take_text(&question));
+		if (!m.path || !VEC_PUSH(&s->modules, ERR_IGNORED, m))
 			return false;
 	}
 	while (question.rest.len > 0 && !question.overrun) {
@@ -35,6 +47,61 @@ bool subject_load(struct subject *s, struct cursor question)
 			return false;
 	}
 	return s->arch && !question.overrun;
+}
+
+static int by_tid(const void *a, const void *b)
+{
+	return compare_u64(((const struct subject_thread *)a)->tid,
+			   ((const struct subject_thread *)b)->tid);
+}
+
+bool subject_load_threads(struct subject *s, struct cursor question)
+{
+	VEC_RELEASE(&s->threads);
+	while (question.rest.len > 0 && !question.overrun) {
+		struct subject_thread thread = { .tid = cursor_le32(&question) };
+		for (size_t i = 0; i < s->arch->register_count; i++)
+			thread.registers.slots[i] = cursor_le(&question, 8);
+		if (!VEC_PUSH(&s->threads, ERR_IGNORED, thread))
+			return false;
+	}
+	VEC_SORT(&s->threads, by_tid);
+	return !question.overrun;
+}
+
+void subject_gap(struct subject *s, const char *why, ...)
+{
+	char text[256];
+	va_list args;
+
+	va_start(args, why);
+	vsnprintf(text, sizeof text, why, args);
+	va_end(args);
+	if (s->gaps.len < 2 * KIB && !span_has(buf_span(&s->gaps), text))
+		buf_printf(&s->gaps, "%s\n", text);
+}
+
+const struct subject_thread *subject_thread(const struct subject *s, uint64_t tid)
+{
+	const struct subject_thread *thread = VEC_FLOOR(&s->threads, tid, tid);
+
+	return thread && thread->tid == tid ? thread : NULL;
+}
+
+struct subject_module *subject_program(const struct subject *s)
+{
+	VEC_EACH(m, &s->modules)
+		if (m->is_program)
+			return m;
+	return NULL;
+}
+
+struct subject_module *subject_module_named(const struct subject *s, const char *prefix)
+{
+	VEC_EACH(m, &s->modules)
+		if (span_starts(span_of(path_name(m->path)), prefix))
+			return m;
+	return NULL;
 }
 
 bool subject_has_code_at(const struct subject *s, uint64_t address)

@@ -1,31 +1,20 @@
 #include "analysis/sandboxed/unwind.h"
 
-#include "analysis/sandboxed/protocol.h"
-#include "analysis/sandboxed/step.h"
-
-enum { DEPTH_MAX_FIRST = 1 << 19, DEPTH_MAX = 1 << 14, SIGNAL_FRAMES_MAX = 16 };
-enum { CYCLE_LEN_MAX = 32, CYCLE_COUNT_MIN = 5 };
+enum { SIGNAL_FRAMES_MAX = 16, RESUMES_MAX = 16 };
 #define SCAN_MAX (64 * KIB)
 
-struct unwound_frame {
-	uint64_t pc;
-	uint8_t flags; /* of enum frame_flag */
-};
-
+/* It points into itself, so it must not be moved. */
 struct unwinder {
-	struct step step;
-	enum stack_source source;
+	struct walk walk;
+	struct runtimes *runtimes;
 	uint64_t top_address;
 	struct span top;
-	VEC(struct unwound_frame) frames;
-	uint8_t next_flags;
-	size_t signal_frames;
-	struct handled_fault fault;
+	size_t signal_frames, resumes;
 };
 
 static void unwinder_release(struct unwinder *u)
 {
-	VEC_RELEASE(&u->frames);
+	walk_release(&u->walk);
 }
 
 /* Most stacks end within the top that came with the question, and need no page. */
@@ -36,25 +25,16 @@ static bool read_stack(void *context, uint64_t address, uint8_t *into, size_t le
 	if (address >= u->top_address &&
 	    span_slice(u->top, address - u->top_address, len).len == len)
 		return reader_read(reader_of_span(&u->top), address - u->top_address, into, len, e);
-	return u->source == STACK_OF_SAMPLE
+	return u->walk.source == STACK_OF_SAMPLE
 		       ? err_set(e, ENODATA, "that address was not sampled")
-		       : reader_read(pages_reader(&u->step.subject->pages), address, into, len, e);
-}
-
-static bool add_frame(struct unwinder *u)
-{
-	const size_t depth_max = u->source == STACK_OF_FIRST_THREAD ? DEPTH_MAX_FIRST : DEPTH_MAX;
-	const uint8_t flags = TAKE(u->next_flags) | (u->step.is_exact ? FRAME_EXACT : 0);
-
-	return u->frames.len < depth_max &&
-	       VEC_PUSH(&u->frames, ERR_IGNORED,
-			(struct unwound_frame){ step_pc(&u->step), flags });
+		       : reader_read(pages_reader(&u->walk.step.subject->pages), address, into, len,
+				     e);
 }
 
 /* If `slot` is the start of a signal frame, goes on from the code that the signal interrupted. */
 static bool follow_signal_frame(struct unwinder *u, uint64_t slot)
 {
-	struct step *s = &u->step;
+	struct step *s = &u->walk.step;
 	uint8_t bytes[SIGNAL_FRAME_SIZE];
 	struct signal_frame frame;
 
@@ -63,26 +43,26 @@ static bool follow_signal_frame(struct unwinder *u, uint64_t slot)
 	    !s->subject->arch->read_signal_frame(SPAN_OF_ARRAY(bytes), &frame))
 		return false;
 	u->signal_frames++;
-	u->next_flags = FRAME_INTERRUPTED;
+	u->walk.next_flags = FRAME_INTERRUPTED;
 	s->registers = frame.interrupted;
 	s->is_exact = true;
 	if (frame.fault)
-		u->fault = (struct handled_fault){ frame.fault, frame.has_address, frame.address,
-						   step_pc(s), step_sp(s) };
+		u->walk.fault = (struct handled_fault){ frame.fault, frame.has_address,
+							frame.address, step_pc(s), step_sp(s) };
 	return true;
 }
 
 /* Where a stack cannot be followed, a signal frame further up can still be found by its shape. */
 static bool scan_for_signal_frame(struct unwinder *u, uint64_t sp)
 {
-	const struct subject *subject = u->step.subject;
+	const struct subject *subject = u->walk.step.subject;
 	uint64_t word = 0;
 
 	for (uint64_t at = sp;
-	     at - sp < SCAN_MAX && reader_le(u->step.stack, at, subject->arch->word, &word);
+	     at - sp < SCAN_MAX && reader_le(u->walk.step.stack, at, subject->arch->word, &word);
 	     at += subject->arch->word)
 		if (subject_has_code_at(subject, word) && follow_signal_frame(u, at)) {
-			u->next_flags |= FRAME_AFTER_GAP;
+			u->walk.next_flags |= FRAME_AFTER_GAP;
 			return true;
 		}
 	return false;
@@ -103,20 +83,32 @@ static enum step_result step_over_wild_pc(struct step *s)
 	return STEP_DONE;
 }
 
-static enum step_result step_to_caller(struct unwinder *u)
+/* An entry point that is written in C has tables like any function's, and yet has no caller. */
+static bool is_in_entry_point(struct step *s)
 {
-	struct step *s = &u->step;
+	struct subject_module *m = subject_module_at(s->subject, step_instruction(s));
+	GElf_Ehdr header;
 
+	return m && gelf_getehdr(module_binary(m), &header) &&
+	       step_instruction(s) - module_bias(m) - header.e_entry < PAGE_BYTES &&
+	       span_is(buf_span(&subject_function_at(s->subject, step_instruction(s))->name),
+		       "_start");
+}
+
+static enum step_result step_natively(struct walk *w)
+{
+	struct step *s = &w->step;
+
+	if (!walk_add(w, NO_PLACE, 0))
+		return STEP_FAILED;
 	if (!subject_has_code_at(s->subject, step_instruction(s)))
 		return step_over_wild_pc(s);
-	/* One that is written in C has tables like any function's, and no caller all the same. */
-	if (span_is(buf_span(&subject_function_at(s->subject, step_instruction(s))->name),
-		    "_start"))
+	if (is_in_entry_point(s))
 		return STEP_OUTERMOST;
 	const enum step_result result = step_by_tables(s);
 	if (result != STEP_UNKNOWN)
 		return result;
-	u->next_flags = FRAME_GUESSED;
+	w->next_flags = FRAME_GUESSED;
 	return step_by_guess(s);
 }
 
@@ -127,90 +119,81 @@ static bool is_plausible(const struct step *s, uint64_t callee_sp)
 	       (step_sp(s) > callee_sp || subject_has_code_at(s->subject, step_pc(s)));
 }
 
-/* Returns whether it has reached the thread's first function. */
-static bool unwind(struct unwinder *u)
+static bool resume(struct unwinder *u)
 {
-	struct step *s = &u->step;
+	if (u->resumes++ >= RESUMES_MAX || !runtimes_resume(u->runtimes, &u->walk))
+		return false;
+	u->walk.next_flags = FRAME_AFTER_GAP;
+	return true;
+}
 
-	while (add_frame(u)) {
+/* Returns whether it has reached the thread's first function. */
+static bool follow_stack(struct unwinder *u)
+{
+	/* A runtime's stub adds no frame, so the depth alone would not end a loop. */
+	enum { STEPS_MAX = 1 << 20 };
+	struct step *s = &u->walk.step;
+
+	for (size_t steps = 0; steps < STEPS_MAX && u->walk.frames.len < walk_depth_max(&u->walk);
+	     steps++) {
 		const uint64_t sp = step_sp(s);
-		const enum step_result result = step_to_caller(u);
+		enum step_result result = runtimes_step(u->runtimes, &u->walk);
+		if (result == STEP_UNKNOWN)
+			result = step_natively(&u->walk);
 		if (result == STEP_OUTERMOST)
 			return true;
 		if (result == STEP_DONE && is_plausible(s, sp))
 			follow_signal_frame(u, step_sp(s) - s->subject->arch->word);
-		else if (!scan_for_signal_frame(u, sp))
+		else if (!resume(u) && !scan_for_signal_frame(u, sp))
 			return false;
 	}
 	return false;
 }
 
-/* So many frames, which occur so many times in a row. */
-struct cycle {
-	size_t len, count;
-};
-
-/* The recursion that starts at frame `at`; all zeros if none does. */
-static struct cycle find_cycle(const struct unwinder *u, size_t at)
+static void unwind(struct unwinder *u, struct subject *subject, struct cursor question)
 {
-	const struct unwound_frame *frames = u->frames.items + at;
-	const size_t left = u->frames.len - at;
+	struct walk *w = &u->walk;
 
-	for (size_t len = 1; len <= CYCLE_LEN_MAX; len++) {
-		size_t same = 0;
-		while (len + same < left && frames[same].pc == frames[len + same].pc)
-			same++;
-		if (same / len + 1 >= CYCLE_COUNT_MIN)
-			return (struct cycle){ len, same / len + 1 };
-	}
-	return (struct cycle){ 0 };
-}
-
-static void format_frame(struct unwinder *u, const struct unwound_frame *f, struct cycle cycle,
-			 struct buf *out)
-{
-	buf_add_le(out, f->pc, 8);
-	buf_add_byte(out, f->flags);
-	buf_add_le(out, cycle.len, 4);
-	buf_add_le(out, cycle.count, 4);
-	message_add_text(out, buf_span(&subject_function_at(u->step.subject,
-							    f->pc - !(f->flags & FRAME_EXACT))
-						->name));
-}
-
-/* Adds the frames, with each recursion folded into one turn of it. Returns whether all fit. */
-static bool format_frames(struct unwinder *u, struct buf *out)
-{
-	size_t at = 0;
-
-	for (size_t count = 0; at < u->frames.len && count + CYCLE_LEN_MAX <= STACK_FRAMES_MAX;) {
-		const struct cycle cycle = find_cycle(u, at);
-		for (size_t i = 0; i < MAX(cycle.len, 1); i++, count++)
-			format_frame(u, &u->frames.items[at + i],
-				     i == 0 ? cycle : (struct cycle){ 0 }, out);
-		at += MAX(cycle.len * cycle.count, 1);
-	}
-	return at == u->frames.len && !out->failed;
-}
-
-void unwind_answer(struct subject *subject, struct cursor question, struct buf *answer)
-{
-	SCOPED(unwinder) u = { .source = (enum stack_source)cursor_le(&question, 1) };
-	SCOPED(buf) frames = { 0 };
-
-	u.step = (struct step){ subject, { read_stack, &u }, .is_exact = true };
+	w->source = (enum stack_source)cursor_le(&question, 1);
+	w->tid = cursor_le32(&question);
+	w->thread = subject_thread(subject, w->tid);
+	w->step = (struct step){ subject, { read_stack, u }, .is_exact = true };
 	for (size_t i = 0; i < subject->arch->register_count; i++)
-		u.step.registers.slots[i] = cursor_le(&question, 8);
-	u.top_address = step_sp(&u.step);
-	u.top = question.rest;
-	const bool is_whole = unwind(&u);
+		w->step.registers.slots[i] = cursor_le(&question, 8);
+	u->top_address = step_sp(&w->step);
+	u->top = question.rest;
+	if (w->source == STACK_OF_RUNNING_THREAD)
+		pages_release(&subject->pages);
+	else
+		w->is_whole = follow_stack(u);
+	runtimes_finish(u->runtimes, w);
+}
 
-	buf_add_byte(answer, !format_frames(&u, &frames) || !is_whole);
-	buf_add_byte(answer, (uint8_t)u.fault.signal);
-	buf_add_byte(answer, u.fault.has_address);
-	buf_add_le(answer, u.fault.address, 8);
-	buf_add_le(answer, u.fault.pc, 8);
-	buf_add_le(answer, u.fault.sp, 8);
+void unwind_answer(struct runtimes *runtimes, struct cursor question, struct buf *answer)
+{
+	SCOPED(unwinder) u = { .runtimes = runtimes };
+	SCOPED(buf) frames = { 0 };
+	const struct walk *w = &u.walk;
+
+	unwind(&u, runtimes->subject, question);
+	buf_add_byte(answer, w->source == STACK_FOR_PAGES || !walk_format_frames(w, &frames) ||
+				     !w->is_whole);
+	buf_add_byte(answer, (uint8_t)w->fault.signal);
+	buf_add_byte(answer, w->fault.has_address);
+	buf_add_le(answer, w->fault.address, 8);
+	buf_add_le(answer, w->fault.pc, 8);
+	buf_add_le(answer, w->fault.sp, 8);
+	message_add_text(answer, span_slice(buf_span(&w->name), 0, NAME_LEN_MAX));
+	message_add_text(answer, span_of(w->state));
+	runtime_wait_format(&w->wait, answer);
 	buf_add(answer, buf_span(&frames));
 	answer->failed = answer->failed || frames.failed;
+}
+
+void unwind_answer_exception(struct runtimes *runtimes, struct cursor question, struct buf *answer)
+{
+	SCOPED(unwinder) u = { .runtimes = runtimes };
+
+	unwind(&u, runtimes->subject, question);
+	runtimes_answer_exception(runtimes, &u.walk, answer);
 }

@@ -1,6 +1,8 @@
-/* Unwinding native stacks. protocol.h has the form of the question and the answer. */
+/* Following a thread's stack, through native code and that of its runtimes. */
 #pragma once
 
-#include "analysis/sandboxed/subject.h"
+#include "analysis/sandboxed/runtime/runtimes.h"
 
-void unwind_answer(struct subject *subject, struct cursor question, struct buf *answer);
+/* These answer ASK_STACK and ASK_EXCEPTION. */
+void unwind_answer(struct runtimes *runtimes, struct cursor question, struct buf *answer);
+void unwind_answer_exception(struct runtimes *runtimes, struct cursor question, struct buf *answer);

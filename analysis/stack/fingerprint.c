@@ -39,23 +39,19 @@ static void add_frame(struct buf *out, const struct frame *frame)
 {
 	SCOPED(buf) name = { 0 };
 
-	if (frame->function)
+	/* A runtime's frame is the same whichever module or tier of a compiler runs it. */
+	if (frame->language != LANGUAGE_NATIVE)
+		text_encode(out, span_of(path_name(text_or(frame->file, "?"))));
+	else
+		text_encode(out, frame_module_stem(frame));
+	if (frame->function || frame->language != LANGUAGE_NATIVE)
 		source_name_add(&name, span_of(frame->function));
 	else if (frame->code_hash != 0)
 		buf_printf(&name, "#%" PRIx64, frame->code_hash);
 	else
 		buf_add_text(&name, address_phrase(frame->offset, "").text);
-	text_encode(out, frame_module_stem(frame));
 	buf_add_byte(out, '!');
 	add_line(out, buf_text(&name));
-}
-
-static bool has_own_frame(const struct frames *frames)
-{
-	for (size_t i = 0; i < frames->len; i++)
-		if (frame_is_own(frames, i))
-			return true;
-	return false;
 }
 
 /* The frames of one turn of a runaway recursion through the program's own code; or none. */
@@ -70,7 +66,7 @@ static struct frames find_runaway(const struct frames *frames, size_t first)
 		     end++)
 			calls += !frames->items[end].inlined;
 		const struct frames cycle = { frames->items + i, end - i };
-		if (has_own_frame(&cycle))
+		if (frames_have_own(&cycle))
 			return cycle;
 	}
 	return (struct frames){ 0 };
@@ -106,8 +102,13 @@ static void add_callers(struct buf *out, const struct frames *frames, size_t fir
 {
 	SCOPED(buf) previous = { 0 };
 
-	for (size_t i = first; i < frames->len && depth > 0 && frame_is_own(frames, i); i++) {
+	for (size_t i = first; i < frames->len && depth > 0; i++) {
 		SCOPED(buf) line = { 0 };
+		/* An interpreter's own frames lie between those of the program. */
+		if (!frame_is_own(frames, i) && !frames_have_language(frames))
+			break;
+		if (!frame_is_own(frames, i))
+			continue;
 		add_frame(&line, &frames->items[i]);
 		if (span_equal(buf_span(&line), buf_span(&previous)))
 			continue;
@@ -138,6 +139,8 @@ struct fingerprint fingerprint_of(const struct evidence *ev, const struct frames
 	struct fingerprint print;
 
 	add_line(&text, signal_first_fault(&ev->signal)->name);
+	if (ev->exception.type)
+		add_line(&text, ev->exception.type);
 	const size_t signal_len = text.len;
 	/* A runaway recursion is known by its cycle alone, since the frames above that are chance.
 	 */
@@ -187,7 +190,9 @@ struct fingerprint crash_site_of(const struct evidence *ev)
 	for (size_t i = first; cycle.len == 0 && i < MIN(first + FRAMES_OF_SITE, frames->len);
 	     i++) {
 		add_frame(&text, &frames->items[i]);
-		add_line(&text, address_phrase(frames->items[i].offset, "").text);
+		add_line(&text, frames->items[i].language == LANGUAGE_NATIVE
+					? address_phrase(frames->items[i].offset, "").text
+					: phrase_format("%lu", frames->items[i].line.value).text);
 	}
 	add_owner(&text, ev);
 	snprintf(site.text, sizeof site.text, "%.16s", hash_of(buf_span(&text)).hex);

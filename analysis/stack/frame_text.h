@@ -13,15 +13,7 @@ enum frame_detail {
 /* "0x7f00c0de", or the short text `fallback` if the address is unknown. */
 struct phrase address_phrase(struct address address, const char *fallback);
 void frame_text(struct buf *out, const struct frame *frame, enum frame_detail detail);
+/* "Python", "C++" */
+const char *language_title(enum language language);
 /* 4130 "worker". `name` may be NULL. */
 void thread_text(struct buf *out, uint64_t tid, const char *name);
-
-struct stack_view {
-	size_t first, limit; /* which frames to list */
-	enum frame_detail detail;
-};
-
-#define WHOLE_STACK ((struct stack_view){ 0, SIZE_MAX, FRAME_FULL })
-
-/* A line for each frame, and for each remark on the stack. The lines belong to `arena`. */
-struct texts stack_lines(const struct thread *thread, struct stack_view view, struct arena *arena);

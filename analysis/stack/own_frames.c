@@ -53,7 +53,7 @@ static bool is_abort(const struct frame *frame)
 
 	ARRAY_EACH(name, names)
 		if (text_equal(frame->function, *name))
-			return true;
+			return frame->language == LANGUAGE_NATIVE;
 	return false;
 }
 
@@ -61,6 +61,8 @@ bool frame_is_runtime(const struct frame *frame)
 {
 	const struct span stem = frame_module_stem(frame);
 
+	if (frame->standard || frame->language != LANGUAGE_NATIVE)
+		return frame->standard;
 	ARRAY_EACH(module, runtime_modules)
 		if (span_is(stem, *module))
 			return true;
@@ -111,7 +113,8 @@ static bool lacks_lines_of_module(const struct frames *frames, const struct fram
 	if (frame->file)
 		return false;
 	VEC_EACH(other, frames)
-		if (other->file && text_equal(other->module, frame->module))
+		if (other->file && other->language == LANGUAGE_NATIVE &&
+		    text_equal(other->module, frame->module))
 			return true;
 	return false;
 }
@@ -121,9 +124,27 @@ bool frame_is_own(const struct frames *frames, size_t n)
 	const struct frame *frame = &frames->items[n];
 	const struct span file = span_of(frame->file);
 
+	if (frame->language != LANGUAGE_NATIVE)
+		return !frame->standard;
 	return frame->module && !frame_is_runtime(frame) && !has_library_name(frame) &&
 	       !span_starts(file, "/rustc/") && !span_has(file, "/include/c++/") &&
 	       !span_has(file, "/bits/") && !lacks_lines_of_module(frames, frame);
+}
+
+bool frames_have_language(const struct frames *frames)
+{
+	VEC_EACH(frame, frames)
+		if (frame->language != LANGUAGE_NATIVE)
+			return true;
+	return false;
+}
+
+bool frames_have_own(const struct frames *frames)
+{
+	for (size_t i = 0; i < frames->len; i++)
+		if (frame_is_own(frames, i))
+			return true;
+	return false;
 }
 
 static size_t first_own(const struct frames *frames, bool skips_handler)
@@ -133,8 +154,13 @@ static size_t first_own(const struct frames *frames, bool skips_handler)
 	for (size_t i = 0; i < frames->len; i++)
 		if (is_abort(&frames->items[i]) || (skips_handler && frames->items[i].interrupted))
 			first = i;
+	const bool has_language = frames_have_language(frames);
 	for (size_t i = first; i < frames->len; i++)
-		if (frames->items[i].module && !frame_is_runtime(&frames->items[i]))
+		if (has_language ? frame_is_own(frames, i)
+				 : frames->items[i].module && !frame_is_runtime(&frames->items[i]))
+			return i;
+	for (size_t i = first; i < frames->len; i++)
+		if (frames->items[i].language != LANGUAGE_NATIVE)
 			return i;
 	return first;
 }

@@ -11,12 +11,13 @@ static inline const struct frame *frame_at(const struct frames *frames, size_t n
 
 /* The module's name without folder or version: "libc" for libc.so.6 and for libc-2.28.so. */
 struct span frame_module_stem(const struct frame *frame);
-/* Whether the frame is in the C or C++ library, or on another language's path to an abort. */
+/* Whether the frame is in the C or C++ library or a language's runtime, or on the way to an abort.
+ */
 bool frame_is_runtime(const struct frame *frame);
 
 /*
  * The index of the innermost frame that is the program's own, past any call of abort. If the
- * program has no frame there, the index of that call, or else 0.
+ * program has no frame there: the innermost that a runtime has described, that call, or else 0.
  */
 size_t frames_first_own(const struct frames *frames);
 
@@ -25,6 +26,10 @@ size_t frames_first_own(const struct frames *frames);
  * be inlined or linked statically.
  */
 bool frame_is_own(const struct frames *frames, size_t n);
+
+bool frames_have_own(const struct frames *frames);
+/* Whether a runtime has described any of them. */
+bool frames_have_language(const struct frames *frames);
 
 /* The stack of the thread that got the signal; an empty stack if the evidence has no threads. */
 const struct frames *crash_frames(const struct evidence *ev);

@@ -29,14 +29,14 @@ static void lookups_release(struct lookups *all)
 	index_release(&all->by_start);
 }
 
-/* The frame's lookup, which is added if it is new. NULL for a frame that is in no module. */
+/* The frame's lookup, which is added if it is new. NULL unless it is native, and in a module. */
 static struct line_lookup *lookup_for(struct lookups *all, const struct frame *frame)
 {
 	const uint64_t start = frame->pc.value - frame->offset.value;
 	/* A return address is one past its call, which may be the last instruction of a line. */
 	const uint64_t offset = subtract_capped(frame->offset.value, !frame->exact);
 	struct module_lookups *m =
-		frame->pc.is_known && frame->offset.is_known
+		frame->pc.is_known && frame->offset.is_known && frame->language == LANGUAGE_NATIVE
 			? INDEX_ENTRY(&all->by_start, &all->modules, INDEX_KEY(start))
 			: NULL;
 	struct line_lookup *lookup =

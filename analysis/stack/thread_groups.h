@@ -1,7 +1,7 @@
 /* Threads that have the same stack and wait, so that a thousand idle workers are shown once. */
 #pragma once
 
-#include "bundle/evidence/evidence.h"
+#include "analysis/stack/stack_lines.h"
 
 enum { GROUP_NAMED_MAX = 3 };
 
@@ -16,9 +16,10 @@ struct thread_groups {
 };
 
 /*
- * The groups are in the order of their first threads. A thread that crashed has the first group to
- * itself. The list belongs to `arena`, and borrows the threads.
+ * The groups are in the order of their first threads, but a runtime's own come last. A thread that
+ * crashed has the first group to itself. The list belongs to `arena`, and borrows the threads.
  */
-struct thread_groups threads_grouped(const struct evidence *ev, struct arena *arena);
+struct thread_groups threads_grouped(const struct evidence *ev, enum folding folding,
+				     struct arena *arena);
 /* 3 threads: 12 "a", 13 "b", 14 "c", in futex */
 void group_text(struct buf *out, const struct thread_group *group);

@@ -2,16 +2,12 @@
 
 #include "analysis/stack/frame_text.h"
 #include "analysis/stack/own_frames.h"
-#include "analysis/stack/thread_groups.h"
+#include "analysis/summary/stacks.h"
 #include "analysis/summary/time.h"
 #include "analysis/time/shares.h"
 #include "bundle/evidence/schema.h"
 
 enum {
-	FRAMES_SHOWN = 8,
-	RUNTIME_FRAMES_SHOWN = 2, /* of those, above the program's own */
-	GROUPS_SHOWN = 5,
-	CALLERS_SHOWN = 3,
 	GAPS_SHOWN = 4,
 	KERNEL_LINES_SHOWN = 3,
 	COMMAND_BYTES_SHOWN = 200,
@@ -151,7 +147,7 @@ static void add_signal(struct summary *s, const struct evidence *ev)
 		buf_printf(&text, " at 0x%lx", fault->address.value);
 	if (signal->tid.is_known && ev->threads.len > 0) {
 		buf_add_text(&text, " in thread ");
-		thread_text(&text, ev->threads.items[0].tid, ev->threads.items[0].name);
+		thread_text(&text, ev->threads.items[0].tid, thread_name(ev->threads.items));
 	}
 	if (fault == &signal->original)
 		buf_printf(&text, ", judging by its handler's frame; the handler raised %s",
@@ -195,48 +191,6 @@ static void add_findings(struct summary *s, const struct evidence *ev)
 		    ev->interval.duration_ns.is_known
 			    ? "none: no lock cycle, busy thread, throttling, pressure or near limit"
 			    : "none; without an interval (--for), no rate was measured");
-}
-
-static void add_crashed_stack(struct summary *s, const struct evidence *ev)
-{
-	const struct stack_view view = { subtract_capped(crash_first_own(ev), RUNTIME_FRAMES_SHOWN),
-					 FRAMES_SHOWN, FRAME_BRIEF };
-	const struct texts lines = stack_lines(&ev->threads.items[0], view, &s->arena);
-
-	summary_begin(s, SECTION_THREADS, "Stack");
-	VEC_EACH(line, &lines)
-		summary_add(s, "%s", *line);
-}
-
-static void add_group(struct summary *s, const struct thread_group *group)
-{
-	const struct frames *frames = &group->named[0]->frames;
-	const size_t first = frames_first_own(frames);
-	SCOPED(buf) text = { 0 };
-
-	group_text(&text, group);
-	for (size_t i = first; i < MIN(first + CALLERS_SHOWN, frames->len); i++) {
-		if (i > first && frame_is_runtime(&frames->items[i]))
-			break;
-		buf_add_text(&text, i == first ? ": " : " < ");
-		frame_text(&text, &frames->items[i], i == first ? FRAME_BRIEF : FRAME_NAME);
-	}
-	add_unless_empty(s, &text);
-}
-
-static void add_threads(struct summary *s, const struct evidence *ev)
-{
-	const struct thread_groups groups = threads_grouped(ev, &s->arena);
-	const bool has_crashed = evidence_has_signal(ev) && groups.len > 0;
-	const size_t first = has_crashed ? 1 : 0, end = MIN(first + GROUPS_SHOWN, groups.len);
-
-	if (has_crashed)
-		add_crashed_stack(s, ev);
-	summary_begin(s, SECTION_THREADS, has_crashed ? "Others" : "Threads");
-	for (size_t i = first; i < end; i++)
-		add_group(s, &groups.items[i]);
-	if (end < groups.len)
-		summary_add(s, "and %zu more stacks", groups.len - end);
 }
 
 /* Adds "`prefix`USED of MAX", if both are known. */
@@ -377,12 +331,14 @@ static void add_proof(struct summary *s, const struct evidence *ev)
 static void (*const sections[SECTION_COUNT])(struct summary *, const struct evidence *) = {
 	[SECTION_HEADING] = add_heading,
 	[SECTION_PROGRAM] = add_program,
+	[SECTION_RUNTIME] = summary_add_runtime,
 	[SECTION_COMMAND] = add_command,
 	[SECTION_REASON] = add_reason,
 	[SECTION_SIGNAL] = add_signal,
 	[SECTION_TRIGGER] = add_trigger,
 	[SECTION_FINDINGS] = add_findings,
-	[SECTION_THREADS] = add_threads,
+	[SECTION_MESSAGE] = summary_add_message,
+	[SECTION_THREADS] = summary_add_stacks,
 	[SECTION_INTERVAL] = summary_add_interval,
 	[SECTION_PROFILE] = summary_add_profile,
 	[SECTION_TRACE] = summary_add_trace,

@@ -1,6 +1,7 @@
 #include "analysis/time/profile.h"
 
 #include "analysis/stack/frame_text.h"
+#include "analysis/stack/own_frames.h"
 #include "analysis/tables/ranking.h"
 
 enum { TOP_MAX = 50 };
@@ -15,13 +16,23 @@ static void add_name(struct buf *out, const struct frame *frame)
 		out->data[i] = out->data[i] == ';' ? ':' : out->data[i];
 }
 
+/* In a stack of another language, the native frames that run it are left out. */
+static bool is_shown(const struct frames *frames, size_t n, bool has_language)
+{
+	return !has_language || frames->items[n].language != LANGUAGE_NATIVE ||
+	       frame_is_own(frames, n);
+}
+
 void profile_fold(const struct profile *profile, struct arena *arena, struct tally *out)
 {
 	VEC_EACH(stack, &profile->stacks) {
 		SCOPED(buf) line = { 0 };
+		const bool has_language = frames_have_language(&stack->frames);
 		for (size_t i = stack->frames.len; i-- > 0;) {
+			if (!is_shown(&stack->frames, i, has_language))
+				continue;
+			buf_add_text(&line, line.len > 0 ? ";" : "");
 			add_name(&line, &stack->frames.items[i]);
-			buf_add_text(&line, i > 0 ? ";" : "");
 		}
 		tally_add(out, arena, buf_text(&line), stack->samples);
 	}
@@ -64,14 +75,20 @@ static struct function_count *count_for(struct function_counts *all, struct aren
 static void count_stack(struct function_counts *all, struct arena *arena,
 			const struct sampled_stack *stack)
 {
-	VEC_EACH(frame, &stack->frames) {
-		struct function_count *count = count_for(all, arena, frame);
+	const bool has_language = frames_have_language(&stack->frames);
+	bool is_innermost = true;
+
+	for (size_t i = 0; i < stack->frames.len; i++) {
+		const struct frame *frame = &stack->frames.items[i];
+		struct function_count *count = is_shown(&stack->frames, i, has_language)
+						       ? count_for(all, arena, frame)
+						       : NULL;
 		if (!count || count->last_counted == stack)
 			continue;
 		count->last_counted = stack;
 		count->total.module = text_or(frame->module, count->total.module);
 		count->total.total_samples = add_capped(count->total.total_samples, stack->samples);
-		if (frame == stack->frames.items)
+		if (TAKE(is_innermost))
 			count->total.samples = add_capped(count->total.samples, stack->samples);
 	}
 }

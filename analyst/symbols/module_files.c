@@ -178,7 +178,7 @@ bool module_files_open(struct module_files *f, struct err *e)
 	VEC_EACH(m, &f->evidence->modules)
 		if (!VEC_PUSH(&f->process.modules, e,
 			      (struct examined_module){ m->start.value, m->end.value, m->path,
-							text_equal(m->path, "[vdso]") }))
+							text_equal(m->path, "[vdso]"), m->main }))
 			return false;
 	return supplied_open(&f->supplied, f->evidence, f->reading->spare_memory / 2, e);
 }

@@ -27,7 +27,7 @@ static struct span take_character(struct span *rest, uint32_t *code)
 	return taken;
 }
 
-static void add_character(struct buf *out, uint32_t code)
+void text_add_character(struct buf *out, uint32_t code)
 {
 	static const uint8_t leads[] = { 0x00, 0xc0, 0xe0, 0xf0 };
 	unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
@@ -64,7 +64,7 @@ void text_encode(struct buf *out, struct span bytes)
 			continue;
 		}
 		for (size_t i = 0; i < character.len; i++)
-			add_character(out, ESCAPE_BASE + (uint32_t)character.data[i]);
+			text_add_character(out, ESCAPE_BASE + (uint32_t)character.data[i]);
 	}
 }
 
@@ -109,9 +109,9 @@ static void add_utf16(struct buf *out, struct span units, bool big_endian)
 	while (c.rest.len >= 2) {
 		const uint32_t unit = (uint32_t)(big_endian ? cursor_be(&c, 2) : cursor_le(&c, 2));
 		if ((unit & 0xfc00) == 0xdc00)
-			add_character(out, 0x10000 + (high << 10 | (unit & 0x3ff)));
+			text_add_character(out, 0x10000 + (high << 10 | (unit & 0x3ff)));
 		else if ((unit & 0xfc00) != 0xd800)
-			add_character(out, unit);
+			text_add_character(out, unit);
 		high = unit & 0x3ff;
 	}
 }

@@ -23,6 +23,8 @@ void text_normalize_file(struct buf *out, struct span file);
 /* Prints one message for the user, as printf formats it. */
 typedef void text_printer(const char *format, ...) PRINTF(1, 2);
 
+/* Adds a code point in UTF-8. */
+void text_add_character(struct buf *out, uint32_t code);
 void text_hex(struct buf *out, struct span bytes);
 
 /* Tracks which of several names is the nearest to a mistyped one. */

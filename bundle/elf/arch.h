@@ -48,5 +48,8 @@ const struct arch *arch_native(void);
 /* Finds an architecture by the name that uname gives it; or NULL. */
 const struct arch *arch_named(const char *name);
 
+/* The address that a thread with these registers waits on; 0 if it is in no futex call. */
+uint64_t arch_futex_of(const struct arch *arch, const struct registers *registers);
+
 /* `arch` may be NULL. */
 struct phrase arch_syscall_name(const struct arch *arch, uint64_t number);

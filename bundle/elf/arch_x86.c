@@ -143,6 +143,16 @@ const struct arch *arch_named(const char *name)
 	return NULL;
 }
 
+uint64_t arch_futex_of(const struct arch *arch, const struct registers *registers)
+{
+	enum { RDI_SLOT = 14, EBX_SLOT = 0 };
+	const int futex = seccomp_syscall_resolve_name_arch(arch->seccomp_arch, "futex");
+
+	return registers->slots[arch->syscall_slot] == (uint64_t)futex
+		       ? registers->slots[arch->word == 8 ? RDI_SLOT : EBX_SLOT]
+		       : 0;
+}
+
 struct phrase arch_syscall_name(const struct arch *arch, uint64_t number)
 {
 	/* The number comes from a register. If it is no system call's, it may be private data. */

@@ -1,12 +1,14 @@
 #include "capture/events/perf.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/sys/clock.h"
 #include "base/sys/io.h"
 #include "capture/events/cpus.h"
 
@@ -161,6 +163,16 @@ static struct span ring_bytes(struct perf_group *g, const struct perf_ring *ring
 	buf_add(&g->wrapped, first);
 	buf_add(&g->wrapped, span_slice(data, 0, len - first.len));
 	return g->wrapped.failed ? (struct span){ 0 } : buf_span(&g->wrapped);
+}
+
+void perf_wait(const struct perf_group *g, uint64_t ns)
+{
+	SCOPED_FREE struct pollfd *rings = calloc(g->rings.len, sizeof *rings);
+	const struct timespec timeout = timespec_of(ns);
+
+	for (size_t n = 0; rings && n < g->rings.len; n++)
+		rings[n] = (struct pollfd){ g->rings.items[n].fd, POLLIN };
+	ppoll(rings, rings ? g->rings.len : 0, &timeout, NULL);
 }
 
 void perf_drain(struct perf_group *g, void (*visit)(void *context, struct perf_record record),

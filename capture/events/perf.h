@@ -50,6 +50,8 @@ struct perf_record {
 	struct span body;
 };
 
+/* Waits for at most `ns`, or until an event that has `wakeup_events` has written a sample. */
+void perf_wait(const struct perf_group *g, uint64_t ns);
 void perf_drain(struct perf_group *g, void (*visit)(void *context, struct perf_record record),
 		void *context);
 void perf_enable(const struct perf_group *g, bool is_enabled);

@@ -44,13 +44,14 @@ static void open_counters(struct profiler *p, const struct ids *tids)
 }
 
 bool profiler_open(struct profiler *p, const struct process *target, const struct ids *tids,
-		   uint64_t rate_hz, struct err *e)
+		   uint64_t rate_hz, bool wakes, struct err *e)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.config = PERF_COUNT_SW_CPU_CLOCK,
 					.sample_period = SECOND / rate_hz,
 					.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER |
 						       PERF_SAMPLE_STACK_USER,
+					.wakeup_events = wakes,
 					.sample_regs_user = sampled_register_mask(),
 					.sample_stack_user = STACK_BYTES };
 

@@ -20,9 +20,12 @@ struct profiler {
 };
 
 void profiler_release(struct profiler *p);
-/* After E2BIG the profiler works all the same, for some of the threads. */
+/*
+ * With `wakes`, each sample ends a perf_wait. After E2BIG the profiler works all the same, for some
+ * of the threads.
+ */
 MUST_USE bool profiler_open(struct profiler *p, const struct process *target,
-			    const struct ids *tids, uint64_t rate_hz, struct err *e);
+			    const struct ids *tids, uint64_t rate_hz, bool wakes, struct err *e);
 void profiler_enable(struct profiler *p, bool is_enabled);
 void profiler_drain(struct profiler *p);
 /* Fills in `profile`, but for its stacks. */

@@ -100,10 +100,11 @@ void recording_start(struct recording *r, struct recording_options options,
 		return;
 	ignore_result(cpus_list_online(&r->cpus, ERR_IGNORED));
 	if (options.profile_hz > 0)
-		r->has_profile = note(
-			r, GAP_PROFILE,
-			profiler_open(&r->profiler, place.process, &tids, options.profile_hz, &e),
-			&e);
+		r->has_profile =
+			note(r, GAP_PROFILE,
+			     profiler_open(&r->profiler, place.process, &tids, options.profile_hz,
+					   r->options.wakes_for_samples, &e),
+			     &e);
 	open_traces(r, place.process, &tids);
 	open_probes(r, place, &tids);
 	r->start_ns = clock_now();

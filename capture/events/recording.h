@@ -9,6 +9,7 @@ struct recording_options {
 	uint64_t profile_hz; /* 0 for no profile */
 	uint64_t trace_kinds;
 	const struct strings *probes;
+	bool wakes_for_samples; /* each one ends a perf_wait on the profiler's events */
 };
 
 /* It points into itself, so it must not be moved. */

@@ -31,8 +31,10 @@ void jit_apply_map(const struct jit_frames *frames, struct span lines, struct ar
 				: NULL;
 		for (size_t n = last ? (size_t)(last - frames->items) + 1 : 0;
 		     n > 0 && frames->items[n - 1].pc >= start; n--) {
-			frames->items[n - 1].frame->function = name;
-			frames->items[n - 1].frame->jit = true;
+			struct frame *frame = frames->items[n - 1].frame;
+			frame->function =
+				frame->language == LANGUAGE_NATIVE ? name : frame->function;
+			frame->jit = true;
 		}
 	}
 }

@@ -19,7 +19,10 @@ bool cmd_report(struct invocation *in, struct err *e)
 
 	if (!path)
 		return err_set(e, ERR_USAGE, "say where the page goes, with -o FILE.html or -o -");
-	if (!reading_begin(&r, in, operand(in, 0), e) || !output_open_direct(&out, path, e) ||
+	if (!reading_begin(&r, in, operand(in, 0), e))
+		return false;
+	r.wants_data = has_option(in, OPT_DATA);
+	if (!output_open_direct(&out, path, e) ||
 	    !analyse_bundle(&r, &in->values[OPT_DEBUG_DIR], &ev, e) ||
 	    !reading_triage_file(&r, "proc/maps", MAPS_MAX, &maps, e))
 		return false;

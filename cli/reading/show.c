@@ -67,6 +67,7 @@ bool cmd_show(struct invocation *in, struct err *e)
 
 	if (!reading_begin(&r, in, operand(in, 0), e))
 		return false;
+	r.wants_data = !has_option(in, OPT_JSON) || has_option(in, OPT_DATA);
 	const bool is_label_only =
 		reading_has_lost_evidence(&r) ||
 		(bundle_has_label(&r.bundle) && !label_part(&r.bundle.label.says, PART_TRIAGE));

@@ -1,5 +1,4 @@
-#include "analysis/stack/frame_text.h"
-#include "analysis/stack/thread_groups.h"
+#include "analysis/stack/listing.h"
 #include "analysis/time/profile.h"
 #include "analyst/analyse.h"
 #include "bundle/evidence/schema.h"
@@ -7,30 +6,18 @@
 #include "cli/reading/common.h"
 #include "cli/terminal.h"
 
-/* `signal` is the name of the one that the group's thread got, or NULL. */
-static bool say_group(const struct thread_group *group, const char *signal, struct err *e)
+static bool say_stacks(const struct evidence *ev, enum folding folding, struct err *e)
 {
 	SCOPED(arena) arena = { 0 };
-	SCOPED(buf) heading = { 0 };
-	const struct texts lines = stack_lines(group->named[0], WHOLE_STACK, &arena);
+	const struct stack_listing stacks = stacks_listed(ev, folding, &arena);
 
-	group_text(&heading, group);
-	say("%s%s%s", buf_text(&heading), signal ? ", got " : "", text_or(signal, ""));
-	VEC_EACH(line, &lines)
-		say("  %s", *line);
-	return arena_check(&arena, e);
-}
-
-static bool say_stacks(const struct evidence *ev, struct err *e)
-{
-	SCOPED(arena) arena = { 0 };
-	const struct thread_groups groups = threads_grouped(ev, &arena);
-
-	for (size_t i = 0; i < groups.len; i++) {
-		if (i > 0)
+	VEC_EACH(stack, &stacks) {
+		if (stack != stacks.items)
 			say("%s", "");
-		if (!say_group(&groups.items[i], i == 0 ? ev->signal.fatal.name : NULL, e))
-			return false;
+		say("%s%s%s", stack->heading, stack->has_crashed ? ", got " : "",
+		    stack->has_crashed ? ev->signal.fatal.name : "");
+		VEC_EACH(line, &stack->lines)
+			say("  %s", *line);
 	}
 	if (ev->threads.len == 0)
 		tell("it has no threads; 'inquest show' says why");
@@ -39,7 +26,12 @@ static bool say_stacks(const struct evidence *ev, struct err *e)
 
 static bool say_stacks_as_json(const struct evidence *ev, struct err *e)
 {
-	struct evidence stacks = { .id = ev->id, .signal = ev->signal, .threads = ev->threads };
+	struct evidence stacks = { .id = ev->id,
+				   .signal = ev->signal,
+				   .threads = ev->threads,
+				   .runtime = ev->runtime,
+				   .tasks = ev->tasks,
+				   .exception = ev->exception };
 
 	stacks.threads.is_known = true;
 	return say_shaped(&evidence_shape, &stacks, e);
@@ -83,5 +75,7 @@ bool cmd_stack(struct invocation *in, struct err *e)
 		return false;
 	if (has_option(in, OPT_FOLDED))
 		return say_folded(&ev, has_option(in, OPT_JSON), e);
-	return has_option(in, OPT_JSON) ? say_stacks_as_json(&ev, e) : say_stacks(&ev, e);
+	if (has_option(in, OPT_JSON))
+		return say_stacks_as_json(&ev, e);
+	return say_stacks(&ev, has_option(in, OPT_NATIVE) ? FOLD_NOTHING : FOLD_RUNTIME, e);
 }

@@ -152,5 +152,5 @@ bool snapshot_take(const struct request *request, struct snapshot_options option
 	for (int tries = 1; !attempt(&p, &target, &observation, options.wants_fork, e); tries++)
 		if (e->code != ESTALE || tries == ATTEMPTS_MAX)
 			return false;
-	return pipeline_finish(&p, observation_profiler(&observation), e);
+	return pipeline_finish(&p, observation_profile(&observation), e);
 }

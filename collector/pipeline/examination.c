@@ -3,9 +3,6 @@
 #include "base/sys/clock.h"
 #include "collector/pipeline/debug_files.h"
 
-/* How much memory the examiner may ask for, beyond the pages that were saved beforehand. */
-#define FURTHER_BYTES (64 * MIB)
-
 void examination_release(struct examination *x)
 {
 	examiner_release(&x->file_examiner);
@@ -51,7 +48,8 @@ static bool describe_process(struct examination *x, struct err *e)
 		if (!m->is_placed)
 			module_open(&i->modules, m, &i->saved, x->evidence);
 		if (!VEC_PUSH(&x->process.modules, e,
-			      (struct examined_module){ m->start, m->end, m->path, m->is_vdso }))
+			      (struct examined_module){ m->start, m->end, m->path, m->is_vdso,
+							m == i->modules.exe }))
 			return false;
 	}
 	VEC_EACH(m, &i->mappings)
@@ -72,14 +70,38 @@ void examination_begin(struct examination *x, const struct arch *arch)
 		evidence_gap(x->evidence, GAP_STACKS, "some stacks are not unwound: %s", e.text);
 }
 
+static bool copy_if_saved(const struct saved_pages *pages, uint64_t address, uint8_t *into,
+			  size_t len)
+{
+	const struct span bytes = saved_pages_at(pages, address);
+
+	if (bytes.len >= len)
+		memcpy(into, bytes.data, len);
+	return bytes.len >= len;
+}
+
+static bool read_page(void *context, uint64_t address, uint8_t *into, size_t len, struct err *e)
+{
+	const struct examination *x = context;
+	struct image *i = x->image;
+
+	if (x->pages != PAGES_CHANGING && (copy_if_saved(&i->saved, address, into, len) ||
+					   copy_if_saved(&i->followed, address, into, len)))
+		return true;
+	i->followed.source = i->saved.source;
+	const struct reader source =
+		x->pages == PAGES_TO_COPY ? saved_pages_reader(&i->followed) : i->saved.source;
+	return (source.read && reader_read(source, address, into, len, e)) ||
+	       class_archives_read(&i->class_archives, &i->modules, address, into, len, e);
+}
+
 void examination_unwind(struct examination *x, enum gap_subject subject, struct unwinding *out)
 {
-	struct saved_pages *saved = &x->image->saved;
+	const struct budget budget = { deadline_in(x->time_ns),
+				       { read_page, x },
+				       UNWINDING_PAGES_MAX };
 
-	saved->limit = saved->bytes.len + FURTHER_BYTES;
-	/* The examiner keeps few pages, and may ask for one again. */
-	const struct budget budget = { deadline_in(x->time_ns), saved_pages_reader(saved),
-				       2 * saved->limit / PAGE_BYTES };
-	*out = (struct unwinding){ x->examiner, &x->process, x->evidence, subject, budget };
-	unwinding_begin(out);
+	*out = (struct unwinding){ x->examiner, &x->process,
+				   out->evidence ? out->evidence : x->evidence, subject, budget };
+	unwinding_begin(out, &x->image->notes);
 }

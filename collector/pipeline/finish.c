@@ -13,7 +13,6 @@
 #include "collector/pipeline/debug_files.h"
 #include "collector/pipeline/hooks.h"
 #include "collector/pipeline/identity.h"
-#include "collector/pipeline/profile.h"
 #include "collector/pipeline/threads.h"
 #include "collector/pipeline/upkeep.h"
 #include "collector/store/repeats.h"
@@ -31,7 +30,7 @@ static void set_fingerprint(struct examination *x)
 }
 
 /* The examiner gets its pages from the whole core, where there is one on the stage or sealed. */
-static void examine(struct pipeline *p, const struct profiler *profiler)
+static void examine(struct pipeline *p, const struct profile_source *profile)
 {
 	const uint64_t time_ns = interrupt_pending() ? UNWIND_TIME_HURRIED : UNWIND_TIME;
 	struct core_memory memory = { &p->core.layout };
@@ -47,12 +46,16 @@ static void examine(struct pipeline *p, const struct profiler *profiler)
 	pipeline_examine(p, &x, p->allowance.threads, time_ns);
 	threads_keep_first(&p->evidence, &p->image, p->allowance.threads);
 	set_fingerprint(&x);
-	if (profiler)
-		profile_examine(&x, profiler);
+	if (profile)
+		profile_examine(&x, profile);
 	p->image.saved.source = (struct reader){ 0 };
+	saved_pages_release(&p->image.followed);
 	sealed_core_release(&p->sealed_core);
 	jit_name_frames(&p->image.modules, &p->evidence);
-	modules_note_other_code(&p->image.modules, &p->evidence);
+	/* The code that these runtimes compile is explained by their readers. */
+	if (p->evidence.runtime.language != LANGUAGE_JAVA &&
+	    p->evidence.runtime.language != LANGUAGE_JAVASCRIPT)
+		modules_note_other_code(&p->image.modules, &p->evidence);
 }
 
 /* A crash that was not judged under the hold still counts as one of its loop that was kept whole.
@@ -223,7 +226,7 @@ static void announce(struct pipeline *p)
 		hooks_announce(command->texts.items[0], &label, path, r);
 }
 
-bool pipeline_finish(struct pipeline *p, const struct profiler *profiler, struct err *e)
+bool pipeline_finish(struct pipeline *p, const struct profile_source *profile, struct err *e)
 {
 	SCOPED(signer) signer = { 0 };
 
@@ -234,7 +237,7 @@ bool pipeline_finish(struct pipeline *p, const struct profiler *profiler, struct
 		identity_hide_arguments(&p->evidence);
 	survey_host(&p->evidence);
 	mappings_describe(&p->image.mappings, &p->evidence);
-	examine(p, profiler);
+	examine(p, profile);
 	if (!pipeline_open_destination(p, NULL, e))
 		return false;
 	note_crash_site(p);

@@ -13,7 +13,9 @@
 
 void image_release(struct image *i)
 {
+	class_archives_release(&i->class_archives);
 	modules_release(&i->modules);
+	saved_pages_release(&i->followed);
 	saved_pages_release(&i->saved);
 	mappings_release(&i->mappings);
 	core_notes_release(&i->notes);

@@ -1,6 +1,7 @@
 /* The image of a process: its threads, map and modules, and the pages that we have saved of it. */
 #pragma once
 
+#include "capture/modules/class_archive.h"
 #include "capture/modules/open.h"
 #include "collector/hold/hold.h"
 
@@ -11,7 +12,10 @@ struct image {
 	struct mappings mappings;
 	struct saved_pages saved;
 	bool has_stacks; /* `saved` has them, and they are all of one instant */
+	/* What a runtime's frames need beyond `saved`. It is of the heap, and goes into no core. */
+	struct saved_pages followed;
 	struct modules modules;
+	struct class_archives class_archives;
 };
 
 void image_release(struct image *i);

@@ -8,6 +8,7 @@
 #include "collector/config/host_keys.h"
 #include "collector/pipeline/death.h"
 #include "collector/pipeline/hooks.h"
+#include "collector/pipeline/runtime_pages.h"
 #include "collector/pipeline/threads.h"
 #include "collector/store/recorder.h"
 
@@ -48,6 +49,7 @@ bool pipeline_start_over(struct pipeline *p, struct err *e)
 {
 	core_release(&p->core);
 	image_release(&p->image);
+	p->lacks_runtime = false;
 	return pipeline_forget_survey(p, e);
 }
 
@@ -238,8 +240,26 @@ void pipeline_examine(struct pipeline *p, struct examination *x, size_t count, u
 	modules_describe(&i->modules, ev);
 }
 
+void pipeline_copy_runtime_pages(struct pipeline *p, const struct hold *hold)
+{
+	struct image *i = &p->image;
+	const uint64_t left_ns =
+		hold ? subtract_capped(hold->method.deadline, clock_now()) : UNLIMITED;
+	SCOPED(examination) x = { &p->examiner, i, &p->evidence,
+				  MIN(left_ns / 2, hold ? UNWIND_TIME_HURRIED : UNWIND_TIME) };
+
+	if (!i->has_stacks || p->lacks_runtime || hold_has_lapsed(hold) || interrupt_pending())
+		return;
+	examination_begin(&x, i->arch);
+	runtime_pages_copy(&x);
+	if (hold_has_lapsed(hold))
+		saved_pages_release(&i->followed);
+}
+
 void pipeline_let_go(struct pipeline *p, struct hold *hold)
 {
+	if (hold_is_active(hold) && p->verdict.level != KEEP_CORE && p->image.saved.source.read)
+		pipeline_copy_runtime_pages(p, hold);
 	p->image.saved.source = (struct reader){ 0 };
 	hold_let_go(hold);
 	p->evidence.capture.held_ms = milliseconds_of(hold->held_ns);

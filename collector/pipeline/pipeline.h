@@ -44,7 +44,8 @@ struct pipeline {
 	struct sealed_core sealed_core;
 	struct examiner examiner;
 	struct destination destination;
-	bool is_judged; /* the store has been asked whether this crash is a repeat */
+	bool lacks_runtime; /* that was found out before the hold */
+	bool is_judged;	    /* the store has been asked whether this crash is a repeat */
 };
 
 void pipeline_release(struct pipeline *p);
@@ -82,6 +83,11 @@ MUST_USE bool pipeline_seal_memory(struct pipeline *p, const struct core_content
 void pipeline_note_death(struct pipeline *p);
 /* Begins `x`, unwinds the first `count` threads, and sets `signal` and `modules`. */
 void pipeline_examine(struct pipeline *p, struct examination *x, size_t count, uint64_t time_ns);
+/*
+ * For a capture that keeps no whole core, while the saved pages still have their source: copies the
+ * pages that a runtime's frames need. That takes at most half of what is left of the hold.
+ */
+void pipeline_copy_runtime_pages(struct pipeline *p, const struct hold *hold);
 /* Lets go of the process, if it is still held, and records for how long it was. */
 void pipeline_let_go(struct pipeline *p, struct hold *hold);
 

@@ -2,6 +2,7 @@
 
 void sealed_core_release(struct sealed_core *s)
 {
+	read_cache_release(&s->cache);
 	part_file_release(&s->file);
 	part_release(&s->part);
 	*s = (struct sealed_core){ 0 };
@@ -24,5 +25,5 @@ static bool read_sealed(void *context, uint64_t offset, uint8_t *into, size_t le
 struct reader sealed_core_reader(struct sealed_core *s, struct bundle_writer *writer)
 {
 	s->writer = writer;
-	return (struct reader){ read_sealed, s };
+	return read_cache_over(&s->cache, (struct reader){ read_sealed, s });
 }

@@ -1,6 +1,7 @@
 /* Reading back the core of a memory part that has just been written, with that part's own key. */
 #pragma once
 
+#include "base/data/read_cache.h"
 #include "bundle/writer.h"
 
 /* It points into itself, so it must not be moved once open. */
@@ -10,6 +11,7 @@ struct sealed_core {
 	struct err failure; /* its code is 0 if the core is open */
 	struct part part;
 	struct part_file file;
+	struct read_cache cache;
 };
 
 void sealed_core_release(struct sealed_core *s);

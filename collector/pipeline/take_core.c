@@ -51,6 +51,8 @@ bool take_core_file(struct pipeline *p, struct reader file, uint64_t size,
 	image_locate_modules(i, origin, ev);
 	identity_find_program(ev, i);
 	pipeline_note_death(p);
+	if (p->verdict.level != KEEP_CORE)
+		pipeline_copy_runtime_pages(p, NULL);
 	i->saved.source = (struct reader){ 0 };
 	return true;
 }

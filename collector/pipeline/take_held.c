@@ -4,6 +4,7 @@
 #include "base/sys/clock.h"
 #include "base/sys/parallel.h"
 #include "collector/pipeline/identity.h"
+#include "collector/pipeline/running.h"
 #include "collector/store/repeats.h"
 
 /* Room on the stage for each thread's notes, and for what the process adds before it is stopped. */
@@ -51,6 +52,15 @@ static bool prepare_copy(struct pipeline *p, const struct process *process, cons
 	return true;
 }
 
+static bool lacks_runtime(const struct process *process)
+{
+	SCOPED(running_process) running = { 0 };
+
+	running_process_open(&running, process);
+	running_process_find_runtime(&running, process);
+	return running.examination.image && !running.unwinding.runtime.name;
+}
+
 void take_prepare(struct pipeline *p, const struct process *process, const struct hold *hold,
 		  bool copies_in_pause)
 {
@@ -59,6 +69,9 @@ void take_prepare(struct pipeline *p, const struct process *process, const struc
 	modules_pin_root(&p->image.modules, process, process->dir);
 	if (verdict_wants_core(&p->verdict) && !prepare_copy(p, process, hold, copies_in_pause, &e))
 		give_up_core(p, hold, &e);
+	/* Finding this out in the pause would lengthen it for every native program. */
+	if (!verdict_wants_core(&p->verdict) && hold->limit.is_pause)
+		p->lacks_runtime = lacks_runtime(process);
 }
 
 static void take_modules(struct pipeline *p, const struct process *process, const struct hold *hold)

@@ -78,6 +78,28 @@ static struct wait wait_of(struct image *i, const struct core_thread *t,
 			      number_if(holder, holder ? holder->thread.tid : 0) };
 }
 
+struct stack_start thread_stack_start(const struct image *i, size_t n)
+{
+	const struct core_thread *t = &i->notes.threads.items[n];
+	const struct span top = saved_pages_at(&i->saved, t->registers.slots[i->arch->sp_slot]);
+
+	return (struct stack_start){ i->arch, &t->registers,
+				     n == 0 ? STACK_OF_FIRST_THREAD : STACK_OF_THREAD,
+				     span_slice(top, 0, STACK_TOP), t->tid };
+}
+
+/* The message is the process's data, so it goes to the memory part alone. */
+static void examine_exception(struct unwinding *u, const struct image *i, bool keeps_message)
+{
+	struct evidence *ev = u->evidence;
+	const struct stack_start first = thread_stack_start(i, 0);
+
+	ev->exception = unwinding_exception(u, &first);
+	const struct span message = span_of(TAKE(ev->exception.message));
+	if (keeps_message && message.len > 0)
+		evidence_attach(ev, PART_MEMORY, MESSAGE_NAME, message);
+}
+
 struct handled_fault threads_examine(struct examination *x, size_t count)
 {
 	struct evidence *ev = x->evidence;
@@ -85,6 +107,7 @@ struct handled_fault threads_examine(struct examination *x, size_t count)
 	SCOPED(thread_index) index = { 0 };
 	SCOPED(unwinding) u = { 0 };
 	struct handled_fault handled = { 0 };
+	const bool is_final = count > 1;
 
 	if (!order_threads(ev, &i->notes, &index)) {
 		evidence_gap(ev, GAP_STACKS, "some stacks are not unwound: out of memory");
@@ -92,19 +115,18 @@ struct handled_fault threads_examine(struct examination *x, size_t count)
 	}
 	examination_unwind(x, GAP_STACKS, &u);
 	for (size_t n = 0; n < MIN(count, ev->threads.len) && n < i->notes.threads.len; n++) {
-		const struct core_thread *t = &i->notes.threads.items[n];
-		const struct span top =
-			saved_pages_at(&i->saved, t->registers.slots[i->arch->sp_slot]);
+		const struct stack_start start = thread_stack_start(i, n);
 		struct thread *thread = &ev->threads.items[n];
-		unwinding_next(
-			&u, &(struct stack_start){ i->arch, &t->registers,
-						   n == 0 ? STACK_OF_FIRST_THREAD : STACK_OF_THREAD,
-						   span_slice(top, 0, STACK_TOP) });
-		thread->frames = unwinding_frames(&u, SIZE_MAX);
-		thread->stack_complete = flag_of(!u.stack.is_cut);
-		thread->waits_for = wait_of(i, t, &index);
+		unwinding_next(&u, &start);
+		thread->waits_for = wait_of(i, &i->notes.threads.items[n], &index);
+		unwinding_describe_thread(&u, thread);
 		handled = n == 0 ? u.stack.fault : handled;
+		if (n == 0 && i->notes.signal.number != 0)
+			examine_exception(&u, i, is_final);
 	}
+	ev->runtime = u.runtime;
+	if (is_final)
+		ev->tasks = unwinding_tasks(&u);
 	return handled;
 }
 

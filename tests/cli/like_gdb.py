@@ -55,6 +55,7 @@ def differs(ours, theirs):
 def compare(thread, theirs):
     """Without unwind tables gdb guesses too, and less well. The frames before that are compared."""
     ours = list(unfolded(thread["frames"]))
+    ours = [frame for frame in ours if frame.get("language") != "python"]
     sure = next((n for n, frame in enumerate(ours) if frame.get("guessed")), None)
     if sure is not None:
         ours, theirs = ours[:sure], theirs[:sure]

@@ -73,8 +73,8 @@ static void the_examiner_asks_for_the_pages_that_a_stack_needs(void **state)
 	struct err e;
 
 	assert_works(unwind(p, STACK_OF_THREAD, &budget, &e));
-	assert_int_equal(p->stack.len, DEPTH);
-	assert_int_equal(p->stack.frames[DEPTH - 1].pc, CODE + 16 * (DEPTH - 1));
+	assert_int_equal(p->stack.frames.len, DEPTH);
+	assert_int_equal(p->stack.frames.items[DEPTH - 1].pc, CODE + 16 * (DEPTH - 1));
 	/* The first page came with the question. */
 	assert_int_equal(1000 - budget.pages_left, DEPTH - 1);
 	assert_false(budget.ran_out_of_pages);
@@ -87,7 +87,7 @@ static void the_examiner_gets_no_page_beyond_its_budget(void **state)
 	struct err e;
 
 	assert_works(unwind(p, STACK_OF_THREAD, &budget, &e));
-	assert_int_equal(p->stack.len, 1 + 1 + 3);
+	assert_int_equal(p->stack.frames.len, 1 + 1 + 3);
 	assert_true(p->stack.is_cut && budget.ran_out_of_pages);
 }
 
@@ -98,7 +98,7 @@ static void a_sample_is_not_continued_in_later_memory(void **state)
 	struct err e;
 
 	assert_works(unwind(p, STACK_OF_SAMPLE, &budget, &e));
-	assert_int_equal(p->stack.len, 2);
+	assert_int_equal(p->stack.frames.len, 2);
 	assert_int_equal(budget.pages_left, 1000);
 }
 
@@ -139,7 +139,7 @@ static void an_examiner_that_dies_or_hangs_costs_one_answer(void **state)
 		assert_int_equal(e.code, *number == SIGKILL ? EPIPE : ERR_NO_ANSWER);
 	}
 	assert_works(unwind(p, STACK_OF_THREAD, &budget, &e));
-	assert_int_equal(p->stack.len, DEPTH);
+	assert_int_equal(p->stack.frames.len, DEPTH);
 }
 
 /* Stands in for an examiner that has been taken over: it sends one message, for ever. */

@@ -1,0 +1,6 @@
+/* The reader of Go 1.19 and later. */
+#pragma once
+
+#include "analysis/sandboxed/runtime/reader.h"
+
+extern const struct runtime_reader go_reader;

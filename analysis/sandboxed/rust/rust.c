@@ -1,0 +1,6 @@
+#include "analysis/sandboxed/rust/rust.h"
+
+const struct runtime_reader rust_reader = {
+	.language = LANGUAGE_RUST,
+	.name = "Rust",
+};
