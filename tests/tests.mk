@@ -32,7 +32,10 @@ $(BUILD)/subjects/plugin.so $(BUILD)/subjects/plugin-2.so: tests/subjects/others
 	@mkdir -p $(@D)
 	cc $(subject_flags) $(if $(findstring -2,$(@F)),-DPLUGIN_VERSION=2) -shared -fPIC -o $@ $<
 
-test-programs: $(BUILD)/inquest $(BUILD)/inquest-faulty $(BUILD)/unit $(subjects)
+$(BUILD)/damage-memory: $(BUILD)/tests/faults/damage_memory.o $(library)
+	$(link) -o $@ $^ $(libraries)
+
+test-programs: $(BUILD)/damage-memory $(BUILD)/inquest $(BUILD)/inquest-faulty $(BUILD)/unit $(subjects)
 
 test: test-programs
 	tests/run $(BUILD) unit cli guest
@@ -60,7 +63,7 @@ $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(libra
 	$(link) -fsanitize=fuzzer -o $@ $^ $(libraries)
 
 c_files     := $(sources) $(wildcard etc/*/*.c tests/*/*.c tests/*/*/*.c)
-formatted   := $(c_files) $(wildcard */*.h */*/*.h tests/*/*/*.cpp)
+formatted   := $(c_files) $(wildcard */*.h */*/*.h analysis/*/*/*.h tests/*/*/*.cpp)
 shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/lint/* tests/*/*.bats \
                           tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*/*.sh \
                           etc/*/*.bash etc/debian/p* etc/debian/build etc/kubernetes/inquest-*)
@@ -71,7 +74,7 @@ lint-layers: $(objects)
 lint: lint-layers $(c_files:%=$(BUILD)/tidy/%.ok) | $(after_deps)
 	clang-format --dry-run -Werror $(formatted)
 	shellcheck -x $(shell_files)
-	flake8 --max-line-length 100 tests
+	flake8 --max-line-length 100 tests etc
 
 # The compiler's warnings are errors here, and only here.
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(after_deps)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The findings that need a cgroup are in tests/guest/.
 load ../helpers
+load stacks
 
 # Usage: crash_finds ID STEP...
 # A crash of the subject with these steps has that finding first.
@@ -103,21 +104,6 @@ crash_finds() {
   shows "[.findings[].id] - $MACHINE_FINDINGS == []"
 }
 
-# Every native frame that gdb names in the crashing thread is in inquest's stack too, in the same order.
-agrees_with_gdb() {
-  in_gdb 'set backtrace past-main on' 'python
-frame = gdb.newest_frame()
-while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progspace().block_for_pc(frame.pc()) or frame.pc() < 1 << 32):
-    if frame.type() == gdb.NORMAL_FRAME:
-        print("pc", hex(frame.pc()))
-    frame = frame.older()'
-  sed -n 's/^pc //p' <<<"$output" | uniq >theirs
-  inquest stack --json "$bundle" | jq -r '.threads[0].frames[].pc' | uniq >ours
-  [ "$(wc -l <theirs)" -ge 3 ]
-  run diff -U 1000 ours theirs
-  [ "$status" = 0 ] || never_says '^\+0x' '^diff:'
-}
-
 @test "C, C++, python3 and redis-server have the frames that gdb finds" {
   needs g++ python3 redis-server
   crash subject thread "plugin=$BIN/plugin.so" reraise assert
@@ -136,58 +122,6 @@ while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progs
   wait "$pid" || true
   agrees_with_gdb
   shows '.signal.original.name == "SIGSEGV"' '.findings[0].summary | test("debugCommand")'
-}
-
-@test "Rust has the frames that gdb finds, demangled" {
-  needs_optional rustc
-  rustc -g -C panic=abort -o panic "$TESTS/subjects/others/panic.rs"
-  crash ./panic
-  agrees_with_gdb
-  finds abort '.findings[0].summary | contains("panic::shop::check_out (panic.rs:5)")'
-}
-
-@test "Go gives a usable core, and the fault that its runtime caught" {
-  needs go
-  cp "$TESTS/subjects/others/panic.go" .
-  GOCACHE=$BATS_FILE_TMPDIR/go go build -o panic panic.go
-  crash env GOTRACEBACK=crash ./panic 2>log
-  shows '.capture.core == "complete" and .modules[0].stored' 'any(.threads[0].frames[]; .function // "" | test("^runtime\\."))'
-  finds null-dereference '.findings[0].summary | test("main.checkOut .panic.go:8")'
-  plaintext_of memory | tar -xO logs/stderr | grep -q main.checkOut
-}
-
-@test "a stripped Go program has the frames of its fault, as its unstripped twin has" {
-  needs go
-  cp "$TESTS/subjects/others/panic.go" .
-  GOCACHE=$BATS_FILE_TMPDIR/go go build -o panic panic.go
-  strip -o stripped panic
-  for program in panic stripped; do
-    crash env GOTRACEBACK=crash ./$program 2>log
-    inquest stack --json "$bundle" | jq -r '.threads[0].frames[].pc' | uniq >$program.pcs
-  done
-  # The last is the runtime's goexit, which nothing calls.
-  diff <(head -n -1 panic.pcs) <(head -n "$(($(wc -l <panic.pcs) - 1))" stripped.pcs)
-}
-
-@test "node has the frames that gdb finds, and JIT frames are named from its perf map" {
-  needs_optional node
-  crash node --perf-basic-prof --interpreted-frames-native-stack \
-    -e 'function checkOut() { process.abort() } checkOut()' 2>/dev/null
-  rm -f "/tmp/perf-$(label | jq .pid).map"
-  agrees_with_gdb
-  shows 'any(.threads[0].frames[]; .jit and (.function | test("checkOut")))' 'all(.gaps[]; .what != "binary")'
-}
-
-@test "a JVM's crash report is kept in the memory part" {
-  needs_optional java
-  echo 'class Idle { public static void main(String[] a) throws Exception {
-    new java.io.File("ready").createNewFile(); Thread.sleep(600000); } }' >Idle.java
-  bundle=jvm.inquest
-  background inquest run --core stacks -o "$bundle" -- java -Xmx32m Idle.java >/dev/null
-  eventually test -e ready
-  kill -SEGV "$(pgrep --oldest -P "$pid")"
-  wait "$pid" || true
-  plaintext_of memory | tar -xO logs/hs_err.log | grep -q 'A fatal error has been detected'
 }
 
 @test "the tail of stderr, and the output of attach commands, are in the memory part" {

@@ -36,3 +36,18 @@ import_again() {
   inquest open "$bundle" --core-only -o core
   bundle=$(inquest import core "$@")
 }
+
+# Every native frame that gdb names in the crashing thread is in inquest's stack too, in the same order.
+agrees_with_gdb() {
+  in_gdb 'set backtrace past-main on' 'python
+frame = gdb.newest_frame()
+while frame and (frame.name() or gdb.solib_name(frame.pc()) or gdb.current_progspace().block_for_pc(frame.pc()) or frame.pc() < 1 << 32):
+    if frame.type() == gdb.NORMAL_FRAME:
+        print("pc", hex(frame.pc()))
+    frame = frame.older()'
+  sed -n 's/^pc //p' <<<"$output" | uniq >theirs
+  inquest stack --json "$bundle" | jq -r '.threads[0].frames[].pc' | uniq >ours
+  [ "$(wc -l <theirs)" -ge 3 ]
+  run diff -U 1000 ours theirs
+  [ "$status" = 0 ] || never_says '^\+0x' '^diff:'
+}
