@@ -70,13 +70,26 @@ cgroup refused memory.reclaim=100M 2>/dev/null
 crash
 keep refused-crash
 
+any_status_has() {
+  sed 's|.*|/proc/&/status|' $CGROUPS/collector/cgroup.procs | xargs grep -qs "$1" /dev/null
+}
+
+# A helper cannot lock its memory until it has started, so we are not frozen at that moment.
+freeze_when_locked() {
+  cgroup collector cgroup.freeze=1
+  until grep -q '^frozen 1' $CGROUPS/collector/cgroup.events; do :; done
+  any_status_has '^VmLck:[[:space:]]*0 kB' || return 0
+  cgroup collector cgroup.freeze=0
+  return 1
+}
+
 # Usage: squeeze NAME PATTERN
 # Once the status of one of our processes matches, sends all that it can of them to swap.
 squeeze() {
-  until sed 's|.*|/proc/&/status|' $CGROUPS/collector/cgroup.procs | xargs grep -qs "$2" /dev/null; do
+  until any_status_has "$2" && freeze_when_locked; do
     kill -0 "$snapshot" || return
   done
-  cgroup collector cgroup.freeze=1 memory.reclaim=200M 2>/dev/null
+  cgroup collector memory.reclaim=200M 2>/dev/null
   while read -r each; do
     echo "$(grep -E '^(Name|Uid|Seccomp|VmSwap):' "/proc/$each/status" | cut -f2 | xargs)" \
       "$(cat "/proc/$each/oom_score_adj")"
