@@ -91,7 +91,9 @@ struct capture_info {
 	struct number core_expected_bytes, core_received_bytes;
 	const char *core_modified;
 	enum degraded degraded;
-	struct number examiner; /* the version of the examiner that made the stacks */
+	struct number examiner;	      /* the version of the examiner that made the stacks */
+	struct number examined_pages; /* how many it asked for, for threads and tasks */
+	struct real examined_ms;
 	struct real held_ms, total_ms, cpu_ms;
 	json_t *unknown;
 };

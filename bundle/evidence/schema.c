@@ -376,6 +376,7 @@ static STRUCT_SHAPE(capture_info,
 	FIELD(capture_info, core_expected_bytes), FIELD(capture_info, core_received_bytes),
 	FIELD(capture_info, core_modified), ENUM_FIELD(capture_info, degraded, degraded),
 	FIELD(capture_info, examiner),
+	FIELD(capture_info, examined_pages), FIELD(capture_info, examined_ms),
 	FIELD(capture_info, held_ms), FIELD(capture_info, total_ms), FIELD(capture_info, cpu_ms));
 
 ENUM_SHAPE(gap_subject,

@@ -1,6 +1,7 @@
 #include "collector/pipeline/threads.h"
 
 #include "base/data/index.h"
+#include "base/sys/clock.h"
 #include "capture/survey/locks.h"
 
 struct indexed_thread {
@@ -108,6 +109,7 @@ struct handled_fault threads_examine(struct examination *x, size_t count)
 	SCOPED(unwinding) u = { 0 };
 	struct handled_fault handled = { 0 };
 	const bool is_final = count > 1;
+	const uint64_t start_ns = clock_now();
 
 	if (!order_threads(ev, &i->notes, &index)) {
 		evidence_gap(ev, GAP_STACKS, "some stacks are not unwound: out of memory");
@@ -127,6 +129,8 @@ struct handled_fault threads_examine(struct examination *x, size_t count)
 	ev->runtime = u.runtime;
 	if (is_final)
 		ev->tasks = unwinding_tasks(&u);
+	ev->capture.examined_pages = number_of(UNWINDING_PAGES_MAX - u.budget.pages_left);
+	ev->capture.examined_ms = milliseconds_of(clock_now() - start_ns);
 	return handled;
 }
 
