@@ -1,5 +1,5 @@
 # Included by the Makefile: the tests, the linters, the fuzzers and the benchmarks.
-.PHONY: test test-programs test-system test-sanitized test-exhaustive lint lint-layers format fuzz bench
+.PHONY: test test-programs test-system test-sanitized test-exhaustive test-runtimes lint lint-layers format fuzz bench
 
 after_deps     := $(filter deps,$(MAKECMDGOALS))
 library        := $(filter-out $(BUILD)/cli/%,$(objects))
@@ -51,6 +51,10 @@ test-sanitized: | $(after_deps)
 test-exhaustive: test-programs
 	EXHAUSTIVE=1 tests/run $(BUILD) cli/harm.bats
 
+# Every version of each runtime that conda-forge has. RUNTIMES may be a pattern of their names.
+test-runtimes: test-programs
+	tests/runtimes/run $(BUILD) $(RUNTIMES)
+
 bench: $(BUILD)/inquest $(subjects)
 	python3 -B tests/bench/bench.py $(BUILD) $(BENCHES)
 
@@ -64,7 +68,7 @@ $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(libra
 
 c_files     := $(sources) $(wildcard etc/*/*.c tests/*/*.c tests/*/*/*.c)
 formatted   := $(c_files) $(wildcard */*.h */*/*.h analysis/*/*/*.h tests/*/*/*.cpp)
-shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/lint/* tests/*/*.bats \
+shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/conda tests/lint/* tests/*/*.bats \
                           tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*/*.sh \
                           etc/*/*.bash etc/debian/p* etc/debian/build etc/kubernetes/inquest-*)
 

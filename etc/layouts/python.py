@@ -83,7 +83,7 @@ PROGRAM = r"""
 #endif
 #define BIT_OF(member) ({ PyASCIIObject s; unsigned bits; memset(&s, 0, sizeof s); \
     s.state.member = 1; memcpy(&bits, &s.state, sizeof bits); (size_t)__builtin_ctz(bits); })
-#define ROW(name, value, place) printf("\t\t[PY_%%s] = { %%zu, %%zu },\n", name, value, (size_t)place)
+#define ROW(name, value, at) printf("\t\t[PY_%%s] = { %%zu, %%zu },\n", name, value, (size_t)at)
 int main(void)
 {
 %s

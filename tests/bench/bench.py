@@ -11,6 +11,7 @@ import tempfile
 
 import guest
 import local
+import runtimes
 
 BENCHES = {
     "pause": local.pause,
@@ -22,6 +23,9 @@ BENCHES = {
     "list": local.listing,
     "watch": local.watch,
     "overhead": local.overhead,
+    "python": runtimes.python,
+    "java": runtimes.java,
+    "go": runtimes.go,
     "crash": guest.crash,
     "notice": guest.notice,
 }
