@@ -190,11 +190,11 @@ static void add_panic(struct evidence *ev, const struct crash *c)
 	const struct exception *x = &ev->exception;
 	SCOPED(buf) text = { 0 };
 
-	if (x->heuristic && x->file)
-		buf_printf(&text, " at %s:%lu, judging by its stack%s", x->file, x->line.value,
-			   *c->place ? "," : "");
 	if (*c->place)
 		buf_printf(&text, " in %s", c->place);
+	if (x->heuristic && x->file)
+		buf_printf(&text, ", probably at %s:%lu:%lu", x->file, x->line.value,
+			   x->column.value);
 	if (x->type)
 		buf_printf(&text, ", with %s", x->type);
 	finding_add(ev, FINDING_ABORT, &c->figures,

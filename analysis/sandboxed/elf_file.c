@@ -148,7 +148,9 @@ uint64_t elf_link_address(Elf *elf)
 void symbol_add_name(struct buf *out, const char *symbol)
 {
 	struct span rest = span_of(symbol);
-	SCOPED_FREE char *plain = span_dup(span_cut(&rest, '@'));
+	struct span unversioned = span_cut(&rest, '@');
+	/* ThinLTO adds a hash to the name of a function that it makes visible to other files. */
+	SCOPED_FREE char *plain = span_dup(span_cut_at(&unversioned, ".llvm."));
 	const bool is_mangled =
 		span_starts(span_of(plain), "_Z") || span_starts(span_of(plain), "_R");
 	SCOPED_FREE char *demangled =

@@ -51,5 +51,5 @@ static inline size_t elf_word(Elf *elf)
 
 /* The address at which the start of the file is meant to be loaded. */
 uint64_t elf_link_address(Elf *elf);
-/* Adds a symbol's name as people read it: demangled, and without a version. */
+/* Adds a symbol's name as people read it: demangled, and without a version or a hash. */
 void symbol_add_name(struct buf *out, const char *symbol);

@@ -129,6 +129,15 @@ static size_t first_own(const struct evidence *ev, const struct frames *frames)
 	return first;
 }
 
+/* Rust inlines so much that a panic's file may say more than its function. Its folder varies. */
+static void add_exception(struct buf *out, const struct exception *x)
+{
+	if (x->type)
+		add_line(out, x->type);
+	if (x->language == LANGUAGE_RUST && x->file)
+		add_line(out, path_name(x->file));
+}
+
 struct fingerprint fingerprint_of(const struct evidence *ev, const struct frames *frames)
 {
 	const struct module_info *program = evidence_main_module(ev);
@@ -139,8 +148,7 @@ struct fingerprint fingerprint_of(const struct evidence *ev, const struct frames
 	struct fingerprint print;
 
 	add_line(&text, signal_first_fault(&ev->signal)->name);
-	if (ev->exception.type)
-		add_line(&text, ev->exception.type);
+	add_exception(&text, &ev->exception);
 	const size_t signal_len = text.len;
 	/* A runaway recursion is known by its cycle alone, since the frames above that are chance.
 	 */
@@ -186,6 +194,11 @@ struct fingerprint crash_site_of(const struct evidence *ev)
 	if (!evidence_has_signal(ev) || (cycle.len == 0 && !shows_own_code(ev, frames, first)))
 		return site;
 	add_line(&text, signal_first_fault(&ev->signal)->name);
+	/* A compiler lets several throws or panics share one call. */
+	add_exception(&text, &ev->exception);
+	if (ev->exception.column.is_known)
+		buf_printf(&text, "%" PRIu64 ":%" PRIu64 "\n", ev->exception.line.value,
+			   ev->exception.column.value);
 	add_cycle(&text, &cycle);
 	for (size_t i = first; cycle.len == 0 && i < MIN(first + FRAMES_OF_SITE, frames->len);
 	     i++) {

@@ -46,10 +46,18 @@ struct span frame_module_stem(const struct frame *frame)
 	return span_only(span_cut_last(&unversioned, '-'), "0123456789") ? unversioned : stem;
 }
 
+/* What such a function calls is not the crash's place, though it be a handler of the program's. */
 static bool is_abort(const struct frame *frame)
 {
-	static const char *const names[] = { "abort",	      "raise",	     "gsignal",
-					     "__assert_fail", "__cxa_throw", "__stack_chk_fail" };
+	static const char *const names[] = { "abort",
+					     "raise",
+					     "gsignal",
+					     "__assert_fail",
+					     "__cxa_throw",
+					     "__stack_chk_fail",
+					     "std::terminate",
+					     "std::panicking::rust_panic_with_hook",
+					     "std::panicking::panic_with_hook" };
 
 	ARRAY_EACH(name, names)
 		if (text_equal(frame->function, *name))
@@ -72,6 +80,38 @@ bool frame_is_runtime(const struct frame *frame)
 	return is_abort(frame) || span_starts(stem, "ld-musl");
 }
 
+static bool is_in_library_namespace(struct span name)
+{
+	return span_starts(name, "std::") || span_starts(name, "core::") ||
+	       span_starts(name, "alloc::");
+}
+
+/* Rust names a trait's method "<Type as Trait>::method". A built-in type has no namespace. */
+static bool is_library_method(struct span name)
+{
+	if (!span_skip(&name, "<"))
+		return false;
+	const struct span type = span_cut_at(&name, " as ");
+	const bool has_library_trait = name.len == 0 || is_in_library_namespace(name);
+
+	return has_library_trait &&
+	       (is_in_library_namespace(type) || !span_has(type, "::") ||
+		span_starts(type, "&dyn core::") || span_starts(type, "dyn core::"));
+}
+
+bool frame_is_of_cxx_or_rust_library(const struct frame *frame)
+{
+	static const char *const folders[] = { "/include/c++/", "/library/std/src/",
+					       "/library/core/src/", "/library/alloc/src/" };
+	const struct span function = span_of(frame->function), file = span_of(frame->file);
+
+	ARRAY_EACH(folder, folders)
+		if (span_has(file, *folder))
+			return true;
+	return span_starts(file, "/rustc/") || is_in_library_namespace(function) ||
+	       is_library_method(function);
+}
+
 /* Names that the standards reserve for the implementation, and the C library's commonest. */
 static bool has_library_name(const struct frame *frame)
 {
@@ -79,12 +119,6 @@ static bool has_library_name(const struct frame *frame)
 						"_IO_",
 						"_int_",
 						"_Unwind_",
-						"std::",
-						"core::",
-						"alloc::",
-						"<std::",
-						"<core::",
-						"<alloc::",
 						"operator new",
 						"operator delete",
 						"libc_start_main",
@@ -107,14 +141,23 @@ static bool has_library_name(const struct frame *frame)
 	return false;
 }
 
-/* A static program that has DWARF has it for its own code, and seldom for its libraries'. */
+static bool is_of_library(const struct frame *frame)
+{
+	return frame_is_runtime(frame) || has_library_name(frame) ||
+	       frame_is_of_cxx_or_rust_library(frame) || span_has(span_of(frame->file), "/bits/");
+}
+
+/*
+ * A static program that has DWARF for its own code seldom has it for its libraries'. Rust's library
+ * has it even where the program has none.
+ */
 static bool lacks_lines_of_module(const struct frames *frames, const struct frame *frame)
 {
 	if (frame->file)
 		return false;
 	VEC_EACH(other, frames)
 		if (other->file && other->language == LANGUAGE_NATIVE &&
-		    text_equal(other->module, frame->module))
+		    text_equal(other->module, frame->module) && !is_of_library(other))
 			return true;
 	return false;
 }
@@ -122,19 +165,24 @@ static bool lacks_lines_of_module(const struct frames *frames, const struct fram
 bool frame_is_own(const struct frames *frames, size_t n)
 {
 	const struct frame *frame = &frames->items[n];
-	const struct span file = span_of(frame->file);
 
 	if (frame->language != LANGUAGE_NATIVE)
 		return !frame->standard;
-	return frame->module && !frame_is_runtime(frame) && !has_library_name(frame) &&
-	       !span_starts(file, "/rustc/") && !span_has(file, "/include/c++/") &&
-	       !span_has(file, "/bits/") && !lacks_lines_of_module(frames, frame);
+	return frame->module && !is_of_library(frame) && !lacks_lines_of_module(frames, frame);
 }
 
 bool frames_have_language(const struct frames *frames)
 {
 	VEC_EACH(frame, frames)
 		if (frame->language != LANGUAGE_NATIVE)
+			return true;
+	return false;
+}
+
+bool frames_have_cxx_or_rust_library(const struct frames *frames)
+{
+	VEC_EACH(frame, frames)
+		if (frame->standard || frame_is_of_cxx_or_rust_library(frame))
 			return true;
 	return false;
 }
@@ -155,12 +203,13 @@ static size_t first_own(const struct frames *frames, bool skips_handler)
 		if (is_abort(&frames->items[i]) || (skips_handler && frames->items[i].interrupted))
 			first = i;
 	const bool has_language = frames_have_language(frames);
-	for (size_t i = first; i < frames->len; i++)
-		if (has_language ? frame_is_own(frames, i)
-				 : frames->items[i].module && !frame_is_runtime(&frames->items[i]))
+	const bool is_strict = has_language || frames_have_cxx_or_rust_library(frames);
+	for (size_t i = first; is_strict && i < frames->len; i++)
+		if (frame_is_own(frames, i))
 			return i;
 	for (size_t i = first; i < frames->len; i++)
-		if (frames->items[i].language != LANGUAGE_NATIVE)
+		if (has_language ? frames->items[i].language != LANGUAGE_NATIVE
+				 : frames->items[i].module && !frame_is_runtime(&frames->items[i]))
 			return i;
 	return first;
 }

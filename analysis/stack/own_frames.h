@@ -27,6 +27,11 @@ size_t frames_first_own(const struct frames *frames);
  */
 bool frame_is_own(const struct frames *frames, size_t n);
 
+/* By its name or its file, since templates and generics are compiled into the program's module. */
+bool frame_is_of_cxx_or_rust_library(const struct frame *frame);
+/* Also true if a reader has marked a frame as a runtime's. */
+bool frames_have_cxx_or_rust_library(const struct frames *frames);
+
 bool frames_have_own(const struct frames *frames);
 /* Whether a runtime has described any of them. */
 bool frames_have_language(const struct frames *frames);

@@ -3,22 +3,11 @@
 #include "analysis/stack/own_frames.h"
 #include "base/data/index.h"
 
-static bool is_of_cxx_or_rust_library(const struct frame *frame)
-{
-	const struct span function = span_of(frame->function);
-
-	return span_starts(function, "std::") || span_starts(function, "core::") ||
-	       span_starts(span_of(frame->file), "/rustc/");
-}
-
 bool stack_is_folded(const struct frames *frames, enum folding folding)
 {
 	if (folding == FOLD_NOTHING || frames_have_language(frames))
 		return folding != FOLD_NOTHING;
-	VEC_EACH(frame, frames)
-		if (is_of_cxx_or_rust_library(frame))
-			return frames_have_own(frames);
-	return false;
+	return frames_have_cxx_or_rust_library(frames) && frames_have_own(frames);
 }
 
 struct folder {
@@ -107,7 +96,7 @@ static size_t add_run_text(struct buf *line, const struct folder *f, size_t firs
 
 	do {
 		if (frames[end].language != LANGUAGE_NATIVE ||
-		    is_of_cxx_or_rust_library(&frames[end]))
+		    frame_is_of_cxx_or_rust_library(&frames[end]))
 			called = &frames[end];
 		end++;
 	} while (end < f->frames->len && folds(f, end) && !has_remark(&frames[end]));
