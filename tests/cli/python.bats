@@ -127,8 +127,7 @@ outer()'
 
 @test "a busy program has no wrong stack at any moment" {
   background python3 "$SUBJECTS/busy.py"
-  eventually test -e ready
-  python3 -B "$TESTS/cli/python_moments.py" "$pid" 8 | holds '.wrong == 0 and .right >= 6'
+  moments python 8 '.wrong == 0 and .right >= 6'
 }
 
 @test "a core that was imported without the interpreter gains the frames from --debug-dir" {

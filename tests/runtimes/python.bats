@@ -6,10 +6,7 @@ load ../cli/runtimes
 
 @test "a busy program has a right stack at 95% of random moments, and a wrong one at none" {
   background python3 "$SUBJECTS/busy.py"
-  eventually test -e ready
-  /usr/bin/python3 -B "$TESTS/cli/python_moments.py" "$pid" "${MOMENTS:-200}" >counts
-  echo "# $(python3 -V): $(cat counts)" >&3
-  holds '.wrong == 0 and .right >= 19 * .cut' <counts
+  is_mostly_right python
 }
 
 @test "gunicorn's worker has the frames that py-spy finds, on the lines of its traceback" {

@@ -1,4 +1,4 @@
-/* The reader of Go 1.19 and later. */
+/* The reader of Go 1.19 to 1.26. */
 #pragma once
 
 #include "analysis/sandboxed/runtime/reader.h"
