@@ -263,8 +263,8 @@ void find_cause_of_death(struct evidence *ev)
 	};
 	if (was_sent && signal->sender_pid.value != process_inner_pid(&ev->process))
 		add_killed_by_signal(ev);
-	else if (is_signal(fault, SIGABRT) || ev->exception.language != LANGUAGE_NATIVE)
-		explain_abort(ev, &c);
 	else if (!was_sent && (is_signal(fault, SIGSEGV) || is_signal(fault, SIGBUS)))
 		explain_memory_fault(ev, &c);
+	else if (is_signal(fault, SIGABRT) || ev->exception.language != LANGUAGE_NATIVE)
+		explain_abort(ev, &c);
 }

@@ -12,7 +12,7 @@ SNAPSHOT = "inquest snapshot --for 0 --max-pause 1m -o out"
 def oracle(name):
     """Debian has no py-spy, and its delve is old."""
     folder = pathlib.Path(os.environ.get("CONDA_FOLDER", "../conda")).resolve() / "oracles"
-    shell(f"{HERE}/../runtimes/conda {folder} py-spy delve etcd")
+    shell(f"{HERE}/../runtimes/conda {folder} py-spy delve")
     return folder / "bin" / name
 
 

@@ -29,5 +29,5 @@ like_dump() {
   kill -QUIT "$pid" 2>/dev/null || true
   eventually grep -q '^rflags' dump
   inquest stack --json "$bundle" | python3 -B "$TESTS/cli/like_go.py" dump >counts
-  holds ".same >= $1 and .different <= ${2:-0}" <counts
+  holds ".same >= $1 and .different == 0" <counts
 }

@@ -158,9 +158,11 @@ static bool add_thread(struct go_scheduler *s, uint64_t address)
 	const uint64_t *at = s->layout.at;
 	struct memory m = { s->binary->subject };
 	const uint64_t user_g = memory_u64(&m, address + at[GO_M_USER_G]);
+	const uint64_t system_g = memory_u64(&m, address + at[GO_M_SYSTEM_G]);
 	struct go_thread thread = {
 		.tid = memory_u64(&m, address + at[GO_M_TID]),
-		.system_sp = read_saved(s, &m, memory_u64(&m, address + at[GO_M_SYSTEM_G])).sp,
+		.system_g = system_g,
+		.system_sp = read_saved(s, &m, system_g).sp,
 		.signal_stack = read_stack(s, &m, memory_u64(&m, address + at[GO_M_SIGNAL_G])),
 		.vdso_caller = { memory_u64(&m, address + at[GO_M_VDSO_PC]),
 				 memory_u64(&m, address + at[GO_M_VDSO_SP]) },

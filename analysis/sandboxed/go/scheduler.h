@@ -35,7 +35,8 @@ struct goroutine {
 struct go_thread {
 	uint64_t tid;
 	struct goroutine goroutine; /* the one that it runs */
-	uint64_t system_sp;	    /* where a switch to its own stack begins */
+	uint64_t system_g;	    /* the g that stands for its own stack */
+	uint64_t system_sp;	    /* where a switch to that stack begins */
 	struct go_range signal_stack;
 	struct go_position vdso_caller; /* zeros outside the vdso */
 	bool is_dying;

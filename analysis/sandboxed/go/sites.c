@@ -8,8 +8,8 @@ static const struct special_function {
 } special_functions[] = {
 	{ "runtime.asyncPreempt", GO_INJECTED },
 	{ "runtime.debugCallV2", GO_INJECTED },
-	{ "runtime.sigpanic", GO_INJECTED },
-	{ "runtime.sigpanic0", GO_INJECTED },
+	{ "runtime.sigpanic", GO_FAULT },
+	{ "runtime.sigpanic0", GO_FAULT },
 	/* It is marked as a top frame, since the runtime does not unwind through signal frames. */
 	{ "runtime.sigtramp", GO_ORDINARY },
 	{ "runtime.sigreturn", GO_SIGNAL_RETURN },

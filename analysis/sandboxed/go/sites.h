@@ -9,6 +9,7 @@ enum go_role {
 	GO_ORDINARY,	  /* by the size of its frame */
 	GO_FIRST,	  /* it has no caller */
 	GO_INJECTED,	  /* a signal handler has faked its call, at any instruction */
+	GO_FAULT,	  /* likewise, at an instruction that has faulted */
 	GO_SIGNAL_RETURN, /* a signal frame is on top of the stack */
 	GO_SYSTEM_CALLER, /* it calls a function on the thread's own stack, and comes back */
 	GO_YIELD,	  /* likewise, but the goroutine may lose the thread */

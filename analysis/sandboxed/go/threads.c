@@ -1,6 +1,9 @@
 #include "analysis/sandboxed/go/threads.h"
 
+#include <signal.h>
+
 #include "analysis/sandboxed/go/frames.h"
+#include "analysis/sandboxed/runtime/memory.h"
 
 enum { WORD = sizeof(uint64_t) };
 
@@ -145,6 +148,31 @@ static enum step_result return_from_signal(struct walk *w)
 	return STEP_DONE;
 }
 
+/* The handler has returned, after it noted the fault in the g whose stack was in use. */
+static enum step_result return_to_fault(struct go_process *go, const struct go_site *site,
+					struct walk *w)
+{
+	const struct go_thread *thread = go_thread_of_tid(&go->scheduler, w->tid);
+	const uint64_t *at = go->scheduler.layout.at;
+	const enum step_result result = go_step_to_caller(&go->sites, site, w);
+	struct memory m = { go->binary.subject };
+
+	if (result != STEP_DONE || !thread || !thread->is_dying)
+		return result;
+	const uint64_t g = is_on_goroutine(thread, step_sp(&w->step)) ? thread->goroutine.address
+								       : thread->system_g;
+	const int signal = memory_i32(&m, g + at[GO_G_SIGNAL]);
+	const struct handled_fault fault = { signal,
+					     memory_u64(&m, g + at[GO_G_SIGNAL_CODE]) != SI_KERNEL,
+					     memory_u64(&m, g + at[GO_G_FAULT_ADDRESS]),
+					     step_pc(&w->step), step_sp(&w->step) };
+	if (!m.failed && (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE)) {
+		w->fault = fault;
+		w->next_flags |= FRAME_INTERRUPTED;
+	}
+	return result;
+}
+
 enum step_result go_thread_step(struct go_process *go, struct walk *w)
 {
 	const struct go_site site = go_site_at(&go->sites, step_instruction(&w->step));
@@ -156,6 +184,8 @@ enum step_result go_thread_step(struct go_process *go, struct walk *w)
 	switch (site.role) {
 	case GO_SIGNAL_RETURN:
 		return return_from_signal(w);
+	case GO_FAULT:
+		return return_to_fault(go, &site, w);
 	case GO_SYSTEM_CALLER:
 	case GO_YIELD:
 	case GO_C_CALLER:

@@ -30,7 +30,7 @@ static bool frame_has_word(const struct walk *w, size_t n, uint64_t word)
 {
 	const struct extent frame = extent_of(w, n);
 
-	for (uint64_t at = 0; at < MIN(frame.size, CLOSURE_FRAME_MAX); at += WORD)
+	for (uint64_t at = 0; at < MIN(frame.size, HOOK_FRAME_MAX); at += WORD)
 		if (stack_word(w, frame.start + at) == word)
 			return true;
 	return false;
@@ -130,12 +130,63 @@ static bool search_hook_frame(const struct walk *w, size_t hook, struct rust_pan
 	return has_found;
 }
 
+/* The closure's frame is small, and has either a String or a literal's &str. */
+static struct rust_any find_bare_payload(const struct walk *w, struct extent closure)
+{
+	struct subject *s = w->step.subject;
+
+	for (uint64_t at = closure.start; at + RUST_STR_SIZE <= closure.start + closure.size;
+	     at += WORD) {
+		const uint64_t first = stack_word(w, at), second = stack_word(w, at + WORD);
+		const struct rust_string string = rust_string_at(s, at);
+		if (second > 0 && second <= subject_constants_at(s, first).len &&
+		    !subject_has_code_at(s, first))
+			return (struct rust_any){ at, RUST_STR_SIZE };
+		if (string.len > 0 && string.capacity < MIN(string.text, 4 * string.len + 8) &&
+		    !subject_module_at(s, string.text) && string.text - closure.start > MIB)
+			return (struct rust_any){ at, RUST_STRING_SIZE };
+	}
+	return (struct rust_any){ 0 };
+}
+
+/* If a program sets no hook, link-time optimisation leaves out what a hook would be given. */
+static bool search_without_hook(const struct walk *w, size_t hook, struct rust_panic *out)
+{
+	const struct extent entry = extent_of(w, hook + 3);
+
+	for (uint64_t at = 0; at < MIN(entry.size, SMALL_FRAME_MAX); at += WORD) {
+		const uint64_t word = stack_word(w, entry.start + at);
+		if (read_location(w->step.subject, word, &out->location) &&
+		    frame_has_word(w, hook, word)) {
+			out->entry_frame = hook + 3;
+			out->payload = find_bare_payload(w, extent_of(w, hook + 1));
+			return true;
+		}
+	}
+	return false;
+}
+
+struct rust_string rust_string_at(struct subject *s, uint64_t address)
+{
+	struct memory m = { s };
+	const uint64_t a = memory_u64(&m, address), b = memory_u64(&m, address + WORD),
+		       c = memory_u64(&m, address + WORD + WORD);
+	const uint64_t text = MAX(a, MAX(b, c)), len = MIN(a, MIN(b, c));
+
+	return (struct rust_string){ text, len, a + b + c - text - len };
+}
+
 bool rust_find_panic(const struct walk *w, struct rust_panic *out)
 {
 	if (w->step.subject->arch->machine != EM_X86_64)
 		return false;
 	for (size_t hook = 0; hook < FRAMES_SEARCHED && hook + 4 < w->frames.len; hook++)
 		if (has_frames_of_panic(w, hook) && search_hook_frame(w, hook, out))
+			return true;
+	for (size_t hook = 0; hook < FRAMES_SEARCHED && hook + 4 < w->frames.len; hook++)
+		if (has_frames_of_panic(w, hook) &&
+		    call_cannot_return(w->step.subject, w->frames.items[hook + 3].pc) &&
+		    search_without_hook(w, hook, out))
 			return true;
 	return false;
 }

@@ -25,6 +25,15 @@ struct rust_any {
 	uint64_t address, size;
 };
 
+enum { RUST_STR_SIZE = 16, RUST_STRING_SIZE = 24 };
+
+struct rust_string {
+	uint64_t text, len, capacity;
+};
+
+/* The order of a String's fields varies, but its pointer is the greatest, and its length least. */
+struct rust_string rust_string_at(struct subject *s, uint64_t address);
+
 struct rust_panic {
 	size_t entry_frame; /* the index of the last of those four */
 	struct rust_location location;

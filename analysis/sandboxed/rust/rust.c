@@ -45,25 +45,17 @@ static bool is_text(struct span bytes)
 			  span_slice(bytes, 0, checked));
 }
 
-/* The order of a String's fields varies, but its pointer is the greatest, and its length least. */
-static void add_string(struct memory *m, uint64_t string, struct buf *out)
-{
-	const uint64_t a = memory_u64(m, string), b = memory_u64(m, string + 8),
-		       c = memory_u64(m, string + 16);
-
-	memory_add(m, MAX(a, MAX(b, c)), MIN(MIN(a, b), MIN(c, MESSAGE_LEN_MAX)), out);
-}
-
 /* A payload of any other type than a literal's &str or a String has no text. */
 static void add_payload(struct subject *s, struct rust_any payload, struct buf *out)
 {
-	enum { STR_SIZE = 16, STRING_SIZE = 24 };
 	struct memory m = { s };
 	SCOPED(buf) text = { 0 };
 
-	if (payload.size == STRING_SIZE)
-		add_string(&m, payload.address, &text);
-	if (payload.size == STR_SIZE) {
+	if (payload.size == RUST_STRING_SIZE) {
+		const struct rust_string string = rust_string_at(s, payload.address);
+		memory_add(&m, string.text, MIN(string.len, MESSAGE_LEN_MAX), &text);
+	}
+	if (payload.size == RUST_STR_SIZE) {
 		const struct span rest = subject_constants_at(s, memory_u64(&m, payload.address));
 		const uint64_t len = memory_u64(&m, payload.address + 8);
 		buf_add(&text,

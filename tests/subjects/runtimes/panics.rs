@@ -57,6 +57,9 @@ fn survive(text: &str) {
 }
 
 fn abort_in_hook() {
+    if cfg!(no_hook) {
+        return;
+    }
     let print = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
         print(info);
