@@ -119,6 +119,7 @@ enum frame_flag {
 	FRAME_GUESSED = 1 << 3,	    /* no unwind table led to it */
 	FRAME_INLINED = 1 << 4,	    /* into the next frame */
 	FRAME_STANDARD = 1 << 5,    /* it is in the runtime or its standard library */
+	FRAME_APPROXIMATE = 1 << 6, /* its line and inlined calls are those of a pc nearby */
 };
 
 /* A function's name is cut to this many bytes. */

@@ -162,6 +162,7 @@ static void unwind(struct unwinder *u, struct subject *subject, struct cursor qu
 		w->step.registers.slots[i] = cursor_le(&question, 8);
 	u->top_address = step_sp(&w->step);
 	u->top = question.rest;
+	runtimes_begin(u->runtimes, w);
 	if (w->source == STACK_OF_RUNNING_THREAD)
 		pages_release(&subject->pages);
 	else

@@ -85,6 +85,7 @@ static void add_frame_text(struct buf *line, const struct stack_view *view, size
 	frame_text(line, frame, view->detail);
 	buf_add_text(line, frame->inlined ? ", inlined" : frame->jit ? ", JIT" : "");
 	buf_add_text(line, frame->guessed && frame->language == LANGUAGE_NATIVE ? ", guessed" : "");
+	buf_add_text(line, frame->approximate && frame->line.is_known ? ", approximate" : "");
 }
 
 /* Returns where the run ends. It is named by the call into it, if that is of the standard library.

@@ -133,6 +133,7 @@ static struct frame frame_of(const struct unwinding *u, const struct stack_frame
 		.interrupted = f->flags & FRAME_INTERRUPTED,
 		.after_gap = f->flags & FRAME_AFTER_GAP,
 		.guessed = f->flags & FRAME_GUESSED,
+		.approximate = f->flags & FRAME_APPROXIMATE,
 		.inlined = f->flags & FRAME_INLINED,
 		.standard = f->flags & FRAME_STANDARD,
 		/* After a stack smash, a pc that is not in code spells the process's data. */

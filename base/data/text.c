@@ -116,6 +116,14 @@ static void add_utf16(struct buf *out, struct span units, bool big_endian)
 	}
 }
 
+void text_add_units(struct buf *out, struct span units, size_t width)
+{
+	if (width == 2)
+		add_utf16(out, units, false);
+	for (size_t n = 0; width == 1 && n < units.len; n++)
+		text_add_character(out, units.data[n]);
+}
+
 void text_normalize_file(struct buf *out, struct span file)
 {
 	SCOPED(buf) converted = { 0 };

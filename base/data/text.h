@@ -25,6 +25,8 @@ typedef void text_printer(const char *format, ...) PRINTF(1, 2);
 
 /* Adds a code point in UTF-8. */
 void text_add_character(struct buf *out, uint32_t code);
+/* Adds, in UTF-8, text that is Latin-1 if `width` is 1, and little-endian UTF-16 if it is 2. */
+void text_add_units(struct buf *out, struct span units, size_t width);
 void text_hex(struct buf *out, struct span bytes);
 
 /* Tracks which of several names is the nearest to a mistyped one. */

@@ -99,7 +99,7 @@ static STRUCT_SHAPE(frame,
 	FIELD(frame, pc), FIELD(frame, module), FIELD(frame, offset), FIELD(frame, function),
 	FIELD(frame, file), FIELD(frame, line), FIELD(frame, inlined), FIELD(frame, jit),
 	FIELD(frame, exact), FIELD(frame, interrupted), FIELD(frame, after_gap),
-	FIELD(frame, guessed), FIELD(frame, outside_code),
+	FIELD(frame, guessed), FIELD(frame, approximate), FIELD(frame, outside_code),
 	STRUCT_FIELD(frame, recursion, recursion));
 
 ENUM_SHAPE(thread_state,

@@ -31,6 +31,7 @@ struct frame {
 	bool interrupted;  /* by a signal: the frames before this one are the handler's */
 	bool after_gap;	   /* frames are missing before this one */
 	bool guessed;	   /* no unwind table led to it, so frames may be missing before it */
+	bool approximate;  /* the runtime keeps no line for the pc, so it is that of one nearby */
 	bool outside_code; /* the pc is left out, since it may spell the process's data */
 	bool jit;	   /* a perf map lists the code */
 	bool standard;	   /* it is in a language's runtime, or in its standard library */

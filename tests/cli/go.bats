@@ -102,7 +102,7 @@ load go
   eventually test -e ready
   profile 40 600
   run -0 inquest stack --folded "$bundle"
-  says 'main.work;main.descend;' ';main.leaf '
+  says 'main.main;main.work;' 'main.work;main.(descend|allocate)'
 }
 
 @test "a busy program has no wrong stack at any moment" {

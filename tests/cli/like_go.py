@@ -40,7 +40,7 @@ def main(dump):
     tasks = {task["id"]: task for task in json.load(sys.stdin)["tasks"]}
     counts = {"same": 0, "different": 0}
     for number, state, calls in their_goroutines(open(dump).read()):
-        if not calls:
+        if not calls or number == 0:  # 0 stands for a thread that runs no goroutine
             continue
         task, calls = tasks[number], without_wrappers(calls)
         ours = describe(task)

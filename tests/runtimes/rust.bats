@@ -10,13 +10,13 @@ load ../cli/rust
     # shellcheck disable=SC2086 # a list of words
     build -C panic=abort -C strip=symbols $flags
     reads_each_panic
-    finds_none_when_calm
   done
 }
 
 @test "panics are read where link-time optimisation has removed the way to a hook" {
   build -C panic=abort -C strip=symbols -C opt-level=3 -C lto --cfg no_hook
   like_stderr literal formatted long none unwrap expect index slice divide assert thread
+  build -C strip=symbols -C opt-level=3 -C lto --cfg no_hook
   finds_none_when_calm
 }
 

@@ -37,6 +37,8 @@ struct runtime_reader {
 	 */
 	bool (*open)(struct subject *s, struct runtime_identity *identity, void **state);
 	void (*close)(void *state);
+	/* A walk is about to begin. There is one at a time. */
+	void (*begin)(void *state, const struct walk *w);
 	/*
 	 * Comes first for each frame. If the pc is in code that the runtime describes, this adds
 	 * the frames there and moves to their caller. Otherwise it changes nothing, and is

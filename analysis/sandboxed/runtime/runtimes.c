@@ -49,6 +49,13 @@ bool runtimes_open(struct runtimes *all, struct cursor question, struct buf *ans
 	return true;
 }
 
+void runtimes_begin(const struct runtimes *all, const struct walk *w)
+{
+	VEC_EACH(r, &all->open)
+		if (r->reader->begin)
+			r->reader->begin(r->state, w);
+}
+
 enum step_result runtimes_step(const struct runtimes *all, struct walk *w)
 {
 	enum step_result result = STEP_UNKNOWN;

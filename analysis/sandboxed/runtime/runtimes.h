@@ -18,6 +18,7 @@ void runtimes_release(struct runtimes *all);
 /* Answers ASK_RUNTIME. The subject's pages are read anew. */
 MUST_USE bool runtimes_open(struct runtimes *all, struct cursor question, struct buf *answer);
 
+void runtimes_begin(const struct runtimes *all, const struct walk *w);
 enum step_result runtimes_step(const struct runtimes *all, struct walk *w);
 bool runtimes_resume(const struct runtimes *all, struct walk *w);
 void runtimes_finish(const struct runtimes *all, struct walk *w);
