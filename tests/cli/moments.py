@@ -23,7 +23,7 @@ SUBJECTS = {
     "python": Subject("busy.py", r" *def (\w+)", ("<module>", "work"), "threads", 2),
     "go": Subject("busy.go", r"func (\w+)", ("main", "work"), "tasks", 2),
     "java": Subject("Busy.java", r"    \w[\w ]* (\w+)\(.*\{", ("main", "run"), "threads", 2),
-    "javascript": Subject("busy.js", r"function\*? (\w+)", (None,), "threads", 1),
+    "javascript": Subject("busy.js", r"function\*? (\w+)", ("<anonymous>",), "threads", 1),
 }
 LANGUAGE, PID, COUNT = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 SUBJECT = SUBJECTS[LANGUAGE]
@@ -40,7 +40,7 @@ def function_at(line):
 
 
 def is_in(function, line):
-    return line is None or function in ("<module>", None) or function_at(line) == function
+    return line is None or function in ("<module>", "<anonymous>") or function_at(line) == function
 
 
 def calls(caller, line, callee):

@@ -4,7 +4,7 @@
 #include "analysis/sandboxed/step.h"
 
 /* The x86-64 registers that the runtimes give a meaning, as DWARF numbers them. */
-enum jit_register { JIT_RAX = 0, JIT_RCX = 2, JIT_R9 = 9, JIT_R12 = 12, JIT_R13 = 13 };
+enum jit_register { JIT_RAX = 0, JIT_R9 = 9, JIT_R12 = 12, JIT_R13 = 13 };
 
 uint64_t jit_register(const struct step *s, enum jit_register number);
 uint64_t jit_fp(const struct step *s);
