@@ -159,6 +159,51 @@ static bool step_by_exit(struct step *s)
 			      w.has_saved_fp ? step_sp(s) + (uint64_t)w.saved_fp : 0);
 }
 
+/* The function that was called just before `pc`, directly or through the GOT; or 0. */
+static uint64_t callee_before(struct subject *s, uint64_t pc)
+{
+	enum { DIRECT_LEN = 5, THROUGH_GOT_LEN = 6, CALL_THROUGH_GOT = 0x15ff };
+	const struct span through_got = subject_code_at(s, pc - THROUGH_GOT_LEN).bytes;
+	struct instruction in;
+	uint64_t callee = 0;
+
+	if (s->arch->word == 8 && span_le(through_got, 0, 2) == CALL_THROUGH_GOT)
+		return reader_le(pages_reader(&s->pages),
+				 pc + (uint64_t)(int32_t)span_le(through_got, 2, 4), 8, &callee)
+			       ? callee
+			       : 0;
+	return instruction_decode(subject_code_at(s, pc - DIRECT_LEN), &in) &&
+			       in.flow == FLOW_CALL && in.next == pc
+		       ? in.target
+		       : 0;
+}
+
+/*
+ * A function that has no symbol shows its entry only in the call to it. A return
+ * address on the stack is its own if the way from that entry to the pc ends just so far below.
+ */
+static bool step_by_caller(struct step *s)
+{
+	enum { FRAME_SIZE_MAX = 4096, TRIES_MAX = 16 };
+	const size_t word = s->subject->arch->word;
+	uint64_t pc = 0;
+	size_t tries = 0;
+	struct way w;
+
+	for (uint64_t depth = 0; depth < FRAME_SIZE_MAX && tries < TRIES_MAX &&
+				 reader_le(s->stack, step_sp(s) + depth, word, &pc);
+	     depth += word) {
+		const uint64_t entry =
+			subject_has_code_at(s->subject, pc) ? callee_before(s->subject, pc) : 0;
+		if (entry == 0 || entry > step_pc(s) || step_pc(s) - entry > 64 * KIB)
+			continue;
+		tries++;
+		if (find_way(s->subject, entry, step_pc(s), &w) && w.sp == -(int64_t)depth)
+			return step_by_entry(s, entry);
+	}
+	return false;
+}
+
 static bool is_outermost(const struct step *s, const struct cached_name *function)
 {
 	/* The code at a program's entry point is no longer than this. */
@@ -184,7 +229,7 @@ enum step_result step_by_guess(struct step *s)
 	if (is_outermost(s, function))
 		return STEP_OUTERMOST;
 	if (subject_code_at(s->subject, step_instruction(s)).bytes.len > 0 &&
-	    (step_by_entry(s, function->function_start) || step_by_exit(s)))
+	    (step_by_entry(s, function->function_start) || step_by_caller(s) || step_by_exit(s)))
 		return STEP_DONE;
 	return return_through(s, fp + s->subject->arch->word, fp) || step_to_fault(s, fp)
 		       ? STEP_DONE

@@ -39,15 +39,19 @@ static bool frame_has_word(const struct walk *w, size_t n, uint64_t word)
 /* Whether a trap, or the end of its function, follows the call that would return to `pc`. */
 static bool call_cannot_return(struct subject *s, uint64_t pc)
 {
+	enum { FUNCTION_ALIGNMENT = 16 };
 	struct subject_module *module = subject_module_at(s, pc - 1);
 	SCOPED_FREE Dwarf_Frame *rules = module ? module_unwind_rules(module, pc - 1) : NULL;
 	Dwarf_Addr end = 0;
 	struct instruction next;
 
-	if (!rules || dwarf_frame_info(rules, NULL, &end, NULL) < 0)
+	if (!instruction_decode(subject_code_at(s, pc), &next))
 		return false;
-	return end + module_bias(module) == pc ||
-	       (instruction_decode(subject_code_at(s, pc), &next) && next.flow == FLOW_TRAP);
+	/* Without its unwind table, a function's end shows only by the padding up to the next. */
+	return next.flow == FLOW_TRAP ||
+	       (rules ? dwarf_frame_info(rules, NULL, &end, NULL) >= 0 &&
+				end + module_bias(module) == pc
+		      : next.operation == 0 || pc % FUNCTION_ALIGNMENT == 0);
 }
 
 static bool read_location(struct subject *s, uint64_t address, struct rust_location *out)
