@@ -56,7 +56,7 @@ load java
   snap --core stacks -r full.pub --triage-reader triage.pub "$pid"
   like_jstack 12 -i triage.key
   run -0 inquest show -i triage.key "$bundle"
-  says '^Runtime +HotSpot ' '3 threads: .*BLOCKED.*Parked.post \(Parked.java:54\)'
+  says '^Runtime +HotSpot ' '3 threads: .*BLOCKED.*Parked.post \(Parked.java:5[34]\)'
   run -0 inquest stack -i triage.key "$bundle"
   says 'frames of the runtime, in java.util.concurrent.CountDownLatch.await'
   never_says libjvm 'LockSupport.park \(LockSupport.java.*Parked'

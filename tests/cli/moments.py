@@ -32,7 +32,9 @@ LINES = ["", *SOURCE.read_text().splitlines()]
 
 
 def output_of(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    done = subprocess.run(command, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def function_at(line):
@@ -102,8 +104,9 @@ def judge_moment():
     os.kill(PID, signal.SIGSTOP)
     while not is_stopped():
         time.sleep(0.001)
-    output_of("inquest", "snapshot", "--for", "0", "--max-pause", "10m", "--core", "none",
-              "-o", "moment", str(PID))
+    # With so little room, the bundle goes without its binaries, which would take most of the time.
+    output_of("prlimit", "--fsize=500000", "inquest", "snapshot", "--for", "0", "--max-pause", "10m",
+              "--core", "none", "-o", "moment", str(PID))
     evidence = json.loads(output_of("inquest", "stack", "--json", "moment"))
     os.remove("moment")
     tid = evidence["runtime"].get("gil_holder_tid", PID)
