@@ -51,8 +51,7 @@ static bool read_globals(struct subject *s, uint64_t globals, struct cxx_object 
 }
 
 /* From the end, since a library's variables are linked after those of the program. */
-static bool search_block(struct subject *s, uint64_t end, uint64_t size,
-			 struct cxx_object *out)
+static bool search_block(struct subject *s, uint64_t end, uint64_t size, struct cxx_object *out)
 {
 	enum { SEARCHED_MAX = 4096 };
 

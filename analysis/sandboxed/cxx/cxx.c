@@ -102,8 +102,9 @@ static void mark_runtime_frames(void *state, struct walk *w)
 	(void)state;
 	if (terminate == 0 || function_of(w, terminate).len > 0)
 		return;
-	const bool has_thrower = terminate + 1 < w->frames.len &&
-				 follows_two_calls(w->step.subject, w->frames.items[terminate + 1].pc);
+	const bool has_thrower =
+		terminate + 1 < w->frames.len &&
+		follows_two_calls(w->step.subject, w->frames.items[terminate + 1].pc);
 	for (size_t n = 0; n <= terminate + has_thrower; n++)
 		w->frames.items[n].flags |= FRAME_STANDARD;
 }

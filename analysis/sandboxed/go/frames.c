@@ -73,7 +73,8 @@ enum step_result go_step_to_caller(struct go_sites *sites, const struct go_site 
 		return return_by_frame_pointer(sites, site, w);
 	/* A callback seems to return to the start of systemstack_switch, which stands for the C. */
 	return return_through(&w->step, step_sp(&w->step) + site->frame_size,
-			      site->role == GO_INJECTED || site->role == GO_FAULT || site->role == GO_C_CALLBACK);
+			      site->role == GO_INJECTED || site->role == GO_FAULT ||
+				      site->role == GO_C_CALLBACK);
 }
 
 /* A saved pc is a return address, unless the function has yet to start. */

@@ -37,7 +37,8 @@ bool goroutine_read(const struct go_scheduler *s, uint64_t address, struct gorou
 	enum { IS_BEING_SCANNED = 0x1000 };
 	const uint64_t *at = s->layout.at;
 	struct memory m = { s->binary->subject };
-	const uint32_t status = memory_u32(&m, address + at[GO_G_STATUS]) & ~(uint32_t)IS_BEING_SCANNED;
+	const uint32_t status =
+		memory_u32(&m, address + at[GO_G_STATUS]) & ~(uint32_t)IS_BEING_SCANNED;
 
 	if (!m.failed &&
 	    (status == GO_IDLE || status == GO_DEAD || status == GO_AWAITING_CALLBACK)) {

@@ -160,7 +160,7 @@ static enum step_result return_to_fault(struct go_process *go, const struct go_s
 	if (result != STEP_DONE || !thread || !thread->is_dying)
 		return result;
 	const uint64_t g = is_on_goroutine(thread, step_sp(&w->step)) ? thread->goroutine.address
-								       : thread->system_g;
+								      : thread->system_g;
 	const int signal = memory_i32(&m, g + at[GO_G_SIGNAL]);
 	const struct handled_fault fault = { signal,
 					     memory_u64(&m, g + at[GO_G_SIGNAL_CODE]) != SI_KERNEL,

@@ -179,7 +179,8 @@ static bool describe_nmethod(struct jvm_code *code, uint64_t blob, uint64_t pc,
 	n.method = memory_u64(&m, blob + l->at[JVM_NMETHOD_METHOD]);
 	site->loop_entry = memory_u64(&m, blob + l->at[JVM_NMETHOD_LOOP_ENTRY]);
 	site->true_pc_offset = memory_u32(&m, blob + l->at[JVM_NMETHOD_ORIGINAL_PC]);
-	site->is_stand_in = site->kind == JVM_COMPILED && (pc == n.deopt || pc == n.deopt_of_handle);
+	site->is_stand_in =
+		site->kind == JVM_COMPILED && (pc == n.deopt || pc == n.deopt_of_handle);
 	site->first_call = code->calls.len;
 	const uint32_t scope =
 		site->kind == JVM_COMPILED ? find_scope(l, &n, pc, &site->is_recorded) : 0;
@@ -204,7 +205,8 @@ static enum jvm_code_kind kind_of(const struct jvm_layout *l, uint64_t blob)
 						 : JVM_STUB;
 }
 
-static struct jvm_site describe(struct jvm_code *code, const struct jvm_code_heap *heap, uint64_t pc)
+static struct jvm_site describe(struct jvm_code *code, const struct jvm_code_heap *heap,
+				uint64_t pc)
 {
 	const struct jvm_layout *l = code->methods->layout;
 	const uint64_t blob = find_blob(l, heap, pc);

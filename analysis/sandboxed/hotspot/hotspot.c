@@ -54,7 +54,8 @@ static bool hotspot_open(struct subject *s, struct runtime_identity *identity, v
 	vm->layout = layout;
 	vm->methods.layout = &vm->layout;
 	if (!jvm_code_open(&vm->code, &vm->methods)) {
-		subject_gap(s, "the stacks are native only: HotSpot's code cache could not be read");
+		subject_gap(s,
+			    "the stacks are native only: HotSpot's code cache could not be read");
 		hotspot_close(vm);
 		return true;
 	}
@@ -70,9 +71,9 @@ static void hotspot_begin(void *state, const struct walk *w)
 	struct hotspot *vm = state;
 	const struct jvm_thread *thread = jvm_thread_of_tid(&vm->threads, w->tid);
 
-	vm->walk = (struct jvm_walk){
-		&vm->code, thread ? thread->address + vm->layout.at[JVM_THREAD_ANCHOR] : 0
-	};
+	vm->walk = (struct jvm_walk){ &vm->code,
+				      thread ? thread->address + vm->layout.at[JVM_THREAD_ANCHOR]
+					     : 0 };
 }
 
 static enum step_result hotspot_step(void *state, struct walk *w)

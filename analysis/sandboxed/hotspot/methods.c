@@ -35,7 +35,8 @@ void jvm_add_pool_text(const struct jvm_layout *l, struct memory *m, uint64_t po
 
 	m->failed = index >= memory_u32(m, pool + l->at[JVM_POOL_LEN]) ||
 		    memory_u8(m, tags + index) != TAG_TEXT;
-	add_symbol(l, m, memory_u64(m, pool + l->at[JVM_POOL_SIZE] + index * sizeof(uint64_t)), out);
+	add_symbol(l, m, memory_u64(m, pool + l->at[JVM_POOL_SIZE] + index * sizeof(uint64_t)),
+		   out);
 }
 
 /* The name of a class that was made for a lambda ends with its address, which is left out. */
@@ -71,7 +72,8 @@ static uint32_t line_of(const struct jvm_layout *l, uint64_t constant, uint32_t 
 	uint64_t at = constant + l->at[JVM_CONSTANT_SIZE] + code_size;
 	uint32_t index = 0, line = 0, best_index = 0, best_line = 0;
 
-	if (wanted >= code_size || !(memory_u8(&m, constant + l->at[JVM_CONSTANT_FLAGS]) & HAS_LINES))
+	if (wanted >= code_size ||
+	    !(memory_u8(&m, constant + l->at[JVM_CONSTANT_FLAGS]) & HAS_LINES))
 		return 0;
 	for (size_t n = 0; n < ENTRIES_MAX; n++) {
 		const uint8_t step = memory_u8(&m, at++);

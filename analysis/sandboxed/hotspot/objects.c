@@ -97,7 +97,8 @@ static uint32_t find_declared(const struct jvm_layout *l, uint64_t class, struct
 	if (is_stream)
 		jvm_take_number(l, &m, &at); /* the count of the JVM's own, which come last */
 	for (uint32_t n = 0; n < MIN(count, FIELDS_MAX) && !m.failed; n++) {
-		const struct field field = is_stream ? take_field(l, &m, &at) : take_old_field(&m, &at);
+		const struct field field =
+			is_stream ? take_field(l, &m, &at) : take_old_field(&m, &at);
 		SCOPED(buf) name = { 0 };
 		jvm_add_pool_text(l, &m, pool, field.name, &name);
 		if (!m.failed && !(field.access & IS_STATIC) && span_equal(buf_span(&name), wanted))

@@ -24,7 +24,8 @@ void jvm_heap_release(struct jvm_heap *h);
 /* Borrows `l`. */
 void jvm_heap_open(struct jvm_heap *h, const struct jvm_layout *l);
 
-/* The object that a field of one of the JVM's own structs refers to. From 17 that is by a handle. */
+/* The object that a field of one of the JVM's own structs refers to. From 17 that is by a handle.
+ */
 uint64_t jvm_root_at(const struct jvm_heap *h, struct memory *m, uint64_t address);
 uint64_t jvm_class_of(const struct jvm_heap *h, struct memory *m, uint64_t object);
 

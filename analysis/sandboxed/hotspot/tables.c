@@ -136,7 +136,8 @@ static void note_entry(struct jvm_layout *l, struct span type, struct span field
 /* The tables' own layout is in exported variables. */
 static uint64_t exported(struct memory *m, struct subject_module *libjvm, const char *name)
 {
-	return memory_u64(m, module_symbol_address(libjvm, phrase_format("gHotSpotVM%s", name).text));
+	return memory_u64(m,
+			  module_symbol_address(libjvm, phrase_format("gHotSpotVM%s", name).text));
 }
 
 static void read_fields(struct jvm_layout *l, struct memory *m, struct subject_module *libjvm)
@@ -209,7 +210,8 @@ bool jvm_layout_read(struct subject *s, struct subject_module *libjvm,
 		return false;
 	}
 	if (l.major < MAJOR_MIN || l.major > MAJOR_MAX) {
-		subject_gap(s, "the stacks are native only: we read HotSpot %d to %d, and this is %s",
+		subject_gap(s,
+			    "the stacks are native only: we read HotSpot %d to %d, and this is %s",
 			    MAJOR_MIN, MAJOR_MAX, identity->version);
 		return false;
 	}

@@ -59,7 +59,8 @@ static bool list_threads(struct jvm_threads *t)
 
 static int by_tid(const void *a, const void *b)
 {
-	return compare_u64(((const struct jvm_thread *)a)->tid, ((const struct jvm_thread *)b)->tid);
+	return compare_u64(((const struct jvm_thread *)a)->tid,
+			   ((const struct jvm_thread *)b)->tid);
 }
 
 void jvm_threads_read(struct jvm_threads *t, struct jvm_heap *heap)
@@ -109,14 +110,16 @@ static uint32_t find_holder(const struct jvm_threads *t, uint64_t monitor, uint6
 	struct memory m = { l->subject };
 	const uint64_t owner = memory_u64(&m, monitor + l->at[JVM_MONITOR_OWNER]);
 	const bool is_anonymous = l->major >= 21 && owner == ANONYMOUS;
-	const uint64_t on_stack = l->major < 24	 ? owner
-				  : is_anonymous ? memory_u64(&m, monitor + l->at[JVM_MONITOR_STACK_LOCKER])
-						 : 0;
+	const uint64_t on_stack =
+		l->major < 24  ? owner
+		: is_anonymous ? memory_u64(&m, monitor + l->at[JVM_MONITOR_STACK_LOCKER])
+			       : 0;
 
 	VEC_EACH(thread, &t->all)
 		if (owner != 0 &&
 		    ((on_stack >= thread->stack.start && on_stack < thread->stack.end) ||
-		     (is_anonymous ? has_on_lock_stack(l, thread, object) : owner == thread->owner_id)))
+		     (is_anonymous ? has_on_lock_stack(l, thread, object)
+				   : owner == thread->owner_id)))
 			return (uint32_t)thread->tid;
 	return 0;
 }
@@ -149,16 +152,20 @@ static void note_monitor(struct jvm_threads *t, const struct jvm_thread *thread,
 {
 	const struct jvm_layout *l = t->heap->layout;
 	struct memory m = { l->subject };
-	const uint64_t pending = memory_u64(&m, thread->address + l->at[JVM_THREAD_PENDING_MONITOR]);
+	const uint64_t pending =
+		memory_u64(&m, thread->address + l->at[JVM_THREAD_PENDING_MONITOR]);
 	const uint64_t monitor =
-		pending ? pending : memory_u64(&m, thread->address + l->at[JVM_THREAD_WAITING_MONITOR]);
+		pending ? pending
+			: memory_u64(&m, thread->address + l->at[JVM_THREAD_WAITING_MONITOR]);
 	const uint64_t object = jvm_root_at(t->heap, &m, monitor + l->at[JVM_MONITOR_OBJECT]);
 
 	if (monitor == 0 || m.failed)
 		return;
 	if (pending != 0 || status & STATUS_BLOCKED)
 		set_wait(t->heap,
-			 (struct runtime_wait){ WAIT_MONITOR, object, holder_of(t, monitor, object) }, w);
+			 (struct runtime_wait){ WAIT_MONITOR, object,
+						holder_of(t, monitor, object) },
+			 w);
 	else
 		set_wait(t->heap, (struct runtime_wait){ WAIT_CONDITION, object }, w);
 }

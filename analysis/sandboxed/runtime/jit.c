@@ -71,7 +71,8 @@ bool jit_is_in_prologue(struct subject *s, uint64_t entry, uint64_t pc, uint64_t
 		frame.depth -= (uint64_t)in.stack.change;
 		frame.has_saved_fp = frame.has_saved_fp || in.stack.moves_fp;
 	}
-	/* A frame that is made by one subtraction gets the frame pointer by the next instruction. */
+	/* A frame that is made by one subtraction gets the frame pointer by the next instruction.
+	 */
 	if (in.next != pc || (frame.depth >= full_depth && frame.has_saved_fp))
 		return false;
 	*out = frame;

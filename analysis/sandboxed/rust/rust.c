@@ -52,7 +52,8 @@ static void add_payload(struct subject *s, struct rust_any payload, struct buf *
 	SCOPED(buf) text = { 0 };
 
 	/* If only the wrapper of a formatted message is left, that begins with the String. */
-	if (payload.size == RUST_STRING_SIZE || payload.size == RUST_STRING_SIZE + sizeof(uint64_t)) {
+	if (payload.size == RUST_STRING_SIZE ||
+	    payload.size == RUST_STRING_SIZE + sizeof(uint64_t)) {
 		const struct rust_string string = rust_string_at(s, payload.address);
 		memory_add(&m, string.text, MIN(string.len, MESSAGE_LEN_MAX), &text);
 	}

@@ -74,7 +74,8 @@ static void note_constant(struct v8_build *b, struct span name, uint32_t value)
 		for (struct span names = span_of(items[n].names); names.len > 0;) {
 			const struct span wanted = span_cut(&names, ' ');
 			if (span_equal(span_slice(name, 0, wanted.len), wanted) &&
-			    (name.len == wanted.len || span_starts(span_from(name, wanted.len), "__")))
+			    (name.len == wanted.len ||
+			     span_starts(span_from(name, wanted.len), "__")))
 				b->at[n] = value;
 		}
 }
@@ -145,7 +146,8 @@ static bool fill_in(struct v8_build *b)
 		b->at[n] = b->at[n] == MISSING ? usual : b->at[n];
 	}
 	if (b->at[V8_SMI_SHIFT] != SMI_SHIFT_OF_WIDE_POINTERS)
-		subject_gap(b->subject, "the stacks are native only: this V8 compresses its pointers");
+		subject_gap(b->subject,
+			    "the stacks are native only: this V8 compresses its pointers");
 	return b->at[V8_SMI_SHIFT] == SMI_SHIFT_OF_WIDE_POINTERS;
 }
 

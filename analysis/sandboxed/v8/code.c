@@ -12,7 +12,8 @@ void v8_code_release(struct v8_code *code)
 int32_t v8_bytecode_position(const struct v8_build *b, uint64_t bytecode, int64_t offset)
 {
 	return offset >= 0 && offset < v8_integer(v8_field(b, bytecode, V8_ARRAY_LEN))
-		       ? v8_position_at(b, v8_field(b, bytecode, V8_BYTECODE_POSITIONS), offset).offset
+		       ? v8_position_at(b, v8_field(b, bytecode, V8_BYTECODE_POSITIONS), offset)
+				 .offset
 		       : V8_NO_POSITION;
 }
 
@@ -54,11 +55,12 @@ static bool add_calls(struct v8_code *code, uint64_t deopt_data, uint64_t shared
 	    !v8_add_bytes(b, v8_array_item(b, deopt_data, b->at[V8_DEOPT_INLINED]), &inlined))
 		return false;
 	for (size_t depth = 0; position.inlined_id >= 0; depth++) {
-		const struct span call =
-			span_slice(buf_span(&inlined), (uint64_t)position.inlined_id * CALL_SIZE, CALL_SIZE);
+		const struct span call = span_slice(
+			buf_span(&inlined), (uint64_t)position.inlined_id * CALL_SIZE, CALL_SIZE);
 		const int32_t literal = (int32_t)span_le(call, WORD, sizeof literal);
 		if (depth == DEPTH_MAX || call.len < CALL_SIZE ||
-		    !add_call(code, literal < 0 ? shared : v8_array_item(b, literals, (uint64_t)literal),
+		    !add_call(code,
+			      literal < 0 ? shared : v8_array_item(b, literals, (uint64_t)literal),
 			      position.offset))
 			return false;
 		position = v8_position_unpack(span_le(call, 0, WORD));
@@ -76,11 +78,12 @@ static void describe_optimised(struct v8_code *code, uint64_t object, uint64_t o
 		v8_position_at(b, v8_field(b, object, V8_CODE_POSITIONS), (int64_t)offset);
 
 	/* Later versions have it in a wrapper, as its only field. */
-	site->shared = v8_is(b, shared, V8_TYPE_SHARED)
-			       ? shared
-			       : memory_u64(&(struct memory){ b->subject }, v8_address(shared, WORD));
+	site->shared = v8_is(b, shared, V8_TYPE_SHARED) ? shared
+							: memory_u64(&(struct memory){ b->subject },
+								     v8_address(shared, WORD));
 	site->first_call = code->calls.len;
-	if (position.offset != V8_NO_POSITION && add_calls(code, deopt_data, site->shared, position))
+	if (position.offset != V8_NO_POSITION &&
+	    add_calls(code, deopt_data, site->shared, position))
 		site->call_count = code->calls.len - site->first_call;
 }
 
@@ -89,13 +92,15 @@ static void describe_baseline(const struct v8_build *b, uint64_t object, uint64_
 			      struct v8_site *site)
 {
 	site->bytecode = v8_field(b, object, V8_CODE_DEOPT_DATA);
-	site->position = v8_bytecode_position(
-		b, site->bytecode,
-		v8_baseline_bytecode(b, v8_field(b, object, V8_CODE_POSITIONS), site->bytecode, offset));
+	site->position =
+		v8_bytecode_position(b, site->bytecode,
+				     v8_baseline_bytecode(b, v8_field(b, object, V8_CODE_POSITIONS),
+							  site->bytecode, offset));
 }
 
 /* V8's builtins are in its file, and have no unwind tables. It may map them a second time. */
-static bool is_builtin(const struct v8_build *b, struct subject_module *module, uint64_t instruction)
+static bool is_builtin(const struct v8_build *b, struct subject_module *module,
+		       uint64_t instruction)
 {
 	SCOPED_FREE Dwarf_Frame *rules =
 		module == b->module ? module_unwind_rules(module, instruction) : NULL;

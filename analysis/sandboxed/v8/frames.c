@@ -6,7 +6,8 @@ enum { WORD = sizeof(uint64_t) };
 
 /* How far below the frame pointer a frame has these. */
 enum {
-	CONTEXT = 1 * WORD, /* a frame that is not a function's has its type there, as an even number */
+	CONTEXT = 1 *
+		  WORD, /* a frame that is not a function's has its type there, as an even number */
 	FUNCTION = 2 * WORD,
 	BYTECODE = 4 * WORD, /* unless it is optimised */
 	BYTECODE_OFFSET = 5 * WORD,
@@ -20,8 +21,8 @@ static uint64_t slot_of(const struct step *s, uint64_t slot)
 
 static bool is_code_of_frame(const struct v8_site *site, const struct step *s, uint64_t shared)
 {
-	return site->entry != 0 &&
-	       (site->bytecode != 0 ? site->bytecode == slot_of(s, BYTECODE) : site->shared == shared);
+	return site->entry != 0 && (site->bytecode != 0 ? site->bytecode == slot_of(s, BYTECODE)
+							: site->shared == shared);
 }
 
 static bool is_between_frames(const struct v8_site *site, const struct step *s)
@@ -65,9 +66,10 @@ static int32_t interpreted_position(const struct v8_walk *v, const struct step *
 
 	if (!v8_is(b, bytecode, V8_TYPE_BYTECODE) || !v8_is_integer(stored))
 		return V8_NO_POSITION;
-	const int32_t running = v->is_running && v->bytecode == bytecode
-					? v8_bytecode_position(b, bytecode, (int32_t)v->bytecode_offset - start)
-					: V8_NO_POSITION;
+	const int32_t running =
+		v->is_running && v->bytecode == bytecode
+			? v8_bytecode_position(b, bytecode, (int32_t)v->bytecode_offset - start)
+			: V8_NO_POSITION;
 	return running != V8_NO_POSITION
 		       ? running
 		       : v8_bytecode_position(b, bytecode, v8_integer(stored) - start);
@@ -130,7 +132,8 @@ enum step_result v8_step(struct v8_walk *v, struct walk *w)
 	if (!site.is_v8)
 		return STEP_UNKNOWN;
 	if (s->is_exact)
-		*v = (struct v8_walk){ v->code, true, jit_register(s, JIT_R12), jit_register(s, JIT_R9) };
+		*v = (struct v8_walk){ v->code, true, jit_register(s, JIT_R12),
+				       jit_register(s, JIT_R9) };
 	const bool has_function = v8_is_pointer(slot_of(s, CONTEXT)) && slot_of(s, FUNCTION) != 0;
 	const uint64_t shared = has_function ? v8_shared_of(b, slot_of(s, FUNCTION)) : 0;
 	if (shared == 0) {

@@ -56,14 +56,15 @@ static bool count_lines(struct v8_functions *all, struct v8_script *script, uint
 		}
 		if (!v8_string_run(all->build, source, script->counted, &run))
 			return false;
-		const size_t count = MIN(MIN(run.count, end - script->counted), sizeof bytes / run.width);
+		const size_t count =
+			MIN(MIN(run.count, end - script->counted), sizeof bytes / run.width);
 		if (!memory_read(&m, run.address, bytes, count * run.width))
 			return false;
 		/* A string of many small parts costs more than its length. */
 		all->counted += MAX(count, KIB);
 		for (size_t n = 0; n < count; n++)
-			if (!note_character(script,
-					    span_le(SPAN_OF_ARRAY(bytes), n * run.width, run.width))) {
+			if (!note_character(script, span_le(SPAN_OF_ARRAY(bytes), n * run.width,
+							    run.width))) {
 				all->counted = UINT64_MAX;
 				return false;
 			}
@@ -98,8 +99,10 @@ static uint64_t scope_slot(const struct v8_build *b, uint64_t scope, uint64_t in
 static uint64_t name_in_scope(const struct v8_build *b, uint64_t scope)
 {
 	enum { NAMES_IN_TABLE_FROM = 75 };
-	const uint64_t count = (uint32_t)v8_integer(scope_slot(b, scope, b->at[V8_SCOPE_LOCAL_COUNT]));
-	const uint64_t at = b->at[V8_SCOPE_LOCALS] + count + (count < NAMES_IN_TABLE_FROM ? count : 1);
+	const uint64_t count =
+		(uint32_t)v8_integer(scope_slot(b, scope, b->at[V8_SCOPE_LOCAL_COUNT]));
+	const uint64_t at =
+		b->at[V8_SCOPE_LOCALS] + count + (count < NAMES_IN_TABLE_FROM ? count : 1);
 	const uint64_t name = scope_slot(b, scope, at);
 
 	if (!v8_is_integer(scope_slot(b, scope, at + 1)) || (name != 0 && !v8_is_string(b, name)))
@@ -111,7 +114,8 @@ static uint32_t read_place(struct v8_functions *all, uint64_t shared, int32_t po
 {
 	const struct v8_build *b = all->build;
 	const uint64_t name = v8_field(b, shared, V8_SHARED_NAME_OR_SCOPE);
-	const uint64_t script = v8_has_script(b, shared) ? v8_field(b, shared, V8_SHARED_SCRIPT) : 0;
+	const uint64_t script =
+		v8_has_script(b, shared) ? v8_field(b, shared, V8_SHARED_SCRIPT) : 0;
 	SCOPED(buf) function = { 0 };
 	SCOPED(buf) file = { 0 };
 
@@ -123,11 +127,12 @@ static uint32_t read_place(struct v8_functions *all, uint64_t shared, int32_t po
 	/* Such a name is the whole of its source. */
 	if (span_starts(buf_span(&file), "data:"))
 		buf_truncate(&file, strlen("data:"));
-	return places_add(&b->subject->places,
-			  (struct place){ LANGUAGE_JAVASCRIPT,
-					  function.len > 0 ? buf_span(&function) : span_of("<anonymous>"),
-					  buf_span(&file), script ? line_of(all, script, position) : 0,
-					  script == 0 || span_starts(buf_span(&file), "node:") });
+	return places_add(
+		&b->subject->places,
+		(struct place){ LANGUAGE_JAVASCRIPT,
+				function.len > 0 ? buf_span(&function) : span_of("<anonymous>"),
+				buf_span(&file), script ? line_of(all, script, position) : 0,
+				script == 0 || span_starts(buf_span(&file), "node:") });
 }
 
 uint32_t v8_place_of(struct v8_functions *all, uint64_t shared, int32_t position)

@@ -72,9 +72,9 @@ bool v8_string_run(const struct v8_build *b, uint64_t string, uint64_t index, st
 		count = MIN(count, v8_string_len(b, string) - index);
 		if (form == FLAT || (form == EXTERNAL && !(type & IS_UNCACHED))) {
 			/* An external one has the address of its text after that of its owner. */
-			const uint64_t text = form == FLAT
-						      ? v8_address(string, b->at[V8_STRING_CHARACTERS])
-						      : v8_field(b, string, V8_STRING_SECOND);
+			const uint64_t text =
+				form == FLAT ? v8_address(string, b->at[V8_STRING_CHARACTERS])
+					     : v8_field(b, string, V8_STRING_SECOND);
 			*out = (struct v8_run){ text + index * width, count, width };
 			return true;
 		}

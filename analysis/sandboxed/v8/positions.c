@@ -56,7 +56,8 @@ static uint64_t bytecode_size(const struct v8_build *b, struct memory *m, uint64
 	const uint64_t width = has_prefix ? 1 + first % 2U : 0;
 
 	m->failed = m->failed || code >= b->bytecode_count;
-	return has_prefix + (uint64_t)memory_u8(m, b->bytecode_sizes + width * b->bytecode_count + code);
+	return has_prefix +
+	       (uint64_t)memory_u8(m, b->bytecode_sizes + width * b->bytecode_count + code);
 }
 
 /* The table has the size of the prologue, and then that of each bytecode's instructions. */
@@ -74,7 +75,8 @@ int64_t v8_baseline_bytecode(const struct v8_build *b, uint64_t table, uint64_t 
 		end += take_varint(&c);
 		if (code_offset < end)
 			return (int64_t)offset;
-		offset += bytecode_size(b, &m, v8_address(bytecode, b->at[V8_BYTECODE_START] + offset));
+		offset += bytecode_size(b, &m,
+					v8_address(bytecode, b->at[V8_BYTECODE_START] + offset));
 	}
 	return -1;
 }

@@ -37,7 +37,8 @@ static bool node_open(struct subject *s, struct runtime_identity *identity, void
 
 	if (!module)
 		return false;
-	struct node *node = v8_build_read(s, module, identity, &build) ? calloc(1, sizeof *node) : NULL;
+	struct node *node =
+		v8_build_read(s, module, identity, &build) ? calloc(1, sizeof *node) : NULL;
 	if (!node)
 		return true;
 	node->build = build;
