@@ -134,7 +134,9 @@ enum step_result v8_step(struct v8_walk *v, struct walk *w)
 	if (s->is_exact)
 		*v = (struct v8_walk){ v->code, true, jit_register(s, JIT_R12),
 				       jit_register(s, JIT_R9) };
-	const bool has_function = v8_is_pointer(slot_of(s, CONTEXT)) && slot_of(s, FUNCTION) != 0;
+	/* The garbage collector's assembly has a small odd number there. */
+	const bool has_function = v8_is_pointer(slot_of(s, CONTEXT)) &&
+				  slot_of(s, CONTEXT) > UINT32_MAX / 256 && slot_of(s, FUNCTION) != 0;
 	const uint64_t shared = has_function ? v8_shared_of(b, slot_of(s, FUNCTION)) : 0;
 	if (shared == 0) {
 		/* Other code that keeps no unwind tables is left to the native unwinder. */
