@@ -42,7 +42,7 @@ load java
 @test "objects are read with each collector but ZGC, and with wide pointers" {
   reads_with -XX:+UseG1GC -XX:-UseCompressedOops
   reads_with -XX:+UseParallelGC -XX:-UseCompressedClassPointers -XX:-CompactStrings
-  park -XX:+UnlockExperimentalVMOptions -XX:+UseZGC
+  park -XX:+UnlockExperimentalVMOptions -XX:+UseZGC -Xmx256m
   snap --core none "$pid"
   has_gap runtime ZGC
   shows 'all(.threads[]; .runtime_name == null)' 'any(.threads[].frames[]; .function == "Parked.post" and .line == 54)'

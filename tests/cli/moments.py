@@ -85,11 +85,14 @@ def judge(holder, theirs):
 
 def resume_with_traceback(tid):
     log = pathlib.Path("tracebacks")
-    start = log.stat().st_size
+    start, deadline = log.stat().st_size, time.monotonic() + int(os.environ.get("PATIENCE_S", 600))
     assert ctypes.CDLL(None).tgkill(PID, tid, signal.SIGUSR1) == 0
     os.kill(PID, signal.SIGCONT)
     while not (text := log.read_text()[start:]).endswith((" <module>\n", " _bootstrap\n")):
-        os.kill(PID, 0)
+        # faulthandler gives up at a frame that is being entered or left.
+        if text.endswith(">\n") and text.splitlines()[-1].startswith("  <"):
+            return None
+        assert time.monotonic() < deadline, text
         time.sleep(0.001)
     return [(name, file, int(line) if line.isdigit() else None)
             for file, line, name in re.findall(r'File "(/.*)", line (\S+) in (.*)', text)]
