@@ -1,6 +1,7 @@
 #include "analysis/diff.h"
 
 #include "analysis/stack/frame_text.h"
+#include "analysis/stack/origins.h"
 #include "analysis/stack/own_frames.h"
 #include "analysis/tables/lookup.h"
 #include "analysis/tables/tally.h"
@@ -13,7 +14,9 @@ static STRUCT_SHAPE(diff_side,
 
 static ENUM_SHAPE(growth_group,
 	[GROWTH_TOTAL] = "total", [GROWTH_MEMORY] = "memory", [GROWTH_FDS] = "fds",
-	[GROWTH_THREADS] = "threads", [GROWTH_COUNTER] = "counter");
+	[GROWTH_THREADS] = "threads", [GROWTH_COUNTER] = "counter",
+	[GROWTH_FD_TARGETS] = "fd-targets", [GROWTH_THREAD_ORIGINS] = "thread-origins",
+	[GROWTH_TASKS] = "tasks");
 
 static ENUM_SHAPE(growth_unit,
 	[GROWTH_IN_BYTES] = "bytes", [GROWTH_IN_COUNT] = "count", [GROWTH_IN_US] = "us");
@@ -121,6 +124,36 @@ static bool tally_fds(struct tally *out, struct arena *arena, const struct evide
 	return ev->process.fds.is_known;
 }
 
+static bool tally_fd_targets(struct tally *out, struct arena *arena, const struct evidence *ev)
+{
+	VEC_EACH(fd, &ev->process.fds) {
+		SCOPED(buf) class = { 0 };
+		descriptor_add_class(&class, fd, &ev->process);
+		tally_add(out, arena, buf_text(&class), 1);
+	}
+	return ev->process.fds.is_known;
+}
+
+static bool tally_thread_origins(struct tally *out, struct arena *arena, const struct evidence *ev)
+{
+	VEC_EACH(thread, &ev->threads) {
+		SCOPED(buf) class = { 0 };
+		thread_add_class(&class, thread);
+		tally_add(out, arena, buf_text(&class), 1);
+	}
+	return ev->threads.is_known;
+}
+
+static bool tally_tasks(struct tally *out, struct arena *arena, const struct evidence *ev)
+{
+	VEC_EACH(task, &ev->tasks) {
+		SCOPED(buf) class = { 0 };
+		task_add_class(&class, task);
+		tally_add(out, arena, buf_text(&class), task->count);
+	}
+	return ev->tasks.is_known;
+}
+
 static bool tally_threads(struct tally *out, struct arena *arena, const struct evidence *ev)
 {
 	VEC_EACH(thread, &ev->threads)
@@ -136,6 +169,9 @@ static const struct breakdown {
 	{ GROWTH_MEMORY, GROWTH_IN_BYTES, tally_memory },
 	{ GROWTH_FDS, GROWTH_IN_COUNT, tally_fds },
 	{ GROWTH_THREADS, GROWTH_IN_COUNT, tally_threads },
+	{ GROWTH_FD_TARGETS, GROWTH_IN_COUNT, tally_fd_targets },
+	{ GROWTH_THREAD_ORIGINS, GROWTH_IN_COUNT, tally_thread_origins },
+	{ GROWTH_TASKS, GROWTH_IN_COUNT, tally_tasks },
 };
 
 /* A name that one capture lacks counts as 0 there. */

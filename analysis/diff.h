@@ -12,10 +12,13 @@ struct diff_side {
 
 enum growth_group {
 	GROWTH_TOTAL,
-	GROWTH_MEMORY,	/* by the name of the mapping */
-	GROWTH_FDS,	/* by their kind */
-	GROWTH_THREADS, /* by their name */
-	GROWTH_COUNTER, /* a running total, of which only the change matters */
+	GROWTH_MEMORY,	       /* by the name of the mapping */
+	GROWTH_FDS,	       /* by their kind */
+	GROWTH_THREADS,	       /* by their name */
+	GROWTH_COUNTER,	       /* a running total, of which only the change matters */
+	GROWTH_FD_TARGETS,     /* by their path or peer */
+	GROWTH_THREAD_ORIGINS, /* by the function that they were started with */
+	GROWTH_TASKS,	       /* by their place and creator */
 };
 
 enum growth_unit { GROWTH_IN_BYTES, GROWTH_IN_COUNT, GROWTH_IN_US };

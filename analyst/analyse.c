@@ -5,6 +5,7 @@
 #include "analysis/time/profile.h"
 #include "analysis/time/series.h"
 #include "analysis/time/trace.h"
+#include "analysis/waits/edges.h"
 #include "analyst/copy.h"
 #include "analyst/unwind_again.h"
 #include "bundle/evidence/schema.h"
@@ -57,6 +58,7 @@ bool analyse_bundle(struct reading *r, const struct strings *debug_dirs, struct 
 	trace_summarise(&ev, &spans);
 	profile_summarise(&ev);
 	series_summarise(&ev);
+	waits_complete(&ev);
 	findings_derive(&ev);
 	ev.bundle = copy_describe(r, &ev.arena);
 	ev.bundle.seen = copy_crash_count(r, &ev.arena);

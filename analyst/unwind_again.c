@@ -123,7 +123,7 @@ static void find_exception(struct unwinding *u, const struct stored_core *core, 
 	const struct stack_start first = start_of(core, 0);
 	const struct exception found = unwinding_exception(u, &first);
 
-	if (ev->exception.language == LANGUAGE_NATIVE)
+	if (ev->exception.language == LANGUAGE_NATIVE && !ev->exception.from_stderr)
 		ev->exception = found;
 	ev->exception.message = wants_message ? found.message : NULL;
 }
@@ -164,10 +164,10 @@ void unwind_again(struct module_files *files, struct examiner *x)
 	if (gains_runtime || seeks_frames)
 		unwind_threads(&u, &core, gains_runtime);
 	if (gains_runtime)
-		ev->runtime = u.runtime;
+		ev->runtime = ev->runtime.name ? ev->runtime : u.runtime;
 	if (gains_runtime && ev->tasks.len == 0)
 		ev->tasks = unwinding_tasks(&u);
-	if (evidence_has_signal(ev) && !ev->exception.message)
+	if (evidence_has_death(ev) && !ev->exception.message)
 		find_exception(&u, &core, wants_message);
 	/* The host may have had pages that the core lacks, and then we have kept its frames. */
 	if (!gains_runtime)

@@ -18,6 +18,11 @@ static bool parse_runtime(struct found_runtime *found)
 	found->name = answer_take_name(&c);
 	found->version = answer_take_name(&c);
 	found->gil_holder_tid = cursor_le32(&c);
+	found->heap.is_known = cursor_le(&c, 1);
+	found->heap.gc_ns = cursor_le(&c, 8);
+	found->heap.collections = cursor_le(&c, 8);
+	found->heap.used_bytes = cursor_le(&c, 8);
+	found->heap.max_bytes = cursor_le(&c, 8);
 	return !c.overrun;
 }
 
@@ -50,6 +55,7 @@ static bool parse_task(struct found_tasks *found, struct cursor *c)
 
 	task.count = cursor_le(c, 8);
 	task.tid = cursor_le32(c);
+	task.switches = (uint8_t)cursor_le(c, 1);
 	task.state = answer_take_name(c);
 	task.wait = answer_take_wait(c);
 	task.creator = answer_take_frame(c);

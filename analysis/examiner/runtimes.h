@@ -11,6 +11,7 @@ struct found_runtime {
 	enum language language;
 	struct span name, version;
 	uint32_t gil_holder_tid;
+	struct heap_counters heap;
 };
 
 void found_runtime_release(struct found_runtime *found);
@@ -27,6 +28,7 @@ struct task_stack {
 struct task_entry {
 	uint64_t id, count;
 	uint32_t tid;
+	uint8_t switches;
 	struct span state;
 	struct stack_wait wait;
 	struct stack_frame creator;

@@ -28,6 +28,7 @@ static bool ask_about_thread(struct examiner *x, enum message_kind kind,
 
 	buf_add_byte(&body, (uint8_t)start->source);
 	buf_add_le(&body, (uint32_t)start->tid, 4);
+	buf_add_le(&body, start->fault_address, 8);
 	for (size_t i = 0; i < start->arch->register_count; i++)
 		buf_add_le(&body, start->registers->slots[i], 8);
 	buf_add(&body, start->top);
@@ -46,6 +47,8 @@ static bool parse_stack(struct stack *s)
 	s->fault.address = cursor_le(&c, 8);
 	s->fault.pc = cursor_le(&c, 8);
 	s->fault.sp = cursor_le(&c, 8);
+	s->fault.instruction = (enum refused_instruction)(cursor_le(&c, 1) % REFUSED_COUNT);
+	s->fault.pointer = (enum bad_pointer)(cursor_le(&c, 1) % POINTER_COUNT);
 	s->name = answer_take_name(&c);
 	s->state = answer_take_name(&c);
 	s->wait = answer_take_wait(&c);

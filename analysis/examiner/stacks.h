@@ -23,8 +23,9 @@ struct stack_start {
 	const struct arch *arch;
 	const struct registers *registers;
 	enum stack_source source;
-	struct span top; /* what we have at hand, from the stack pointer up */
-	pid_t tid;	 /* in the process's own namespace */
+	struct span top;	/* what we have at hand, from the stack pointer up */
+	pid_t tid;		/* in the process's own namespace */
+	uint64_t fault_address; /* of the signal that it got; or 0 */
 };
 
 /* Replaces `out`. */

@@ -1,12 +1,13 @@
 /* Where the threads' time went during the interval. A capture without an interval has no rates. */
 #include "analysis/findings/add.h"
 #include "analysis/findings/finders.h"
+#include "analysis/stack/activity.h"
 #include "analysis/stack/frame_text.h"
 #include "analysis/stack/own_frames.h"
 #include "analysis/time/shares.h"
 
 #define INTERVAL_MIN (50 * MILLISECOND)
-enum { BOUND_PERCENT = 85, STARVED_PERCENT = 30, THROTTLED_PERCENT = 10 };
+enum { GC_PERCENT = 30, STARVED_PERCENT = 30, THROTTLED_PERCENT = 10 };
 
 static bool has_rates(const struct evidence *ev)
 {
@@ -27,6 +28,7 @@ static uint64_t runnable_ns(const struct thread_time *time)
 struct top_thread {
 	struct thread thread;
 	struct figures figures;
+	struct thread_time time;
 	uint64_t percent;
 };
 
@@ -44,6 +46,7 @@ static struct top_thread top_thread_by(const struct evidence *ev,
 			     .tid = number_of(most.tid),
 			     .on_cpu_ns = most.grown.on_cpu_ns,
 			     .runnable_ns = most.grown.runnable_ns },
+		.time = most,
 		.percent = percent_of(ns_of(&most), ev->interval.duration_ns.value),
 	};
 	VEC_EACH(thread, &ev->threads)
@@ -121,23 +124,72 @@ void find_cpu_shortage(struct evidence *ev)
 		find_starvation(ev);
 }
 
+static void add_place(struct buf *text, const struct frames *frames)
+{
+	const char *activity = stack_activity(frames);
+
+	if (frames->len == 0)
+		return;
+	buf_add_text(text, "; when stopped it was in ");
+	if (activity && frames_have_own(frames))
+		buf_printf(text, "%s, for ", activity);
+	frame_text(text, &frames->items[frames_first_own(frames)], FRAME_BRIEF);
+}
+
+static bool has_finding(const struct evidence *ev, enum finding_id id)
+{
+	VEC_EACH(finding, &ev->findings)
+		if (finding->id == id)
+			return true;
+	return false;
+}
+
+/* Under a quota, a thread seems never to sleep although it has only fallen behind. */
 void find_busy_thread(struct evidence *ev)
 {
 	const struct top_thread top = top_thread_by(ev, on_cpu_ns);
-	const struct frames *frames = &top.thread.frames;
+	const uint64_t waited =
+		number_percent(top.time.grown.runnable_ns, ev->interval.duration_ns);
 	SCOPED(buf) text = { 0 };
 
-	if (!has_rates(ev) || top.percent < BOUND_PERCENT)
+	if (!has_rates(ev) || !thread_is_busy(&top.time, &ev->interval) ||
+	    has_finding(ev, FINDING_GC_BOUND) ||
+	    (waited >= THROTTLED_PERCENT &&
+	     throttling_figures(ev).throttled_percent.value >= THROTTLED_PERCENT))
 		return;
 	thread_text(&text, top.thread.tid, thread_name(&top.thread));
 	buf_printf(&text, " was on a CPU for %lu%% of %s", top.percent,
 		   duration_phrase(ev->interval.duration_ns.value).text);
-	if (frames->len > 0) {
-		buf_add_text(&text, "; when stopped it was in ");
-		frame_text(&text, &frames->items[frames_first_own(frames)], FRAME_BRIEF);
-	}
+	if (waited >= THROTTLED_PERCENT)
+		buf_printf(&text, ", which is all that it was given: it waited for one for %lu%%",
+			   waited);
+	add_place(&text, &top.thread.frames);
 	finding_add(ev, FINDING_CPU_BOUND, &top.figures,
 		    "one stack is one sample: take a few more snapshots, and see whether it stays "
 		    "there",
 		    "thread %s", buf_text(&text));
+}
+
+void find_garbage_collection(struct evidence *ev)
+{
+	const struct interval *interval = &ev->interval;
+	const struct runtime_info *runtime = &ev->runtime;
+	const uint64_t percent = number_percent(interval->gc_ns, interval->duration_ns);
+	const struct figures figures = { .interval_ns = interval->duration_ns,
+					 .gc_ns = interval->gc_ns,
+					 .used_bytes = runtime->heap_used_bytes,
+					 .max_bytes = runtime->heap_max_bytes };
+
+	if (!has_rates(ev) || percent < GC_PERCENT)
+		return;
+	finding_add(
+		ev, FINDING_GC_BOUND, &figures,
+		"'inquest heap' says what fills the heap; if that is all needed, allow it more",
+		"it spent %lu%% of its time in garbage collection, in %lu pauses within %s; its "
+		"heap is %lu%% full, with %s of %s",
+		percent, interval->collections.value,
+		duration_phrase(interval->duration_ns.value).text,
+		number_percent(runtime->heap_used_bytes, runtime->heap_max_bytes),
+		size_phrase(runtime->heap_used_bytes.value).text,
+		size_phrase(runtime->heap_max_bytes.value).text);
 }

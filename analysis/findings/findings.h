@@ -5,6 +5,9 @@
 
 /*
  * Replaces `ev->findings`, and puts the likeliest cause first. Call it once the frames have their
- * lines and the trace is summarised. The evidence's arena records a failed allocation.
+ * lines, the waits are complete and the trace is summarised. The evidence's arena records a failed
+ * allocation.
  */
 void findings_derive(struct evidence *ev);
+/* Puts the likeliest cause first. */
+void findings_rank(struct evidence *ev);

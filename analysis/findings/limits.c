@@ -2,10 +2,11 @@
 #include "analysis/findings/add.h"
 #include "analysis/findings/finders.h"
 #include "analysis/tables/tally.h"
+#include "analysis/time/pressure.h"
 #include "analysis/time/shares.h"
 #include "bundle/evidence/schema.h"
 
-enum { NEAR_PERCENT = 90, STALLED_PERCENT = 10 };
+enum { NEAR_PERCENT = 90 };
 
 static const struct pressure_finding {
 	enum resource resource;
@@ -19,37 +20,36 @@ static const struct pressure_finding {
 	  "see which threads are in state D, and check io.max and the device's latency" },
 };
 
-/* A cgroup's own pressure says more about the process, unless that cgroup is the whole host. */
-static enum pressure_scope narrowest_scope(const struct evidence *ev, enum resource resource)
+/* Pressure is of a cgroup or the host, so it counts only with a sign that this process was held up.
+ */
+static bool has_stalled(const struct evidence *ev)
 {
-	const bool is_root_cgroup = !ev->cgroup.events.populated.is_known;
+	enum { BLOCKED_SAMPLES_MIN = 2, MAJOR_FAULTS_MIN = 10 };
+	uint64_t major_faults = 0;
 
-	return pressure_is_known(&ev->pressure.in[SCOPE_CGROUP].of[resource]) && !is_root_cgroup
-		       ? SCOPE_CGROUP
-		       : SCOPE_SYSTEM;
+	VEC_EACH(time, &ev->interval.threads)
+		major_faults = add_capped(major_faults, number_or(time->grown.major_faults, 0));
+	VEC_EACH(thread, &ev->threads)
+		if (thread->state == THREAD_BLOCKED)
+			return true;
+	return major_faults >= MAJOR_FAULTS_MIN ||
+	       number_or(ev->interval.levels.blocked, 0) >= BLOCKED_SAMPLES_MIN;
 }
 
-/* Without an interval, the kernel's own average over 10 s has to do. */
 static void find_pressure_on(struct evidence *ev, const struct pressure_finding *kind)
 {
-	const enum pressure_scope scope = narrowest_scope(ev, kind->resource);
-	const uint64_t duration_ns = number_or(ev->interval.duration_ns, 0);
-	const double average = ev->pressure.in[scope].of[kind->resource].some.avg10.value;
-	const uint64_t percent =
-		duration_ns > 0 ? stalled_percent(&ev->interval, scope, kind->resource).value
-				: (uint64_t)MIN(MAX(average, 0), 100);
-	const struct figures figures = { .scope = NAME_OR(pressure_scope, scope, "?"),
-					 .stalled_percent = number_of(percent),
+	const struct stall_share share = stall_share_of(ev, kind->resource);
+	const struct figures figures = { .scope = NAME_OR(pressure_scope, share.scope, "?"),
+					 .stalled_percent = number_of(share.percent),
 					 .interval_ns = ev->interval.duration_ns };
 
-	if (percent < STALLED_PERCENT)
+	if (share.percent < STALLED_PERCENT || !has_stalled(ev))
 		return;
-	finding_add(ev, kind->id, &figures, kind->next,
-		    "some task %s was stalled on %s for %lu%% of %s",
-		    scope == SCOPE_CGROUP ? "in its cgroup"
-					  : "on the host, perhaps not of this process,",
-		    kind->title, percent,
-		    duration_ns > 0 ? duration_phrase(duration_ns).text : "the last 10s or so");
+	finding_add(
+		ev, kind->id, &figures, kind->next,
+		"it was held up in the kernel, and some task %s was stalled on %s for %lu%% of %s",
+		share.scope == SCOPE_CGROUP ? "in its cgroup" : "on the host", kind->title,
+		share.percent, share.period.text);
 }
 
 void find_pressure(struct evidence *ev)

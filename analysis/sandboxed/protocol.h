@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/data/buf.h"
+#include "bundle/evidence/thread.h"
 
 enum message_kind {
 	/* start and size (8); the descriptor is passed along, unless the file is absent. */
@@ -60,14 +61,16 @@ enum message_kind {
 
 	/*
 	 * Each thread's id (4) and registers (8). Without this question, stacks are native only.
-	 * Answer, if there is a runtime: its language (1), name, version, and the GIL's holder (4).
+	 * Answer, if there is a runtime: its language (1), name, version, and the GIL's holder (4);
+	 * and the members of a `struct heap_counters`.
 	 */
 	ASK_RUNTIME,
 	/*
-	 * An `enum stack_source` (1), the thread's id (4) and registers (8), and the top of its
-	 * stack. Answer: whether it is cut short (1); a handled fault's signal (1), whether it has
-	 * an address (1), address, pc and sp (8); the runtime's name and state for the thread, and
-	 * its wait; the stack.
+	 * An `enum stack_source` (1), the thread's id (4), the address of its fault (8), its
+	 * registers (8), and the top of its stack. Answer: whether it is cut short (1); a handled
+	 * fault's signal (1), whether it has an address (1), address, pc and sp (8); the kinds of
+	 * instruction and pointer (1); the runtime's name and state for the thread, and its wait;
+	 * the stack.
 	 */
 	ASK_STACK,
 	/*
@@ -76,9 +79,10 @@ enum message_kind {
 	 */
 	ASK_EXCEPTION,
 	/*
-	 * The time that it may take (8). Answer, for each task: id and count (8), tid (4), state,
-	 * wait, the creator's frame, whether its stack is whole (1), and that stack's number (4). A
-	 * new number is followed by whether all frames fit (1), their length (4) and the stack.
+	 * The time that it may take (8). Answer, for each task: id and count (8), tid (4), switches
+	 * (1), state, wait, the creator's frame, whether its stack is whole (1), and that stack's
+	 * number (4). A new number is followed by whether all frames fit (1), their length (4) and
+	 * the stack.
 	 */
 	ASK_TASKS,
 };
@@ -133,6 +137,18 @@ struct handled_fault {
 	int signal; /* 0 if there is none */
 	bool has_address;
 	uint64_t address, pc, sp;
+	/* Of that fault; or if there is none, of the instruction at which the thread is. */
+	enum refused_instruction instruction;
+	enum bad_pointer pointer;
+};
+
+/* As the holder of a lock. */
+#define HOLDER_HAS_ENDED UINT32_MAX
+
+/* What a runtime has counted since it started. */
+struct heap_counters {
+	bool is_known;
+	uint64_t gc_ns, collections, used_bytes, max_bytes;
 };
 
 static inline void message_add_text(struct buf *message, struct span text)

@@ -1,5 +1,8 @@
 #include "analysis/sandboxed/unwind.h"
 
+#include "analysis/sandboxed/fault.h"
+#include "analysis/sandboxed/ownerless.h"
+
 enum { SIGNAL_FRAMES_MAX = 16, RESUMES_MAX = 16 };
 #define SCAN_MAX (64 * KIB)
 
@@ -10,6 +13,9 @@ struct unwinder {
 	uint64_t top_address;
 	struct span top;
 	size_t signal_frames, resumes;
+	/* At the fault whose handler is running; or else as the thread is. */
+	struct registers at_fault;
+	uint64_t fault_address;
 };
 
 static void unwinder_release(struct unwinder *u)
@@ -46,9 +52,12 @@ static bool follow_signal_frame(struct unwinder *u, uint64_t slot)
 	u->walk.next_flags = FRAME_INTERRUPTED;
 	s->registers = frame.interrupted;
 	s->is_exact = true;
-	if (frame.fault)
-		u->walk.fault = (struct handled_fault){ frame.fault, frame.has_address,
-							frame.address, step_pc(s), step_sp(s) };
+	if (!frame.fault)
+		return true;
+	u->walk.fault = (struct handled_fault){ frame.fault, frame.has_address, frame.address,
+						step_pc(s), step_sp(s) };
+	u->at_fault = s->registers;
+	u->fault_address = frame.has_address ? frame.address : 0;
 	return true;
 }
 
@@ -156,10 +165,12 @@ static void unwind(struct unwinder *u, struct subject *subject, struct cursor qu
 
 	w->source = (enum stack_source)cursor_le(&question, 1);
 	w->tid = cursor_le32(&question);
+	u->fault_address = cursor_le(&question, 8);
 	w->thread = subject_thread(subject, w->tid);
 	w->step = (struct step){ subject, { read_stack, u }, .is_exact = true };
 	for (size_t i = 0; i < subject->arch->register_count; i++)
 		w->step.registers.slots[i] = cursor_le(&question, 8);
+	u->at_fault = w->step.registers;
 	u->top_address = step_sp(&w->step);
 	u->top = question.rest;
 	runtimes_begin(u->runtimes, w);
@@ -168,6 +179,8 @@ static void unwind(struct unwinder *u, struct subject *subject, struct cursor qu
 	else
 		w->is_whole = follow_stack(u);
 	runtimes_finish(u->runtimes, w);
+	if (w->wait.kind == WAIT_NONE)
+		find_ownerless_lock(w);
 }
 
 void unwind_answer(struct runtimes *runtimes, struct cursor question, struct buf *answer)
@@ -184,6 +197,12 @@ void unwind_answer(struct runtimes *runtimes, struct cursor question, struct buf
 	buf_add_le(answer, w->fault.address, 8);
 	buf_add_le(answer, w->fault.pc, 8);
 	buf_add_le(answer, w->fault.sp, 8);
+	const bool may_have_faulted = w->source == STACK_OF_FIRST_THREAD;
+	buf_add_byte(answer,
+		     may_have_faulted ? fault_instruction(w->step.subject, &u.at_fault) : 0);
+	buf_add_byte(answer, may_have_faulted
+				     ? fault_pointer(w->step.subject, &u.at_fault, u.fault_address)
+				     : 0);
 	message_add_text(answer, span_slice(buf_span(&w->name), 0, NAME_LEN_MAX));
 	message_add_text(answer, span_of(w->state));
 	runtime_wait_format(&w->wait, answer);

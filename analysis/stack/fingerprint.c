@@ -147,7 +147,7 @@ struct fingerprint fingerprint_of(const struct evidence *ev, const struct frames
 	SCOPED(buf) text = { 0 };
 	struct fingerprint print;
 
-	add_line(&text, signal_first_fault(&ev->signal)->name);
+	add_line(&text, text_or(signal_first_fault(&ev->signal)->name, "exit"));
 	add_exception(&text, &ev->exception);
 	const size_t signal_len = text.len;
 	/* A runaway recursion is known by its cycle alone, since the frames above that are chance.

@@ -41,15 +41,29 @@ static void add_tasks(struct stack_listing *out, const struct task_group *group,
 	add_stack(out, &heading, lines, false, arena);
 }
 
+static void add_printed(struct stack_listing *out, const struct exception *x,
+			struct stack_view view, struct arena *arena)
+{
+	SCOPED(buf) heading = { 0 };
+
+	view.frames = &x->frames;
+	view.is_complete = true;
+	buf_printf(&heading, "%s, as it was printed to standard error",
+		   text_or(x->type, "the error"));
+	add_stack(out, &heading, stack_lines(view, arena), false, arena);
+}
+
 struct stack_listing stacks_listed(const struct evidence *ev, enum folding folding,
 				   struct arena *arena)
 {
 	const struct thread_groups threads = threads_grouped(ev, folding, arena);
 	const struct task_groups tasks = tasks_grouped(ev, arena);
-	const size_t crashed = evidence_has_signal(ev) && threads.len > 0;
+	const size_t crashed = evidence_has_death(ev) && threads.len > 0;
 	struct stack_view view = { .folding = folding, .detail = FRAME_FULL, .limit = SIZE_MAX };
 	struct stack_listing listing = { 0 };
 
+	if (ev->exception.frames.len > 0)
+		add_printed(&listing, &ev->exception, view, arena);
 	view.has_crashed = true;
 	if (crashed)
 		add_threads(&listing, &threads.items[0], view, arena);

@@ -168,7 +168,8 @@ bool frame_is_own(const struct frames *frames, size_t n)
 
 	if (frame->language != LANGUAGE_NATIVE)
 		return !frame->standard;
-	return frame->module && !is_of_library(frame) && !lacks_lines_of_module(frames, frame);
+	return (frame->module || frame->file) && !is_of_library(frame) &&
+	       !lacks_lines_of_module(frames, frame);
 }
 
 bool frames_have_language(const struct frames *frames)
@@ -209,7 +210,8 @@ static size_t first_own(const struct frames *frames, bool skips_handler)
 			return i;
 	for (size_t i = first; i < frames->len; i++)
 		if (has_language ? frames->items[i].language != LANGUAGE_NATIVE
-				 : frames->items[i].module && !frame_is_runtime(&frames->items[i]))
+				 : (frames->items[i].module || frames->items[i].file) &&
+					   !frame_is_runtime(&frames->items[i]))
 			return i;
 	return first;
 }
@@ -223,6 +225,8 @@ const struct frames *crash_frames(const struct evidence *ev)
 {
 	static const struct frames none;
 
+	if (ev->exception.from_stderr)
+		return &ev->exception.frames;
 	return ev->threads.len > 0 ? &ev->threads.items[0].frames : &none;
 }
 

@@ -36,7 +36,10 @@ bool frames_have_own(const struct frames *frames);
 /* Whether a runtime has described any of them. */
 bool frames_have_language(const struct frames *frames);
 
-/* The stack of the thread that got the signal; an empty stack if the evidence has no threads. */
+/*
+ * The stack of the thread that got the signal, or else the one that the process has printed. It is
+ * empty if there is none.
+ */
 const struct frames *crash_frames(const struct evidence *ev);
 /* As frames_first_own for that stack, but also past a handler that raised the fatal signal. */
 size_t crash_first_own(const struct evidence *ev);

@@ -64,7 +64,7 @@ struct thread_groups threads_grouped(const struct evidence *ev, enum folding fol
 	struct thread_groups groups = { 0 };
 
 	VEC_EACH(thread, &ev->threads) {
-		const bool has_crashed = evidence_has_signal(ev) && thread == ev->threads.items;
+		const bool has_crashed = evidence_has_death(ev) && thread == ev->threads.items;
 		SCOPED(buf) key = { 0 };
 		size_t place = 0;
 		add_key(&key, thread, has_crashed, folding);
@@ -82,7 +82,7 @@ struct thread_groups threads_grouped(const struct evidence *ev, enum folding fol
 		group->count++;
 	}
 	if (ev->runtime.name)
-		put_own_first(&groups, evidence_has_signal(ev), arena);
+		put_own_first(&groups, evidence_has_death(ev), arena);
 	return groups;
 }
 

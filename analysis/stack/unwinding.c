@@ -74,13 +74,12 @@ static void index_threads(struct unwinding *u)
 	}
 }
 
-void unwinding_begin(struct unwinding *u, const struct core_notes *notes)
+void unwinding_open_runtime(struct unwinding *u, const struct core_notes *notes)
 {
 	SCOPED(found_runtime) found = { 0 };
+	const struct heap_counters *heap = &found.heap;
 	struct err e;
 
-	u->time_ns = subtract_capped(u->budget.deadline, clock_now());
-	load_process(u);
 	if (u->has_failed)
 		return;
 	if (!examiner_open_runtime(u->examiner, u->process->arch, notes, &u->budget, &found, &e)) {
@@ -91,9 +90,21 @@ void unwinding_begin(struct unwinding *u, const struct core_notes *notes)
 	note_gaps(u, found.gaps);
 	if (found.name.len > 0)
 		index_threads(u);
-	u->runtime =
-		(struct runtime_info){ found.language, text_of(u, found.name),
-				       text_of(u, found.version), tid_of(u, found.gil_holder_tid) };
+	u->runtime = (struct runtime_info){ found.language,
+					    text_of(u, found.name),
+					    text_of(u, found.version),
+					    tid_of(u, found.gil_holder_tid),
+					    number_if(heap->is_known, heap->gc_ns),
+					    number_if(heap->is_known, heap->collections),
+					    number_if(heap->is_known, heap->used_bytes),
+					    number_if(heap->is_known, heap->max_bytes) };
+}
+
+void unwinding_begin(struct unwinding *u, const struct core_notes *notes)
+{
+	u->time_ns = subtract_capped(u->budget.deadline, clock_now());
+	load_process(u);
+	unwinding_open_runtime(u, notes);
 }
 
 void unwinding_renew(struct unwinding *u)
@@ -173,7 +184,8 @@ struct frames unwinding_frames(const struct unwinding *u, size_t depth)
 static struct wait wait_of(const struct unwinding *u, const struct stack_wait *wait)
 {
 	return (struct wait){ wait->kind, (struct address){ wait->lock != 0, wait->lock },
-			      tid_of(u, wait->holder_tid), text_of(u, wait->type) };
+			      tid_of(u, wait->holder_tid), text_of(u, wait->type),
+			      wait->holder_tid == HOLDER_HAS_ENDED };
 }
 
 void unwinding_describe_thread(const struct unwinding *u, struct thread *thread)
@@ -182,7 +194,7 @@ void unwinding_describe_thread(const struct unwinding *u, struct thread *thread)
 	thread->stack_complete = flag_of(!u->stack.is_cut);
 	thread->runtime_name = text_of(u, u->stack.name);
 	thread->runtime_state = text_of(u, u->stack.state);
-	if (u->stack.wait.kind != WAIT_NONE)
+	if (u->stack.wait.kind != WAIT_NONE && thread->waits_for.kind == WAIT_NONE)
 		thread->waits_for = wait_of(u, &u->stack.wait);
 }
 
@@ -225,7 +237,8 @@ static struct tasks_info tasks_of(const struct unwinding *u, const struct found_
 				     tid_of(u, t->tid),
 				     frames,
 				     flag_of(is_whole),
-				     .waits_for = wait_of(u, &t->wait) };
+				     .waits_for = wait_of(u, &t->wait),
+				     .switches = t->switches };
 		if (t->creator.pc != 0)
 			task.created_by = frame_of(u, &t->creator);
 		LIST_PUSH(arena, &tasks, task);

@@ -37,6 +37,8 @@ void unwinding_release(struct unwinding *u);
  * now or later, that is a gap, and the stacks that follow are native.
  */
 void unwinding_begin(struct unwinding *u, const struct core_notes *notes);
+/* Reads `runtime` anew. */
+void unwinding_open_runtime(struct unwinding *u, const struct core_notes *notes);
 /* For an unwinding that goes on for long: gives the next question a whole budget. */
 void unwinding_renew(struct unwinding *u);
 /* Sets `u->stack`. After a failure, which is a gap, this and every later stack is its pc alone. */

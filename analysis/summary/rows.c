@@ -16,7 +16,7 @@ void summary_begin(struct summary *s, enum summary_section section, const char *
 
 void summary_add(struct summary *s, const char *format, ...)
 {
-	char text[1024];
+	char text[2304];
 	va_list args;
 
 	va_start(args, format);

@@ -2,6 +2,7 @@
 
 #include "analysis/stack/own_frames.h"
 #include "analysis/stack/task_groups.h"
+#include "analysis/time/shares.h"
 
 enum {
 	FRAMES_SHOWN = 8,
@@ -24,6 +25,11 @@ void summary_add_runtime(struct summary *s, const struct evidence *ev)
 		buf_printf(&text, ", %lu goroutines", tasks_count(ev));
 	if (runtime->gil_holder_tid.is_known)
 		buf_printf(&text, "; thread %lu holds the GIL", runtime->gil_holder_tid.value);
+	if (runtime->heap_used_bytes.is_known)
+		buf_printf(&text, "; heap %s of %s, %lu%% of the interval in GC pauses",
+			   size_phrase(runtime->heap_used_bytes.value).text,
+			   size_phrase(runtime->heap_max_bytes.value).text,
+			   number_percent(ev->interval.gc_ns, ev->interval.duration_ns));
 	summary_begin(s, SECTION_RUNTIME, "Runtime");
 	summary_add(s, "%s", buf_text(&text));
 }
@@ -48,18 +54,24 @@ void summary_add_message(struct summary *s, const struct evidence *ev)
 
 static void add_crashed_stack(struct summary *s, const struct evidence *ev)
 {
-	const struct thread *thread = &ev->threads.items[0];
-	const size_t first = stack_is_folded(&thread->frames, FOLD_RUNTIME)
+	const struct frames *frames = crash_frames(ev);
+	const bool is_printed = ev->exception.from_stderr;
+	const size_t first = stack_is_folded(frames, FOLD_RUNTIME)
 				     ? crash_first_own(ev)
 				     : subtract_capped(crash_first_own(ev), RUNTIME_FRAMES_SHOWN);
 	const struct texts lines = stack_lines(
-		(struct stack_view){ &thread->frames, thread->stack_complete.value, true,
-				     FOLD_RUNTIME, FRAME_BRIEF, first, FRAMES_SHOWN },
+		(struct stack_view){ frames,
+				     is_printed || ev->threads.items[0].stack_complete.value,
+				     !is_printed, FOLD_RUNTIME, FRAME_BRIEF, first, FRAMES_SHOWN },
 		&s->arena);
 
 	summary_begin(s, SECTION_THREADS, "Stack");
+	if (is_printed && frames->len == 0)
+		return;
 	VEC_EACH(line, &lines)
 		summary_add(s, "%s", *line);
+	if (is_printed)
+		summary_add(s, "(as it printed them to standard error)");
 }
 
 /* Ends a row with ": inner (file:line) < caller < its caller". */
@@ -107,7 +119,7 @@ static bool is_worth_showing(const struct evidence *ev, const struct thread_grou
 void summary_add_stacks(struct summary *s, const struct evidence *ev)
 {
 	const struct thread_groups groups = threads_grouped(ev, FOLD_RUNTIME, &s->arena);
-	const bool has_crashed = evidence_has_signal(ev) && groups.len > 0;
+	const bool has_crashed = evidence_has_death(ev) && groups.len > 0;
 	const size_t first = has_crashed ? 1 : 0;
 	size_t n = first;
 

@@ -2,6 +2,7 @@
 
 #include "analysis/stack/frame_text.h"
 #include "analysis/stack/own_frames.h"
+#include "analysis/summary/causes.h"
 #include "analysis/summary/stacks.h"
 #include "analysis/summary/time.h"
 #include "analysis/time/shares.h"
@@ -11,6 +12,7 @@ enum {
 	GAPS_SHOWN = 4,
 	KERNEL_LINES_SHOWN = 3,
 	COMMAND_BYTES_SHOWN = 200,
+	LOG_LINE_BYTES_SHOWN = 300,
 };
 
 /* Adds "`prefix`VALUE" to a list that has commas between its items, unless the value is NULL. */
@@ -138,6 +140,9 @@ static void add_signal(struct summary *s, const struct evidence *ev)
 	const struct fault *fault = signal_first_fault(signal);
 	SCOPED(buf) text = { 0 };
 
+	summary_begin(s, SECTION_SIGNAL, "Exit");
+	if (ev->exit.status.is_known)
+		summary_add(s, "with status %lu", ev->exit.status.value);
 	if (!evidence_has_signal(ev))
 		return;
 	buf_add_text(&text, fault->name);
@@ -175,22 +180,6 @@ static void add_trigger(struct summary *s, const struct evidence *ev)
 		buf_printf(&text, "; chosen among %zu processes", trigger->others.len + 1);
 	summary_begin(s, SECTION_TRIGGER, "Trigger");
 	add_unless_empty(s, &text);
-}
-
-static void add_findings(struct summary *s, const struct evidence *ev)
-{
-	VEC_EACH(finding, &ev->findings) {
-		summary_begin(s, SECTION_FINDINGS, "Finding");
-		summary_add(s, "%s: %s", NAME_OR(finding_id, finding->id, "?"), finding->summary);
-		summary_add(s, "To check: %s", finding->next);
-	}
-	if (ev->findings.len > 0 || evidence_has_signal(ev))
-		return;
-	summary_begin(s, SECTION_FINDINGS, "Finding");
-	summary_add(s,
-		    ev->interval.duration_ns.is_known
-			    ? "none: no lock cycle, busy thread, throttling, pressure or near limit"
-			    : "none; without an interval (--for), no rate was measured");
 }
 
 /* Adds "`prefix`USED of MAX", if both are known. */
@@ -242,8 +231,15 @@ static void add_log_files(struct summary *s, const struct evidence *ev)
 	VEC_EACH(log, &ev->attachments)
 		add_item(&names, "", log->file);
 	summary_begin(s, SECTION_LOG_FILES, "Said");
+	VEC_EACH(line, &ev->last_lines)
+		summary_add(s, "| %.*s", LOG_LINE_BYTES_SHOWN, *line);
 	if (names.len > 0)
-		summary_add(s, "in the memory part: %s", buf_text(&names));
+		summary_add(
+			s, "%sin the memory part: %s",
+			ev->last_lines.len > 0
+				? "(that may hold private data) 'inquest logs' prints all that is "
+				: "",
+			buf_text(&names));
 }
 
 /* Gaps in the core are always shown. */
@@ -315,7 +311,7 @@ static void add_proof(struct summary *s, const struct evidence *ev)
 	add_core_text(&text, ev);
 	add_binaries_text(&text, ev);
 	if (ev->capture.held_ms.is_known)
-		buf_printf(&text, ", %s for %s", evidence_has_signal(ev) ? "held" : "paused",
+		buf_printf(&text, ", %s for %s", evidence_has_death(ev) ? "held" : "paused",
 			   duration_phrase((uint64_t)(held_ms * (double)MILLISECOND)).text);
 	if (ev->process.verified.is_known && !ev->process.verified.value)
 		buf_add_text(&text, ", identity not verified");
@@ -336,10 +332,12 @@ static void (*const sections[SECTION_COUNT])(struct summary *, const struct evid
 	[SECTION_REASON] = add_reason,
 	[SECTION_SIGNAL] = add_signal,
 	[SECTION_TRIGGER] = add_trigger,
-	[SECTION_FINDINGS] = add_findings,
+	[SECTION_FINDINGS] = summary_add_findings,
 	[SECTION_MESSAGE] = summary_add_message,
+	[SECTION_WAITS] = summary_add_waits,
 	[SECTION_THREADS] = summary_add_stacks,
 	[SECTION_INTERVAL] = summary_add_interval,
+	[SECTION_PRESSURE] = summary_add_pressure,
 	[SECTION_PROFILE] = summary_add_profile,
 	[SECTION_TRACE] = summary_add_trace,
 	[SECTION_USAGE] = add_usage,

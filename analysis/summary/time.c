@@ -2,6 +2,7 @@
 
 #include "analysis/stack/frame_text.h"
 #include "analysis/tables/ranking.h"
+#include "analysis/time/pressure.h"
 #include "analysis/time/profile.h"
 #include "analysis/time/series.h"
 #include "analysis/time/shares.h"
@@ -41,6 +42,27 @@ void summary_add_interval(struct summary *s, const struct evidence *ev)
 		if (ranked == busiest.items || percent_of(ranked->weight, duration_ns) > 0)
 			add_thread_time(s, &interval->threads.items[ranked->place],
 					interval->duration_ns);
+}
+
+void summary_add_pressure(struct summary *s, const struct evidence *ev)
+{
+	static const char *const titles[RESOURCE_COUNT] = {
+		[RESOURCE_MEMORY] = "memory", [RESOURCE_IO] = "I/O"
+	};
+
+	summary_begin(s, SECTION_PRESSURE, "Context");
+	VEC_EACH(finding, &ev->findings)
+		if (finding->id == FINDING_MEMORY_PRESSURE || finding->id == FINDING_IO_PRESSURE)
+			return;
+	for (enum resource resource = RESOURCE_MEMORY; resource < RESOURCE_COUNT; resource++) {
+		const struct stall_share share = stall_share_of(ev, resource);
+		if (share.percent >= STALLED_PERCENT)
+			summary_add(s,
+				    "some task %s was stalled on %s for %lu%% of %s; nothing shows "
+				    "that it was this one",
+				    share.scope == SCOPE_CGROUP ? "in its cgroup" : "on the host",
+				    titles[resource], share.percent, share.period.text);
+	}
 }
 
 void summary_add_profile(struct summary *s, const struct evidence *ev)

@@ -42,3 +42,19 @@ uint64_t thread_awake_ns(const struct thread_time *time)
 {
 	return number_or(time->grown.on_cpu_ns, 0) + number_or(time->grown.runnable_ns, 0);
 }
+
+bool thread_is_busy(const struct thread_time *time, const struct interval *interval)
+{
+	enum { BUSY_PERCENT = 85, ON_CPU_PERCENT_MIN = 3 };
+	const uint64_t duration_ns = number_or(interval->duration_ns, 0);
+	const uint64_t on_cpu_ns = number_or(time->grown.on_cpu_ns, 0);
+	const uint64_t offered_ns =
+		subtract_capped(duration_ns, number_or(time->grown.runnable_ns, 0));
+	/* The kernel counts a wait for a CPU only when it ends, so a thread that never slept
+	 * counts. */
+	const bool never_slept = number_equal(time->grown.voluntary_switches, number_of(0)) &&
+				 time->grown.forced_switches.value > 0;
+
+	return percent_of(on_cpu_ns, duration_ns) >= ON_CPU_PERCENT_MIN &&
+	       (never_slept || percent_of(on_cpu_ns, MAX(offered_ns, on_cpu_ns)) >= BUSY_PERCENT);
+}

@@ -23,3 +23,5 @@ struct number stalled_percent(const struct interval *interval, enum pressure_sco
 bool pressure_is_known(const struct resource_pressure *pressure);
 /* The time that a thread ran or was ready to run. */
 uint64_t thread_awake_ns(const struct thread_time *time);
+/* It was on a CPU for 85% of the time in which it did not have to wait for one, and not briefly. */
+bool thread_is_busy(const struct thread_time *time, const struct interval *interval);

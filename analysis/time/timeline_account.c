@@ -77,6 +77,8 @@ void capture_headline(struct buf *out, const struct evidence *ev)
 	buf_add_text(out, NAME_OR(capture_kind, ev->kind, "?"));
 	if (evidence_has_signal(ev))
 		buf_printf(out, ", %s", ev->signal.fatal.name);
+	if (ev->exit.status.is_known)
+		buf_printf(out, ", status %lu", ev->exit.status.value);
 	if (ev->findings.len > 0)
 		buf_printf(out, ": %s", ev->findings.items[0].summary);
 }

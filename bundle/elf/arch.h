@@ -51,5 +51,8 @@ const struct arch *arch_named(const char *name);
 /* The address that a thread with these registers waits on; 0 if it is in no futex call. */
 uint64_t arch_futex_of(const struct arch *arch, const struct registers *registers);
 
+/* As arch_futex_of, but 0 too if the wait has a timeout. */
+uint64_t arch_endless_futex_of(const struct arch *arch, const struct registers *registers);
+
 /* `arch` may be NULL. */
 struct phrase arch_syscall_name(const struct arch *arch, uint64_t number);

@@ -153,6 +153,15 @@ uint64_t arch_futex_of(const struct arch *arch, const struct registers *register
 		       : 0;
 }
 
+uint64_t arch_endless_futex_of(const struct arch *arch, const struct registers *registers)
+{
+	enum { R10_SLOT = 7, ESI_SLOT = 3 };
+
+	return registers->slots[arch->word == 8 ? R10_SLOT : ESI_SLOT] == 0
+		       ? arch_futex_of(arch, registers)
+		       : 0;
+}
+
 struct phrase arch_syscall_name(const struct arch *arch, uint64_t number)
 {
 	/* The number comes from a register. If it is no system call's, it may be private data. */

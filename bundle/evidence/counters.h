@@ -124,6 +124,18 @@ struct thread_time {
 	json_t *unknown;
 };
 
+struct samples {
+	LIST_MEMBERS(uint64_t);
+};
+
+/* What was sampled at even steps through the interval, from its start to its end. */
+struct levels {
+	struct samples memory_bytes; /* anonymous, in memory or in swap */
+	struct samples fds, threads;
+	struct number blocked; /* in how many of the samples some thread was in state D */
+	json_t *unknown;
+};
+
 /* Every counter here is its growth. `duration_ns` is unknown if there was no interval. */
 struct interval {
 	struct number start_monotonic_ns, duration_ns;
@@ -133,5 +145,8 @@ struct interval {
 	struct pressure pressure;
 	struct cpu_time host_cpu_time;
 	struct io_counters io;
+	struct levels levels;
+	struct number gc_ns, collections; /* of a runtime that counts them */
+	struct number earlier_tasks;	  /* how many there were at the start */
 	json_t *unknown;
 };

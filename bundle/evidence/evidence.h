@@ -14,6 +14,7 @@
 #include "bundle/evidence/label.h"
 #include "bundle/evidence/recorded.h"
 #include "bundle/evidence/runtime.h"
+#include "bundle/evidence/waits.h"
 
 #define EVIDENCE_NAME "evidence.json"
 /* In the memory part, unless that was sealed before the stacks were examined. */
@@ -66,6 +67,10 @@ struct evidence {
 	struct runtime_info runtime;
 	struct tasks_info tasks;
 	struct exception exception;
+	struct exit_info exit;
+	LIST(struct wait_edge) waits;
+	struct texts waits_not_checked;
+	LIST(struct related_process) related;
 	LIST(struct module_info) modules;
 	struct cgroup_info cgroup;
 	struct pressure pressure;
@@ -86,6 +91,9 @@ struct evidence {
 	struct arena arena;
 	VEC(struct attachment) files;
 	uint64_t file_bytes;
+	struct texts last_lines; /* of its logs, if a full reader has asked for them */
+	struct tasks_info
+		earlier_tasks; /* at the start of the interval, in the order of their ids */
 };
 
 void evidence_release(struct evidence *ev);
@@ -99,6 +107,12 @@ static inline const char *evidence_text(struct evidence *ev, const char *text)
 static inline bool evidence_has_signal(const struct evidence *ev)
 {
 	return ev->signal.fatal.name != NULL;
+}
+
+/* The first thread is then the one that got the signal, or that exited. */
+static inline bool evidence_has_death(const struct evidence *ev)
+{
+	return evidence_has_signal(ev) || ev->exit.status.is_known;
 }
 
 /* The fault that a handler answered by raising the fatal signal; or else that signal itself. */

@@ -101,7 +101,10 @@ struct descriptor {
 	/* For a socket: */
 	const char *protocol, *local, *remote;
 	enum socket_state state;
-	struct number send_queue_bytes, receive_queue_bytes, backlog;
+	struct number send_queue_bytes, receive_queue_bytes, backlog, backlog_max;
+	/* At the start of the interval: */
+	bool is_new; /* it was not open yet */
+	struct number earlier_backlog;
 	json_t *unknown;
 };
 

@@ -8,6 +8,8 @@ struct runtime_info {
 	const char *name; /* NULL if no runtime was recognised */
 	const char *version;
 	struct number gil_holder_tid;
+	/* Since it started, if it counts them: */
+	struct number gc_ns, collections, heap_used_bytes, heap_max_bytes;
 	json_t *unknown;
 };
 
@@ -21,21 +23,30 @@ struct task {
 	struct flag stack_complete;
 	struct frame created_by;
 	struct wait waits_for;
+	struct flag moved; /* it ran after the interval began */
 	json_t *unknown;
+	uint8_t switches; /* a count that wraps; no part of evidence.json */
 };
 
 struct tasks_info {
 	LIST_MEMBERS(struct task);
 };
 
-/* The exception or panic that ended the process. `language` is unset if there was none. */
+struct exit_info {
+	struct number status; /* unknown unless the process was captured as it exited */
+	json_t *unknown;
+};
+
+/* The exception, panic or sanitizer's report that ended the process. */
 struct exception {
 	enum language language;
 	const char *type;
 	const char *function, *file; /* where it was raised */
 	struct number line, column;
 	struct number task;
-	bool heuristic; /* the place was found by a search of the stack */
+	bool heuristic;	      /* the place was found by a search of the stack */
+	bool from_stderr;     /* memory had it no longer, so it is as the process has printed it */
+	struct frames frames; /* as they were printed */
 	bool has_message, message_heuristic;
 	/* This is the process's data. It is set only when a full reader asks for it. */
 	const char *message;

@@ -44,7 +44,7 @@ ENUM_SHAPE(descriptor_kind,
 	[DESCRIPTOR_FILE] = "file", [DESCRIPTOR_SOCKET] = "socket", [DESCRIPTOR_PIPE] = "pipe",
 	[DESCRIPTOR_MEMFD] = "memfd", [DESCRIPTOR_DEVICE] = "device", [DESCRIPTOR_OTHER] = "other");
 
-static ENUM_SHAPE(socket_state,
+ENUM_SHAPE(socket_state,
 	[SOCKET_ESTABLISHED] = "established", [SOCKET_SYN_SENT] = "syn-sent",
 	[SOCKET_SYN_RECEIVED] = "syn-received", [SOCKET_FIN_WAIT_1] = "fin-wait-1",
 	[SOCKET_FIN_WAIT_2] = "fin-wait-2", [SOCKET_TIME_WAIT] = "time-wait",
@@ -56,7 +56,8 @@ static STRUCT_SHAPE(descriptor,
 	FIELD(descriptor, target), FIELD(descriptor, protocol), FIELD(descriptor, local),
 	FIELD(descriptor, remote), ENUM_FIELD(descriptor, state, socket_state),
 	FIELD(descriptor, send_queue_bytes), FIELD(descriptor, receive_queue_bytes),
-	FIELD(descriptor, backlog));
+	FIELD(descriptor, backlog), FIELD(descriptor, backlog_max),
+	FIELD_AS(descriptor, is_new, "new"), FIELD(descriptor, earlier_backlog));
 
 STRUCT_SHAPE(process_info,
 	FIELD(process_info, pid), ARRAY_FIELD(process_info, ns_pids),
@@ -110,11 +111,32 @@ ENUM_SHAPE(thread_state,
 ENUM_SHAPE(wait_kind,
 	[WAIT_MUTEX] = "mutex", [WAIT_RWLOCK] = "rwlock", [WAIT_JOIN] = "join", [WAIT_GIL] = "gil",
 	[WAIT_MONITOR] = "monitor", [WAIT_LOCK] = "lock", [WAIT_CONDITION] = "condition",
-	[WAIT_CHANNEL] = "channel");
+	[WAIT_CHANNEL] = "channel", [WAIT_FILE_LOCK] = "file-lock",
+	[WAIT_SHARED_LOCK] = "shared-lock", [WAIT_SEMAPHORE] = "semaphore", [WAIT_CHILD] = "child",
+	[WAIT_PIPE_EMPTY] = "pipe-empty", [WAIT_PIPE_FULL] = "pipe-full",
+	[WAIT_SOCKET_EMPTY] = "socket-empty", [WAIT_SOCKET_FULL] = "socket-full",
+	[WAIT_CONNECT] = "connect");
 
 static STRUCT_SHAPE(wait,
 	ENUM_FIELD(wait, kind, wait_kind), FIELD(wait, lock), FIELD(wait, holder_tid),
-	FIELD(wait, type));
+	FIELD(wait, type), FIELD(wait, holder_has_ended));
+
+static STRUCT_SHAPE(party,
+	FIELD(party, pid), FIELD(party, tid), FIELD(party, task));
+
+STRUCT_SHAPE(wait_edge,
+	ENUM_FIELD(wait_edge, kind, wait_kind), STRUCT_FIELD(wait_edge, waiter, party),
+	STRUCT_FIELD(wait_edge, holder, party), FIELD(wait_edge, count), FIELD(wait_edge, lock),
+	FIELD(wait_edge, type), FIELD(wait_edge, object), FIELD(wait_edge, has_timeout),
+	FIELD(wait_edge, holder_has_ended), FIELD(wait_edge, moved), FIELD(wait_edge, unanswered),
+	FIELD(wait_edge, silent_ns), FIELD(wait_edge, unread_bytes), FIELD(wait_edge, backlog),
+	FIELD(wait_edge, backlog_max));
+
+static STRUCT_SHAPE(related_process,
+	FIELD(related_process, pid), FIELD(related_process, start_ticks),
+	FIELD(related_process, name), FIELD(related_process, unit),
+	ENUM_FIELD(related_process, state, thread_state), FIELD(related_process, syscall),
+	FIELD(related_process, thread_count));
 
 STRUCT_SHAPE(thread_counters,
 	FIELD(thread_counters, user_ns), FIELD(thread_counters, system_ns),
@@ -144,6 +166,13 @@ static STRUCT_SHAPE(fault,
 	FIELD(fault, address), FIELD(fault, address_is_pc),
 	STRUCT_FIELD(fault, mapping, fault_mapping));
 
+static ENUM_SHAPE(refused_instruction,
+	[REFUSED_TRAP] = "trap", [REFUSED_AVX] = "avx", [REFUSED_AVX_512] = "avx-512",
+	[REFUSED_EXTENSION] = "extension");
+
+static ENUM_SHAPE(bad_pointer,
+	[POINTER_FROM_FREED] = "from-freed", [POINTER_IS_TEXT] = "text", [POINTER_IS_FILL] = "fill");
+
 static STRUCT_SHAPE(signal_info,
 	FIELD_AS(signal_info, fatal.number, "number"), FIELD_AS(signal_info, fatal.name, "name"),
 	ENUM_FIELD_AS(signal_info, fatal.address_kind, "address_kind", address_kind),
@@ -153,23 +182,32 @@ static STRUCT_SHAPE(signal_info,
 	FIELD(signal_info, code), FIELD(signal_info, code_name), FIELD(signal_info, tid),
 	FIELD(signal_info, sender_pid), FIELD(signal_info, sender_uid),
 	FIELD(signal_info, sender_name), FIELD(signal_info, abort_message),
+	FIELD(signal_info, syscall), ENUM_FIELD(signal_info, instruction, refused_instruction),
+	ENUM_FIELD(signal_info, pointer, bad_pointer),
 	STRUCT_FIELD(signal_info, original, fault));
 
 /* The runtime. */
 
 static STRUCT_SHAPE(runtime_info,
 	FIELD(runtime_info, name), FIELD(runtime_info, version),
-	ENUM_FIELD(runtime_info, language, language), FIELD(runtime_info, gil_holder_tid));
+	ENUM_FIELD(runtime_info, language, language), FIELD(runtime_info, gil_holder_tid),
+	FIELD(runtime_info, gc_ns), FIELD(runtime_info, collections),
+	FIELD(runtime_info, heap_used_bytes), FIELD(runtime_info, heap_max_bytes));
+
+static STRUCT_SHAPE(exit_info,
+	FIELD(exit_info, status));
 
 static STRUCT_SHAPE(task,
 	FIELD(task, id), FIELD(task, count), FIELD(task, state), FIELD(task, tid),
 	LIST_FIELD(task, frames, frame), FIELD(task, stack_complete),
-	STRUCT_FIELD(task, created_by, frame), STRUCT_FIELD(task, waits_for, wait));
+	STRUCT_FIELD(task, created_by, frame), STRUCT_FIELD(task, waits_for, wait),
+	FIELD(task, moved));
 
 static STRUCT_SHAPE(exception,
 	ENUM_FIELD(exception, language, language), FIELD(exception, type),
 	FIELD(exception, function), FIELD(exception, file), FIELD(exception, line),
 	FIELD(exception, column), FIELD(exception, task), FIELD(exception, heuristic),
+	FIELD(exception, from_stderr), LIST_FIELD(exception, frames, frame),
 	FIELD(exception, has_message), FIELD(exception, message), FIELD(exception, message_heuristic));
 
 /* The kernel's counters. */
@@ -253,11 +291,17 @@ static STRUCT_SHAPE(thread_time,
 	FIELD_AS(thread_time, grown.forced_switches, "forced_switches"),
 	FIELD(thread_time, asleep_ns), FIELD(thread_time, asleep_in));
 
+static STRUCT_SHAPE(levels,
+	ARRAY_FIELD(levels, memory_bytes), ARRAY_FIELD(levels, fds), ARRAY_FIELD(levels, threads),
+	FIELD(levels, blocked));
+
 static STRUCT_SHAPE(interval,
 	FIELD(interval, start_monotonic_ns), FIELD(interval, duration_ns),
 	LIST_FIELD(interval, threads, thread_time), STRUCT_FIELD(interval, cgroup, cgroup_info),
 	STRUCT_FIELD(interval, limiting_cpu, cpu_stat), STRUCT_FIELD(interval, pressure, pressure),
-	STRUCT_FIELD(interval, host_cpu_time, cpu_time), STRUCT_FIELD(interval, io, io_counters));
+	STRUCT_FIELD(interval, host_cpu_time, cpu_time), STRUCT_FIELD(interval, io, io_counters),
+	STRUCT_FIELD(interval, levels, levels), FIELD(interval, gc_ns), FIELD(interval, collections),
+	FIELD(interval, earlier_tasks));
 
 /* The profile, the trace and the history. */
 
@@ -411,13 +455,29 @@ ENUM_SHAPE(finding_id,
 	[FINDING_OOM_KILL] = "oom-kill", [FINDING_NEAR_MEMORY_LIMIT] = "near-memory-limit",
 	[FINDING_MEMORY_PRESSURE] = "memory-pressure", [FINDING_IO_PRESSURE] = "io-pressure",
 	[FINDING_FD_EXHAUSTION] = "fd-exhaustion", [FINDING_PID_LIMIT] = "pid-limit",
-	[FINDING_STEADY_GROWTH] = "steady-growth", [FINDING_BINARY_REPLACED] = "binary-replaced");
+	[FINDING_STEADY_GROWTH] = "steady-growth", [FINDING_BINARY_REPLACED] = "binary-replaced",
+	[FINDING_DIVISION_BY_ZERO] = "division-by-zero",
+	[FINDING_ILLEGAL_INSTRUCTION] = "illegal-instruction",
+	[FINDING_TRAP] = "trap", [FINDING_SECCOMP_KILL] = "seccomp-kill",
+	[FINDING_LIMIT_EXCEEDED] = "limit-exceeded", [FINDING_OUT_OF_MEMORY] = "out-of-memory",
+	[FINDING_PANIC] = "panic", [FINDING_SANITIZER_REPORT] = "sanitizer-report",
+	[FINDING_FAILED_EXIT] = "failed-exit", [FINDING_ABANDONED_LOCK] = "abandoned-lock",
+	[FINDING_STOPPED_HOLDER] = "stopped-holder", [FINDING_LOCK_WAIT] = "lock-wait",
+	[FINDING_FULL_PIPE] = "full-pipe", [FINDING_SILENT_PEER] = "silent-peer",
+	[FINDING_NOT_ACCEPTING] = "not-accepting",
+	[FINDING_BLOCKED_IN_KERNEL] = "blocked-in-kernel",
+	[FINDING_GC_BOUND] = "gc-bound", [FINDING_MEMORY_GROWTH] = "memory-growth",
+	[FINDING_FD_GROWTH] = "fd-growth", [FINDING_THREAD_GROWTH] = "thread-growth",
+	[FINDING_TASK_GROWTH] = "task-growth");
 
 static STRUCT_SHAPE(cycle_step,
 	FIELD(cycle_step, tid), FIELD(cycle_step, name),
 	ENUM_FIELD_AS(cycle_step, wait.kind, "kind", wait_kind),
 	FIELD_AS(cycle_step, wait.lock, "lock"),
 	FIELD_AS(cycle_step, wait.holder_tid, "holder_tid"));
+
+static STRUCT_SHAPE(chain_step,
+	FIELD(chain_step, who), FIELD(chain_step, place), FIELD(chain_step, doing));
 
 static STRUCT_SHAPE(figures,
 	FIELD(figures, signal), FIELD(figures, address), FIELD(figures, tid), FIELD(figures, pid),
@@ -436,9 +496,10 @@ static STRUCT_SHAPE(figures,
 	FIELD(figures, max), FIELD(figures, commonest), FIELD(figures, commonest_count),
 	FIELD(figures, metric), FIELD(figures, samples), FIELD(figures, per_s),
 	FIELD(figures, fit), FIELD(figures, limit), FIELD(figures, limit_in_s),
-	ARRAY_FIELD(figures, paths));
+	ARRAY_FIELD(figures, paths), LIST_FIELD(figures, chain, chain_step), FIELD(figures, status),
+	FIELD(figures, before), FIELD(figures, after), FIELD(figures, gc_ns));
 
-static STRUCT_SHAPE(finding,
+STRUCT_SHAPE(finding,
 	ENUM_FIELD(finding, id, finding_id), FIELD(finding, summary),
 	STRUCT_FIELD_AS(finding, figures, "evidence", figures), FIELD(finding, next));
 
@@ -533,7 +594,9 @@ STRUCT_SHAPE(evidence,
 	STRUCT_FIELD(evidence, host, host_info), STRUCT_FIELD(evidence, process, process_info),
 	STRUCT_FIELD(evidence, signal, signal_info), LIST_FIELD(evidence, threads, thread),
 	STRUCT_FIELD(evidence, runtime, runtime_info), LIST_FIELD(evidence, tasks, task),
-	STRUCT_FIELD(evidence, exception, exception),
+	STRUCT_FIELD(evidence, exception, exception), STRUCT_FIELD(evidence, exit, exit_info),
+	LIST_FIELD(evidence, waits, wait_edge), ARRAY_FIELD(evidence, waits_not_checked),
+	LIST_FIELD(evidence, related, related_process),
 	LIST_FIELD(evidence, modules, module_info), STRUCT_FIELD(evidence, cgroup, cgroup_info),
 	STRUCT_FIELD(evidence, pressure, pressure), STRUCT_FIELD(evidence, interval, interval),
 	STRUCT_FIELD(evidence, profile, profile), STRUCT_FIELD(evidence, trace, trace),

@@ -72,6 +72,16 @@ enum wait_kind {
 	WAIT_LOCK,	/* any other lock of a runtime's */
 	WAIT_CONDITION, /* for a notification, which nobody holds */
 	WAIT_CHANNEL,
+	/* From here on, they are the kernel's, and may be for another process. */
+	WAIT_FILE_LOCK,
+	WAIT_SHARED_LOCK, /* a mutex or an rwlock in shared memory */
+	WAIT_SEMAPHORE,	  /* of System V, or any other futex in shared memory */
+	WAIT_CHILD,
+	WAIT_PIPE_EMPTY,
+	WAIT_PIPE_FULL,
+	WAIT_SOCKET_EMPTY,
+	WAIT_SOCKET_FULL,
+	WAIT_CONNECT,
 	WAIT_KIND_COUNT
 };
 
@@ -80,6 +90,7 @@ struct wait {
 	struct address lock;
 	struct number holder_tid;
 	const char *type; /* the class of a runtime's lock */
+	bool holder_has_ended;
 	json_t *unknown;
 };
 
@@ -140,6 +151,26 @@ struct fault {
 	json_t *unknown;
 };
 
+/* What kind of instruction the processor has refused. */
+enum refused_instruction {
+	REFUSED_UNKNOWN,
+	REFUSED_TRAP, /* one that is meant to be refused */
+	REFUSED_AVX,
+	REFUSED_AVX_512,
+	REFUSED_EXTENSION, /* any other that not all processors have */
+	REFUSED_COUNT
+};
+
+/* What the pointer of a bad access looks like. This is a heuristic. */
+enum bad_pointer {
+	POINTER_UNKNOWN,
+	POINTER_FROM_FREED, /* it was read from a block that malloc has on a free list */
+	POINTER_IS_TEXT,
+	POINTER_IS_FILL, /* one byte or word that is repeated, as allocators write over freed memory
+			  */
+	POINTER_COUNT
+};
+
 struct signal_info {
 	struct fault fatal;    /* the signal that ended the process */
 	struct fault original; /* the fault whose handler raised that one, if any */
@@ -148,5 +179,8 @@ struct signal_info {
 	struct number tid;
 	struct number sender_pid, sender_uid; /* the pid is of the process's own namespace */
 	const char *sender_name, *abort_message;
+	const char *syscall; /* the one that seccomp has forbidden */
+	enum refused_instruction instruction;
+	enum bad_pointer pointer;
 	json_t *unknown;
 };

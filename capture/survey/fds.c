@@ -52,15 +52,10 @@ static void describe_sockets(struct evidence *ev, const struct process *p, enum 
 	SCOPED(buf) text = { 0 };
 	struct err e;
 
-	VEC_EACH(d, &ev->process.fds) {
-		struct span target = span_of(d->target);
-		uint64_t inode = 0;
-		span_cut(&target, '[');
-		if (socket_table_of(d->protocol) == table &&
-		    span_to_u64(span_cut(&target, ']'), 10, &inode))
-			ignore_result(
-				VEC_PUSH(&wanted, ERR_IGNORED, (struct open_socket){ inode, d }));
-	}
+	VEC_EACH(d, &ev->process.fds)
+		if (socket_table_of(d->protocol) == table)
+			ignore_result(VEC_PUSH(&wanted, ERR_IGNORED,
+					       (struct open_socket){ socket_inode_of(d), d }));
 	if (wanted.len > 0 &&
 	    !io_read_file(p->dir, path_format("net/%s", socket_table_name(table)).text, 32 * MIB,
 			  &text, &e))

@@ -3,7 +3,9 @@
 #include <elf.h>
 #include <linux/futex.h>
 
-enum { CALL_FUTEX = 202, SLOT_RDI = 14, SLOT_RSI = 13, SLOT_RDX = 12, SLOT_R10 = 7 };
+#include "capture/process.h"
+
+enum { SLOT_RSI = 13, SLOT_RDX = 12 };
 /* In pthread_mutex_t, and after the futex words of pthread_rwlock_t. */
 enum { MUTEX_OWNER = 8, MUTEX_USERS = 12, READERS_TO_WRITER = 16, WRITERS_TO_WRITER = 12 };
 enum { CONTENDED = 2, WRITE_LOCKED_AND_WAITED = 3 };
@@ -29,28 +31,27 @@ static pid_t thread_that_has(const struct arch *arch, const struct core_notes *n
 	return 0;
 }
 
-struct lock_wait lock_wait_of(const struct arch *arch, const struct core_notes *notes,
-			      const struct core_thread *thread, struct reader memory)
+static bool is_plain_wait(struct futex_call call, struct reader memory)
 {
-	const uint64_t *r = thread->registers.slots;
-	const uint64_t address = r[SLOT_RDI];
-	const int operation = (int)r[SLOT_RSI] & FUTEX_CMD_MASK;
-	const pid_t expected = (pid_t)(r[SLOT_RDX] & FUTEX_TID_MASK);
-	/* A wait with a timeout ends by itself. */
-	if (arch->machine != EM_X86_64 || r[arch->syscall_slot] != CALL_FUTEX || r[SLOT_R10] != 0)
-		return (struct lock_wait){ 0 };
+	const int operation = (int)call.operation & FUTEX_CMD_MASK;
+
+	return (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+	       id_at(memory, call.address) == (pid_t)(call.value & FUTEX_TID_MASK);
+}
+
+struct lock_wait lock_wait_of_futex(struct futex_call call, struct reader memory)
+{
+	const uint64_t address = call.address;
+	const int operation = (int)call.operation & FUTEX_CMD_MASK;
 	const pid_t word = id_at(memory, address);
-	const pid_t joined =
-		r[SLOT_RSI] & FUTEX_PRIVATE_FLAG ? 0 : thread_that_has(arch, notes, address);
 	struct lock_wait wait = { .address = address };
+
 	if (operation == FUTEX_LOCK_PI || (operation == FUTEX_WAIT && word > CONTENDED &&
 					   word == id_at(memory, address + MUTEX_OWNER)))
 		wait = (struct lock_wait){ WAIT_MUTEX, address,
 					   word }; /* priority-inheriting, or robust */
-	else if (word != expected || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET))
+	else if (!is_plain_wait(call, memory))
 		return wait;
-	else if (joined != 0)
-		wait = (struct lock_wait){ WAIT_JOIN, address, joined };
 	else if (operation == FUTEX_WAIT && word == CONTENDED &&
 		 id_at(memory, address + MUTEX_USERS) > 0)
 		wait = (struct lock_wait){ WAIT_MUTEX, address,
@@ -60,6 +61,22 @@ struct lock_wait lock_wait_of(const struct arch *arch, const struct core_notes *
 					   id_at(memory,
 						 address + (address % 8 ? WRITERS_TO_WRITER
 									: READERS_TO_WRITER)) };
-	wait.kind = wait.holder > 0 ? wait.kind : WAIT_NONE;
+	wait.kind = wait.holder > 0 && wait.holder < PROCESSES_MAX ? wait.kind : WAIT_NONE;
 	return wait;
+}
+
+struct lock_wait lock_wait_of(const struct arch *arch, const struct core_notes *notes,
+			      const struct core_thread *thread, struct reader memory)
+{
+	const uint64_t *r = thread->registers.slots;
+	const struct futex_call call = { arch_endless_futex_of(arch, &thread->registers),
+					 r[SLOT_RSI], r[SLOT_RDX] };
+
+	if (arch->machine != EM_X86_64 || call.address == 0)
+		return (struct lock_wait){ 0 };
+	const pid_t joined = call.operation & FUTEX_PRIVATE_FLAG || !is_plain_wait(call, memory)
+				     ? 0
+				     : thread_that_has(arch, notes, call.address);
+	return joined != 0 ? (struct lock_wait){ WAIT_JOIN, call.address, joined }
+			   : lock_wait_of_futex(call, memory);
 }

@@ -24,6 +24,16 @@ const char *socket_table_name(enum socket_table table)
 	return tables[table].name;
 }
 
+uint64_t socket_inode_of(const struct descriptor *d)
+{
+	struct span target = span_of(d->target);
+	uint64_t inode = 0;
+
+	return span_skip(&target, "socket:[") && span_to_u64(span_cut(&target, ']'), 10, &inode)
+		       ? inode
+		       : 0;
+}
+
 /* "0100007F:1F90": the address as 32-bit words in the host's byte order, then the port. */
 static const char *endpoint(struct span text, struct arena *arena)
 {

@@ -19,6 +19,9 @@ enum socket_table socket_table_of(const char *protocol);
 /* The table's file name. */
 const char *socket_table_name(enum socket_table table);
 
+/* 0 if the descriptor is no socket. */
+uint64_t socket_inode_of(const struct descriptor *d);
+
 struct open_socket {
 	uint64_t inode;
 	struct descriptor *descriptor;

@@ -33,5 +33,12 @@ void survey_counters(struct evidence *ev, const struct process *p, const struct 
 uint64_t survey_time(struct evidence *ev);
 void survey_host(struct evidence *ev);
 
-/* Sets `interval`: how the counters in `ev` have grown since those in `before`. */
-void survey_interval(struct evidence *ev, const struct evidence *before);
+/* Adds one sample of each. */
+void survey_levels(struct levels *levels, const struct process *p, struct arena *arena);
+
+/*
+ * Sets `interval`: how the counters have grown from `before` to `after`, which has the levels. Also
+ * marks the descriptors that are new. `ev` has the threads and the descriptors.
+ */
+void survey_interval(struct evidence *ev, const struct evidence *before,
+		     const struct evidence *after);

@@ -112,7 +112,10 @@ static void say_diff(const struct diff *d)
 	say_all_of(d, GROWTH_TOTAL, "Totals");
 	say_largest_of(d, GROWTH_MEMORY, "Memory");
 	say_largest_of(d, GROWTH_FDS, "Fds");
+	say_largest_of(d, GROWTH_FD_TARGETS, "Targets");
 	say_largest_of(d, GROWTH_THREADS, "Threads");
+	say_largest_of(d, GROWTH_THREAD_ORIGINS, "Origins");
+	say_largest_of(d, GROWTH_TASKS, "Tasks");
 	say_all_of(d, GROWTH_COUNTER, "Counters");
 	say_unmoved(d);
 	say_binaries(d);

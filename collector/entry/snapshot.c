@@ -137,7 +137,7 @@ struct snapshot_options snapshot_options_of(const struct section *flags, const s
 bool snapshot_take(const struct request *request, struct snapshot_options options, struct err *e)
 {
 	SCOPED(process) target = { 0 };
-	SCOPED(observation) observation = { 0 };
+	SCOPED(observation) observation = { .process = &target };
 	SCOPED(pipeline) p = { 0 };
 
 	if (options.interval_ns == 0 && recording_is_wanted(options.recording))
@@ -148,7 +148,8 @@ bool snapshot_take(const struct request *request, struct snapshot_options option
 	    !pipeline_begin(&p, request->trigger ? KIND_TRIGGER : KIND_SNAPSHOT, request, e))
 		return false;
 	if (options.interval_ns > 0)
-		observation_run(&observation, &target, options.interval_ns, options.recording);
+		observations_run(&(struct observations){ &observation, 1 }, options.interval_ns,
+				 options.recording);
 	for (int tries = 1; !attempt(&p, &target, &observation, options.wants_fork, e); tries++)
 		if (e->code != ESTALE || tries == ATTEMPTS_MAX)
 			return false;

@@ -72,6 +72,15 @@ void death_describe(struct evidence *ev, const struct image *i, const struct han
 			&ev->arena);
 	if (ev->threads.len > 0)
 		signal->tid = number_of(ev->threads.items[0].tid);
+	const int cause = handled->signal != 0 ? handled->signal : i->notes.signal.number;
+	const bool is_fault = handled->signal != 0 || i->notes.signal.code > 0;
+	if (is_fault && cause == SIGILL)
+		signal->instruction = handled->instruction;
+	if (is_fault && (cause == SIGSEGV || cause == SIGBUS))
+		signal->pointer = handled->pointer;
+	if (is_fault && (cause == SIGSYS || cause == SIGKILL))
+		signal->syscall = evidence_text(
+			ev, arch_syscall_name(i->arch, slots[i->arch->syscall_slot]).text);
 	/* A fault inside a handler is the cause itself; only a raised signal stands for another. */
 	if (handled->signal == 0 || i->notes.signal.code > 0)
 		return;

@@ -22,7 +22,7 @@ static void set_fingerprint(struct examination *x)
 {
 	struct evidence *ev = x->evidence;
 
-	if (!evidence_has_signal(ev))
+	if (!evidence_has_death(ev))
 		return;
 	const struct frames frames =
 		symbols_of_stack(ev, crash_frames(ev), x->examiner, &x->process, x->time_ns / 3);

@@ -4,6 +4,7 @@
 #include "bundle/keys/identity.h"
 #include "capture/events/perf.h"
 #include "capture/logs/kernel_log.h"
+#include "capture/waits/waits.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
 #include "collector/pipeline/death.h"
@@ -114,6 +115,8 @@ void pipeline_survey(struct pipeline *p, const struct process *process, struct c
 	survey_threads(ev, process, detail, p->allowance.threads);
 	survey_identity(ev, process);
 	survey_fds(ev, process);
+	if (detail == THREADS_LIVE)
+		survey_waits(ev, process);
 	logs_pin(&p->logs, process);
 	recorder_attach(ev);
 }

@@ -35,3 +35,17 @@ void running_process_find_runtime(struct running_process *r, const struct proces
 	examination_begin(&r->examination, arch_native());
 	examination_unwind(&r->examination, GAP_STACKS, &r->unwinding);
 }
+
+struct runtime_info running_process_read_counters(struct running_process *r)
+{
+	const struct runtime_info *now = &r->unwinding.runtime;
+
+	if (!now->gc_ns.is_known)
+		return (struct runtime_info){ 0 };
+	unwinding_renew(&r->unwinding);
+	unwinding_open_runtime(&r->unwinding, &r->image.notes);
+	return (struct runtime_info){ .gc_ns = now->gc_ns,
+				      .collections = now->collections,
+				      .heap_used_bytes = now->heap_used_bytes,
+				      .heap_max_bytes = now->heap_max_bytes };
+}

@@ -19,3 +19,5 @@ void running_process_release(struct running_process *r);
 void running_process_open(struct running_process *r, const struct process *p);
 /* Then begins `unwinding`, whose `runtime` says which one the process has. */
 void running_process_find_runtime(struct running_process *r, const struct process *p);
+/* The runtime's counters at this moment, and nothing else of it. */
+struct runtime_info running_process_read_counters(struct running_process *r);

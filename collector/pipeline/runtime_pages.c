@@ -13,7 +13,7 @@ void runtime_pages_copy(struct examination *x)
 	i->followed.limit = MIN(RUNTIME_PAGES_MAX, saved_pages_room(&i->saved));
 	x->pages = PAGES_TO_COPY;
 	examination_unwind(x, GAP_STACKS, &u);
-	if (i->notes.signal.number != 0) {
+	if (i->notes.signal.number != 0 || x->evidence->exit.status.is_known) {
 		const struct stack_start first = thread_stack_start(i, 0);
 		unwinding_exception(&u, &first);
 	}

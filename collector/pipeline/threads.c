@@ -72,11 +72,15 @@ static struct wait wait_of(struct image *i, const struct core_thread *t,
 		lock_wait_of(i->arch, &i->notes, t, saved_pages_reader(&i->saved));
 	/* The holder's id is read from memory, so it is given only if there is such a thread. */
 	const struct indexed_thread *holder = find_thread(x, lock.holder);
+	const struct mapping *in = mappings_find(&i->mappings, lock.address);
 
-	if (lock.kind == WAIT_NONE || !mappings_find(&i->mappings, lock.address))
+	if (lock.kind == WAIT_NONE || !in)
 		return (struct wait){ 0 };
+	/* Only glibc's mutex is so sure a shape that a holder who is not there must have ended. */
 	return (struct wait){ lock.kind, address_of(lock.address),
-			      number_if(holder, holder ? holder->thread.tid : 0) };
+			      number_if(holder, holder ? holder->thread.tid : 0),
+			      .holder_has_ended = !holder && lock.kind == WAIT_MUTEX &&
+						  !(in->flags & MAPPING_SHARED) };
 }
 
 struct stack_start thread_stack_start(const struct image *i, size_t n)
@@ -84,9 +88,13 @@ struct stack_start thread_stack_start(const struct image *i, size_t n)
 	const struct core_thread *t = &i->notes.threads.items[n];
 	const struct span top = saved_pages_at(&i->saved, t->registers.slots[i->arch->sp_slot]);
 
-	return (struct stack_start){ i->arch, &t->registers,
+	return (struct stack_start){ i->arch,
+				     &t->registers,
 				     n == 0 ? STACK_OF_FIRST_THREAD : STACK_OF_THREAD,
-				     span_slice(top, 0, STACK_TOP), t->tid };
+				     span_slice(top, 0, STACK_TOP),
+				     t->tid,
+				     n == 0 && i->notes.signal.code > 0 ? i->notes.signal.address
+									: 0 };
 }
 
 /* The message is the process's data, so it goes to the memory part alone. */
@@ -94,11 +102,39 @@ static void examine_exception(struct unwinding *u, const struct image *i, bool k
 {
 	struct evidence *ev = u->evidence;
 	const struct stack_start first = thread_stack_start(i, 0);
+	struct exception found = unwinding_exception(u, &first);
+	const struct span message = span_of(TAKE(found.message));
 
-	ev->exception = unwinding_exception(u, &first);
-	const struct span message = span_of(TAKE(ev->exception.message));
-	if (keeps_message && message.len > 0)
+	/* What it has printed at its exit is there already. */
+	if (found.language == LANGUAGE_NATIVE && ev->exception.from_stderr)
+		return;
+	found.has_message = found.has_message || ev->exception.has_message;
+	if (keeps_message && message.len > 0 && !ev->exception.from_stderr)
 		evidence_attach(ev, PART_MEMORY, MESSAGE_NAME, message);
+	ev->exception = found;
+}
+
+/* The counters were read from the running process, since a core may lack their mapping. */
+static void set_runtime(struct runtime_info *runtime, struct runtime_info found)
+{
+	if (found.name && runtime->gc_ns.is_known) {
+		found.gc_ns = runtime->gc_ns;
+		found.collections = runtime->collections;
+		found.heap_used_bytes = runtime->heap_used_bytes;
+		found.heap_max_bytes = runtime->heap_max_bytes;
+	}
+	*runtime = found;
+}
+
+static void compare_tasks(struct evidence *ev)
+{
+	VEC_EACH(task, &ev->tasks) {
+		const struct task *earlier = VEC_FLOOR(&ev->earlier_tasks, id, task->id);
+		if (earlier && earlier->id == task->id)
+			task->moved =
+				flag_of(task->switches != earlier->switches || task->tid.is_known ||
+					!text_equal(task->state, earlier->state));
+	}
 }
 
 struct handled_fault threads_examine(struct examination *x, size_t count)
@@ -123,12 +159,13 @@ struct handled_fault threads_examine(struct examination *x, size_t count)
 		thread->waits_for = wait_of(i, &i->notes.threads.items[n], &index);
 		unwinding_describe_thread(&u, thread);
 		handled = n == 0 ? u.stack.fault : handled;
-		if (n == 0 && i->notes.signal.number != 0)
+		if (n == 0 && (i->notes.signal.number != 0 || ev->exit.status.is_known))
 			examine_exception(&u, i, is_final);
 	}
-	ev->runtime = u.runtime;
+	set_runtime(&ev->runtime, u.runtime);
 	if (is_final)
 		ev->tasks = unwinding_tasks(&u);
+	compare_tasks(ev);
 	ev->capture.examined_pages = number_of(UNWINDING_PAGES_MAX - u.budget.pages_left);
 	ev->capture.examined_ms = milliseconds_of(clock_now() - start_ns);
 	return handled;

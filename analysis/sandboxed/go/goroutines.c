@@ -50,9 +50,12 @@ static bool add_goroutine(struct go_process *go, const struct goroutine *g, stru
 			  struct task_list *out)
 {
 	const struct go_thread *thread = go_thread_of_goroutine(&go->scheduler, g);
-	const struct found_task task = { g->id, goroutine_state(&go->scheduler, g),
+	const struct found_task task = { g->id,
+					 goroutine_state(&go->scheduler, g),
 					 thread ? (uint32_t)thread->tid : 0,
-					 creator_of(&go->sites, g), w };
+					 creator_of(&go->sites, g),
+					 w,
+					 g->switches };
 
 	go_walk_restart(w, go->binary.subject);
 	w->is_whole = move_to_top(go, g, thread, w) && follow_stack(&go->sites, g->stack, w);

@@ -51,6 +51,7 @@ bool goroutine_read(const struct go_scheduler *s, uint64_t address, struct gorou
 		.creator_pc = memory_u64(&m, address + at[GO_G_CREATOR_PC]),
 		.status = (enum go_status)status,
 		.wait_reason = memory_u8(&m, address + at[GO_G_WAIT_REASON]),
+		.switches = memory_u8(&m, address + at[GO_G_SWITCHES]),
 		.stack = read_stack(s, &m, address),
 		.saved = read_saved(s, &m, address),
 		.syscall = { memory_u64(&m, address + at[GO_G_SYSCALL_PC]),

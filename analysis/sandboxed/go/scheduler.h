@@ -25,7 +25,7 @@ struct goroutine {
 	uint64_t address; /* 0 if there is none, or it has ended */
 	uint64_t id, creator_pc;
 	enum go_status status;
-	uint8_t wait_reason;
+	uint8_t wait_reason, switches;
 	struct go_range stack;
 	struct go_position saved;   /* stale while a thread is on its stack */
 	struct go_position syscall; /* zeros outside a system call or a call to C */

@@ -23,6 +23,7 @@ static const struct field_name {
 	[GO_G_WAIT_REASON] = { "g", "waitreason" },
 	[GO_G_CREATOR_PC] = { "g", "gopc" },
 	[GO_G_WAITING] = { "g", "waiting" },
+	[GO_G_SWITCHES] = { "g", "trackingSeq" },
 	[GO_G_SIGNAL] = { "g", "sig" },
 	[GO_G_SIGNAL_CODE] = { "g", "sigcode0" },
 	[GO_G_FAULT_ADDRESS] = { "g", "sigcode1" },

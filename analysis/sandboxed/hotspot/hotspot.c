@@ -1,5 +1,6 @@
 #include "analysis/sandboxed/hotspot/hotspot.h"
 
+#include "analysis/sandboxed/hotspot/counters.h"
 #include "analysis/sandboxed/hotspot/frames.h"
 #include "analysis/sandboxed/hotspot/threads.h"
 #include "base/sys/io.h"
@@ -62,6 +63,7 @@ static bool hotspot_open(struct subject *s, struct runtime_identity *identity, v
 	mark_modules(s, libjvm);
 	jvm_heap_open(&vm->heap, &vm->layout);
 	jvm_threads_read(&vm->threads, &vm->heap);
+	identity->heap = jvm_read_counters(&vm->layout);
 	*state = vm;
 	return true;
 }

@@ -16,6 +16,8 @@ static const struct item {
 	[JVM_FLAG_NAME] = { "JVMFlag::_name" },
 	[JVM_FLAG_VALUE] = { "JVMFlag::_addr" },
 
+	[JVM_COUNTERS] = { "PerfMemory::_start" },
+
 	[JVM_FIRST_THREAD] = { "Threads::_thread_list", .last = 12 },
 	[JVM_THREAD_NEXT] = { "JavaThread::_next", .last = 12 },
 	[JVM_THREAD_LIST] = { "ThreadsSMRSupport::_java_thread_list", 13 },
@@ -225,7 +227,7 @@ bool jvm_layout_read(struct subject *s, struct subject_module *libjvm,
 	return true;
 }
 
-bool jvm_flag(const struct jvm_layout *l, const char *name)
+uint64_t jvm_flag_value(const struct jvm_layout *l, const char *name, size_t width)
 {
 	struct memory m = { l->subject };
 	const uint64_t flags = memory_u64(&m, l->at[JVM_FLAGS]);
@@ -234,9 +236,9 @@ bool jvm_flag(const struct jvm_layout *l, const char *name)
 	for (uint64_t n = 0; n < MIN(count, ENTRIES_MAX) && !m.failed; n++) {
 		const uint64_t flag = flags + n * l->at[JVM_FLAG_SIZE];
 		if (span_is(literal_at(&m, flag + l->at[JVM_FLAG_NAME]), name))
-			return memory_u8(&m, memory_u64(&m, flag + l->at[JVM_FLAG_VALUE])) != 0;
+			return memory_le(&m, memory_u64(&m, flag + l->at[JVM_FLAG_VALUE]), width);
 	}
-	return false;
+	return 0;
 }
 
 /* From 20 on, each byte is one greater, so that none is zero. */

@@ -14,6 +14,8 @@ enum jvm_item {
 	JVM_FLAG_NAME,
 	JVM_FLAG_VALUE,
 
+	JVM_COUNTERS,
+
 	JVM_FIRST_THREAD,
 	JVM_THREAD_NEXT,
 	JVM_THREAD_LIST,
@@ -119,8 +121,13 @@ static inline bool jvm_has(const struct jvm_layout *l, enum jvm_item item)
 /* Sets the version, if it can be read. On failure a gap says why. */
 MUST_USE bool jvm_layout_read(struct subject *s, struct subject_module *libjvm,
 			      struct runtime_identity *identity, struct jvm_layout *out);
-/* The value of a boolean -XX flag; false if this JVM has none of that name. */
-bool jvm_flag(const struct jvm_layout *l, const char *name);
+/* The value of an -XX flag that has so many bytes; 0 if this JVM has none of that name. */
+uint64_t jvm_flag_value(const struct jvm_layout *l, const char *name, size_t width);
+
+static inline bool jvm_flag(const struct jvm_layout *l, const char *name)
+{
+	return jvm_flag_value(l, name, sizeof(bool)) != 0;
+}
 
 /* Reads a number of 1 to 5 bytes, as the JVM's compressed streams have them, and moves past it. */
 uint32_t jvm_take_number(const struct jvm_layout *l, struct memory *m, uint64_t *address);

@@ -142,7 +142,9 @@ static void set_wait(const struct jvm_heap *h, struct runtime_wait wait, struct 
 	jvm_add_class_name(h->layout, &m, jvm_class_of(h, &m, wait.lock), &type);
 	if (!m.failed)
 		span_copy(buf_span(&type), wait.type, sizeof wait.type);
-	wait.holder_tid = wait.holder_tid == w->tid ? 0 : wait.holder_tid;
+	/* A thread that has just got the monitor still names it. */
+	if (wait.kind == WAIT_MONITOR && wait.holder_tid == w->tid)
+		return;
 	w->wait = wait;
 }
 
@@ -170,6 +172,15 @@ static void note_monitor(struct jvm_threads *t, const struct jvm_thread *thread,
 		set_wait(t->heap, (struct runtime_wait){ WAIT_CONDITION, object }, w);
 }
 
+/* From 19 on, a thread that is not a virtual one has its status in another object. */
+static uint32_t read_status(struct jvm_heap *h, struct memory *m, uint64_t thread)
+{
+	if (h->layout->major < 19)
+		return jvm_int_field(h, m, thread, "java.lang.Thread.threadStatus");
+	return jvm_int_field(h, m, jvm_reference_field(h, m, thread, "java.lang.Thread.holder"),
+			     "java.lang.Thread$FieldHolder.threadStatus");
+}
+
 /* A latch and a semaphore are built as a lock is, but nobody holds them. */
 static void note_parked(struct jvm_threads *t, const struct jvm_thread *thread, struct walk *w)
 {
@@ -187,18 +198,12 @@ static void note_parked(struct jvm_threads *t, const struct jvm_thread *thread, 
 	VEC_EACH(other, &t->all)
 		if (owner != 0 && other->object == owner)
 			wait.holder_tid = (uint32_t)other->tid;
+	if (owner != 0 && wait.holder_tid == 0 &&
+	    read_status(t->heap, &m, owner) & STATUS_TERMINATED)
+		wait.holder_tid = HOLDER_HAS_ENDED;
 	set_wait(t->heap, wait, w);
 	if (owner != 0 || span_has(span_of(w->wait.type), "Lock$"))
 		w->wait.kind = WAIT_LOCK;
-}
-
-/* From 19 on, a thread that is not a virtual one has its status in another object. */
-static uint32_t read_status(struct jvm_heap *h, struct memory *m, uint64_t thread)
-{
-	if (h->layout->major < 19)
-		return jvm_int_field(h, m, thread, "java.lang.Thread.threadStatus");
-	return jvm_int_field(h, m, jvm_reference_field(h, m, thread, "java.lang.Thread.holder"),
-			     "java.lang.Thread$FieldHolder.threadStatus");
 }
 
 static const char *state_of(uint32_t status)

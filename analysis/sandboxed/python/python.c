@@ -1,5 +1,6 @@
 #include "analysis/sandboxed/python/python.h"
 
+#include "analysis/sandboxed/python/locks.h"
 #include "analysis/sandboxed/python/merge.h"
 #include "analysis/sandboxed/runtime/memory.h"
 #include "base/sys/io.h"
@@ -193,6 +194,8 @@ static void python_finish(void *state, struct walk *w)
 	     n--)
 		add_frames(py, py->threads.items[n - 1].address, w);
 	note_gil_wait(py, last && last->pointer == pointer ? last->gil : py->main_gil, w);
+	if (w->wait.kind == WAIT_NONE)
+		python_find_lock(&py->build, w);
 }
 
 const struct runtime_reader python_reader = {

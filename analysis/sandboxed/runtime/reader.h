@@ -16,6 +16,7 @@ enum { MESSAGE_LEN_MAX = 4096 };
 struct runtime_identity {
 	char version[32];	 /* empty if it is not known */
 	uint32_t gil_holder_tid; /* 0 if there is none */
+	struct heap_counters heap;
 };
 
 /* An exception or a panic that is ending the process. Any member may be empty. */

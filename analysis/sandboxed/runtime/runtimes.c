@@ -28,6 +28,11 @@ static void format_identity(const struct runtime_reader *reader,
 	message_add_text(answer, span_of(reader->name));
 	message_add_text(answer, span_string(SPAN_OF_ARRAY(identity->version)));
 	buf_add_le(answer, identity->gil_holder_tid, 4);
+	buf_add_byte(answer, identity->heap.is_known);
+	buf_add_le(answer, identity->heap.gc_ns, 8);
+	buf_add_le(answer, identity->heap.collections, 8);
+	buf_add_le(answer, identity->heap.used_bytes, 8);
+	buf_add_le(answer, identity->heap.max_bytes, 8);
 }
 
 bool runtimes_open(struct runtimes *all, struct cursor question, struct buf *answer)

@@ -51,6 +51,7 @@ static bool add_task(struct task_list *list, const struct found_task *task)
 		return false;
 	struct buf *out = &VEC_LAST(&list->tasks)->description;
 	buf_add_le(out, task->tid, 4);
+	buf_add_byte(out, task->switches);
 	message_add_text(out, span_slice(task->state, 0, NAME_LEN_MAX));
 	runtime_wait_format(&task->walk->wait, out);
 	walk_format_frame(list->subject, &task->creator, out);

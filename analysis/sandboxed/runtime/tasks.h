@@ -9,6 +9,7 @@ struct found_task {
 	uint32_t tid;		     /* of the thread that runs it; or 0 */
 	struct walked_frame creator; /* all zeros if it has none */
 	const struct walk *walk;     /* its frames, `is_whole` and `wait` */
+	uint8_t switches;	     /* how often it has stopped running; this wraps */
 };
 
 struct listed_task {

@@ -136,7 +136,8 @@ enum step_result v8_step(struct v8_walk *v, struct walk *w)
 				       jit_register(s, JIT_R9) };
 	/* The garbage collector's assembly has a small odd number there. */
 	const bool has_function = v8_is_pointer(slot_of(s, CONTEXT)) &&
-				  slot_of(s, CONTEXT) > UINT32_MAX / 256 && slot_of(s, FUNCTION) != 0;
+				  slot_of(s, CONTEXT) > UINT32_MAX / 256 &&
+				  slot_of(s, FUNCTION) != 0;
 	const uint64_t shared = has_function ? v8_shared_of(b, slot_of(s, FUNCTION)) : 0;
 	if (shared == 0) {
 		/* Other code that keeps no unwind tables is left to the native unwinder. */
