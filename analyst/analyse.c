@@ -7,6 +7,7 @@
 #include "analysis/time/trace.h"
 #include "analysis/waits/edges.h"
 #include "analyst/copy.h"
+#include "analyst/stored_logs.h"
 #include "analyst/unwind_again.h"
 #include "bundle/evidence/schema.h"
 
@@ -41,6 +42,8 @@ static bool read_with_symbols(struct reading *r, const struct strings *debug_dir
 	if (!reading_evidence(r, ev, e) || !check_binaries(r, e) || !module_files_open(&files, e))
 		return false;
 	read_message(r, ev);
+	if (r->wants_data)
+		stored_logs_read_last_lines(r, ev);
 	unwind_again(&files, &examiner);
 	symbols_add(ev, &examiner, &files.process);
 	*e = files.damage;

@@ -198,3 +198,12 @@ struct credentials process_credentials(const struct process *p)
 	const size_t kind = p->uids[ID_REAL] == 0 ? ID_FILES : ID_REAL;
 	return (struct credentials){ p->uids[kind], p->gids[kind], p->groups.items, p->groups.len };
 }
+
+bool process_handles_most_signals(const struct process *p)
+{
+	enum { SIGNALS_OF_GO = 48 };
+	uint64_t caught = 0;
+
+	return span_to_u64(span_field(buf_span(&p->status), "SigCgt:"), 16, &caught) &&
+	       __builtin_popcountll(caught) >= SIGNALS_OF_GO;
+}

@@ -56,6 +56,9 @@ struct credentials process_credentials(const struct process *p);
 /* The number that begins a field of its status file, as it was when opened; or 0. */
 uint64_t process_status(const struct process *p, const char *key);
 
+/* A sign of Go's runtime that costs nothing. */
+bool process_handles_most_signals(const struct process *p);
+
 struct ids {
 	pid_t *items;
 	size_t len, capacity;

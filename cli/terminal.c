@@ -29,6 +29,18 @@ void say_long(const char *text, const char *ending)
 	print_line(stdout, "", text, ending);
 }
 
+void say_with_tabs(struct span line)
+{
+	SCOPED(buf) inert = { 0 };
+
+	while (line.len > 0) {
+		const bool has_tab = span_has(line, "\t");
+		text_printable(&inert, span_cut(&line, '\t'));
+		buf_add_text(&inert, has_tab ? "\t" : "");
+	}
+	puts(inert.failed ? "out of memory" : buf_text(&inert));
+}
+
 void say(const char *format, ...)
 {
 	char text[LINE_MAX_BYTES];

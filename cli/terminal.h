@@ -8,6 +8,8 @@
 PRINTF(1, 2) void say(const char *format, ...);
 /* As say, for text of any length. `ending` follows it unescaped. */
 void say_long(const char *text, const char *ending);
+/* As say, for a line of a log, which keeps its tabs. */
+void say_with_tabs(struct span line);
 /* As say, after a label in a column of its own. Long text is wrapped on a terminal. */
 PRINTF(2, 3) void say_row(const char *label, const char *format, ...);
 void say_json(const json_t *document);

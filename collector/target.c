@@ -122,13 +122,26 @@ static bool has_parent_among(const struct matches *all, const struct match *m)
 	return parent && parent->pid == m->parent;
 }
 
+static const char *const relations[] = { [TARGET_NAME] = "is named",
+					 [TARGET_UNIT] = "is in the unit",
+					 [TARGET_CONTAINER] =
+						 "is in a container whose id begins with" };
+
+bool target_find_all(enum target_kind kind, const char *text, struct ids *out, struct err *e)
+{
+	SCOPED(matches) matches = { 0 };
+
+	if (!find_matches(kind, text, &matches, e))
+		return false;
+	VEC_EACH(match, &matches.list)
+		if (!VEC_PUSH(out, e, (pid_t)match->pid))
+			return false;
+	return out->len > 0 || err_set(e, ESRCH, "no process %s %s", relations[kind], text);
+}
+
 bool target_find(enum target_kind kind, const char *text, pid_t *out, struct strings *candidates,
 		 struct err *e)
 {
-	static const char *const relations[] = { [TARGET_NAME] = "is named",
-						 [TARGET_UNIT] = "is in the unit",
-						 [TARGET_CONTAINER] =
-							 "is in a container whose id begins with" };
 	SCOPED(matches) matches = { 0 };
 	uint64_t found = 0;
 

@@ -16,3 +16,6 @@ bool target_matches_cgroup(struct span path, enum target_kind kind, const char *
  */
 MUST_USE bool target_find(enum target_kind kind, const char *text, pid_t *out,
 			  struct strings *candidates, struct err *e);
+/* All the processes of a unit or a container, or of a name. No match is ESRCH. */
+MUST_USE bool target_find_all(enum target_kind kind, const char *text, struct ids *out,
+			      struct err *e);

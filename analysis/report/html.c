@@ -38,6 +38,17 @@ static const char style[] =
 	"b{display:block;overflow:hidden;white-space:nowrap;text-overflow:ellipsis;font:12px/1.6 "
 	"ui-monospace,monospace;color:#1c2128;background:#f3b562;box-shadow:inset -1px -1px "
 	"var(--page);text-indent:.3rem;print-color-adjust:exact}\n"
+	"summary{cursor:pointer;margin:.8rem 0 "
+	".3rem;color:var(--dim)}.member>summary{color:var(--ink);font-weight:600}.member[open]{"
+	"padding-bottom:1rem}\n"
+	".chain{list-style:none;margin:.8rem 0;padding:0}.chain "
+	"div{display:inline-block;padding:.35rem .8rem;border:1px solid "
+	"var(--dim);border-radius:6px;background:var(--page)}\n"
+	".chain li>p{position:relative;margin:0 0 0 1.5rem;padding:.5rem .8rem;border-left:2px "
+	"solid var(--alarm)}.chain li:last-child>p{border-color:transparent;font-weight:600}\n"
+	".chain "
+	"li:not(:last-child)>p::after{content:'';position:absolute;left:-7px;bottom:-6px;border:"
+	"6px solid transparent;border-top:9px solid var(--alarm)}\n"
 	".c0{background:var(--c0)}.c1{background:var(--c1)}.c2{background:var(--c2)}\n";
 
 void html_text(struct buf *page, const char *text)

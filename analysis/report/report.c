@@ -1,14 +1,16 @@
 #include "analysis/report/report.h"
 
+#include "analysis/report/answer.h"
 #include "analysis/report/flame.h"
 #include "analysis/report/history.h"
 #include "analysis/report/html.h"
 #include "analysis/report/resources.h"
-#include "analysis/stack/listing.h"
+#include "analysis/report/stacks.h"
+#include "analysis/summary/incident.h"
 #include "analysis/summary/summary.h"
 #include "bundle/evidence/schema.h"
 
-enum { STACKS_MAX = 200 };
+enum { STACKS_MAX = 200, STACKS_OF_MEMBER_MAX = 30 };
 
 static void add_title(struct buf *page, const struct summary_row *heading)
 {
@@ -18,53 +20,20 @@ static void add_title(struct buf *page, const struct summary_row *heading)
 	html_begin(page, buf_text(&title));
 }
 
-static void add_findings(struct buf *page, const struct evidence *ev)
-{
-	VEC_EACH(finding, &ev->findings) {
-		buf_add_text(page, "\n<section class=\"finding\">");
-		html_element(page, "h3", "%s", NAME_OR(finding_id, finding->id, "?"));
-		html_element(page, "p", "%s", finding->summary);
-		html_element(page, "p class=\"dim\"", "To check: %s", finding->next);
-		buf_add_text(page, "</section>");
-	}
-}
+#define SECTION(name) (UINT32_C(1) << SECTION_##name)
 
-/* The rows of the summary, but for the sections that the page shows in full. */
-static void add_facts(struct buf *page, const struct summary *summary)
+/* The summary's rows of those sections. */
+static void add_rows(struct buf *page, const struct summary *summary, uint32_t sections)
 {
-	static const bool is_shown_in_full[SECTION_COUNT] = {
-		[SECTION_HEADING] = true,  [SECTION_FINDINGS] = true, [SECTION_THREADS] = true,
-		[SECTION_INTERVAL] = true, [SECTION_HISTORY] = true,  [SECTION_GAPS] = true,
-	};
-
 	buf_add_text(page, "\n<table>");
 	VEC_EACH(row, &summary->rows) {
-		if (is_shown_in_full[row->section])
+		if (!(sections >> row->section & 1))
 			continue;
 		buf_add_text(page, HTML_ROW);
 		html_element(page, "th", "%s", row->label);
 		html_element(page, "td", "%s", row->text);
 	}
 	buf_add_text(page, HTML_TABLE_END);
-}
-
-static void add_stacks(struct buf *page, const struct evidence *ev)
-{
-	SCOPED(arena) arena = { 0 };
-	const struct stack_listing stacks = stacks_listed(ev, FOLD_RUNTIME, &arena);
-
-	buf_add_text(page, "\n<h2>Stacks</h2>");
-	for (size_t i = 0; i < MIN(stacks.len, STACKS_MAX); i++) {
-		html_element(page, "h3", "%s%s", stacks.items[i].has_crashed ? "Crashed: " : "",
-			     stacks.items[i].heading);
-		buf_add_text(page, "<pre>");
-		VEC_EACH(line, &stacks.items[i].lines)
-			html_line(page, span_of(*line));
-		buf_add_text(page, "</pre>");
-	}
-	if (stacks.len > STACKS_MAX)
-		html_element(page, "p", "'inquest stack' has %zu more.", stacks.len - STACKS_MAX);
-	page->failed = page->failed || arena.failed;
 }
 
 static void add_modules(struct buf *page, const struct evidence *ev)
@@ -108,21 +77,36 @@ static void add_custody(struct buf *page, const struct bundle_copy *copy)
 	buf_add_text(page, HTML_TABLE_END);
 }
 
+static bool has_data(const struct evidence *ev)
+{
+	return ev->exception.message || ev->last_lines.len > 0;
+}
+
 void report_format(struct buf *page, const struct evidence *ev, struct span maps)
 {
+	const uint32_t of_cause = SECTION(SIGNAL) | SECTION(TRIGGER) | SECTION(MESSAGE);
+	const uint32_t shown_in_full = SECTION(HEADING) | SECTION(FINDINGS) | SECTION(WAITS) |
+				       SECTION(THREADS) | SECTION(INTERVAL) | SECTION(HISTORY) |
+				       SECTION(GAPS);
 	SCOPED(summary) summary = { 0 };
+	SCOPED(wait_graph) graph = { 0 };
 
 	if (!summary_make(ev, &summary, ERR_IGNORED)) {
 		page->failed = true;
 		return;
 	}
+	wait_graph_make(&graph, &ev, 1, &summary.arena);
+	const struct told_waits waits = waits_to_tell(&graph);
 	add_title(page, &summary.rows.items[0]);
-	add_findings(page, ev);
-	add_facts(page, &summary);
+	report_add_answer(page, ev, &waits);
+	add_rows(page, &summary, of_cause);
+	html_element(page, "h2", "Stacks");
+	report_add_stacks(page, ev, &graph, &waits, STACKS_MAX);
+	html_element(page, "h2", "The process");
+	add_rows(page, &summary, ~(of_cause | shown_in_full));
 	report_add_history(page, ev);
 	report_add_thread_time(page, &ev->interval);
 	report_add_flame_graph(page, &ev->profile);
-	add_stacks(page, ev);
 	report_add_limits(page, ev);
 	report_add_pressure(page, ev);
 	report_add_memory(page, &ev->process.memory, maps);
@@ -131,6 +115,74 @@ void report_format(struct buf *page, const struct evidence *ev, struct span maps
 	add_custody(page, &ev->bundle);
 	html_element(page, "footer",
 		     "From the triage part%s of bundle %s, by inquest. This page is not encrypted.",
-		     ev->exception.message ? " and the memory part" : "", text_or(ev->id, "?"));
+		     has_data(ev) ? " and the memory part" : "", text_or(ev->id, "?"));
+	html_end(page);
+}
+
+static bool differs(const struct incident *i, const struct evidence *member)
+{
+	VEC_EACH(difference, &i->differences)
+		if (difference->process == member)
+			return true;
+	return false;
+}
+
+static void add_member(struct buf *page, const struct incident *i, const struct evidence *member,
+		       bool is_open)
+{
+	SCOPED(summary) summary = { 0 };
+
+	page->failed = page->failed || !summary_make(member, &summary, ERR_IGNORED);
+	buf_add_text(page, is_open ? "\n<details class=\"member\" open>"
+				   : "\n<details class=\"member\">");
+	html_element(page, "summary", "%s (pid %lu), bundle %s", text_or(member->process.comm, "?"),
+		     member->process.pid.value, text_or(member->id, "?"));
+	add_rows(page, &summary,
+		 SECTION(COMMAND) | SECTION(SIGNAL) | SECTION(MESSAGE) | SECTION(USAGE) |
+			 SECTION(LOG_FILES) | SECTION(GAPS));
+	report_add_stacks(page, member, &i->graph, &i->waits, STACKS_OF_MEMBER_MAX);
+	buf_add_text(page, "</details>");
+}
+
+/* The processes that matter come first, and the first few of them are unfolded. */
+static void add_members(struct buf *page, const struct incident *i)
+{
+	enum { OPEN_MAX = 4 };
+	SCOPED(buf) idle = { 0 };
+	size_t count = 0;
+
+	html_element(page, "h2", "Processes");
+	VEC_EACH(member, &i->members)
+		if (differs(i, member))
+			add_member(page, i, member, count++ < OPEN_MAX);
+	VEC_EACH(member, &i->members) {
+		if (differs(i, member))
+			continue;
+		const bool matters = report_process_matters(member, &i->graph, &i->waits);
+		add_member(matters ? page : &idle, i, member, matters && count++ < OPEN_MAX);
+	}
+	buf_add(page, buf_span(&idle));
+	page->failed = page->failed || idle.failed;
+}
+
+void report_format_incident(struct buf *page, const struct incident *i)
+{
+	SCOPED(summary) summary = { 0 };
+	bool has_memory = false;
+
+	if (!summary_of_incident(i, &summary, ERR_IGNORED)) {
+		page->failed = true;
+		return;
+	}
+	add_title(page, &summary.rows.items[0]);
+	report_add_answer(page, &i->whole, &i->waits);
+	add_rows(page, &summary, SECTION(THREADS) | SECTION(PROGRAM) | SECTION(GAPS));
+	add_members(page, i);
+	VEC_EACH(member, &i->members)
+		has_memory = has_memory || has_data(member);
+	html_element(
+		page, "footer",
+		"From the triage part%s of %zu bundles, by inquest. This page is not encrypted.",
+		has_memory ? " and the memory part" : "", i->members.len);
 	html_end(page);
 }

@@ -85,6 +85,22 @@ enum message_kind {
 	 * the stack.
 	 */
 	ASK_TASKS,
+	/*
+	 * The members of each `struct filled_range` (8). Answer, for each table: its kind (1), the
+	 * free bytes (8), each row's name, count and bytes (8), and an empty name.
+	 */
+	ASK_HEAP,
+};
+
+/* In the order in which they are shown. */
+enum heap_kind {
+	HEAP_PYTHON,
+	HEAP_JAVA,
+	HEAP_GO,
+	HEAP_CXX,
+	HEAP_MALLOC,
+	HEAP_MAPPINGS,
+	HEAP_KIND_COUNT
 };
 
 enum file_role {

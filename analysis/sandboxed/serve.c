@@ -1,6 +1,7 @@
 #include "analysis/sandboxed/serve.h"
 
 #include "analysis/sandboxed/function.h"
+#include "analysis/sandboxed/heap/heap.h"
 #include "analysis/sandboxed/lines.h"
 #include "analysis/sandboxed/object.h"
 #include "analysis/sandboxed/protocol.h"
@@ -29,6 +30,8 @@ static bool work_out_stacks(struct server *s, enum message_kind kind, struct cur
 	case ASK_EXCEPTION:
 		unwind_answer_exception(&s->runtimes, question, answer);
 		return true;
+	case ASK_HEAP:
+		return heap_answer(&s->runtimes, question, answer);
 	case ASK_TASKS:
 		runtimes_answer_tasks(&s->runtimes, cursor_le(&question, 8), answer);
 		return true;

@@ -198,11 +198,12 @@ void unwind_answer(struct runtimes *runtimes, struct cursor question, struct buf
 	buf_add_le(answer, w->fault.pc, 8);
 	buf_add_le(answer, w->fault.sp, 8);
 	const bool may_have_faulted = w->source == STACK_OF_FIRST_THREAD;
-	buf_add_byte(answer,
-		     may_have_faulted ? fault_instruction(w->step.subject, &u.at_fault) : 0);
 	buf_add_byte(answer, may_have_faulted
-				     ? fault_pointer(w->step.subject, &u.at_fault, u.fault_address)
+				     ? (uint8_t)fault_instruction(w->step.subject, &u.at_fault)
 				     : 0);
+	buf_add_byte(answer, may_have_faulted ? (uint8_t)fault_pointer(w->step.subject, &u.at_fault,
+								       u.fault_address)
+					      : 0);
 	message_add_text(answer, span_slice(buf_span(&w->name), 0, NAME_LEN_MAX));
 	message_add_text(answer, span_of(w->state));
 	runtime_wait_format(&w->wait, answer);

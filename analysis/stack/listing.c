@@ -2,13 +2,12 @@
 
 #include "analysis/stack/task_groups.h"
 
-static void add_stack(struct stack_listing *out, const struct buf *heading, struct texts lines,
-		      bool has_crashed, struct arena *arena)
+static void add_stack(struct stack_listing *out, const struct buf *heading,
+		      struct listed_stack stack, struct arena *arena)
 {
-	const char *text = arena_string(arena, buf_span(heading));
-
-	if (text)
-		LIST_PUSH(arena, out, (struct listed_stack){ text, lines, has_crashed });
+	stack.heading = arena_string(arena, buf_span(heading));
+	if (stack.heading)
+		LIST_PUSH(arena, out, stack);
 }
 
 static void add_threads(struct stack_listing *out, const struct thread_group *group,
@@ -19,7 +18,10 @@ static void add_threads(struct stack_listing *out, const struct thread_group *gr
 	view.frames = &group->named[0]->frames;
 	view.is_complete = group->named[0]->stack_complete.value;
 	group_text(&heading, group);
-	add_stack(out, &heading, stack_lines(view, arena), view.has_crashed, arena);
+	add_stack(out, &heading,
+		  (struct listed_stack){
+			  .lines = stack_lines(view, arena), view.has_crashed, group->named[0] },
+		  arena);
 }
 
 static void add_tasks(struct stack_listing *out, const struct task_group *group,
@@ -38,7 +40,7 @@ static void add_tasks(struct stack_listing *out, const struct task_group *group,
 	const char *line = task->created_by.function ? arena_text(arena, buf_span(&creator)) : NULL;
 	if (line)
 		LIST_PUSH(arena, &lines, line);
-	add_stack(out, &heading, lines, false, arena);
+	add_stack(out, &heading, (struct listed_stack){ .lines = lines, .task = task }, arena);
 }
 
 static void add_printed(struct stack_listing *out, const struct exception *x,
@@ -50,7 +52,7 @@ static void add_printed(struct stack_listing *out, const struct exception *x,
 	view.is_complete = true;
 	buf_printf(&heading, "%s, as it was printed to standard error",
 		   text_or(x->type, "the error"));
-	add_stack(out, &heading, stack_lines(view, arena), false, arena);
+	add_stack(out, &heading, (struct listed_stack){ .lines = stack_lines(view, arena) }, arena);
 }
 
 struct stack_listing stacks_listed(const struct evidence *ev, enum folding folding,

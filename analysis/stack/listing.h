@@ -7,6 +7,9 @@ struct listed_stack {
 	const char *heading;
 	struct texts lines;
 	bool has_crashed;
+	/* The first that has it. Both are NULL for a stack that the process has printed. */
+	const struct thread *thread;
+	const struct task *task;
 };
 
 struct stack_listing {

@@ -44,7 +44,7 @@ struct task_groups tasks_grouped(const struct evidence *ev, struct arena *arena)
 			arena->failed = true;
 			break;
 		}
-		if (place == groups.len &&
+		if (place >= groups.len &&
 		    !LIST_PUSH(arena, &groups,
 			       (struct task_group){ .has_own = frames_have_own(&task->frames) }))
 			break;

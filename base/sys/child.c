@@ -37,23 +37,9 @@ void child_release(struct child *c)
 	c->pid = 0;
 }
 
-static bool is_kept(const struct child_task *task, int fd)
-{
-	for (size_t i = 0; i < task->fd_count; i++)
-		if (task->fds[i] == fd)
-			return true;
-	return false;
-}
-
 static bool close_others(const struct child_task *task, int socket)
 {
-	int highest = socket;
-	for (size_t i = 0; i < task->fd_count; i++)
-		highest = MAX(highest, task->fds[i]);
-	for (int fd = 0; fd <= highest; fd++)
-		if (fd != socket && !is_kept(task, fd))
-			close(fd);
-	closefrom(highest + 1);
+	io_close_others(task->fds, task->fd_count, socket);
 	return io_reserve_standard();
 }
 

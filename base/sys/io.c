@@ -30,6 +30,22 @@ bool io_reserve_standard(void)
 	return true;
 }
 
+void io_close_others(const int *kept, size_t count, int one)
+{
+	int highest = one;
+
+	for (size_t i = 0; i < count; i++)
+		highest = MAX(highest, kept[i]);
+	for (int fd = 0; fd <= highest; fd++) {
+		bool is_kept = fd == one;
+		for (size_t i = 0; i < count; i++)
+			is_kept = is_kept || kept[i] == fd;
+		if (!is_kept)
+			close(fd);
+	}
+	closefrom(highest + 1);
+}
+
 void io_ignore_write_signals(void)
 {
 	signal(SIGPIPE, SIG_IGN);

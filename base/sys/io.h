@@ -17,6 +17,8 @@ void fd_release(int *fd);
 
 /* Opens /dev/null on whichever of 0, 1 and 2 is closed, as 1 and 2 are in a crash handler. */
 MUST_USE bool io_reserve_standard(void);
+/* Closes every descriptor but `one` and those listed. */
+void io_close_others(const int *kept, size_t count, int one);
 /* Makes a closed pipe, or RLIMIT_FSIZE, fail the write instead of killing us. */
 void io_ignore_write_signals(void);
 

@@ -8,6 +8,14 @@ struct texts {
 	LIST_MEMBERS(const char *);
 };
 
+static inline bool texts_have(const struct texts *all, const char *text)
+{
+	VEC_EACH(each, all)
+		if (text_equal(*each, text))
+			return true;
+	return false;
+}
+
 struct container_info {
 	const char *id, *runtime;
 	const char *pod;       /* its uid */

@@ -36,40 +36,54 @@ void logs_add(struct evidence *ev, const char *name, const char *source, struct 
 				     bytes.len });
 }
 
-static bool add_range(struct evidence *ev, const char *name, const char *source,
-		      struct helper_file *f, uint64_t start, uint64_t len, struct err *e)
+bool logs_read_end(struct helper_file *f, uint64_t limit, struct buf *out, struct err *e)
 {
-	SCOPED(buf) bytes = { 0 };
+	return reader_add(helper_file_reader(f), subtract_capped(f->id.size, limit),
+			  MIN(f->id.size, limit), out, e);
+}
 
-	if (!reader_add(helper_file_reader(f), start, len, &bytes, e))
-		return false;
-	logs_add(ev, name, source, buf_span(&bytes));
-	return true;
+static bool is_file_with_content(int handle)
+{
+	struct file_id id;
+
+	return handle > 0 && io_identify(handle, "", &id, ERR_IGNORED) && S_ISREG(id.mode) &&
+	       id.size > 0;
+}
+
+uint64_t logs_read_stderr(struct logs *l, uint64_t limit, struct buf *out)
+{
+	SCOPED(helper_file) f = { 0 };
+
+	return is_file_with_content(l->streams[1]) &&
+			       file_helper_reopen(&l->helper, l->streams[1], &f, ERR_IGNORED) &&
+			       logs_read_end(&f, limit, out, ERR_IGNORED)
+		       ? f.id.size
+		       : 0;
 }
 
 static void attach_stream(struct logs *l, struct evidence *ev, int handle, const char *name)
 {
 	SCOPED(helper_file) f = { 0 };
-	struct file_id id;
+	SCOPED(buf) bytes = { 0 };
 	struct err e;
 
-	if (handle <= 0 || !io_identify(handle, "", &id, ERR_IGNORED) || !S_ISREG(id.mode) ||
-	    id.size == 0)
+	if (!is_file_with_content(handle))
 		return;
-	if (!file_helper_reopen(&l->helper, handle, &f, &e) ||
-	    !add_range(ev, name, phrase_format("the end of its %s", name).text, &f,
-		       subtract_capped(f.id.size, LOG_TAIL_MAX), MIN(f.id.size, LOG_TAIL_MAX),
-		       &e)) {
-		const char *why =
-			arena_printf(&ev->arena, "with the process's own ids, %s", e.text);
-		evidence_add_gap(ev, (struct gap){ GAP_FILE, name, why });
-	}
+	if (file_helper_reopen(&l->helper, handle, &f, &e) &&
+	    logs_read_end(&f, LOG_TAIL_MAX, &bytes, &e))
+		logs_add(ev, name, phrase_format("the end of its %s", name).text, buf_span(&bytes));
+	else
+		evidence_add_gap(
+			ev, (struct gap){ GAP_FILE, name,
+					  arena_printf(&ev->arena, "with the process's own ids, %s",
+						       e.text) });
 }
 
 static void attach_jvm_report(struct logs *l, struct evidence *ev)
 {
 	const struct path name = path_format("hs_err_pid%lu.log", process_inner_pid(&ev->process));
 	SCOPED(helper_file) f = { 0 };
+	SCOPED(buf) bytes = { 0 };
 	struct err e;
 
 	const bool is_open =
@@ -77,8 +91,10 @@ static void attach_jvm_report(struct logs *l, struct evidence *ev)
 		(e.code == ENOENT &&
 		 file_helper_open(&l->helper, l->root, path_format("/tmp/%s", name.text).text,
 				  LINK_REFUSE, &f, &e));
-	if (is_open ? !add_range(ev, "hs_err.log", name.text, &f, 0, MIN(f.id.size, REPORT_MAX), &e)
-		    : e.code != ENOENT)
+	if (is_open &&
+	    reader_add(helper_file_reader(&f), 0, MIN(f.id.size, REPORT_MAX), &bytes, &e))
+		logs_add(ev, "hs_err.log", name.text, buf_span(&bytes));
+	else if (is_open || e.code != ENOENT)
 		evidence_add_gap(ev, (struct gap){ GAP_FILE, name.text, e.text });
 }
 

@@ -25,5 +25,8 @@ static inline bool logs_are_pinned(const struct logs *l)
 /* Attaches the tails of standard output and error where they are files, and a JVM's crash report.
  */
 void logs_attach(struct logs *l, struct evidence *ev);
+/* Adds the end of standard error, if that is a file, and returns the file's size. */
+uint64_t logs_read_stderr(struct logs *l, uint64_t limit, struct buf *out);
+MUST_USE bool logs_read_end(struct helper_file *f, uint64_t limit, struct buf *out, struct err *e);
 /* Adds a file to the memory part, and lists it in `attachments`. `source` says what it is. */
 void logs_add(struct evidence *ev, const char *name, const char *source, struct span bytes);

@@ -2,8 +2,10 @@
 
 #include <linux/seccomp.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/sys/clock.h"
 #include "capture/trace/call.h"
 #include "capture/trace/thread.h"
 
@@ -101,6 +103,49 @@ bool fatal_signal_of_stop(pid_t tid, int status, pid_t known, struct fatal_signa
 		return false;
 	*out = s;
 	return true;
+}
+
+static bool is_in_exit_group(pid_t tid)
+{
+	SCOPED(buf) call = { 0 };
+
+	return thread_read(tid, "syscall", &call) &&
+	       span_starts(buf_span(&call), phrase_format("%d ", SYS_exit_group).text);
+}
+
+bool failing_exit_of_stop(pid_t tid, int status, struct fatal_signal *out)
+{
+	SCOPED(buf) text = { 0 };
+	unsigned long end = 0;
+
+	if (status >> 16 != PTRACE_EVENT_EXIT || ptrace(PTRACE_GETEVENTMSG, tid, NULL, &end) != 0 ||
+	    !WIFEXITED((int)end) || WEXITSTATUS((int)end) == 0 ||
+	    !thread_read(tid, "status", &text))
+		return false;
+	*out = (struct fatal_signal){ (pid_t)status_first(buf_span(&text), "Tgid:"), tid,
+				      .stopped_tid = tid, .is_delivered = true,
+				      .exit_status = WEXITSTATUS((int)end) };
+	/* A thread can also exit alone. */
+	return status_first(buf_span(&text), "Threads:") == 1 || has_taken_fatal_signal(tid) ||
+	       is_in_exit_group(tid);
+}
+
+/* The caller kills the other threads first, so one of those may stop before it does. */
+void failing_exit_find_caller(struct fatal_signal *s)
+{
+	SCOPED(ids) tids = { 0 };
+
+	if (!has_taken_fatal_signal(s->tid) ||
+	    !ids_list(AT_FDCWD, path_format("/proc/%d/task", s->pid).text, THREADS_MAX, &tids,
+		      ERR_IGNORED))
+		return;
+	for (const uint64_t deadline = deadline_in(SECOND); !deadline_passed(deadline);
+	     clock_sleep(MILLISECOND))
+		VEC_EACH(tid, &tids)
+			if (is_in_exit_group(*tid) && !has_taken_fatal_signal(*tid)) {
+				s->tid = *tid;
+				return;
+			}
 }
 
 void fatal_signal_add_call(struct fatal_signal *s)

@@ -92,6 +92,8 @@ static void note_end(struct follow *f, pid_t pid)
 {
 	if (pid == f->dying_pid)
 		f->dying_pid = 0;
+	if (pid == f->excused_pid)
+		f->excused_pid = 0;
 	if (pid == f->command) {
 		f->has_ended = true;
 		kill(f->stand_in, SIGCONT); /* the command may have been killed while stopped */
@@ -114,6 +116,19 @@ static pid_t next_event(int *status)
 	return info.si_pid;
 }
 
+static bool is_wanted_exit(struct follow *f, pid_t tid, int status, struct fatal_signal *out)
+{
+	if (!f->wants_exit || !failing_exit_of_stop(tid, status, out) || out->pid == f->dying_pid ||
+	    out->pid == f->excused_pid)
+		return false;
+	if (!f->wants_exit(f->context, out)) {
+		f->excused_pid = out->pid;
+		return false;
+	}
+	failing_exit_find_caller(out);
+	return true;
+}
+
 bool follow_until_fatal(struct follow *f, struct fatal_signal *out)
 {
 	while (!f->has_ended) {
@@ -133,7 +148,8 @@ bool follow_until_fatal(struct follow *f, struct fatal_signal *out)
 			await_event(f);
 		} else if (!WIFSTOPPED(status)) {
 			note_end(f, tid);
-		} else if (fatal_signal_of_stop(tid, status, f->dying_pid, out)) {
+		} else if (fatal_signal_of_stop(tid, status, f->dying_pid, out) ||
+			   is_wanted_exit(f, tid, status, out)) {
 			f->dying_pid = out->spares_others ? f->dying_pid : out->pid;
 			return true;
 		} else {

@@ -14,14 +14,18 @@ struct follow {
 	struct relay relay;
 	bool is_stopped; /* the command, by job control */
 	bool has_ended;	 /* the command, or the stand-in */
-	pid_t dying_pid; /* a process whose crash has been reported, and is under way */
+	/* Says whether a failing exit counts as a crash. If it is NULL, none does. */
+	bool (*wants_exit)(void *context, const struct fatal_signal *exit);
+	void *context;
+	pid_t excused_pid; /* the last process whose exit did not */
+	pid_t dying_pid;   /* a process whose crash has been reported, and is under way */
 };
 
 void follow_release(struct follow *f);
 
 /* The caller has blocked relay_signals. */
 MUST_USE bool follow_attach(struct follow *f, struct err *e);
-/* Lets the command run to a fatal signal. False once it has ended. */
+/* Lets the command run to a fatal signal, or to an exit that is wanted. False once it has ended. */
 bool follow_until_fatal(struct follow *f, struct fatal_signal *out);
 /*
  * Lets the signal take its course, and waits for the process to end if it does. The kernel writes

@@ -16,6 +16,8 @@ struct job {
 	/* What we have changed, and the command must inherit. */
 	sigset_t signal_mask;
 	struct sigaction on_child;
+	uint64_t deadline;
+	bool is_overdue; /* the tracer has been told to end */
 };
 
 /* Only a command that has not yet made its exec can be left to kill. */
@@ -51,6 +53,8 @@ static int become_command(struct job *j, int socket)
 	char go = 0;
 
 	j->task->prepare(j->task->context);
+	if (j->task->tee)
+		tee_redirect(j->task->tee);
 	/* Yama lets a process trace only its descendants, unless the tracee names another. */
 	prctl(PR_SET_PTRACER, getppid());
 	/* The child inherits "not dumpable", which forbids tracing. It holds no secret yet. */
@@ -85,6 +89,8 @@ static bool start(struct job *j, struct err *e)
 
 	sigprocmask(SIG_BLOCK, &awaited, &j->signal_mask);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &j->on_child);
+	if (j->task->tee)
+		tee_start(j->task->tee);
 	if (!start_child(j, &j->command, become_command, e))
 		return false;
 	io_ignore_write_signals();
@@ -134,7 +140,9 @@ static void pass_on_next_signal(const struct job *j)
 	const sigset_t awaited = relay_signals();
 	siginfo_t info;
 
-	if (sigwaitinfo(&awaited, &info) < 0 || !is_for_command(j, &info))
+	const struct timespec left =
+		timespec_of(MIN(subtract_capped(j->deadline, clock_now()), DAY));
+	if (sigtimedwait(&awaited, &info, &left) < 0 || !is_for_command(j, &info))
 		return;
 	const struct sent_signal sent = { info.si_signo, info.si_pid };
 	/* The tracer's own copy cuts short a capture that is under way. */
@@ -146,6 +154,21 @@ static void pass_on_next_signal(const struct job *j)
 		kill(j->command.pid, sent.number);
 }
 
+/* A process can have only one tracer, so ours must be gone before the task can stop the command. */
+static void check_deadline(struct job *j, struct job_outcome *out)
+{
+	if (deadline_passed(j->deadline)) {
+		j->deadline = UNLIMITED;
+		j->is_overdue = true;
+		shutdown(j->tracer.socket, SHUT_WR);
+	}
+	if (j->is_overdue && j->tracer.pid == 0 && j->command.pid > 0 && !out->has_expired) {
+		out->has_expired = true;
+		j->task->expire(j->command.pid, j->task->context);
+		raise(SIGCHLD); /* the task may have taken the command's */
+	}
+}
+
 /* As the init of a container, we reap orphans too. */
 static void stand_in(struct job *j, struct job_outcome *out)
 {
@@ -153,6 +176,7 @@ static void stand_in(struct job *j, struct job_outcome *out)
 		int status = 0;
 		const pid_t pid = waitpid(-1, &status, WNOHANG | WUNTRACED);
 		if (pid <= 0) {
+			check_deadline(j, out);
 			pass_on_next_signal(j);
 		} else if (WIFSTOPPED(status)) {
 			if (pid == j->command.pid && j->tracer.pid > 0)
@@ -176,7 +200,10 @@ bool job_run(const struct job_task *task, struct job_outcome *out, struct err *e
 	*out = (struct job_outcome){ .status = W_EXITCODE(EXIT_CANNOT_RUN, 0) };
 	if (!start(&j, e))
 		return false;
+	j.deadline = task->timeout_ns > 0 ? deadline_in(task->timeout_ns) : UNLIMITED;
 	stand_in(&j, out);
+	if (task->tee)
+		tee_flush(task->tee);
 	if (recv(j.command.socket, &cause, sizeof cause, MSG_DONTWAIT) != sizeof cause)
 		return true;
 	errno = cause;

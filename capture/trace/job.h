@@ -9,6 +9,7 @@
 #pragma once
 
 #include "capture/trace/follow.h"
+#include "capture/trace/tee.h"
 
 /* What stands in for the command's exit status if it cannot be started. */
 enum { EXIT_CANNOT_RUN = 125, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
@@ -20,11 +21,17 @@ struct job_task {
 	/* Called in the tracer, to follow the command to its end. Returns the tracer's verdict. */
 	bool (*trace)(struct follow *f, void *context);
 	void *context;
+	struct tee *tee; /* if set, it is started for the command's standard error */
+	/* Called once the command has run for so long, unless that is 0, and the tracer has ended.
+	 */
+	void (*expire)(pid_t command, void *context);
+	uint64_t timeout_ns;
 };
 
 struct job_outcome {
-	int status;	   /* as from wait; if the exec fails, it says how, as `env` would */
-	bool is_approved;  /* the tracer has returned true */
+	int status;	  /* as from wait; if the exec fails, it says how, as `env` would */
+	bool is_approved; /* the tracer has returned true */
+	bool has_expired;
 	int tracer_signal; /* the signal that has killed the tracer, or 0 */
 };
 

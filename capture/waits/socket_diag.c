@@ -64,7 +64,8 @@ static struct span attribute_in(struct span attributes, uint16_t wanted)
 {
 	for (struct cursor c = cursor_at(attributes, 0); c.rest.len > 0 && !c.overrun;) {
 		const uint64_t len = cursor_le(&c, 2), type = cursor_le(&c, 2);
-		const struct span body = cursor_take(&c, subtract_capped(len, NLA_HDRLEN));
+		const struct span body =
+			cursor_take(&c, subtract_capped(len, sizeof(struct nlattr)));
 		if (type == wanted)
 			return body;
 		cursor_take(&c, -len % ALIGNMENT);

@@ -79,6 +79,13 @@ static void report(void *context, const char *path, const struct evidence *ev)
 		c->lacks_a_core || (c->requires_core && ev->capture.core != CORE_IS_COMPLETE);
 	if (!c->leaves_stdout)
 		say_path(path);
+	else if (ev->exit.status.is_known)
+		tell("%s (pid %lu) exited with status %lu; its evidence is in %s",
+		     text_or(ev->process.comm, "?"), ev->process.pid.value, ev->exit.status.value,
+		     path);
+	else if (c->runs_command && ev->kind == KIND_SNAPSHOT)
+		tell("the snapshot of %s (pid %lu) is in %s", text_or(ev->process.comm, "?"),
+		     ev->process.pid.value, path);
 	else if (ev->kind == KIND_CRASH)
 		tell("%s (pid %lu) crashed with %s; its evidence is in %s",
 		     text_or(ev->process.comm, "?"), ev->process.pid.value,

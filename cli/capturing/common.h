@@ -11,7 +11,7 @@ struct capturing {
 	struct request request;
 	bool leaves_stdout; /* standard output is the command's, or the bundle's */
 	bool lacks_a_core;  /* a bundle fell short of --require-core */
-	bool requires_core;
+	bool requires_core, runs_command;
 };
 
 void capturing_release(struct capturing *c);

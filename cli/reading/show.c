@@ -1,8 +1,9 @@
+#include "analysis/summary/incident.h"
 #include "analysis/summary/summary.h"
 #include "analyst/analyse.h"
 #include "bundle/evidence/schema.h"
 #include "cli/commands.h"
-#include "cli/reading/common.h"
+#include "cli/reading/incident.h"
 #include "cli/terminal.h"
 
 /* Adds `word`, quoted for a shell if need be. */
@@ -59,12 +60,34 @@ static void say_next(const struct reading *r, const struct invocation *in,
 			"for the core, ask a reader of its memory; 'inquest verify' lists them");
 }
 
+static bool show_incident(struct invocation *in, struct err *e)
+{
+	SCOPED(incident) incident = { 0 };
+	SCOPED(summary) summary = { 0 };
+
+	if (!incident_read(in, &incident, e))
+		return false;
+	if (has_option(in, OPT_JSON)) {
+		json_auto_t *json = incident_json(&incident);
+		if (json)
+			say_json(json);
+		return json || err_memory(e);
+	}
+	if (!summary_of_incident(&incident, &summary, e))
+		return false;
+	VEC_EACH(row, &summary.rows)
+		say_row(row->label, "%s", row->text);
+	return true;
+}
+
 bool cmd_show(struct invocation *in, struct err *e)
 {
 	SCOPED(reading) r = { 0 };
 	SCOPED(evidence) ev = { 0 };
 	SCOPED(summary) summary = { 0 };
 
+	if (has_option(in, OPT_INCIDENT))
+		return show_incident(in, e);
 	if (!reading_begin(&r, in, operand(in, 0), e))
 		return false;
 	r.wants_data = !has_option(in, OPT_JSON) || has_option(in, OPT_DATA);

@@ -14,8 +14,10 @@ static bool say_stacks(const struct evidence *ev, enum folding folding, struct e
 	VEC_EACH(stack, &stacks) {
 		if (stack != stacks.items)
 			say("%s", "");
-		say("%s%s%s", stack->heading, stack->has_crashed ? ", got " : "",
-		    stack->has_crashed ? ev->signal.fatal.name : "");
+		if (stack->has_crashed && evidence_has_signal(ev))
+			say("%s, got %s", stack->heading, ev->signal.fatal.name);
+		else
+			say("%s%s", stack->heading, stack->has_crashed ? ", exited" : "");
 		VEC_EACH(line, &stack->lines)
 			say("  %s", *line);
 	}
@@ -31,7 +33,8 @@ static bool say_stacks_as_json(const struct evidence *ev, struct err *e)
 				   .threads = ev->threads,
 				   .runtime = ev->runtime,
 				   .tasks = ev->tasks,
-				   .exception = ev->exception };
+				   .exception = ev->exception,
+				   .exit = ev->exit };
 
 	stacks.threads.is_known = true;
 	return say_shaped(&evidence_shape, &stacks, e);

@@ -2,36 +2,19 @@
 #include "analysis/time/timeline_account.h"
 #include "analyst/analyse.h"
 #include "cli/commands.h"
-#include "cli/reading/common.h"
+#include "cli/reading/incident.h"
 #include "cli/terminal.h"
 #include "collector/store/output.h"
 
-static bool add_bundle(struct timeline *t, struct reading *r, const struct invocation *in,
-		       struct err *e)
+static bool add_bundle(struct reading *r, const struct invocation *in, void *context, struct err *e)
 {
+	struct timeline *t = context;
 	SCOPED(evidence) ev = { 0 };
 	SCOPED(time_spans) spans = { 0 };
 
 	return analyse_bundle(r, &in->values[OPT_DEBUG_DIR], &ev, e) &&
 	       reading_spans(r, &spans, e) &&
 	       (timeline_add(t, &ev, &spans, e) || err_about(e, "%s", r->path.text));
-}
-
-static bool add_bundles(struct timeline *t, struct invocation *in, struct err *e)
-{
-	SCOPED(keyring) keys = { 0 };
-
-	for (size_t i = 0; i < in->operands.len; i++) {
-		SCOPED(reading) r = { 0 };
-		r.keys = TAKE(keys); /* keys from a pipe cannot be loaded twice */
-		const bool is_open = i == 0 ? reading_begin(&r, in, operand(in, i), e)
-					    : reading_find(&r, in, operand(in, i), e) &&
-						      reading_assess(&r, in, e);
-		if (!is_open || !add_bundle(t, &r, in, e))
-			return false;
-		keys = TAKE(r.keys);
-	}
-	return true;
 }
 
 static void tell_of_clocks(const struct timeline_account *account)
@@ -63,7 +46,7 @@ bool cmd_timeline(struct invocation *in, struct err *e)
 	if (has_option(in, OPT_JSON) && has_option(in, OPT_OUTPUT))
 		return err_set(e, ERR_USAGE,
 			       "--json prints the main events, and -o writes them all; choose one");
-	if (!add_bundles(&t, in, e) || !timeline_order(&t, e) ||
+	if (!reading_each(in, add_bundle, &t, e) || !timeline_order(&t, e) ||
 	    !timeline_describe_clocks(&t, &account, e) || !timeline_list_events(&t, &account, e))
 		return false;
 	if (has_option(in, OPT_JSON))

@@ -2,10 +2,10 @@
 
 #include "analyst/catalog.h"
 #include "analyst/crash_groups.h"
-#include "analyst/remote_catalog.h"
 #include "base/data/units.h"
 #include "base/sys/clock.h"
 #include "cli/commands.h"
+#include "cli/selection.h"
 #include "cli/terminal.h"
 
 enum { HOST_WIDTH = 16, HOSTS_WIDTH = 5 };
@@ -194,7 +194,7 @@ static void table_release(struct table *t)
 	VEC_RELEASE(&t->rows);
 }
 
-static bool select_bundles(const struct query *q, const struct listing *all, struct table *out,
+static bool select_entries(const struct query *q, const struct listing *all, struct table *out,
 			   struct err *e)
 {
 	*out = (struct table){ .say_heading = say_bundle_heading, say_bundle, bundle_json };
@@ -248,23 +248,6 @@ static bool say_table_json(const struct query *q, const struct table *t, struct 
 	return true;
 }
 
-/* Lists the stores or the remote, and names the place in `where`. A remote needs no catalog. */
-static bool gather(const struct invocation *in, const struct query *q, struct catalog *catalog,
-		   struct path *where, struct listing *out, struct err *e)
-{
-	struct remote remote;
-	uint64_t since_ns = 0;
-
-	*where = in->home.store;
-	if (!q->is_remote)
-		return catalog_open(catalog, &in->home, e) && catalog_list(catalog, out, e);
-	if (!remote_locate(&remote, &in->home, option_text(in, OPT_FROM), e))
-		return false;
-	*where = remote_shown(&remote, "");
-	ignore_result(moment_parse(span_of(q->since.text), 0, &since_ns, ERR_IGNORED));
-	return remote_list(&remote, since_ns, out, e);
-}
-
 bool cmd_list(struct invocation *in, struct err *e)
 {
 	const bool is_grouped = has_option(in, OPT_GROUP);
@@ -277,13 +260,17 @@ bool cmd_list(struct invocation *in, struct err *e)
 	SCOPED(table) table = { 0 };
 	struct query q;
 	struct path where;
+	uint64_t since_ns = 0;
 
-	if (!parse_query(in, &q, e) || !gather(in, &q, &catalog, &where, &all, e))
+	if (!parse_query(in, &q, e))
+		return false;
+	ignore_result(moment_parse(span_of(q.since.text), 0, &since_ns, ERR_IGNORED));
+	if (!list_source(in, since_ns, &catalog, &where, &all, e))
 		return false;
 	for (size_t i = 0; uses_counts && i < catalog.count; i++)
 		crash_groups_add_counts(&groups, &catalog.stores[i]);
 	if (is_grouped ? !select_groups(&q, &all, &groups, &table, e)
-		       : !select_bundles(&q, &all, &table, e))
+		       : !select_entries(&q, &all, &table, e))
 		return false;
 	if (q.is_json)
 		return say_table_json(&q, &table, e);

@@ -3,6 +3,7 @@
 
 #include "analyst/catalog.h"
 #include "cli/commands.h"
+#include "cli/selection.h"
 #include "collector/store/removal.h"
 
 enum change { CHANGE_PIN, CHANGE_UNPIN, CHANGE_DELETE };
@@ -39,8 +40,11 @@ static bool apply(const struct found *found, enum change change, struct err *e)
 static bool change_each(struct invocation *in, enum change change, struct err *e)
 {
 	SCOPED(catalog) catalog = { 0 };
-	SCOPED_FREE struct found *found = calloc(in->operands.len, sizeof *found);
+	SCOPED(strings) names = { 0 };
 
+	if (!select_bundles(in, &names, e))
+		return false;
+	SCOPED_FREE struct found *found = calloc(names.len, sizeof *found);
 	if (!found)
 		return err_memory(e);
 	if (!catalog_open(&catalog, &in->home, e))
@@ -49,10 +53,10 @@ static bool change_each(struct invocation *in, enum change change, struct err *e
 		if (store->dir > 0)
 			ignore_result(store_make_state(store, ERR_IGNORED));
 	/* All bundles are looked up first, so that one mistyped name changes nothing. */
-	for (size_t i = 0; i < in->operands.len; i++)
-		if (!find(&catalog, operand(in, i), &found[i], &in->candidates, e))
+	for (size_t i = 0; i < names.len; i++)
+		if (!find(&catalog, names.items[i], &found[i], &in->candidates, e))
 			return false;
-	for (size_t i = 0; i < in->operands.len; i++)
+	for (size_t i = 0; i < names.len; i++)
 		if (!apply(&found[i], change, e))
 			return false;
 	return true;

@@ -1,14 +1,16 @@
 #include "collector/entry/snapshot.h"
 
 #include <fcntl.h>
+#include <sodium.h>
 #include <unistd.h>
 
+#include "base/sys/clock.h"
 #include "collector/hold/clone.h"
 #include "collector/pipeline/finish.h"
 #include "collector/pipeline/interval.h"
 #include "collector/pipeline/take_held.h"
 
-enum { ATTEMPTS_MAX = 5 };
+enum { ATTEMPTS_MAX = 5, INCIDENT_PROCESSES_MAX = 1000, FILES_PER_MEMBER = 16 };
 
 static bool open_target(struct process *p, pid_t pid, struct err *e)
 {
@@ -115,7 +117,10 @@ static bool attempt(struct pipeline *p, struct process *target, struct observati
 		return false;
 	pipeline_survey(p, target, &cgroup, THREADS_LIVE);
 	observation_describe(observation, &p->evidence);
-	return pipeline_decide(p, true, e) && take_target(p, target, &cgroup, wants_fork, e);
+	if (!pipeline_decide(p, true, e))
+		return false;
+	pipeline_attach_service_log(p, UNLIMITED);
+	return take_target(p, target, &cgroup, wants_fork, e);
 }
 
 struct snapshot_options snapshot_options_of(const struct section *flags, const struct config *c)
@@ -134,24 +139,131 @@ struct snapshot_options snapshot_options_of(const struct section *flags, const s
 	};
 }
 
+static bool check_options(struct snapshot_options options, struct err *e)
+{
+	return options.interval_ns > 0 || !recording_is_wanted(options.recording) ||
+	       err_set(e, ERR_USAGE,
+		       "a profile, trace or probe needs an interval; give --for a time above 0");
+}
+
+static bool take_and_finish(struct pipeline *p, struct process *target,
+			    struct observation *observation, bool wants_fork, struct err *e)
+{
+	for (int tries = 1; !attempt(p, target, observation, wants_fork, e); tries++)
+		if (e->code != ESTALE || tries == ATTEMPTS_MAX)
+			return false;
+	return pipeline_finish(p, observation_profile(observation), e);
+}
+
 bool snapshot_take(const struct request *request, struct snapshot_options options, struct err *e)
 {
 	SCOPED(process) target = { 0 };
 	SCOPED(observation) observation = { .process = &target };
 	SCOPED(pipeline) p = { 0 };
 
-	if (options.interval_ns == 0 && recording_is_wanted(options.recording))
-		return err_set(
-			e, ERR_USAGE,
-			"a profile, trace or probe needs an interval; give --for a time above 0");
-	if (!open_target(&target, options.pid, e) ||
+	if (!check_options(options, e) || !open_target(&target, options.pid, e) ||
 	    !pipeline_begin(&p, request->trigger ? KIND_TRIGGER : KIND_SNAPSHOT, request, e))
 		return false;
 	if (options.interval_ns > 0)
 		observations_run(&(struct observations){ &observation, 1 }, options.interval_ns,
 				 options.recording);
-	for (int tries = 1; !attempt(&p, &target, &observation, options.wants_fork, e); tries++)
-		if (e->code != ESTALE || tries == ATTEMPTS_MAX)
-			return false;
-	return pipeline_finish(&p, observation_profile(&observation), e);
+	return take_and_finish(&p, &target, &observation, options.wants_fork, e);
+}
+
+/* The processes of an incident. Each has the observation of the same number. */
+struct service {
+	struct request request;
+	struct process *targets;
+	struct observations observations;
+	size_t taken, failed;
+	struct err failure; /* the last */
+};
+
+static void service_release(struct service *s)
+{
+	for (size_t n = 0; n < s->observations.len; n++) {
+		observation_release(&s->observations.items[n]);
+		process_release(&s->targets[n]);
+	}
+	free(s->observations.items);
+	free(s->targets);
+}
+
+static void note_failure(struct service *s, const struct err *e)
+{
+	if (e->code != ESRCH) {
+		request_notify(&s->request, "%s", e->text);
+		s->failed++;
+	}
+	if (e->code != ESRCH || s->failed == 0)
+		s->failure = *e;
+}
+
+static bool open_service(struct service *s, const struct ids *pids, struct err *e)
+{
+	if (pids->len > INCIDENT_PROCESSES_MAX)
+		return err_set(e, E2BIG, "there are %zu processes, and an incident may have %d",
+			       pids->len, INCIDENT_PROCESSES_MAX);
+	io_raise_file_limit(KIB + FILES_PER_MEMBER * pids->len);
+	s->targets = calloc(pids->len + 1, sizeof *s->targets);
+	s->observations.items = calloc(pids->len + 1, sizeof *s->observations.items);
+	if (!s->targets || !s->observations.items)
+		return err_memory(e);
+	VEC_EACH(pid, pids) {
+		struct process *target = &s->targets[s->observations.len];
+		if (open_target(target, *pid, e)) {
+			s->observations.items[s->observations.len++].process = target;
+		} else {
+			process_release(target);
+			note_failure(s, e);
+		}
+	}
+	return true;
+}
+
+static void take_member(struct service *s, size_t n, bool wants_fork)
+{
+	const struct path output = request_free_output(&s->request);
+	struct request each = s->request;
+	SCOPED(pipeline) p = { 0 };
+	struct err e;
+
+	each.output = each.output ? output.text : NULL;
+	if (pipeline_begin(&p, KIND_SNAPSHOT, &each, &e) &&
+	    take_and_finish(&p, &s->targets[n], &s->observations.items[n], wants_fork, &e))
+		s->taken++;
+	else
+		note_failure(s, &e);
+}
+
+bool snapshot_take_incident(const struct request *request, struct snapshot_options options,
+			    const struct ids *pids, struct err *e)
+{
+	const struct phrase made_up = phrase_format("i-%08x", randombytes_random());
+	const struct path output = request_free_output(request);
+	struct request trial = *request;
+	SCOPED(service) s = { *request };
+
+	trial.output = request->output ? output.text : NULL;
+	s.request.incident = text_or(request->incident, made_up.text);
+	err_set(&s.failure, ESRCH, "there is no process to capture");
+	if (!check_options(options, e) || !pipeline_check(&trial, e) || !open_service(&s, pids, e))
+		return false;
+	if (options.interval_ns > 0 && s.observations.len > 0)
+		observations_run(&s.observations, options.interval_ns, options.recording);
+	for (size_t n = 0; n < s.observations.len && (n == 0 || !interrupt_pending()); n++)
+		take_member(&s, n, options.wants_fork);
+	*e = s.failure;
+	if (s.taken == 0)
+		return false;
+	if (!request->output)
+		request_notify(request, "'inquest show --incident %s' reads %s as one",
+			       s.request.incident,
+			       s.taken == 1 ? "it" : phrase_format("all %zu", s.taken).text);
+	if (interrupt_pending() && s.taken < s.observations.len)
+		return err_set(e, EINTR, "we were told to end after %zu of %zu processes", s.taken,
+			       s.observations.len);
+	return s.failed == 0 ||
+	       err_set(e, s.failure.code, "%zu of %zu processes could not be captured", s.failed,
+		       pids->len);
 }

@@ -17,3 +17,9 @@ struct snapshot_options snapshot_options_of(const struct section *flags, const s
 /* A process that is not there, or that we may not trace, is refused before anything is written. */
 MUST_USE bool snapshot_take(const struct request *request, struct snapshot_options options,
 			    struct err *e);
+/*
+ * A bundle for each process, of one incident and one interval. A process that ends meanwhile is
+ * left out. After any other failure it goes on with the rest, and fails in the end.
+ */
+MUST_USE bool snapshot_take_incident(const struct request *request, struct snapshot_options options,
+				     const struct ids *pids, struct err *e);

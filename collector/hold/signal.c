@@ -46,10 +46,12 @@ static bool is_there(void *context)
 
 bool signal_hold_begin(struct signal_hold *s, struct hold *hold, struct err *e)
 {
-	hold_begin(hold, (struct hold_method){
-				 is_there, deliver, s, add_capped(s->stopped_at, hold->limit.ns),
-				 .registers = buf_span(&s->registers),
-				 .siginfo = SPAN(&s->signal.info, sizeof s->signal.info),
-				 .has_final_map = true });
+	hold_begin(hold,
+		   (struct hold_method){
+			   is_there, deliver, s, add_capped(s->stopped_at, hold->limit.ns),
+			   .registers = buf_span(&s->registers),
+			   .siginfo = SPAN(&s->signal.info,
+					   s->signal.exit_status == 0 ? sizeof s->signal.info : 0),
+			   .has_final_map = true });
 	return buf_check(&s->registers, e);
 }

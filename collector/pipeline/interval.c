@@ -72,14 +72,10 @@ static void start_recording(struct observation *o, const struct process *p,
  */
 static bool may_have_counters(const struct process *p, const struct evidence *survey)
 {
-	enum { SIGNALS_OF_GO = 48 };
-	uint64_t caught = 0;
-
 	VEC_EACH(thread, &survey->threads)
 		if (text_equal(thread->name, "VM Thread"))
 			return true;
-	return span_to_u64(span_field(buf_span(&p->status), "SigCgt:"), 16, &caught) &&
-	       __builtin_popcountll(caught) >= SIGNALS_OF_GO;
+	return process_handles_most_signals(p);
 }
 
 static void take_counters(struct observation *o, struct evidence *into)

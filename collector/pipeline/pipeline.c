@@ -4,6 +4,7 @@
 #include "bundle/keys/identity.h"
 #include "capture/events/perf.h"
 #include "capture/logs/kernel_log.h"
+#include "capture/logs/service_log.h"
 #include "capture/waits/waits.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
@@ -50,7 +51,7 @@ bool pipeline_start_over(struct pipeline *p, struct err *e)
 {
 	core_release(&p->core);
 	image_release(&p->image);
-	p->lacks_runtime = false;
+	p->lacks_runtime = p->has_service_log = false;
 	return pipeline_forget_survey(p, e);
 }
 
@@ -170,18 +171,26 @@ struct label pipeline_label(struct pipeline *p)
 	return label;
 }
 
+void pipeline_attach_service_log(struct pipeline *p, uint64_t deadline)
+{
+	if (p->verdict.keeps_memory && !p->has_service_log && !interrupt_pending())
+		service_log_attach(&p->logs, deadline, &p->evidence);
+	p->has_service_log = true;
+}
+
 void pipeline_attach_logs(struct pipeline *p, const struct hold *hold)
 {
 	struct evidence *ev = &p->evidence;
 
 	if (!logs_are_pinned(&p->logs))
 		return;
+	const uint64_t deadline = hold_is_active(hold) ? hold->method.deadline : UNLIMITED;
 	modules_describe(&p->image.modules, ev);
+	pipeline_attach_service_log(p, deadline);
 	logs_attach(&p->logs, ev);
 	kernel_log_attach(ev);
 	const struct label label = evidence_label(ev);
-	hooks_attach(&policy_get(&p->policy, SET_ATTACH)->texts, &label,
-		     hold_is_active(hold) ? hold->method.deadline : UNLIMITED, ev);
+	hooks_attach(&policy_get(&p->policy, SET_ATTACH)->texts, &label, deadline, ev);
 }
 
 /* Where no memory is kept, a stream is sealed only to get at its stacks, and is then dropped. */

@@ -45,7 +45,8 @@ struct pipeline {
 	struct examiner examiner;
 	struct destination destination;
 	bool lacks_runtime; /* that was found out before the hold */
-	bool is_judged;	    /* the store has been asked whether this crash is a repeat */
+	bool has_service_log;
+	bool is_judged; /* the store has been asked whether this crash is a repeat */
 };
 
 void pipeline_release(struct pipeline *p);
@@ -65,6 +66,10 @@ void pipeline_survey(struct pipeline *p, const struct process *process, struct c
 		     enum thread_detail detail);
 /* It may be called again when more is known. */
 MUST_USE bool pipeline_decide(struct pipeline *p, bool is_verified, struct err *e);
+
+/* Attaches its part of the journal or its container's log, once. A snapshot does so before the
+ * pause. */
+void pipeline_attach_service_log(struct pipeline *p, uint64_t deadline);
 
 /* For the other files that put steps in order. `hold` may be NULL. */
 

@@ -1,6 +1,7 @@
 /* What the user, or the kernel, has asked for. */
 #pragma once
 
+#include "base/sys/io.h"
 #include "bundle/evidence/evidence.h"
 #include "collector/config/config.h"
 
@@ -23,3 +24,5 @@ struct request {
 };
 
 PRINTF(2, 3) void request_notify(const struct request *r, const char *format, ...);
+/* `output`; or if that file has content, the first of FILE.2, FILE.3 and so on that has none. */
+struct path request_free_output(const struct request *r);

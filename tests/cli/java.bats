@@ -59,7 +59,7 @@ load java
   says '^Runtime +HotSpot ' '3 threads: .*BLOCKED.*Parked.post \(Parked.java:5[34]\)'
   run -0 inquest stack -i triage.key "$bundle"
   says 'frames of the runtime, in java.util.concurrent.CountDownLatch.await'
-  never_says libjvm 'LockSupport.park \(LockSupport.java.*Parked'
+  never_says 'JavaCalls::' 'LockSupport.park \(LockSupport.java.*Parked'
 }
 
 @test "a crash in native code is blamed on the Java line that the JVM's report gives" {

@@ -1,6 +1,7 @@
 #include "analysis/sandboxed/go/go.h"
 
 #include "analysis/sandboxed/go/goroutines.h"
+#include "analysis/sandboxed/go/heap.h"
 #include "analysis/sandboxed/go/panics.h"
 #include "analysis/sandboxed/go/threads.h"
 
@@ -57,6 +58,11 @@ static bool go_find_exception(void *state, const struct walk *w, struct thrown *
 	return go_find_panic(state, w, out);
 }
 
+static void count_heap(void *state, struct census *c)
+{
+	go_count_heap(&((struct go_process *)state)->scheduler, c);
+}
+
 const struct runtime_reader go_reader = {
 	.language = LANGUAGE_GO,
 	.name = "Go",
@@ -66,4 +72,5 @@ const struct runtime_reader go_reader = {
 	.resume = go_resume,
 	.list_tasks = go_list_tasks,
 	.find_exception = go_find_exception,
+	.count_heap = count_heap,
 };

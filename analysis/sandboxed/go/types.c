@@ -43,6 +43,11 @@ static const struct field_name {
 	[GO_WAITER_CHANNEL] = { "sudog", "c" },
 	[GO_CHANNEL_TYPE] = { "hchan", "elemtype" },
 	[GO_PANIC_VALUE] = { "_panic", "arg" },
+	[GO_SPAN_START] = { "mspan", "startAddr" },
+	[GO_SPAN_PAGES] = { "mspan", "npages" },
+	[GO_SPAN_OBJECT_SIZE] = { "mspan", "elemsize" },
+	[GO_SPAN_OBJECTS] = { "mspan", "allocCount" },
+	[GO_SPAN_STATE] = { "mspan", "state" },
 };
 
 /* A name follows a byte of flags and its length. */
@@ -117,7 +122,10 @@ bool go_layout_read(const struct go_binary *b, struct go_layout *out)
 	ARRAY_EACH(offset, layout.at)
 		*offset = MISSING;
 	find_fields(b, &layout);
-	for (size_t n = 0; n < GO_FIELD_COUNT; n++)
+	layout.has_spans = true;
+	for (size_t n = GO_SPAN_START; n < GO_FIELD_COUNT; n++)
+		layout.has_spans = layout.has_spans && layout.at[n] != MISSING;
+	for (size_t n = 0; n < GO_SPAN_START; n++)
 		if (layout.at[n] == MISSING) {
 			subject_gap(b->subject,
 				    "no goroutine is read: the program does not describe "

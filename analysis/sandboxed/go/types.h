@@ -36,11 +36,18 @@ enum go_field {
 	GO_WAITER_CHANNEL,
 	GO_CHANNEL_TYPE,
 	GO_PANIC_VALUE,
+	/* From here on, only a count of the heap needs them. */
+	GO_SPAN_START,
+	GO_SPAN_PAGES,
+	GO_SPAN_OBJECT_SIZE,
+	GO_SPAN_OBJECTS,
+	GO_SPAN_STATE,
 	GO_FIELD_COUNT
 };
 
 struct go_layout {
 	uint64_t at[GO_FIELD_COUNT];
+	bool has_spans;
 };
 
 /* On failure a gap names the field that is missing. */

@@ -127,10 +127,11 @@ static enum step_result step_stub(struct jvm_walk *j, const struct jvm_site *sit
 
 	if (s->is_exact && !walk_add(w, NO_PLACE, FRAME_STANDARD))
 		return STEP_FAILED;
-	if (!s->is_exact && site->frame_size > 0)
-		jit_leave(s, whole_frame(site));
-	else if (j->is_at_safepoint)
+	const bool is_whole = !s->is_exact && site->frame_size > 0;
+	if (!is_whole && j->is_at_safepoint)
 		return STEP_FAILED;
+	if (is_whole)
+		jit_leave(s, whole_frame(site));
 	else if (s->is_exact && may_return_to(j, site, s, sp))
 		jit_leave(s, (struct partial_frame){ 0 });
 	else if (s->is_exact && jit_stack_word(s, sp) == fp && may_return_to(j, site, s, sp + WORD))

@@ -2,7 +2,7 @@
 
 #include "analysis/sandboxed/hotspot/counters.h"
 #include "analysis/sandboxed/hotspot/frames.h"
-#include "analysis/sandboxed/hotspot/threads.h"
+#include "analysis/sandboxed/hotspot/heap.h"
 #include "base/sys/io.h"
 
 /* It points into itself, so it must not be moved. */
@@ -97,6 +97,11 @@ static void hotspot_finish(void *state, struct walk *w)
 		jvm_describe_thread(&vm->threads, thread, w);
 }
 
+static void count_heap(void *state, struct census *c)
+{
+	jvm_count_heap(&((struct hotspot *)state)->threads, c);
+}
+
 const struct runtime_reader hotspot_reader = {
 	.language = LANGUAGE_JAVA,
 	.name = "HotSpot",
@@ -106,4 +111,5 @@ const struct runtime_reader hotspot_reader = {
 	.step = hotspot_step,
 	.resume = hotspot_resume,
 	.finish = hotspot_finish,
+	.count_heap = count_heap,
 };

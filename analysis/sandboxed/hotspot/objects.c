@@ -153,7 +153,7 @@ void jvm_add_string(struct jvm_heap *h, struct memory *m, uint64_t string, struc
 {
 	const uint64_t array = jvm_reference_field(h, m, string, "java.lang.String.value");
 	const bool is_wide = memory_u8(m, field_address(h, string, "java.lang.String.coder")) != 0;
-	const uint64_t len_at = h->has_compact_headers ? 8 : h->classes.is_used ? 12 : 16;
+	const uint64_t len_at = jvm_array_length_at(h);
 	const uint64_t items_at = round_up(len_at + 4, h->layout->major >= 23 ? 4 : WORD);
 	const uint32_t len = memory_u32(m, array + len_at);
 	SCOPED(buf) units = { 0 };

@@ -27,6 +27,11 @@ void jvm_heap_open(struct jvm_heap *h, const struct jvm_layout *l);
 /* The object that a field of one of the JVM's own structs refers to. From 17 that is by a handle.
  */
 uint64_t jvm_root_at(const struct jvm_heap *h, struct memory *m, uint64_t address);
+static inline uint64_t jvm_array_length_at(const struct jvm_heap *h)
+{
+	return h->has_compact_headers ? 8 : h->classes.is_used ? 12 : 16;
+}
+
 uint64_t jvm_class_of(const struct jvm_heap *h, struct memory *m, uint64_t object);
 
 /*

@@ -113,6 +113,33 @@ static const struct item {
 			     "CompressedKlassPointers::_narrow_klass._base" },
 	[JVM_CLASS_SHIFT] = { "Universe::_narrow_klass._shift CompressedKlassPointers::_shift "
 			      "CompressedKlassPointers::_narrow_klass._shift" },
+	[JVM_HEAP] = { "Universe::_collectedHeap" },
+	[JVM_CLASS_LAYOUT] = { "Klass::_layout_helper" },
+	[JVM_MIRROR_SIZE] = { "java_lang_Class::_oop_size_offset" },
+	[JVM_THREAD_BUFFER] = { "Thread::_tlab" },
+	[JVM_BUFFER_TOP] = { "ThreadLocalAllocBuffer::_top" },
+	[JVM_BUFFER_END] = { "ThreadLocalAllocBuffer::_end" },
+	[JVM_BUFFER_RESERVE] = { "ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch" },
+	[JVM_G1_MANAGER] = { "G1CollectedHeap::_hrm" },
+	[JVM_G1_REGIONS] = { "HeapRegionManager::_regions G1HeapRegionManager::_regions" },
+	[JVM_G1_TABLE] = { "G1HeapRegionTable::_base" },
+	[JVM_G1_TABLE_LEN] = { "G1HeapRegionTable::_length" },
+	[JVM_REGION_BOTTOM] = { "HeapRegion::_bottom G1HeapRegion::_bottom" },
+	[JVM_REGION_TOP] = { "G1ContiguousSpace::_top HeapRegion::_top G1HeapRegion::_top" },
+	[JVM_PARALLEL_YOUNG] = { "ParallelScavengeHeap::_young_gen" },
+	[JVM_PARALLEL_OLD] = { "ParallelScavengeHeap::_old_gen" },
+	[JVM_PARALLEL_EDEN] = { "PSYoungGen::_eden_space" },
+	[JVM_PARALLEL_SURVIVORS] = { "PSYoungGen::_from_space" },
+	[JVM_PARALLEL_TENURED] = { "PSOldGen::_object_space" },
+	[JVM_PARALLEL_BOTTOM] = { "ImmutableSpace::_bottom MutableSpace::_bottom" },
+	[JVM_PARALLEL_TOP] = { "MutableSpace::_top" },
+	[JVM_SERIAL_YOUNG] = { "GenCollectedHeap::_young_gen SerialHeap::_young_gen" },
+	[JVM_SERIAL_OLD] = { "GenCollectedHeap::_old_gen SerialHeap::_old_gen" },
+	[JVM_SERIAL_EDEN] = { "DefNewGeneration::_eden_space" },
+	[JVM_SERIAL_SURVIVORS] = { "DefNewGeneration::_from_space" },
+	[JVM_SERIAL_TENURED] = { "TenuredGeneration::_the_space" },
+	[JVM_SERIAL_BOTTOM] = { "Space::_bottom ContiguousSpace::_bottom" },
+	[JVM_SERIAL_TOP] = { "ContiguousSpace::_top" },
 };
 
 /* The names in the tables are literals of libjvm's. */
@@ -186,7 +213,7 @@ static void read_version(struct jvm_layout *l, struct runtime_identity *identity
 
 static const struct item *first_missing(const struct jvm_layout *l)
 {
-	for (size_t n = 0; n < JVM_ITEM_COUNT; n++)
+	for (size_t n = 0; n < JVM_HEAP; n++)
 		if (!jvm_has(l, n) && l->major >= items[n].first &&
 		    (items[n].last == 0 || l->major <= items[n].last))
 			return &items[n];

@@ -48,7 +48,7 @@ static int64_t line_by_locations(struct cursor c, int64_t line, uint64_t offset)
 
 	for (uint64_t end = 0; c.rest.len > 0;) {
 		const uint64_t byte = cursor_le(&c, 1);
-		const int64_t form = byte >> 3 & 0xf;
+		const int64_t form = (int64_t)(byte >> 3 & 0xf);
 		if (!(byte & FIRST))
 			continue;
 		if (form == NO_COLUMN || form == LONG)

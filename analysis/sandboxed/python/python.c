@@ -1,5 +1,6 @@
 #include "analysis/sandboxed/python/python.h"
 
+#include "analysis/sandboxed/python/heap.h"
 #include "analysis/sandboxed/python/locks.h"
 #include "analysis/sandboxed/python/merge.h"
 #include "analysis/sandboxed/runtime/memory.h"
@@ -198,10 +199,22 @@ static void python_finish(void *state, struct walk *w)
 		python_find_lock(&py->build, w);
 }
 
+static void count_block(void *state, struct census *c, uint64_t address, uint64_t size)
+{
+	python_count_block(&((struct python *)state)->build, c, address, size);
+}
+
+static void count_heap(void *state, struct census *c)
+{
+	python_count_heap(&((struct python *)state)->build, c);
+}
+
 const struct runtime_reader python_reader = {
 	.language = LANGUAGE_PYTHON,
 	.name = "CPython",
 	.open = python_open,
 	.close = python_close,
 	.finish = python_finish,
+	.count_block = count_block,
+	.count_heap = count_heap,
 };

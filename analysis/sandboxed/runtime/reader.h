@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "analysis/sandboxed/heap/census.h"
 #include "analysis/sandboxed/runtime/tasks.h"
 
 enum { MESSAGE_LEN_MAX = 4096 };
@@ -59,6 +60,10 @@ struct runtime_reader {
 	 * thread that got the signal. A reader that has no `open` is always asked, with no state.
 	 */
 	bool (*find_exception)(void *state, const struct walk *w, struct thrown *out);
+	/* Hears of each of malloc's blocks, if the runtime keeps objects there. */
+	void (*count_block)(void *state, struct census *c, uint64_t address, uint64_t size);
+	/* Adds the table of its heap, after any calls of `count_block`. */
+	void (*count_heap)(void *state, struct census *c);
 };
 
 /* The readers know the layouts of x86-64. For another machine this adds a gap. */
