@@ -66,6 +66,8 @@ void task_group_text(struct buf *out, const struct task_group *group)
 	for (; named < GROUP_NAMED_MAX && group->named[named]; named++)
 		buf_printf(out, "%s%lu", named > 0 ? ", " : "", group->named[named]->id);
 	buf_add_text(out, group->count > named ? ", ..." : "");
+	if (!first)
+		return;
 	if (first->state)
 		buf_printf(out, ", %s", first->state);
 	if (first->tid.is_known)

@@ -89,6 +89,16 @@ static void classify(struct blocked_call *c, int memory)
 	}
 }
 
+/* A thread that is stopped shows the call that it has just left. */
+static bool is_asleep(const struct process *p, pid_t tid)
+{
+	SCOPED(buf) stat = { 0 };
+
+	return io_read_file(p->dir, path_format("task/%d/stat", tid).text, STATUS_MAX, &stat,
+			    ERR_IGNORED) &&
+	       span_only(stat_word(buf_span(&stat), STAT_STATE), "SD");
+}
+
 bool blocked_call_read(const struct process *p, pid_t tid, int memory, struct blocked_call *out)
 {
 	SCOPED(buf) text = { 0 };
@@ -101,5 +111,5 @@ bool blocked_call_read(const struct process *p, pid_t tid, int memory, struct bl
 		return false;
 	classify(&call, memory);
 	*out = call;
-	return true;
+	return call.kind == CALL_OTHER || is_asleep(p, tid);
 }

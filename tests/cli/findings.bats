@@ -28,8 +28,7 @@ crash_finds() {
     crash_finds stack-overflow $steps
     shows '.threads[0] | (.frames | length) < 20 and any(.frames[]; .recursion.times > 1000)'
   done
-  crash subject divide
-  shows '.signal.name == "SIGFPE"' "[.findings[].id] - $MACHINE_FINDINGS == []"
+  crash_finds division-by-zero divide
 }
 
 @test "a stack whose return address was cleared is said to end early" {

@@ -159,6 +159,9 @@ shows_forbidden_call() {
   shows_forbidden_call SIGSYS '.signal.code_name == "SYS_SECCOMP"' \
     '.threads | length == 5 and .[0].syscall == "getppid" and (map(select(.stack_complete)) | length >= 4)'
   [ ! -e killed.2 ]
+  finds seccomp-kill '.findings[0].evidence.name == "getppid"'
+  crash subject forbid=$GETPPID null
+  does_not_find seccomp-kill
 }
 
 @test "a thread that seccomp kills is captured, and its process runs on" {

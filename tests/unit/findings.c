@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "analysis/time/trace.h"
+#include "analysis/waits/edges.h"
 #include "bundle/evidence/schema.h"
 #include "tests/unit/unit.h"
 
@@ -24,6 +25,8 @@ static const char *derive_ids(struct evidence *ev)
 {
 	SCOPED(buf) ids = { 0 };
 
+	ev->waits.len = 0;
+	waits_complete(ev);
 	findings_derive(ev);
 	VEC_EACH(finding, &ev->findings)
 		buf_printf(&ids, "%s%s", ids.len > 0 ? " " : "",
@@ -71,7 +74,7 @@ static void a_fault_is_named_by_where_it_went(void **state)
 	ev.signal.fatal.address_is_pc = true;
 	assert_finds("bad-jump");
 	ev.signal.fatal.number = number_of(SIGFPE);
-	assert_finds("");
+	assert_finds("division-by-zero");
 }
 
 static void a_return_to_no_code_is_a_bad_jump(void **state)
@@ -113,7 +116,8 @@ static void a_signal_is_blamed_on_its_sender_unless_a_handler_raised_it(void **s
 	ev.signal.sender_pid = number_of(8);
 	assert_finds("killed-by-signal");
 	ev.signal.sender_pid = number_of(7);
-	assert_finds("");
+	assert_finds("killed-by-signal");
+	assert_first_says("SIGSEGV was sent to it by itself");
 	ev.signal.original = ev.signal.fatal;
 	assert_finds("null-dereference");
 }
@@ -138,7 +142,7 @@ static void only_a_cycle_of_waits_is_a_deadlock_and_it_is_reported_once(void **s
 	assert_int_equal(ev.findings.items[0].figures.cycle.len, 2);
 	for (uint64_t tid = 10; tid < 30; tid++)
 		PUSH(threads, waiter(tid, tid));
-	findings_derive(&ev);
+	derive_ids(&ev);
 	assert_int_equal(ev.findings.len, 8);
 }
 
@@ -281,9 +285,13 @@ static void pressure_counts_from_10_percent_in_the_narrowest_scope(void **state)
 	struct stall *grown = &ev.interval.pressure.in[SCOPE_CGROUP].of[RESOURCE_IO].some;
 
 	(void)state;
+	ev.interval.levels.blocked = number_of(2);
 	host->of[RESOURCE_MEMORY].some.avg10 = real_of(9.9);
 	assert_finds("");
+	ev.interval.levels.blocked = number_of(1);
 	host->of[RESOURCE_MEMORY].some.avg10 = host->of[RESOURCE_IO].some.avg10 = real_of(10);
+	assert_finds(""); /* nothing shows that this process was held up */
+	ev.interval.levels.blocked = number_of(2);
 	assert_finds("memory-pressure io-pressure");
 	ev.pressure.in[SCOPE_CGROUP].of[RESOURCE_IO].some.avg10 = real_of(0);
 	assert_finds("memory-pressure io-pressure"); /* the root cgroup is the host */
@@ -294,6 +302,76 @@ static void pressure_counts_from_10_percent_in_the_narrowest_scope(void **state)
 	assert_finds("");
 	grown->total_us = number_of(100000);
 	assert_finds("io-pressure");
+}
+
+/* The samples rise by `step` so many times, and then stay level. */
+static void set_climb(struct evidence *ev, struct samples *samples, uint64_t step, uint64_t rises)
+{
+	ev->interval.duration_ns = number_of(SECOND);
+	samples->len = 0;
+	for (uint64_t n = 0; n <= 10; n++)
+		allocated(LIST_PUSH(&ev->arena, samples, 100 + step * MIN(n, rises)));
+}
+
+static void a_climb_counts_unless_it_is_small_or_has_levelled_off(void **state)
+{
+	SCOPED(evidence) ev = { 0 };
+	struct levels *levels = &ev.interval.levels;
+	const struct climb {
+		struct samples *samples;
+		uint64_t step;
+		const char *id;
+	} climbs[] = { { &levels->memory_bytes, MIB, "memory-growth" },
+		       { &levels->fds, 2, "fd-growth" },
+		       { &levels->threads, 1, "thread-growth" } };
+
+	(void)state;
+	ARRAY_EACH(climb, climbs) {
+		set_climb(&ev, climb->samples, climb->step, 10);
+		assert_finds(climb->id);
+		set_climb(&ev, climb->samples, climb->step, 7);
+		assert_finds("");
+		set_climb(&ev, climb->samples, climb->step / 16, 10);
+		assert_finds("");
+	}
+}
+
+static void more_goroutines_count_only_if_many_like_ones_do_not_move(void **state)
+{
+	SCOPED(evidence) ev = { .interval = { .duration_ns = number_of(SECOND),
+					      .earlier_tasks = number_of(100) } };
+
+	(void)state;
+	for (uint64_t id = 1; id <= 120; id++)
+		PUSH(tasks, (struct task){ id, 1, "sleep", .moved = { id <= 100, false } });
+	assert_finds("task-growth");
+	ev.tasks.items[0].moved = flag_of(true);
+	assert_finds("");
+}
+
+static void a_collector_is_to_blame_from_30_percent(void **state)
+{
+	SCOPED(evidence) ev = { .interval = { .duration_ns = number_of(SECOND),
+					      .gc_ns = number_of(290 * MILLISECOND) } };
+
+	(void)state;
+	assert_finds("");
+	ev.interval.gc_ns = number_of(300 * MILLISECOND);
+	assert_finds("gc-bound");
+}
+
+static void a_thread_is_blocked_in_the_kernel_only_if_it_never_ran(void **state)
+{
+	SCOPED(evidence) ev = { .interval.duration_ns = number_of(SECOND) };
+
+	(void)state;
+	PUSH(threads, (struct thread){ .tid = 7, .state = THREAD_BLOCKED });
+	struct thread_time *time =
+		PUSH(interval.threads,
+		     (struct thread_time){ .tid = 7, .grown.voluntary_switches = number_of(1) });
+	assert_finds("");
+	time->grown.voluntary_switches = number_of(0);
+	assert_finds("blocked-in-kernel");
 }
 
 struct ramp {
@@ -367,6 +445,10 @@ int test_findings(void)
 		cmocka_unit_test(a_limit_is_near_from_90_percent_and_never_if_unlimited),
 		cmocka_unit_test(sockets_are_counted_together_among_the_descriptors),
 		cmocka_unit_test(pressure_counts_from_10_percent_in_the_narrowest_scope),
+		cmocka_unit_test(a_climb_counts_unless_it_is_small_or_has_levelled_off),
+		cmocka_unit_test(more_goroutines_count_only_if_many_like_ones_do_not_move),
+		cmocka_unit_test(a_collector_is_to_blame_from_30_percent),
+		cmocka_unit_test(a_thread_is_blocked_in_the_kernel_only_if_it_never_ran),
 		cmocka_unit_test(growth_must_be_long_large_unbroken_and_reach_the_limit_in_a_day),
 		cmocka_unit_test(a_deleted_binary_is_a_finding_but_a_memfd_is_not),
 		cmocka_unit_test(findings_that_came_with_a_bundle_are_not_believed),

@@ -63,9 +63,11 @@ static void another_build_or_user_is_the_same_bug_at_another_site(void **state)
 	const struct frame pay = frame("/lib/libpay-1.2.so", "pay", 1);
 	const struct prints base = WITH_STACK(segv, pay);
 	struct module_info program = { .build_id = "ab", .main = true };
-	struct evidence others[] = { segv, segv, segv };
+	struct evidence others[3];
 
 	(void)state;
+	ARRAY_EACH(other, others)
+		*other = segv;
 	assert_int_equal(likeness(base, WITH_STACK(segv, frame("/opt/libpay.so.3", "pay", 2))),
 			 SAME_BUG);
 	assert_int_equal(likeness(base, WITH_STACK(segv, frame(pay.module, "pay.cold", 2))),

@@ -12,7 +12,7 @@ enum { WORD = sizeof(uint64_t), REGIONS_MAX = 1 << 20 };
 struct java_census {
 	const struct jvm_heap *heap;
 	VEC(struct code_range)
-		buffers; /* the unused ends of the threads' allocation buffers, in order */
+	buffers; /* the unused ends of the threads' allocation buffers, in order */
 	struct counts classes;
 	uint64_t alignment, mirror_size_at;
 	uint64_t walked_to; /* an object may go on into the next regions */

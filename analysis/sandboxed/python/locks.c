@@ -73,7 +73,7 @@ void python_find_lock(const struct python_build *b, struct walk *w)
 	const uint64_t futex = arch_endless_futex_of(arch, &w->thread->registers);
 	uint64_t word = 0;
 
-	if (futex == 0 || !may_wait_for_lock(w))
+	if (futex == 0 || (w->source != STACK_FOR_PAGES && !may_wait_for_lock(w)))
 		return;
 	for (size_t n = 0; n < arch->dwarf_count; n++)
 		if (set_if_awaited(b, slots[arch->dwarf_slots[n]], futex, w))
