@@ -34,7 +34,7 @@ a prefix of the id of a bundle in the store. Where _BUNDLE_ is optional, the
 default is the newest bundle in the store.
 
 Every command takes *--store* _DIR_ and *-h*, *--help*. *list*, *show*, *stack*,
-*diff*, *timeline*, *verify*, *prune*, *ship* and *doctor* take *--json*.
+*diff*, *heap*, *timeline*, *verify*, *prune*, *ship* and *doctor* take *--json*.
 *inquest --version* prints the version.
 
 # CAPTURING
@@ -78,6 +78,15 @@ the cases in which a transfer returns in part.
 	Instead of _PID_ or _NAME_: capture the process from which all others in
 	that systemd unit or container descend. _ID_ may be a prefix of four or
 	more digits.
+
+*--tree*
+	Capture every process beneath it too, each in a bundle of its own, with one
+	interval and one incident id. An id is made up unless *--incident* gives
+	one. With *-o* _FILE_, the bundles go to _FILE_, _FILE_.2 and so on. An
+	incident may have 1,000 processes.
+
+*--all*
+	Likewise, for every process of that _NAME_, unit or container.
 
 *--for* _DURATION_
 	The length of the _interval_: the time before the stop over which
@@ -138,6 +147,18 @@ of its descendants, or when seccomp kills one of their threads, capture that
 process. *run* needs neither root nor a
 core_pattern. Standard output belongs to the command, so *-o* must name a file.
 With *-o* _FILE_, later crashes go to _FILE_.2, _FILE_.3 and so on.
+
+*--on-exit* crash|failure|never
+	Which exits are captured too. With _crash_, the default, those after which
+	a runtime has reported an uncaught exception or a panic on standard error,
+	or a sanitizer an error. With _failure_, also the command's own with any
+	status but 0. Except with _never_, a standard error that is no file passes
+	through a pipe or a pseudo-terminal; _incident.md_ has the details.
+
+*--timeout* _DURATION_
+	If the command is still running after this long, take a snapshot of it and
+	of all beneath it, as one incident. Then send them SIGTERM, and 2 s later
+	SIGKILL, and exit 124.
 
 The exit status is the command's, or 128 plus the number of the signal that
 killed the command. It is 1 if *--require-core* is not met, 125 if *run* itself
@@ -240,17 +261,34 @@ read, before using it. Only *open*, *-o* and *--scratch* write plaintext to disk
 *--debug-dir* _PATH_
 	Take the debug files and binaries that the bundle lacks from _PATH_, matching
 	them by build ID. _PATH_ is a file, a folder that is searched at any depth, a
-	tarball, a zip file or a package. Repeatable. *diff* and *open* do not take this option.
+	tarball, a zip file or a package. Repeatable. *diff*, *logs* and *open* do not take this option.
 
 ## show [BUNDLE]
 
 Summarize what happened and where, and suggest the commands to run next.
 
-The message of an exception or a panic can hold the service's data, so it is in
-the memory part. *show* prints it if a key opens that part.
+The message of an exception or a panic, and the last lines that the process wrote,
+can hold the service's data, so they are in the memory part. *show* prints them if
+a key opens that part.
 
 *--data*
 	Put that message into the output of *--json* too.
+
+*--incident* _ID_
+	Instead of _BUNDLE_: give one answer for all the bundles of this incident.
+	One that cannot be read is left out, as a gap. *report* and *timeline* take
+	this option too.
+
+## logs [BUNDLE]
+
+Print what the process last wrote, and the bundle's other logs. Control characters
+but tabs are escaped. It needs the memory part.
+
+## heap [BUNDLE [LATER]]
+
+Say what fills the memory: malloc's blocks by size, the objects of C++, CPython
+and HotSpot by type, Go's size classes, and the mappings. With _LATER_, say what
+grew between the two bundles. It needs the memory part, with a whole core.
 
 ## stack [BUNDLE]
 
@@ -279,9 +317,11 @@ fast, which threads made no progress, and which binaries changed.
 ## report [BUNDLE] -o FILE
 
 Write one self-contained HTML page, which contains nothing from the memory part.
+It leads with the cause and the chain of waits, and folds the idle threads.
 
 *--data*
-	Include the message of an exception or a panic, which is from that part.
+	Include the message of an exception or a panic, and the last lines that the
+	process wrote, which are from that part.
 
 ## debug [BUNDLE] [-- ARGS...]
 
@@ -373,6 +413,9 @@ name, unit, host name, fingerprint, or id (at least its first eight digits).
 
 *pin* exempts bundles from retention, *unpin* ends the exemption, and *rm* deletes
 them. A bundle that is pinned, or open in another command, is never deleted.
+
+*--incident* _ID_
+	Instead of _BUNDLE_: all the bundles of this incident.
 
 ## prune
 

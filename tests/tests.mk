@@ -1,5 +1,5 @@
 # Included by the Makefile: the tests, the linters, the fuzzers and the benchmarks.
-.PHONY: test test-programs test-system test-sanitized test-exhaustive test-runtimes lint lint-layers format fuzz bench
+.PHONY: test test-programs test-system test-sanitized test-exhaustive test-runtimes test-incidents lint lint-layers format fuzz bench
 
 after_deps     := $(filter deps,$(MAKECMDGOALS))
 library        := $(filter-out $(BUILD)/cli/%,$(objects))
@@ -55,6 +55,9 @@ test-exhaustive: test-programs
 test-runtimes: test-programs
 	tests/runtimes/run $(BUILD) $(RUNTIMES)
 
+test-incidents: $(BUILD)/inquest
+	tests/incidents/run $(BUILD) $(INCIDENTS)
+
 bench: $(BUILD)/inquest $(subjects)
 	python3 -B tests/bench/bench.py $(BUILD) $(BENCHES)
 
@@ -68,7 +71,7 @@ $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(libra
 
 c_files     := $(sources) $(wildcard etc/*/*.c tests/*/*.c tests/*/*/*.c)
 formatted   := $(c_files) $(wildcard */*.h */*/*.h analysis/*/*/*.h tests/*/*/*.cpp)
-shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/conda tests/lint/* tests/*/*.bats \
+shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/conda tests/*/*/play tests/lint/* tests/*/*.bats \
                           tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*/*.sh \
                           etc/*/*.bash etc/debian/p* etc/debian/build etc/kubernetes/inquest-*)
 

@@ -26,6 +26,7 @@ BENCHES = {
     "python": runtimes.python,
     "java": runtimes.java,
     "go": runtimes.go,
+    "heap": runtimes.heap,
     "crash": guest.crash,
     "notice": guest.notice,
 }

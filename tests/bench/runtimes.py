@@ -1,7 +1,8 @@
-"""The stacks of a runtime, beside that runtime's own tool."""
+"""The stacks of a runtime, beside that runtime's own tool; and a count of the heap."""
 import json
 import os
 import pathlib
+import time
 
 from measure import in_seconds, medians, row, running, seconds, shell
 
@@ -59,3 +60,18 @@ def go():
     compare("Go, 100,000 goroutines", ["./goroutines", "100000"], "delve's `goroutines -t`",
             f"echo n | {oracle('dlv')} attach {{pid}} --check-go-version=false "
             "--allow-non-terminal-interactive --init commands >/dev/null", rounds=3)
+
+
+def heap():
+    """No tool counts a core's heap without symbols, so the peer is the cost of reading the core."""
+    shell(f"g++ -O1 -s -pthread -o hoard {HERE}/../subjects/runtimes/hoard.cpp")
+    with running("./hoard", "1024") as target:
+        while not os.path.exists("ready"):
+            time.sleep(0.1)
+        shell(f"inquest snapshot --for 0 --max-pause 1m -o hoard.inquest {target.pid}")
+    counted = json.loads(shell("inquest heap --json hoard.inquest"))["c++"]["count"]
+    assert counted == (1024 << 13) + 30000, counted
+    theirs, ours = medians(
+        lambda: seconds("inquest open --core-only -o - hoard.inquest | cat >/dev/null"),
+        lambda: seconds("inquest heap hoard.inquest"), rounds=3)
+    row(f"`heap` of 1 GiB, in {counted:,} C++ objects", "`open --core-only`", theirs, ours)

@@ -1,8 +1,10 @@
 /* What comes from a process: its core, its memory, its files and its text in /proc. */
+#include "analysis/printed/death.h"
 #include "bundle/elf/layout.h"
 #include "bundle/elf/link_map.h"
 #include "capture/cgroup.h"
 #include "capture/logs/oom_log.h"
+#include "capture/logs/service_log.h"
 #include "capture/memory/stacks.h"
 #include "capture/modules/choose.h"
 #include "capture/modules/find.h"
@@ -116,11 +118,23 @@ static void fuzz_container_state(struct span input)
 	fclose(file);
 }
 
+static void fuzz_output(struct span input)
+{
+	SCOPED(arena) arena = { 0 };
+	SCOPED(buf) text = { 0 };
+	struct exception found;
+
+	for (enum language language = 0; language < LANGUAGE_COUNT; language++)
+		ignore_result(printed_death_parse(input, language, &arena, &found));
+	service_log_decode(&text, input);
+}
+
 const struct fuzzer process_fuzzers[] = {
 	{ "core", fuzz_core },
 	{ "link-map", fuzz_link_map },
 	{ "object", fuzz_object },
 	{ "proc-text", fuzz_proc_text },
 	{ "container-state", fuzz_container_state },
+	{ "output", fuzz_output },
 	{ NULL, NULL },
 };
