@@ -81,6 +81,15 @@ opens_for() {
   shows '.process.container | [.name, .pod_name, .namespace, .image] == ["api", "shop-1", "shop", "shop:2"]'
 }
 
+@test "a container's log is attached without its framing" {
+  scene docker-log
+  run -0 inquest logs "$bundle"
+  says '^from "docker"$'
+  scene kubelet-log
+  run -0 inquest logs "$bundle"
+  says '^from the kubelet$'
+}
+
 @test "--fork works on a container's PID 1, and leaves it no child" {
   scene first-process
   shows '.capture | .method == "fork" and .core == "complete"' \

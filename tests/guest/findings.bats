@@ -18,11 +18,11 @@ setup_file() {
   does_not_find cpu-throttled
 }
 
-@test "a spinning thread is cpu-bound alone, and cpu-starved among others" {
+@test "a spinning thread is cpu-bound, and among others cpu-starved too" {
   scene unthrottled
   shows '[.findings[].id] == ["cpu-bound"]' '.findings[0].summary | test("spinner.*in spin ")'
   scene starved
-  shows '[.findings[].id] == ["cpu-starved"]'
+  shows '[.findings[].id] | sort == ["cpu-bound", "cpu-starved"]'
 }
 
 @test "a healthy service under the same limits has no finding" {

@@ -53,6 +53,8 @@ setup_file() {
   scene unit shop.service
   inquest list --json shop.service | holds 'length == 2'
   finds null-dereference '.process.unit == "shop.service" and .capture.core == "complete"'
+  run -0 inquest logs "$bundle"
+  says '^last-words$'
 }
 
 @test "the units for watch, prune and ship work as they are confined" {

@@ -79,6 +79,15 @@ with_state cri-o "/run/containers/storage/overlay-containers/$id/userdata/config
   "io.kubernetes.container.name": "api", "io.kubernetes.pod.name": "shop-1", "io.kubernetes.pod.namespace": "shop",
   "io.kubernetes.cri-o.ImageName": "shop:2", "io.kubernetes.cri.sandbox-namespace": "payments"}}'
 
+printf '%s\n' '{"log":"from \"docker\"\n","stream":"stderr"}' >"/var/lib/docker/containers/$id/$id-json.log"
+inquest snapshot --for 0 --core stacks --container 0123456789ab
+keep docker-log
+mkdir -p /var/log/containers
+printf '2026-01-01T00:00:00Z stdout %s\n' 'P from ' 'F the kubelet' >/var/log/pod.log
+ln -s /var/log/pod.log "/var/log/containers/shop-1_shop_api-$id.log"
+inquest snapshot --for 0 --core stacks --container 0123456789ab
+keep kubelet-log
+
 WITHIN=beta.service start
 inquest snapshot --for 0 --unit beta
 keep unit

@@ -17,7 +17,7 @@ cat >/etc/systemd/system/shop.service <<UNIT
 StartLimitBurst=2
 StartLimitIntervalSec=1h
 [Service]
-ExecStart=/usr/local/bin/subject null
+ExecStart=/usr/local/bin/subject say=last-words null
 Restart=always
 DynamicUser=yes
 [Install]
