@@ -38,7 +38,9 @@ bool family_add_children(struct family *f, pid_t parent, struct ids *out, struct
 	if (!f->was_listed && !list_all(f, e))
 		return false;
 	const struct family_link *last = VEC_FLOOR(&f->links, parent, (uint64_t)parent);
-	for (size_t n = last ? (size_t)(last - f->links.items) + 1 : 0;
+	if (!last || !f->links.items)
+		return true;
+	for (size_t n = (size_t)(last - f->links.items) + 1;
 	     n > 0 && f->links.items[n - 1].parent == (uint64_t)parent; n--)
 		if (!VEC_PUSH(out, e, f->links.items[n - 1].child))
 			return false;

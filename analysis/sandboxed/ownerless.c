@@ -2,18 +2,18 @@
 
 static const struct lock_function {
 	const char *name; /* a part of it */
-	enum wait_kind kind;
 	const char *type;
+	enum wait_kind kind;
 	bool waits_elsewhere; /* on a futex of the thread's own */
 } lock_functions[] = {
-	{ "Mutex::lock_contended", WAIT_MUTEX, "std::sync::Mutex" },
-	{ "Mutex>::lock_contended", WAIT_MUTEX, "std::sync::Mutex" },
-	{ "::read_contended", WAIT_RWLOCK, "std::sync::RwLock" },
-	{ "::write_contended", WAIT_RWLOCK, "std::sync::RwLock" },
-	{ "RawMutex::lock_slow", WAIT_MUTEX, "parking_lot::Mutex", true },
-	{ "RawMutex>::lock_slow", WAIT_MUTEX, "parking_lot::Mutex", true },
-	{ "__lll_lock_wait_private", WAIT_LOCK, "C library's own lock" },
-	{ "pthread_rwlock_wrlock", WAIT_RWLOCK, "" }, /* its readers are not recorded */
+	{ "Mutex::lock_contended", "std::sync::Mutex", WAIT_MUTEX },
+	{ "Mutex>::lock_contended", "std::sync::Mutex", WAIT_MUTEX },
+	{ "::read_contended", "std::sync::RwLock", WAIT_RWLOCK },
+	{ "::write_contended", "std::sync::RwLock", WAIT_RWLOCK },
+	{ "RawMutex::lock_slow", "parking_lot::Mutex", WAIT_MUTEX, true },
+	{ "RawMutex>::lock_slow", "parking_lot::Mutex", WAIT_MUTEX, true },
+	{ "__lll_lock_wait_private", "C library's own lock", WAIT_LOCK },
+	{ "pthread_rwlock_wrlock", "", WAIT_RWLOCK }, /* its readers are not recorded */
 };
 
 void find_ownerless_lock(struct walk *w)

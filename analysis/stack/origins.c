@@ -67,15 +67,19 @@ static const struct frame *first_function(const struct frames *frames)
 {
 	const struct frame *first = NULL;
 
+	if (!frames->items)
+		return NULL;
 	for (size_t n = 0; n < frames->len; n++)
 		if (frame_is_own(frames, n) &&
 		    (!first || !span_has(span_of(frames->items[n].function), "lambda")))
 			first = &frames->items[n];
-	for (size_t n = 0; !first && n < frames->len; n++)
-		if (frames->items[frames->len - 1 - n].language != LANGUAGE_NATIVE && n > 0 &&
-		    frames->items[frames->len - n].language != LANGUAGE_NATIVE)
-			first = &frames->items[frames->len - 1 - n];
-	return first;
+	if (first)
+		return first;
+	for (size_t n = frames->len; n > 1; n--)
+		if (frames->items[n - 2].language != LANGUAGE_NATIVE &&
+		    frames->items[n - 1].language != LANGUAGE_NATIVE)
+			return &frames->items[n - 2];
+	return NULL;
 }
 
 void thread_add_class(struct buf *out, const struct thread *thread)

@@ -49,7 +49,7 @@ json_t *arena_hold(struct arena *a, json_t *value);
 		__typeof__(list) list_ = (list);                                      \
 		__typeof__(list_->items) added_ = NULL;                               \
 		if (arena_reserve(arena, &list_->items, &list_->capacity, list_->len, \
-				  sizeof *list_->items)) {                            \
+				  sizeof(__typeof__(*list_->items)))) {               \
 			list_->is_known = true;                                       \
 			added_ = &list_->items[list_->len++];                         \
 			*added_ = (__VA_ARGS__);                                      \

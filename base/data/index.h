@@ -14,7 +14,7 @@ struct index {
 };
 
 /* The bytes of a variable, such as an id, as a key. */
-#define INDEX_KEY(variable) SPAN(&(variable), sizeof(variable))
+#define INDEX_KEY(variable) SPAN(&(variable), sizeof(__typeof__(variable)))
 
 void index_release(struct index *x);
 /* The key's place, which for a new key is the count of those before it. False if memory runs out.
@@ -26,13 +26,14 @@ MUST_USE bool index_find(const struct index *x, struct span key, size_t *place);
  * For a VEC that has an item for each key of the index: the key's item, which is appended as zeros
  * if the key is new. It is valid until the next call. NULL if memory runs out.
  */
-#define INDEX_ENTRY(index, vec, key)                                                             \
-	({                                                                                       \
-		size_t place_ = 0;                                                               \
-		const bool has_place_ = vec_reserve(&(vec)->items, &(vec)->capacity, (vec)->len, \
-						    sizeof *(vec)->items, ERR_IGNORED) &&        \
-					index_add(index, key, &place_);                          \
-		if (has_place_ && place_ == (vec)->len)                                          \
-			memset(&(vec)->items[(vec)->len++], 0, sizeof *(vec)->items);            \
-		has_place_ ? &(vec)->items[place_] : NULL;                                       \
+#define INDEX_ENTRY(index, vec, key)                                                               \
+	({                                                                                         \
+		size_t place_ = 0;                                                                 \
+		const bool has_place_ =                                                            \
+			vec_reserve(&(vec)->items, &(vec)->capacity, (vec)->len,                   \
+				    sizeof(__typeof__(*(vec)->items)), ERR_IGNORED) &&             \
+			index_add(index, key, &place_);                                            \
+		if (has_place_ && place_ == (vec)->len)                                            \
+			memset(&(vec)->items[(vec)->len++], 0, sizeof(__typeof__(*(vec)->items))); \
+		has_place_ ? &(vec)->items[place_] : NULL;                                         \
 	})

@@ -147,6 +147,15 @@ write_script() {
   [ "${PIPESTATUS[0]}" = 141 ]
 }
 
+@test "a program that reads its keys from standard error gets them, and the terminal's modes come back" {
+  needs script
+  echo 'was=$(stty -g <&2); stty raw -echo <&2; touch raw; head -c 1 <&2 >key; stty "$was" <&2' >pager
+  { eventually test -e raw; printf q; eventually test -s after; } |
+    script -qc 'stty -g >before; inquest run -- sh pager; stty -g >after' /dev/null >/dev/null
+  [ "$(cat key)" = q ]
+  cmp before after
+}
+
 @test "show gives a full reader the last lines, and logs prints them all, as text" {
   make_keys full triage
   bundle=said

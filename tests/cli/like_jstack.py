@@ -7,7 +7,8 @@ import json
 import re
 import sys
 
-THREAD = re.compile(r'^"(.*)" #\d+ .*? nid=(\w+) .*\n +java.lang.Thread.State: (\w+).*\n((?:\t.*\n)*)',
+THREAD = re.compile(r'^"(.*)" #\d+ .*? nid=(\w+) .*\n'
+                    r' +java.lang.Thread.State: (\w+).*\n((?:\t.*\n)*)',
                     re.M)
 CALL = re.compile(r"^\tat (\S+?)\((?:.*/)?(.*?)(?::(\d+))?\)$", re.M)
 WAIT = re.compile(r"- (?:waiting to lock|parking to wait for|waiting on) +<(0x\w+)> \(a ([^ )]+)")

@@ -41,7 +41,8 @@ def main(paths):
         found += [frames for frames in stacks if matches(frames, calls)][:1]
         print("theirs", calls, file=sys.stderr)
     for frames in filter(None, stacks):
-        print("ours  ", [[f["function"], f["file"], f.get("line")] for f in frames], file=sys.stderr)
+        print("ours  ", [[f["function"], f["file"], f.get("line")] for f in frames],
+              file=sys.stderr)
     print(json.dumps({"given": len(paths), "same": len(found),
                       "inlined": sum("inlined" in f for frames in found for f in frames),
                       "lineless": sum("line" not in f for frames in found for f in frames)}))

@@ -108,8 +108,8 @@ def judge_moment():
     while not is_stopped():
         time.sleep(0.001)
     # With so little room, the bundle goes without its binaries, which would take most of the time.
-    output_of("prlimit", "--fsize=500000", "inquest", "snapshot", "--for", "0", "--max-pause", "10m",
-              "--core", "none", "-o", "moment", str(PID))
+    output_of("prlimit", "--fsize=500000", "inquest", "snapshot", "--for", "0",
+              "--max-pause", "10m", "--core", "none", "-o", "moment", str(PID))
     evidence = json.loads(output_of("inquest", "stack", "--json", "moment"))
     os.remove("moment")
     tid = evidence["runtime"].get("gil_holder_tid", PID)

@@ -1,6 +1,7 @@
 """Usage: peer.py NAME silent|deaf
 
-A server on loopback, under that name. A silent one reads and never answers; a deaf one never accepts.
+A server on loopback, under that name. A silent one reads and never answers;
+a deaf one never accepts.
 """
 import signal
 import socket

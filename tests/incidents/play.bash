@@ -32,6 +32,7 @@ need() {
   for tool; do command -v "$tool" >/dev/null || { echo "play: $tool is not installed" >&2; exit 77; }; done
 }
 
+# shellcheck disable=SC2120 # few plays have flags
 build_cxx() { need g++; g++ -O2 -g -pthread "$@" -o app app.cpp; }
 build_rust() { need rustc; rustc --edition 2021 -C opt-level=2 -g -o app app.rs; }
 build_go() { need go; go build -o app app.go; }

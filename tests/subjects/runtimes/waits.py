@@ -1,7 +1,7 @@
 """Usage: waits.py WAY stuck|free
 
-Stages one kind of wait, and writes the pid of any other party to the file "ready". The twin, "free",
-has the same parties and objects, and nobody is kept waiting.
+Stages one kind of wait, and writes the pid of any other party to the file "ready". The twin,
+"free", has the same parties and objects, and nobody is kept waiting.
 """
 import ctypes
 import fcntl
