@@ -269,5 +269,5 @@ has_released_keys() {
   jq -r -f "$TESTS/keys.jq" "$2" | sort -u >present.keys
   [ -s released.keys ]
   comm -23 released.keys present.keys >missing.keys
-  [ ! -s missing.keys ] || { sed "s/^/$1 lacks: /" missing.keys; return 1; }
+  [ ! -s missing.keys ] || { sed "s|^|$1 lacks: |" missing.keys; return 1; }
 }

@@ -39,9 +39,13 @@ setup_file() {
   does_not_find oom-kill
 }
 
-@test "pressure on I/O and on memory are findings" {
+@test "pressure on I/O and on memory are findings, but only context for a process that did not stall" {
+  scene beside-io
+  shows '.findings == []'
+  run -0 inquest show "$bundle"
+  says '^Context '
   scene io
-  shows '[.findings[].id] == ["io-pressure"]' '.findings[0].evidence.scope == "cgroup"'
+  finds io-pressure '.findings[] | select(.id == "io-pressure") | .evidence.scope == "cgroup"'
   scene memory
   finds memory-pressure
 }

@@ -28,7 +28,9 @@ keep oom
 snapshot after-oom 200ms
 cgroup service io.max="$(cat /sys/block/vda/dev) riops=5"
 (within service dd if=/dev/vda of=/dev/null bs=4096 count=1000 iflag=direct) &
-snapshot io
+snapshot beside-io
+inquest snapshot --for 2s $! >/dev/null
+keep io
 kill -9 $!
 stop
 
