@@ -59,7 +59,7 @@ def go():
     pathlib.Path("commands").write_text("goroutines -t\nexit\n")
     compare("Go, 100,000 goroutines", ["./goroutines", "100000"], "delve's `goroutines -t`",
             f"echo n | {oracle('dlv')} attach {{pid}} --check-go-version=false "
-            "--allow-non-terminal-interactive --init commands >/dev/null", rounds=3)
+            "--allow-non-terminal-interactive --init commands >/dev/null", rounds=1)
 
 
 def heap():
