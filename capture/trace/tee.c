@@ -128,12 +128,22 @@ static _Noreturn void become_tee(struct copier c)
 	_exit(EXIT_SUCCESS);
 }
 
+/* As under inetd, where the command may use any of the three as a socket. */
+static bool is_connection(struct file_id stream)
+{
+	struct file_id in;
+
+	return S_ISSOCK(stream.mode) && io_identify(STDIN_FILENO, "", &in, ERR_IGNORED) &&
+	       file_id_equal(in, stream);
+}
+
 static bool open_ends(struct tee *t, struct copier *c)
 {
 	struct file_id out, err, input;
 	int ends[2];
 
 	if (!io_identify(STDERR_FILENO, "", &err, ERR_IGNORED) || S_ISREG(err.mode) ||
+	    is_connection(err) ||
 	    (isatty(STDERR_FILENO) ? !pty_open(&c->pty, ends) : pipe2(ends, O_CLOEXEC) != 0))
 		return false;
 	c->source = ends[0];

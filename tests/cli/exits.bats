@@ -147,6 +147,13 @@ write_script() {
   [ "${PIPESTATUS[0]}" = 141 ]
 }
 
+@test "a connection on all three streams stays a socket" {
+  needs python3
+  python3 -c 'import socket, subprocess
+ours, theirs = socket.socketpair()
+subprocess.run("inquest run -- test -S /dev/stdout".split(), stdin=theirs, stdout=theirs, stderr=theirs, check=True)'
+}
+
 @test "a program that reads its keys from standard error gets them, and the terminal's modes come back" {
   needs script
   echo 'was=$(stty -g <&2); stty raw -echo <&2; touch raw; head -c 1 <&2 >key; stty "$was" <&2' >pager
