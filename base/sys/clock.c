@@ -68,3 +68,10 @@ bool interrupt_pending(void)
 			return true;
 	return false;
 }
+
+bool deadline_check(uint64_t deadline, struct err *e)
+{
+	if (deadline_passed(deadline))
+		return err_set(e, ERR_DEADLINE, "time ran out");
+	return !interrupt_pending() || err_set(e, ERR_INTERRUPTED, "we were told to end");
+}

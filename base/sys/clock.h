@@ -37,3 +37,6 @@ bool deadline_poll(int fd, short events, uint64_t deadline);
  */
 void interrupt_defer(void);
 bool interrupt_pending(void);
+
+/* For each step of long work: ERR_DEADLINE after the deadline, or else ERR_INTERRUPTED. */
+MUST_USE bool deadline_check(uint64_t deadline, struct err *e);

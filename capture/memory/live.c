@@ -8,14 +8,6 @@
 /* The most that is charged to the process between two looks at its room. */
 enum { STEP_PAGES = 128 };
 
-/* A range within one mapping, and where its bytes go. */
-struct piece {
-	uint64_t address;
-	uint8_t *into;
-	size_t len;
-	enum read_method method;
-};
-
 void live_memory_release(struct live_memory *m)
 {
 	fd_release(&m->mem);
@@ -53,16 +45,31 @@ static bool report_end(struct err *e)
 	return err_set(e, ESRCH, "the process ended while its memory was read");
 }
 
+/* Reads the leading pieces that are READ_EXCLUSIVE, and returns how many of them came whole. */
+static size_t read_exclusive(const struct live_memory *m, const struct piece *pieces, size_t count)
+{
+	struct iovec ours[PIECES_PER_CALL], theirs[PIECES_PER_CALL];
+	size_t asked = 0, whole = 0;
+
+	for (; asked < MIN(count, PIECES_PER_CALL) && pieces[asked].method == READ_EXCLUSIVE;
+	     asked++) {
+		ours[asked] = (struct iovec){ pieces[asked].into, pieces[asked].len };
+		theirs[asked] =
+			(struct iovec){ pointer_of(pieces[asked].address), pieces[asked].len };
+	}
+	if (asked == 0 || m->tid == 0)
+		return 0;
+	for (ssize_t left = process_vm_readv(m->tid, ours, asked, theirs, asked, 0);
+	     whole < asked && left >= (ssize_t)pieces[whole].len; whole++)
+		left -= (ssize_t)pieces[whole].len;
+	return whole;
+}
+
 /* Faults in whatever is absent. */
 static bool read_through_process(const struct live_memory *m, struct piece p, struct err *e)
 {
-	size_t done = 0;
-	if (p.method == READ_EXCLUSIVE) {
-		const struct iovec ours = { p.into, p.len },
-				   theirs = { pointer_of(p.address), p.len };
-		const ssize_t n = process_vm_readv(m->tid, &ours, 1, &theirs, 1, 0);
-		done = (size_t)MAX(n, 0);
-	}
+	size_t done = p.method == READ_EXCLUSIVE && read_exclusive(m, &p, 1) == 1 ? p.len : 0;
+
 	while (done < p.len) {
 		ssize_t n = pread(m->mem, p.into + done, p.len - done, (off_t)(p.address + done));
 		if (n == 0)
@@ -145,6 +152,11 @@ static bool read_in_mapping(const struct live_memory *m, const struct mapping *m
 			    struct piece p, struct err *e)
 {
 	const uint64_t step = STEP_PAGES * PAGE_BYTES;
+
+	if (mapping->flags & MAPPING_COPIED) {
+		page_copy_read(m->copy, p.address, p.into, p.len);
+		return true;
+	}
 	SCOPED(backing) backing = backing_of(mapping, m->dir, &m->tmpfs);
 	const bool is_all_in_file =
 		backing.kind == BACKING_TMPFS && mapping->flags & MAPPING_SHARED;
@@ -181,12 +193,28 @@ bool live_memory_read(const struct live_memory *m, enum read_method method, uint
 	return true;
 }
 
+bool live_memory_read_pieces(const struct live_memory *m, const struct piece *pieces, size_t count,
+			     struct err *e)
+{
+	for (size_t done = 0; done < count;) {
+		const struct piece *p = &pieces[done];
+		const size_t whole =
+			m->mappings->swap_bytes == 0 ? read_exclusive(m, p, count - done) : 0;
+		if (whole == 0 && !live_memory_read(m, p->method, p->address, p->into, p->len, e))
+			return false;
+		done += MAX(whole, 1);
+	}
+	return true;
+}
+
 static bool check_room(const struct live_memory *m, bool fills_holes, struct err *e)
 {
 	uint64_t swapped = 0, holes = 0;
 
 	VEC_EACH(mapping, m->mappings) {
-		const uint64_t size = mapping_dump_size(mapping, m->mappings->filter);
+		const uint64_t size = mapping->flags & MAPPING_COPIED
+					      ? 0
+					      : mapping_dump_size(mapping, m->mappings->filter);
 		swapped += MIN(size, mapping->swap_bytes);
 		if (fills_holes && mapping->flags & MAPPING_SHARED &&
 		    !(mapping->flags & MAPPING_HUGETLB) && major(mapping->device) == 0)

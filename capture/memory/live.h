@@ -3,6 +3,7 @@
 
 #include "capture/memory/backing.h"
 #include "capture/memory/headroom.h"
+#include "capture/memory/page_copy.h"
 
 enum read_method {
 	/*
@@ -16,11 +17,20 @@ enum read_method {
 	READ_LENIENT,
 };
 
+/* A range of the process's memory, and where its bytes go. */
+struct piece {
+	uint64_t address;
+	uint8_t *into;
+	size_t len;
+	enum read_method method;
+};
+
 struct live_memory {
-	pid_t tid;
-	int dir; /* borrowed */
+	pid_t tid; /* 0 once that id may be another process's */
+	int dir;   /* borrowed */
 	int mem, pagemap;
 	const struct mappings *mappings; /* borrowed */
+	const struct page_copy *copy;	 /* borrowed: it stands in for the MAPPING_COPIED ones */
 	struct tmpfs_devices tmpfs;
 	struct headroom *headroom;
 };
@@ -35,6 +45,10 @@ MUST_USE bool live_memory_open(struct live_memory *m, const struct process *p,
  */
 MUST_USE bool live_memory_read(const struct live_memory *m, enum read_method method,
 			       uint64_t address, uint8_t *into, size_t len, struct err *e);
+/* Likewise, but one system call reads up to PIECES_PER_CALL pieces that are READ_EXCLUSIVE. */
+MUST_USE bool live_memory_read_pieces(const struct live_memory *m, const struct piece *pieces,
+				      size_t count, struct err *e);
+enum { PIECES_PER_CALL = 128 };
 /* Reads the addresses that a core may hold. Any other address is ENODATA. */
 struct reader live_memory_reader(struct live_memory *m);
 

@@ -198,6 +198,14 @@ const struct mapping *mappings_find(const struct mappings *m, uint64_t address)
 	return found && address < found->end ? found : NULL;
 }
 
+const struct mapping *mappings_find_segment(const struct mappings *m, const struct segment *s)
+{
+	const struct mapping *found = mappings_find(m, s->address);
+
+	return found && found->start == s->address && s->stored <= mapping_size(found) ? found
+										       : NULL;
+}
+
 void mappings_describe(const struct mappings *m, struct evidence *ev)
 {
 	struct memory_use *memory = &ev->process.memory;

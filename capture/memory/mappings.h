@@ -22,6 +22,9 @@ enum mapping_flag {
 	/* What a core does not tell: */
 	MAPPING_ACCESS_GUESSED = 1 << 10,
 	MAPPING_FILE_GUESSED = 1 << 11,
+	/* What we have done with it: */
+	MAPPING_COPIED = 1 << 12,	 /* it is read from a page copy, and not from the process */
+	MAPPING_PARTLY_HIDDEN = 1 << 13, /* that copy has only the pages that were mapped in */
 };
 
 struct mapping {
@@ -53,6 +56,8 @@ MUST_USE bool mappings_of_core(struct mappings *m, const struct core_layout *lay
 			       const struct core_notes *notes, struct reader memory, struct err *e);
 
 const struct mapping *mappings_find(const struct mappings *m, uint64_t address);
+/* The mapping that a segment of the process's core is of, or NULL. */
+const struct mapping *mappings_find_segment(const struct mappings *m, const struct segment *s);
 /* Attaches the text, and sets `process.memory.by_name`. */
 void mappings_describe(const struct mappings *m, struct evidence *ev);
 

@@ -202,6 +202,15 @@ static bool scan_shared(struct scan *s, const struct mapping *mapping, int fd, s
 	return true;
 }
 
+static bool scan_copy(const struct scan *s, struct err *e)
+{
+	for (uint64_t start = s->at, end = s->end;
+	     page_copy_find_run(s->memory->copy, &start, &end); start = end, end = s->end)
+		if (!visit(s, start, end, false, e))
+			return false;
+	return true;
+}
+
 /* A private mapping of a file shows the file wherever the process has not written. */
 static bool shows_file(const struct mapping *m)
 {
@@ -210,6 +219,8 @@ static bool shows_file(const struct mapping *m)
 
 bool live_memory_scan_is_partial(const struct live_memory *m, const struct mapping *mapping)
 {
+	if (mapping->flags & MAPPING_COPIED)
+		return mapping->flags & MAPPING_PARTLY_HIDDEN;
 	if (mapping->resident_bytes - mapping->swap_bytes >= mapping_size(mapping) ||
 	    shows_file(mapping))
 		return false;
@@ -224,6 +235,8 @@ bool live_memory_scan(const struct live_memory *m, const struct mapping *mapping
 				  !(mapping->flags & (MAPPING_SHARES_PAGES | MAPPING_USERFAULT));
 	struct scan s = { m, mapping->start, mapping->start + len,
 			  is_exclusive ? READ_EXCLUSIVE : READ_PRESENT, visitor };
+	if (mapping->flags & MAPPING_COPIED)
+		return scan_copy(&s, e);
 	if (shows_file(mapping))
 		return visit(&s, s.at, s.end, false, e);
 	SCOPED(backing) backing = backing_of(mapping, m->dir, &m->tmpfs);
@@ -250,7 +263,8 @@ bool live_memory_is_refused(const struct live_memory *m, const struct mapping *m
 	uint8_t byte = 0;
 	struct err e;
 
-	if (mapping->access & PF_R || mapping->start > INT64_MAX ||
+	if (mapping->access & PF_R || mapping->flags & MAPPING_COPIED ||
+	    mapping->start > INT64_MAX ||
 	    live_memory_scan(m, mapping, mapping_dump_size(mapping, m->mappings->filter),
 			     (struct page_visitor){ note_first_page, &first }, &e) ||
 	    e.code != ERR_OVER_LIMIT)

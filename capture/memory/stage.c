@@ -68,11 +68,8 @@ static bool fill_steps(struct tasks *tasks, void *context, struct err *e)
 {
 	const struct filling *f = context;
 	for (uint64_t n = 0; tasks_take(tasks, &n);) {
-		if (deadline_passed(f->deadline))
-			return err_set(e, ERR_DEADLINE, "time ran out");
-		if (interrupt_pending())
-			return err_set(e, ERR_INTERRUPTED, "we were told to end");
-		if (!reader_read(f->from, n * STEP, f->stage->bytes + n * STEP,
+		if (!deadline_check(f->deadline, e) ||
+		    !reader_read(f->from, n * STEP, f->stage->bytes + n * STEP,
 				 MIN(STEP, f->size - n * STEP), e))
 			return false;
 	}
@@ -85,8 +82,5 @@ bool stage_fill(struct stage *s, struct reader from, uint64_t size, uint64_t dea
 	struct filling f = { s, from, size, deadline };
 	if (size > s->capacity)
 		return err_memory(e);
-	if (!parallel_run(divide_up(size, STEP), fill_steps, &f, e))
-		return false;
-	s->filled = SPAN(s->bytes, size);
-	return true;
+	return parallel_run(divide_up(size, STEP), fill_steps, &f, e);
 }

@@ -6,7 +6,6 @@
 struct stage {
 	uint8_t *bytes;
 	size_t capacity;
-	struct span filled;
 };
 
 void stage_release(struct stage *s);

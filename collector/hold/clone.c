@@ -7,7 +7,7 @@
 
 void clone_hold_release(struct clone_hold *c)
 {
-	saved_pages_release(&c->copied);
+	side_copy_release(&c->copied);
 	process_release(&c->clone);
 }
 
@@ -25,30 +25,22 @@ static bool any_escapes(const struct mappings *all)
 	return false;
 }
 
-static bool copy_pages(void *context, uint64_t address, uint64_t len, enum read_method method,
-		       struct err *e)
+static bool copy_what_escapes(struct clone_hold *c, const struct hold *stop, struct mappings *map,
+			      struct err *e)
 {
-	(void)method;
-	return saved_pages_add(context, address, address + len, e) ||
-	       (e->code == EFBIG &&
-		err_set(e, ENOTSUP, "it has more than %s of memory that a clone would not freeze",
-			size_phrase(COPIED_MAX).text));
-}
-
-static bool copy_what_escapes(struct clone_hold *c, struct live_memory *original,
-			      struct mappings *map, struct err *e)
-{
-	c->copied =
-		(struct saved_pages){ .limit = COPIED_MAX, .source = live_memory_reader(original) };
-	if (!mappings_read(map, original->dir, e))
+	if (!mappings_read(map, stop->memory.dir, e))
 		return false;
+	if (!side_copy_make(&c->copied, &stop->memory, map, escapes_a_clone, COPIED_MAX,
+			    stop->method.deadline, e))
+		return e->code == EFBIG &&
+		       err_set(e, ENOTSUP,
+			       "it has more than %s of memory that a clone would not freeze",
+			       size_phrase(COPIED_MAX).text);
+	if (tracer_holds(c->tracer))
+		return true;
 	VEC_EACH(m, map)
-		if (escapes_a_clone(map, m) &&
-		    !live_memory_scan(original, m, mapping_dump_size(m, map->filter),
-				      (struct page_visitor){ copy_pages, &c->copied }, e))
-			return false;
-	c->copied.source = (struct reader){ 0 };
-	return tracer_holds(c->tracer) || err_set(e, ERR_DEADLINE, "time ran out");
+		m->flags &= ~(uint32_t)MAPPING_COPIED;
+	return err_set(e, ERR_DEADLINE, "time ran out");
 }
 
 static bool is_kept(void *context)
@@ -99,17 +91,17 @@ bool clone_hold_begin(struct clone_hold *c, struct stop_hold *stop, struct mappi
 	}
 	if (!process_open(&c->clone, c->tracer->report.clone, e) ||
 	    !live_memory_open(&memory, &c->clone, map, e) ||
-	    (c->has_copies && !copy_what_escapes(c, &hold->memory, map, e)))
+	    (c->has_copies && !copy_what_escapes(c, hold, map, e)))
 		return false;
 	tracer_resume(c->tracer);
 
 	live_memory_release(&hold->memory);
 	hold->memory = TAKE(memory);
+	hold->memory.copy = &c->copied.pages;
 	hold->limit = (struct hold_limit){ .ns = limit_ns };
 	hold_begin(hold, (struct hold_method){ is_kept, give_up, c, deadline_in(limit_ns),
 					       "its clone had to be given up", GAP_FORK,
 					       .registers = buf_span(&c->tracer->registers),
-					       .has_final_map = c->has_copies,
-					       .copied = c->has_copies ? &c->copied : NULL });
+					       .has_final_map = c->has_copies });
 	return true;
 }

@@ -1,6 +1,7 @@
 /* Holding a copy-on-write clone of a process, while the process itself runs on. */
 #pragma once
 
+#include "capture/memory/copier.h"
 #include "collector/hold/stop.h"
 
 struct clone_hold {
@@ -8,7 +9,7 @@ struct clone_hold {
 	pid_t original;
 	struct process clone;
 	const struct mappings *map;
-	struct saved_pages copied; /* what a clone does not freeze, or lacks */
+	struct side_copy copied; /* what a clone does not freeze, or lacks */
 	bool has_copies;
 };
 

@@ -32,8 +32,6 @@ struct hold_method {
 	struct span registers; /* as registers_read_all gives them */
 	struct span siginfo;   /* empty if there is no signal */
 	bool has_final_map;    /* the map was read while the process was held */
-	/* Pages that `memory` lacks, or does not show as they were at that instant; or NULL. */
-	const struct saved_pages *copied;
 };
 
 struct hold {

@@ -59,13 +59,13 @@ bool core_plan(struct core *c, const struct hold *hold, uint64_t max_page_bytes,
 	plan_release(&c->plan);
 	c->plan = (struct plan){ .layout = &c->layout,
 				 .head = buf_span(&c->head),
-				 .memory = &hold->memory,
-				 .copied = hold->method.copied };
+				 .memory = &hold->memory };
 	return plan_make(&c->plan, max_page_bytes, hold->method.deadline, e);
 }
 
 void core_free_stage(struct core *c, const struct allowance *a)
 {
+	c->is_staged = false;
 	stage_release(&c->stage);
 	allowance_free_stage(a);
 }
@@ -73,7 +73,7 @@ void core_free_stage(struct core *c, const struct allowance *a)
 bool core_reserve_stage(struct core *c, uint64_t bytes, struct amount staging,
 			const struct allowance *a)
 {
-	if (bytes <= c->stage.capacity)
+	if (c->stage.bytes && bytes <= c->stage.capacity)
 		return true;
 	stage_release(&c->stage);
 	if (allowance_claim_stage(a, bytes, staging) &&
@@ -93,29 +93,20 @@ bool core_check_time(uint64_t bytes, bool is_staged, uint64_t ns, struct err *e)
 		       is_staged ? "copied" : "compressed");
 }
 
-/* The stage has the extents back to back. What lies between them in the file is zeros. */
-static bool read_staged(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e)
+bool core_fill_stage(struct core *c, const struct hold *hold, struct err *e)
 {
-	(void)e;
-	const struct core *c = context;
-	const struct extents *all = &c->plan.extents;
-	const struct extent *first = VEC_FLOOR(all, offset, offset);
+	struct plan *plan = &c->plan;
 
-	memset(into, 0, len);
-	for (const struct extent *x = first;
-	     x && x < all->items + all->len && x->offset < offset + len; x++) {
-		const uint64_t from = MAX(offset, x->offset);
-		const struct span stored = span_slice(c->stage.filled, x->stored_at, x->len);
-		const struct span bytes = span_slice(stored, from - x->offset, offset + len - from);
-		if (bytes.len > 0)
-			memcpy(into + (from - offset), bytes.data, bytes.len);
+	if (!stage_fill(&c->stage, plan_run_reader(plan), plan->page_bytes, hold->method.deadline,
+			e) ||
+	    (hold_has_lapsed(hold) && !hold_explain_lapse(hold, e))) {
+		stage_release(&c->stage);
+		return false;
 	}
+	plan->staged = SPAN(c->stage.bytes, plan->page_bytes);
+	plan->memory = NULL;
+	c->is_staged = true;
 	return true;
-}
-
-struct reader core_staged_reader(struct core *c)
-{
-	return (struct reader){ read_staged, c };
 }
 
 void core_note_truncation(struct core *c, uint64_t size, const char *why, struct evidence *ev)

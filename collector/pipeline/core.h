@@ -12,6 +12,7 @@ struct core {
 	struct buf head; /* all that comes before the pages */
 	struct plan plan;
 	struct stage stage;
+	bool is_staged; /* the plan needs the process no longer */
 	bool is_truncated;
 	bool is_sealed; /* the memory part has it */
 };
@@ -33,13 +34,8 @@ void core_free_stage(struct core *c, const struct allowance *a);
  */
 MUST_USE bool core_check_time(uint64_t bytes, bool is_staged, uint64_t ns, struct err *e);
 
-static inline bool core_is_staged(const struct core *c)
-{
-	return c->stage.filled.len > 0;
-}
-
-/* A staged core, as a file. */
-struct reader core_staged_reader(struct core *c);
+/* Copies the planned pages to the reserved stage, from which the plan then reads them. */
+MUST_USE bool core_fill_stage(struct core *c, const struct hold *hold, struct err *e);
 
 /* Records that only the first `size` bytes of the core are there. */
 void core_note_truncation(struct core *c, uint64_t size, const char *why, struct evidence *ev);

@@ -36,8 +36,8 @@ static void examine(struct pipeline *p, const struct profile_source *profile)
 	struct core_memory memory = { &p->core.layout };
 	SCOPED(examination) x = { 0 };
 
-	if (core_is_staged(&p->core))
-		memory.file = core_staged_reader(&p->core);
+	if (p->core.is_staged)
+		memory.file = plan_file_reader(&p->core.plan);
 	else if (p->core.is_sealed)
 		memory.file = sealed_core_reader(&p->sealed_core, &p->destination.writer);
 	p->image.saved.source =
@@ -92,11 +92,10 @@ static bool get_signer(const struct request *r, struct signer *signer, struct ev
 
 static bool seal_staged_core(struct pipeline *p, struct err *e)
 {
-	struct core_content content = core_content_of_plan(&p->core.plan);
+	struct core_content content = { .may_give_up = true };
+	const bool is_sealed = core_content_of_plan(&content, &p->core.plan, e) &&
+			       pipeline_seal_memory(p, &content, e);
 
-	content.source = source_of_span(&p->core.stage.filled);
-	content.may_give_up = true;
-	const bool is_sealed = pipeline_seal_memory(p, &content, e);
 	core_free_stage(&p->core, &p->allowance);
 	return is_sealed;
 }
@@ -107,7 +106,8 @@ static bool seal_saved_pages(struct pipeline *p, struct err *e)
 	struct image *i = &p->image;
 	SCOPED(core_layout) layout = { .arch = i->arch };
 	SCOPED(buf) head = { 0 };
-	SCOPED(plan) plan = { .layout = &layout, .copied = &i->saved };
+	SCOPED(plan) plan = { .layout = &layout };
+	struct core_content content = { 0 };
 
 	if (!i->has_stacks || p->verdict.core == CORE_NONE)
 		return pipeline_seal_memory(p, NULL, e);
@@ -115,8 +115,8 @@ static bool seal_saved_pages(struct pipeline *p, struct err *e)
 			      e))
 		return false;
 	plan.head = buf_span(&head);
-	const struct core_content content = core_content_of_plan(&plan);
-	return plan_make(&plan, UNLIMITED, UNLIMITED, e) && pipeline_seal_memory(p, &content, e);
+	return plan_make_of_saved(&plan, &i->saved, e) &&
+	       core_content_of_plan(&content, &plan, e) && pipeline_seal_memory(p, &content, e);
 }
 
 static enum core_state state_of_core(const struct core *core, const struct verdict *verdict)
@@ -151,7 +151,7 @@ static bool seal_parts(struct pipeline *p, const struct signer *signer, struct e
 	const enum keep_level level = p->verdict.level;
 
 	if (p->verdict.keeps_memory && level <= KEEP_STACKS_ALONE && !p->core.is_sealed &&
-	    !(core_is_staged(&p->core) ? seal_staged_core(p, e) : seal_saved_pages(p, e)))
+	    !(p->core.is_staged ? seal_staged_core(p, e) : seal_saved_pages(p, e)))
 		return false;
 	if (level <= KEEP_STACKS && p->image.modules.len > 0 &&
 	    !seal_binaries(d, &p->policy.triage, &p->image.modules, &p->evidence, e))

@@ -11,12 +11,15 @@
 // NOLINTNEXTLINE(readability-non-const-parameter): a source may lower `len`
 static bool read_plan(void *plan, uint64_t offset, uint8_t *into, size_t *len, struct err *e)
 {
-	return reader_read(plan_reader(plan), offset, into, *len, e);
+	return reader_read(plan_extent_reader(plan), offset, into, *len, e);
 }
 
-struct core_content core_content_of_plan(struct plan *plan)
+bool core_content_of_plan(struct core_content *c, struct plan *plan, struct err *e)
 {
-	return (struct core_content){ { read_plan, plan }, plan->layout->size, &plan->extents };
+	c->source = (struct source){ read_plan, plan };
+	c->size = plan->layout->size;
+	c->extents = &plan->extents;
+	return plan_list_extents(plan, e);
 }
 
 static bool add_raw_files(struct part_writer *part, const struct evidence *ev, struct err *e)

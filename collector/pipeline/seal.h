@@ -16,8 +16,8 @@ struct core_content {
 	bool may_give_up;
 };
 
-/* The core that a plan describes, with its pages read as the plan says. */
-struct core_content core_content_of_plan(struct plan *plan);
+/* Sets the source, size and extents to those of the core that a plan describes. */
+MUST_USE bool core_content_of_plan(struct core_content *c, struct plan *plan, struct err *e);
 
 /* Has the memory part's raw files and, unless `core` is NULL, that and the modules in memory. */
 MUST_USE bool seal_memory(struct destination *d, const struct recipients *readers,

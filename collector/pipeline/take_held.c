@@ -102,23 +102,19 @@ static bool take_core(struct pipeline *p, struct hold *hold, struct err *e)
 	if (!check_memory(p, hold, e) ||
 	    !core_plan(core, hold, policy_number(&p->policy, SET_MAX_CORE), e))
 		return false;
-	const uint64_t size = plan_stored_size(&core->plan);
+	const uint64_t size = core->plan.page_bytes;
 	const bool is_staged = reserve_stage(p, size);
 	p->evidence.capture.staged = flag_of(is_staged);
-	p->evidence.capture.page_bytes = number_of(core->plan.page_bytes);
+	p->evidence.capture.page_bytes = number_of(size);
 	if (!core_check_time(size, is_staged, subtract_capped(deadline, clock_now()), e))
 		return false;
 	if (!is_staged) {
-		struct core_content content = core_content_of_plan(&core->plan);
-		content.hold = hold;
-		content.may_give_up = true;
-		return pipeline_seal_memory(p, &content, e);
+		struct core_content content = { .hold = hold, .may_give_up = true };
+		return core_content_of_plan(&content, &core->plan, e) &&
+		       pipeline_seal_memory(p, &content, e);
 	}
-	if (!stage_fill(&core->stage, plan_reader(&core->plan), size, deadline, e) ||
-	    (hold_has_lapsed(hold) && !hold_explain_lapse(hold, e))) {
-		stage_release(&core->stage);
+	if (!core_fill_stage(core, hold, e))
 		return false;
-	}
 	hold_let_go(hold);
 	return true;
 }

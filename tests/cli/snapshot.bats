@@ -197,6 +197,14 @@ snapshot_servers() {
   says 0x1122334455667788
 }
 
+@test "a heap with a hole after each page costs no more memory than its pages" {
+  start fragments=1100
+  snap "$pid"
+  shows '.capture | .core == "complete" and .page_bytes < 1110 * 1048576'
+  in_gdb 'p fragments[0]' 'p fragments[512]' 'p fragments[1024 * (1100 * 256 - 1)]'
+  says '^\$1 = 1$' '^\$2 = 0$' '^\$3 = 281600$'
+}
+
 @test "a core past 4 GiB is exact, also through a slow sink" {
   start noise=8 reserve=4200
   inquest snapshot --for 0 --max-pause 10m --staging 0 -o - "$pid" | { sleep 0.5; cat; } >b.inquest

@@ -20,7 +20,7 @@ struct record {
 /* The tests read these in gdb. */
 struct record *records;
 char *secret, *noise;
-uint64_t *last_word;
+uint64_t *last_word, *fragments;
 uint8_t *islands;
 
 static uint64_t next_random(void)
@@ -89,6 +89,17 @@ static void make_islands(const char *value)
 	islands = map_memory(UINT64_C(1) << 36, READ_WRITE, MAP_PRIVATE | MAP_NORESERVE, -1);
 	for (uint8_t power = 12; power < 36; power++)
 		memset(islands + (UINT64_C(1) << power) - 1, power, 2);
+}
+
+/* `value` MiB of pages, with a hole after each. The first word of a page is its number, from 1. */
+static void fragment(const char *value)
+{
+	const size_t pages = number(value) * MEGABYTE / PAGE;
+
+	fragments = map_memory(2 * pages * PAGE, READ_WRITE, MAP_PRIVATE | MAP_NORESERVE, -1);
+	require(madvise(fragments, 2 * pages * PAGE, MADV_NOHUGEPAGE) == 0, "madvise");
+	for (size_t i = 0; i < pages; i++)
+		fragments[2 * i * PAGE / sizeof *fragments] = i + 1;
 }
 
 static void reserve_shared(const char *value)
@@ -225,6 +236,7 @@ const struct step memory_steps[] = {
 	{ "reserve-shared", reserve_shared },
 	{ "dropped-shared", drop_shared },
 	{ "reserve-memfd", reserve_memfd },
+	{ "fragments", fragment },
 	{ "islands", make_islands },
 	{ "secret", keep_secret },
 	{ "undumped", keep_undumped },

@@ -36,6 +36,6 @@ int main(void)
 	const int failures = test_text() + test_age() + test_instruction() + test_parts() +
 			     test_survey() + test_sandbox() + test_evidence() + test_findings() +
 			     test_fingerprint() + test_examiner() + test_quota() + test_verdict() +
-			     test_ages();
+			     test_ages() + test_pages();
 	return failures > 0;
 }

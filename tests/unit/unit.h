@@ -16,6 +16,7 @@ int test_evidence(void);
 int test_findings(void);
 int test_fingerprint(void);
 int test_instruction(void);
+int test_pages(void);
 int test_parts(void);
 int test_quota(void);
 int test_sandbox(void);
