@@ -22,6 +22,11 @@ void index_release(struct index *x);
 MUST_USE bool index_add(struct index *x, struct span key, size_t *place);
 MUST_USE bool index_find(const struct index *x, struct span key, size_t *place);
 
+static inline bool index_is_empty(const struct index *x)
+{
+	return json_object_size(x->places) == 0;
+}
+
 /*
  * For a VEC that has an item for each key of the index: the key's item, which is appended as zeros
  * if the key is new. It is valid until the next call. NULL if memory runs out.

@@ -1,7 +1,7 @@
 #include "base/sys/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 
 struct pool {
 	struct tasks tasks;
@@ -56,4 +56,16 @@ bool parallel_run_on(unsigned width, uint64_t count, parallel_work *work, void *
 bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err *e)
 {
 	return parallel_run_on(PARALLEL_MAX, count, work, context, e);
+}
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *context, struct err *e)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	const int code = pthread_create(thread, NULL, run, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	errno = code;
+	return code == 0 || err_errno(e, "cannot start a thread");
 }

@@ -1,6 +1,7 @@
-/* Running one function on several cores. No thread outlives the call. */
+/* Running one function on several cores, or on a thread of its own. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/err.h"
@@ -24,9 +25,13 @@ typedef bool parallel_work(struct tasks *t, void *context, struct err *e);
 
 /*
  * Calls `work` in this thread, and in as many others as there are cores and tasks for. Each call
- * loops over tasks_take. The error is that of the first worker to fail.
+ * loops over tasks_take. The error is that of the first worker to fail. No thread outlives the
+ * call.
  */
 MUST_USE bool parallel_run(uint64_t count, parallel_work *work, void *context, struct err *e);
 /* Likewise, with at most `width` workers. */
 MUST_USE bool parallel_run_on(unsigned width, uint64_t count, parallel_work *work, void *context,
 			      struct err *e);
+
+/* Starts a thread that takes no signals. The caller joins it. */
+MUST_USE bool thread_start(pthread_t *thread, void *(*run)(void *), void *context, struct err *e);

@@ -85,6 +85,8 @@ struct capture_info {
 	const char *rule_withheld; /* why that rule's readers were not used */
 	enum capture_method method;
 	struct flag staged;
+	struct flag released_early;   /* a crashed process was let go before its memory was read */
+	const char *release_withheld; /* why it was not */
 	struct number page_bytes;
 	enum core_state core;
 	LIST(struct missing_range) core_missing;

@@ -117,6 +117,14 @@ static struct room measure(struct headroom *h)
 	return least;
 }
 
+uint64_t headroom_bytes(struct headroom *h)
+{
+	pthread_mutex_lock(&h->lock);
+	const struct room room = measure(h);
+	pthread_mutex_unlock(&h->lock);
+	return room.memory_bytes;
+}
+
 static uint64_t with_margin(uint64_t bytes)
 {
 	return bytes + bytes / 8 + 4 * MARGIN;

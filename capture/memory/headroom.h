@@ -29,6 +29,9 @@ struct headroom {
 
 void headroom_release(struct headroom *h);
 
+/* The room in memory, without swap. The cgroup is found at the first call, and may go later. */
+uint64_t headroom_bytes(struct headroom *h);
+
 /* All of these fail with ENOMEM. */
 
 /* Whether there is room to read `total_bytes`, of which `charged_bytes` are not in memory now. */

@@ -31,6 +31,14 @@ bool live_memory_open(struct live_memory *m, const struct process *p,
 	       io_open(p->dir, "pagemap", O_RDONLY, &m->pagemap, e);
 }
 
+void live_memory_cut_off(const struct live_memory *m)
+{
+	SCOPED_FD int nothing = 0;
+
+	if (io_open(AT_FDCWD, "/dev/null", O_RDONLY, &nothing, ERR_IGNORED))
+		dup3(nothing, m->mem, O_CLOEXEC);
+}
+
 /* The legacy vsyscall page is the same in every process, and /proc does not give it. */
 static void read_vsyscall(const struct live_memory *m, uint64_t address, uint8_t *into, size_t len)
 {

@@ -39,6 +39,9 @@ void live_memory_release(struct live_memory *m);
 MUST_USE bool live_memory_open(struct live_memory *m, const struct process *p,
 			       const struct mappings *mappings, struct err *e);
 
+/* Makes every later read fail as if the process had gone. Other threads may be reading. */
+void live_memory_cut_off(const struct live_memory *m);
+
 /*
  * A process that has gone is ESRCH, never zeros. A read that would charge the process more than it
  * has room for is ENOMEM. Any number of threads may call this.
@@ -69,6 +72,8 @@ struct page_visitor {
  */
 MUST_USE bool live_memory_scan(const struct live_memory *m, const struct mapping *mapping,
 			       uint64_t len, struct page_visitor visitor, struct err *e);
+/* Sets the resident sizes of a brief map, which is the one that `m` borrows, from the pagemap. */
+void live_memory_count_resident(const struct live_memory *m, struct mappings *map);
 /* Whether live_memory_scan can miss data, since some shared memory is hidden from us. */
 bool live_memory_scan_is_partial(const struct live_memory *m, const struct mapping *mapping);
 /*

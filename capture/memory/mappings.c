@@ -56,6 +56,9 @@ static bool parse_heading(struct mappings *all, struct span line, struct err *e)
 	while (span_skip(&line, " "))
 		continue;
 	m.flags = span_chop(&line, " (deleted)") ? MAPPING_DELETED : 0;
+	m.flags |= all->is_brief && span_has(access, "s") ? MAPPING_SHARED : 0;
+	/* Without smaps, nothing says that its pages are its own. */
+	m.flags |= all->is_brief ? MAPPING_SHARES_PAGES : 0;
 	if (!VEC_PUSH(all, e, m))
 		return false;
 	return (VEC_LAST(all)->path = span_dup(line)) || err_memory(e);
@@ -143,14 +146,14 @@ static void correct_paths(struct mappings *all, int dir)
 }
 
 /* In pieces, since the text is a kilobyte for each mapping. */
-static bool read_smaps(struct mappings *m, int dir, struct err *e)
+static bool read_text(struct mappings *m, int dir, struct err *e)
 {
 	uint64_t kept_max = TEXT_KEPT_MAX;
 	enum { STEP = 128 * 1024 };
 	SCOPED_FD int fd = 0;
 	SCOPED(buf) text = { 0 };
 	uint64_t total = 0;
-	if (!io_open(dir, "smaps", O_RDONLY, &fd, e))
+	if (!io_open(dir, m->is_brief ? "maps" : "smaps", O_RDONLY, &fd, e))
 		return false;
 	for (size_t got = STEP; got == STEP; total += got) {
 		uint8_t *into = buf_extend(&text, STEP);
@@ -162,7 +165,7 @@ static bool read_smaps(struct mappings *m, int dir, struct err *e)
 		/* A capture comes to hold three copies of the text. */
 		if (total == STEP)
 			kept_max = MIN(kept_max, memory_available() / 32);
-		if (total + got <= kept_max)
+		if (total + got <= kept_max && !m->is_brief)
 			buf_add(&m->smaps, SPAN(into, got));
 		else
 			buf_release(&m->smaps);
@@ -175,14 +178,14 @@ static bool read_smaps(struct mappings *m, int dir, struct err *e)
 	return m->len > 0 || err_set(e, ESRCH, "the process has ended");
 }
 
-bool mappings_read(struct mappings *m, int dir, struct err *e)
+static bool read_map(struct mappings *m, int dir, bool is_brief, struct err *e)
 {
-	SCOPED(mappings) fresh = { .filter = DUMP_DEFAULT };
+	SCOPED(mappings) fresh = { .filter = DUMP_DEFAULT, .is_brief = is_brief };
 	SCOPED(buf) filter = { 0 };
 	if (!io_read_file(dir, "coredump_filter", KIB, &filter, e) && e->code != ENOENT)
 		return false;
 	ignore_result(span_to_u64(span_trim(buf_span(&filter)), 16, &fresh.filter));
-	if (!read_smaps(&fresh, dir, e))
+	if (!read_text(&fresh, dir, e))
 		return false;
 	correct_paths(&fresh, dir);
 	VEC_EACH(mapping, &fresh)
@@ -190,6 +193,41 @@ bool mappings_read(struct mappings *m, int dir, struct err *e)
 	mappings_release(m);
 	*m = TAKE(fresh);
 	return true;
+}
+
+bool mappings_read(struct mappings *m, int dir, struct err *e)
+{
+	return read_map(m, dir, false, e);
+}
+
+bool mappings_read_brief(struct mappings *m, int dir, struct err *e)
+{
+	return read_map(m, dir, true, e);
+}
+
+void mappings_adopt_layout(struct mappings *m, const struct core_layout *layout)
+{
+	VEC_EACH(mapping, m) {
+		const struct segment *s = VEC_FLOOR(&layout->loads, address, mapping->start);
+		if (!s || s->address != mapping->start || s->stored == 0)
+			mapping->flags |= MAPPING_DONT_DUMP;
+		else if (s->stored == mapping_size(mapping))
+			mapping->flags |= MAPPING_DUMPED;
+	}
+}
+
+void mappings_forget_copies(struct mappings *m)
+{
+	VEC_EACH(mapping, m)
+		mapping->flags &= ~(uint32_t)MAPPING_COPIED;
+}
+
+const struct mapping *mappings_find_vdso(const struct mappings *m)
+{
+	VEC_EACH(mapping, m)
+		if (strcmp(mapping->path, "[vdso]") == 0)
+			return mapping;
+	return NULL;
 }
 
 const struct mapping *mappings_find(const struct mappings *m, uint64_t address)
@@ -245,12 +283,22 @@ bool mapping_is_anonymous(const struct mapping *m)
 	       (strcmp(m->path, "/dev/zero") == 0 && !(m->flags & MAPPING_DELETED));
 }
 
+bool mapping_is_of_device(const struct mapping *m)
+{
+	const struct span path = span_of(m->path);
+
+	if (span_starts(path, "/dev/"))
+		return !span_starts(path, "/dev/shm/") && !span_is(path, "/dev/zero");
+	return span_starts(path, "/sys/") || span_starts(path, "/dmabuf:") ||
+	       (m->inode != 0 && !span_starts(path, "/") && !span_starts(path, "["));
+}
+
 uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter)
 {
 	const bool is_shared = m->flags & MAPPING_SHARED;
 	const bool has_file = m->inode != 0 || m->device != 0;
 	uint64_t wanted = 0;
-	if (is_special(m))
+	if (is_special(m) || m->flags & MAPPING_DUMPED)
 		return mapping_size(m);
 	if (m->flags & (MAPPING_DONT_DUMP | MAPPING_DEVICE))
 		return 0;

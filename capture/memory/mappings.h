@@ -22,6 +22,7 @@ enum mapping_flag {
 	/* What a core does not tell: */
 	MAPPING_ACCESS_GUESSED = 1 << 10,
 	MAPPING_FILE_GUESSED = 1 << 11,
+	MAPPING_DUMPED = 1 << 14, /* whole, by the kernel, whatever the other flags suggest */
 	/* What we have done with it: */
 	MAPPING_COPIED = 1 << 12,	 /* it is read from a page copy, and not from the process */
 	MAPPING_PARTLY_HIDDEN = 1 << 13, /* that copy has only the pages that were mapped in */
@@ -42,6 +43,7 @@ struct mappings {
 	size_t len, capacity;
 	uint64_t swap_bytes;	/* of all of them */
 	uint64_t filter;	/* its coredump_filter */
+	bool is_brief;		/* it is from maps, which has no sizes and few flags */
 	struct buf maps, smaps; /* the text; of smaps, only while it is small */
 };
 
@@ -49,6 +51,10 @@ void mappings_release(struct mappings *m);
 
 /* Replaces `m` with the map of the process whose folder in /proc is `dir`. */
 MUST_USE bool mappings_read(struct mappings *m, int dir, struct err *e);
+/* Likewise, without the walk of all its page tables that smaps takes. */
+MUST_USE bool mappings_read_brief(struct mappings *m, int dir, struct err *e);
+/* Gives a brief map the flags that make its core the one that the kernel has laid out. */
+void mappings_adopt_layout(struct mappings *m, const struct core_layout *layout);
 /* Adds whole lines of smaps. */
 MUST_USE bool mappings_parse(struct mappings *m, struct span lines, struct err *e);
 /* Makes as much of a map as a core tells. */
@@ -56,8 +62,10 @@ MUST_USE bool mappings_of_core(struct mappings *m, const struct core_layout *lay
 			       const struct core_notes *notes, struct reader memory, struct err *e);
 
 const struct mapping *mappings_find(const struct mappings *m, uint64_t address);
+const struct mapping *mappings_find_vdso(const struct mappings *m);
 /* The mapping that a segment of the process's core is of, or NULL. */
 const struct mapping *mappings_find_segment(const struct mappings *m, const struct segment *s);
+void mappings_forget_copies(struct mappings *m);
 /* Attaches the text, and sets `process.memory.by_name`. */
 void mappings_describe(const struct mappings *m, struct evidence *ev);
 
@@ -68,6 +76,8 @@ static inline uint64_t mapping_size(const struct mapping *m)
 
 /* Whether a page that is absent from it is zeros. */
 bool mapping_is_anonymous(const struct mapping *m);
+/* Whether it is of a device, or of a kernel object that is no file, as far as its name tells. */
+bool mapping_is_of_device(const struct mapping *m);
 /* How much of it, from its start, a core holds. */
 uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter);
 /* Whether that is its first page, on the guess that it is an ELF file. */

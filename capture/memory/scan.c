@@ -247,6 +247,29 @@ bool live_memory_scan(const struct live_memory *m, const struct mapping *mapping
 	return scan_by_ioctl(&s, e) && scan_by_reading(&s, e);
 }
 
+static bool add_bytes(void *context, uint64_t address, uint64_t len, enum read_method method,
+		      struct err *e)
+{
+	(void)address;
+	(void)method;
+	(void)e;
+	*(uint64_t *)context += len;
+	return true;
+}
+
+void live_memory_count_resident(const struct live_memory *m, struct mappings *map)
+{
+	VEC_EACH(mapping, map) {
+		struct scan s = { m, mapping->start, mapping->end,
+				  .visitor = { add_bytes, &mapping->resident_bytes } };
+		const bool is_only_reserved =
+			mapping->access == 0 && !(mapping->flags & MAPPING_DUMPED);
+		if (!is_only_reserved && mapping->start <= INT64_MAX)
+			ignore_result(scan_by_ioctl(&s, ERR_IGNORED) &&
+				      scan_by_reading(&s, ERR_IGNORED));
+	}
+}
+
 /* Ends the scan at the first page, with ERR_OVER_LIMIT. */
 static bool note_first_page(void *context, uint64_t address, uint64_t len, enum read_method method,
 			    struct err *e)

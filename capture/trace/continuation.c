@@ -62,14 +62,6 @@ static bool read_map(pid_t tid, struct mappings *map)
 				mappings_parse(map, buf_span(&text), ERR_IGNORED));
 }
 
-static const struct mapping *find_vdso(const struct mappings *map)
-{
-	VEC_EACH(m, map)
-		if (strcmp(m->path, "[vdso]") == 0)
-			return m;
-	return NULL;
-}
-
 /* The section headers are the last part of the vdso's image. */
 static bool install_code(pid_t tid, const struct mapping *vdso, uint64_t address)
 {
@@ -105,7 +97,7 @@ static bool is_free_stack(pid_t tid, const struct mappings *map, uint64_t low, u
 void continuation_begin(pid_t tid, struct returning_call c, struct mappings *map)
 {
 	const struct remainder_code code = remainder_code();
-	const struct mapping *vdso = read_map(tid, map) ? find_vdso(map) : NULL;
+	const struct mapping *vdso = read_map(tid, map) ? mappings_find_vdso(map) : NULL;
 	struct remainder rest;
 
 	if (!vdso || !fold_into_original(tid, &c))

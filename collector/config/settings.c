@@ -29,6 +29,7 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_MAX_CORE] = { "max-core", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_SIZE, "32G" },
 	[SET_MAX_PAUSE] = { "max-pause", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_LIMIT, "5s" },
 	[SET_MAX_HOLD] = { "max-hold", IN_CAPTURE | IN_RULE, TYPE_LIMIT, "2m" },
+	[SET_EARLY_RELEASE] = { "early-release", IN_CAPTURE | IN_RULE, TYPE_RELEASE, "auto" },
 	[SET_IGNORE_CORE_LIMIT] = { "ignore-core-limit", IN_CAPTURE | IN_RULE, TYPE_SWITCH, "no" },
 	[SET_HIDE_ARGUMENTS] = { "hide-arguments", IN_CAPTURE | IN_RULE, TYPE_SWITCH, "no" },
 	[SET_ATTACH] = { "attach", IN_CAPTURE | IN_RULE, TYPE_COMMANDS, NULL },
@@ -165,6 +166,9 @@ static bool parse_value(enum value_type type, const char *text, struct amount *o
 	static const char *const levels[] = {
 		[CORE_NONE] = "none", [CORE_STACKS] = "stacks", [CORE_FULL] = "full"
 	};
+	static const char *const releases[] = {
+		[RELEASE_NEVER] = "never", [RELEASE_AUTO] = "auto", [RELEASE_ALWAYS] = "always"
+	};
 	static const char *const switches[] = {
 		"no", "yes", "off", "on", "false", "true", "0", "1"
 	};
@@ -192,6 +196,8 @@ static bool parse_value(enum value_type type, const char *text, struct amount *o
 		       (out->value %= 2, true);
 	case TYPE_CORE:
 		return choose(text, levels, ARRAY_LEN(levels), &out->value, e);
+	case TYPE_RELEASE:
+		return choose(text, releases, ARRAY_LEN(releases), &out->value, e);
 	case TYPE_COUNT:
 	case TYPE_PIDS:
 		return (span_to_u64(span_of(text), 10, &out->value) && out->value > 0 &&

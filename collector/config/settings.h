@@ -20,6 +20,7 @@ enum setting_id {
 	SET_MAX_CORE,
 	SET_MAX_PAUSE,
 	SET_MAX_HOLD,
+	SET_EARLY_RELEASE,
 	SET_IGNORE_CORE_LIMIT,
 	SET_HIDE_ARGUMENTS,
 	SET_ATTACH,
@@ -65,6 +66,7 @@ enum value_type {
 	TYPE_LIMIT,
 	TYPE_SWITCH,
 	TYPE_CORE,
+	TYPE_RELEASE,
 	TYPE_COUNT,
 	TYPE_RATE,
 	TYPE_TRACE,
@@ -82,6 +84,7 @@ enum value_type {
 };
 
 enum core_level { CORE_NONE, CORE_STACKS, CORE_FULL };
+enum early_release { RELEASE_NEVER, RELEASE_AUTO, RELEASE_ALWAYS };
 
 struct setting {
 	const char *name;

@@ -6,11 +6,11 @@
 
 #include "capture/survey/signal.h"
 #include "collector/audit.h"
-#include "collector/hold/pipe.h"
+#include "collector/hold/retained.h"
 #include "collector/pipeline/finish.h"
 #include "collector/pipeline/identity.h"
 #include "collector/pipeline/take_core.h"
-#include "collector/pipeline/take_held.h"
+#include "collector/pipeline/take_dumping.h"
 #include "collector/store/metrics.h"
 #include "collector/store/state.h"
 
@@ -154,6 +154,31 @@ static void note_missing_core(struct pipeline *p, uint64_t received, const struc
 	verdict_lower(&p->verdict, KEEP_STACKS, DEGRADED_NO_CORE, text_or(why, fault->text), ev);
 }
 
+/* Lets the process go before its memory is read, unless that could do harm or cost evidence. */
+static void release_early(struct pipeline *p, struct crash *c, struct retained_hold *retained,
+			  struct hold *hold)
+{
+	const enum early_release setting = policy_number(&p->policy, SET_EARLY_RELEASE);
+	struct err why;
+
+	if (setting != RELEASE_NEVER && take_dumping_check_fetch(p, hold, &why) &&
+	    (setting == RELEASE_ALWAYS || retained_hold_is_harmless(&c->process, hold, &why)) &&
+	    retained_hold_begin(retained, &c->pipe, &p->image.mappings, hold, &why))
+		return;
+	p->evidence.capture.release_withheld = evidence_text(
+		&p->evidence, setting == RELEASE_NEVER ? "early-release is never" : why.text);
+}
+
+/* Returns false if the rest of the pipe is needed. */
+static bool fetch(struct pipeline *p, struct crash *c, struct retained_hold *retained,
+		  struct hold *hold)
+{
+	if (!take_dumping_stacks(p, &c->process, hold))
+		return false;
+	release_early(p, c, retained, hold);
+	return take_dumping_core(p, &c->process, hold);
+}
+
 /* `head_fault` is NULL if the start of the core has been read. */
 static void take_memory(struct pipeline *p, struct crash *c, bool is_verified,
 			const struct err *head_fault)
@@ -161,13 +186,15 @@ static void take_memory(struct pipeline *p, struct crash *c, bool is_verified,
 	/* A core's paths may be a container's, and must not lead to the host's private files. */
 	static const struct core_origin as_nobody = { .has_owner = true,
 						      .owner = { NOBODY, NOBODY } };
+	SCOPED(retained_hold) retained = { 0 };
 	SCOPED(hold) hold = { .limit.ns = policy_number(&p->policy, SET_MAX_HOLD) };
 
 	pipe_hold_begin(&c->pipe, &c->process, &hold);
 	c->stream.deadline = hold.method.deadline;
 	const bool is_fetched =
-		!head_fault && is_verified && p->image.arch && take_dumping(p, &c->process, &hold);
+		!head_fault && is_verified && p->image.arch && fetch(p, c, &retained, &hold);
 	p->evidence.capture.method = is_fetched ? METHOD_FETCH : METHOD_PIPE;
+	p->evidence.capture.released_early = flag_of(hold.method.outlives_process);
 	if (head_fault)
 		note_missing_core(p, c->stream.received, head_fault);
 	else if (!is_fetched && p->verdict.keeps_memory && p->verdict.level <= KEEP_STACKS)

@@ -38,8 +38,7 @@ static bool copy_what_escapes(struct clone_hold *c, const struct hold *stop, str
 			       size_phrase(COPIED_MAX).text);
 	if (tracer_holds(c->tracer))
 		return true;
-	VEC_EACH(m, map)
-		m->flags &= ~(uint32_t)MAPPING_COPIED;
+	mappings_forget_copies(map);
 	return err_set(e, ERR_DEADLINE, "time ran out");
 }
 
@@ -100,7 +99,7 @@ bool clone_hold_begin(struct clone_hold *c, struct stop_hold *stop, struct mappi
 	hold->memory.copy = &c->copied.pages;
 	hold->limit = (struct hold_limit){ .ns = limit_ns };
 	hold_begin(hold, (struct hold_method){ is_kept, give_up, c, deadline_in(limit_ns),
-					       "its clone had to be given up", GAP_FORK,
+					       "its clone had to be given up", ESRCH, GAP_FORK,
 					       .registers = buf_span(&c->tracer->registers),
 					       .has_final_map = c->has_copies });
 	return true;

@@ -35,7 +35,7 @@ bool hold_explain_lapse(const struct hold *h, struct err *e)
 {
 	if (deadline_passed(h->method.deadline))
 		return err_set(e, ERR_DEADLINE, "time ran out");
-	return err_set(
-		e, ESRCH, "%s",
-		text_or(h->method.early_end, "the process went away while it was being copied"));
+	if (h->method.early_end)
+		return err_set(e, h->method.early_end_code, "%s", h->method.early_end);
+	return err_set(e, ESRCH, "the process went away while it was being copied");
 }

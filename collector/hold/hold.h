@@ -25,8 +25,9 @@ struct hold_method {
 	void *context;
 	uint64_t deadline;
 	const char *early_end; /* why the hold can end early, if not by the process's own end */
-
+	int early_end_code;
 	enum gap_subject warning_subject;
+	bool outlives_process; /* its folder in /proc may be gone, and its core pipe is */
 
 	/* Unless the kernel has written the core's notes already: */
 	struct span registers; /* as registers_read_all gives them */
@@ -64,5 +65,5 @@ static inline bool hold_is_active(const struct hold *h)
 /* Whether the hold is active and has ended by itself, so that what was just read may be torn. */
 bool hold_has_lapsed(const struct hold *h);
 
-/* Says why a hold has lapsed: ERR_DEADLINE or ESRCH. Always false. */
+/* Says why a hold has lapsed: ERR_DEADLINE, ESRCH or `early_end_code`. Always false. */
 bool hold_explain_lapse(const struct hold *h, struct err *e);

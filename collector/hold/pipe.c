@@ -33,7 +33,7 @@ static void *watch(void *context)
 		pthread_cond_clockwait(&p->changed, &p->lock, CLOCK_MONOTONIC, &until);
 	}
 	close_locked(p);
-	const struct timespec last = timespec_of(deadline_in(GRACE));
+	const struct timespec last = timespec_of(add_capped(MAX(clock_now(), p->deadline), GRACE));
 	while (!p->is_finished)
 		if (pthread_cond_clockwait(&p->changed, &p->lock, CLOCK_MONOTONIC, &last) ==
 		    ETIMEDOUT) {
@@ -84,11 +84,15 @@ static bool is_held(void *context)
 	return is_open && process_is_dumping(p->process);
 }
 
-static uint64_t close_pipe(void *context, struct err *warning)
+void pipe_hold_close(struct pipe_hold *p)
 {
-	(void)warning;
-	struct pipe_hold *p = context;
+	pthread_mutex_lock(&p->lock);
+	close_locked(p);
+	pthread_mutex_unlock(&p->lock);
+}
 
+uint64_t pipe_hold_end(struct pipe_hold *p)
+{
 	pthread_mutex_lock(&p->lock);
 	close_locked(p);
 	p->is_finished = true;
@@ -99,15 +103,21 @@ static uint64_t close_pipe(void *context, struct err *warning)
 	return p->closed_at - p->opened_at;
 }
 
+static uint64_t let_go(void *context, struct err *warning)
+{
+	(void)warning;
+	return pipe_hold_end(context);
+}
+
 void pipe_hold_release(struct pipe_hold *p)
 {
 	if (TAKE(p->is_started))
-		close_pipe(p, ERR_IGNORED);
+		pipe_hold_end(p);
 }
 
 void pipe_hold_begin(struct pipe_hold *p, const struct process *process, struct hold *hold)
 {
 	p->process = process;
-	hold_begin(hold, (struct hold_method){ is_held, close_pipe, p,
-					       pipe_hold_limit(p, hold->limit.ns) });
+	hold_begin(hold,
+		   (struct hold_method){ is_held, let_go, p, pipe_hold_limit(p, hold->limit.ns) });
 }

@@ -28,5 +28,10 @@ uint64_t pipe_hold_limit(struct pipe_hold *p, uint64_t ns);
 /* Makes `hold` active, within its limit. `process` is borrowed, and need not be open. */
 void pipe_hold_begin(struct pipe_hold *p, const struct process *process, struct hold *hold);
 
+/* Lets the process go. The watchdog goes on. */
+void pipe_hold_close(struct pipe_hold *p);
+/* Also ends the watchdog. Returns for how long the process was held. */
+uint64_t pipe_hold_end(struct pipe_hold *p);
+
 /* Whether the process is open, and the kernel says that it is dumping core. */
 bool process_is_dumping(const struct process *p);

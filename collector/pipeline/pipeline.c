@@ -215,11 +215,16 @@ bool pipeline_seal_memory(struct pipeline *p, const struct core_content *core, s
 	return is_sealed;
 }
 
-void pipeline_note_death(struct pipeline *p)
+void pipeline_read_abort_message(struct pipeline *p)
 {
 	/* The message is the process's memory, so it is kept only where memory is. */
 	if (p->verdict.keeps_memory)
 		death_read_abort_message(&p->evidence, &p->image, &p->examiner);
+}
+
+void pipeline_note_death(struct pipeline *p)
+{
+	pipeline_read_abort_message(p);
 	death_name_sender(&p->evidence, &p->image.notes.signal);
 }
 
@@ -266,6 +271,11 @@ void pipeline_copy_runtime_pages(struct pipeline *p, const struct hold *hold)
 	runtime_pages_copy(&x);
 	if (hold_has_lapsed(hold))
 		saved_pages_release(&i->followed);
+}
+
+void pipeline_give_up_core(struct pipeline *p, const struct hold *hold, const struct err *failure)
+{
+	verdict_give_up_core(&p->verdict, hold->limit, failure, &p->evidence);
 }
 
 void pipeline_let_go(struct pipeline *p, struct hold *hold)

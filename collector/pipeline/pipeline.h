@@ -7,7 +7,7 @@
  *   take_*            under a hold: save the stacks, find the modules, copy the core, let go
  *   pipeline_finish   examine, seal, sign and publish
  *
- * Only the files that put steps in order see a `struct pipeline`: this one, take_held, take_core
+ * Only the files that put steps in order see a `struct pipeline`: this one, the take_* ones
  * and finish. Each step is given the members that it uses.
  *
  * From pipeline_decide on, a failure lowers the verdict. It costs evidence, and not the bundle.
@@ -86,6 +86,8 @@ MUST_USE bool pipeline_seal_memory(struct pipeline *p, const struct core_content
 				   struct err *e);
 /* Sets the signal's details that are gone once the process is. */
 void pipeline_note_death(struct pipeline *p);
+/* The part of that which needs only its memory. */
+void pipeline_read_abort_message(struct pipeline *p);
 /* Begins `x`, unwinds the first `count` threads, and sets `signal` and `modules`. */
 void pipeline_examine(struct pipeline *p, struct examination *x, size_t count, uint64_t time_ns);
 /*
@@ -93,6 +95,8 @@ void pipeline_examine(struct pipeline *p, struct examination *x, size_t count, u
  * pages that a runtime's frames need. That takes at most half of what is left of the hold.
  */
 void pipeline_copy_runtime_pages(struct pipeline *p, const struct hold *hold);
+/* Settles for the stacks, after a failure under the hold. */
+void pipeline_give_up_core(struct pipeline *p, const struct hold *hold, const struct err *failure);
 /* Lets go of the process, if it is still held, and records for how long it was. */
 void pipeline_let_go(struct pipeline *p, struct hold *hold);
 

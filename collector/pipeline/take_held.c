@@ -1,20 +1,13 @@
 #include "collector/pipeline/take_held.h"
 
-#include "analysis/stack/fingerprint.h"
 #include "base/sys/clock.h"
 #include "base/sys/parallel.h"
 #include "collector/pipeline/identity.h"
 #include "collector/pipeline/running.h"
-#include "collector/store/repeats.h"
 
 /* Room on the stage for each thread's notes, and for what the process adds before it is stopped. */
 #define THREAD_BYTES (4 * KIB)
 #define STAGE_SLACK (4 * MIB)
-
-static void give_up_core(struct pipeline *p, const struct hold *hold, const struct err *failure)
-{
-	verdict_give_up_core(&p->verdict, hold->limit, failure, &p->evidence);
-}
 
 static bool reserve_stage(struct pipeline *p, uint64_t bytes)
 {
@@ -68,13 +61,13 @@ void take_prepare(struct pipeline *p, const struct process *process, const struc
 
 	modules_pin_root(&p->image.modules, process, process->dir);
 	if (verdict_wants_core(&p->verdict) && !prepare_copy(p, process, hold, copies_in_pause, &e))
-		give_up_core(p, hold, &e);
+		pipeline_give_up_core(p, hold, &e);
 	/* Finding this out in the pause would lengthen it for every native program. */
 	if (!verdict_wants_core(&p->verdict) && hold->limit.is_pause)
 		p->lacks_runtime = lacks_runtime(process);
 }
 
-static void take_modules(struct pipeline *p, const struct process *process, const struct hold *hold)
+void take_modules(struct pipeline *p, const struct process *process, const struct hold *hold)
 {
 	struct image *i = &p->image;
 
@@ -93,8 +86,7 @@ static void take_modules(struct pipeline *p, const struct process *process, cons
 			     "for its pages that are in swap");
 }
 
-/* Copies the laid-out core to the stage, or else into the bundle. Success lets the process go. */
-static bool take_core(struct pipeline *p, struct hold *hold, struct err *e)
+bool take_pages(struct pipeline *p, struct hold *hold, struct err *e)
 {
 	struct core *core = &p->core;
 	const uint64_t deadline = hold->method.deadline;
@@ -145,7 +137,7 @@ static bool take_stacks(struct first_work *w, struct err *e)
 	if (!w->hold->method.has_final_map && !image_maps_all_threads(i) &&
 	    !mappings_read(&i->mappings, w->hold->memory.dir, &failure) &&
 	    verdict_wants_core(&p->verdict))
-		give_up_core(p, w->hold, &failure);
+		pipeline_give_up_core(p, w->hold, &failure);
 	image_save_stacks(i, live_memory_reader(&w->hold->memory), w->hold);
 	return true;
 }
@@ -179,7 +171,7 @@ static bool take_stacks_and_map(struct pipeline *p, const struct process *proces
 		mappings_release(&p->image.mappings);
 		p->image.mappings = TAKE(w.final_map);
 	} else if (needs_map && verdict_wants_core(&p->verdict)) {
-		give_up_core(p, hold, &w.map_failure);
+		pipeline_give_up_core(p, hold, &w.map_failure);
 	}
 	return true;
 }
@@ -198,13 +190,13 @@ void take_held(struct pipeline *p, const struct process *process, struct hold *h
 	if (i->has_stacks ? !image_add_file_note(i, &e) : !hold_explain_lapse(hold, &e)) {
 		i->has_stacks = false;
 		p->verdict.missed_stacks = true;
-		give_up_core(p, hold, &e);
+		pipeline_give_up_core(p, hold, &e);
 	} else if (verdict_wants_core(&p->verdict) &&
 		   !(core_lay_out(&p->core, i, &hold->memory, &p->evidence, &e) &&
-		     take_core(p, hold, &e))) {
+		     take_pages(p, hold, &e))) {
 		if (e.code == ESRCH)
 			hold_explain_lapse(hold, &e);
-		give_up_core(p, hold, &e);
+		pipeline_give_up_core(p, hold, &e);
 	}
 	pipeline_let_go(p, hold);
 }
@@ -223,86 +215,10 @@ void take_unheld(struct pipeline *p, const struct process *process, struct hold 
 				      why->text),
 			      ev);
 	else
-		give_up_core(p, hold, why);
+		pipeline_give_up_core(p, hold, why);
 	if (hold->memory.mem > 0) {
 		p->image.saved.source = live_memory_reader(&hold->memory);
 		take_modules(p, process, hold);
 	}
 	pipeline_let_go(p, hold);
-}
-
-/* Unwinding lengthens the hold, so it is done here only if the cheap signs suggest a repeat. */
-static void check_for_repeat(struct pipeline *p, const struct process *process,
-			     const struct hold *hold)
-{
-	const struct image *i = &p->image;
-	const struct store *store = &p->destination.store;
-	const uint64_t pc = i->notes.threads.items[0].registers.slots[i->arch->pc_slot];
-	const struct module *m = modules_at(&i->modules, pc);
-	const uint64_t signs[] = { process->exe.device, process->exe.inode,
-				   (uint64_t)i->notes.signal.number, m ? pc - m->start : 0 };
-
-	if (p->verdict.level > KEEP_STACKS || !allowance_has_turn(&p->allowance) ||
-	    !destination_answers(&p->destination, hold) ||
-	    !pipeline_open_destination(p, hold, ERR_IGNORED) ||
-	    !repeats_suspect(store, SPAN_OF_ARRAY(signs)))
-		return;
-	SCOPED(examination) x = { 0 };
-	pipeline_examine(p, &x, 1, UNWIND_TIME_HURRIED);
-	const struct fingerprint site = crash_site_of(&p->evidence);
-	p->is_judged = true;
-	if (*site.text && repeats_judge(store, site.text, p->wall_ns))
-		verdict_lower(&p->verdict, KEEP_TRIAGE, DEGRADED_REPEAT,
-			      "this crash keeps happening, so only its first few and one an hour "
-			      "are kept whole; 'inquest list --group' finds them",
-			      &p->evidence);
-}
-
-/* Whether /proc would give other bytes than the kernel writes to the pipe. */
-static bool proc_would_differ(const struct mappings *map, const struct live_memory *memory)
-{
-	VEC_EACH(m, map)
-		if (mapping_dump_size(m, map->filter) > 0 &&
-		    (m->flags & MAPPING_KEYED || live_memory_scan_is_partial(memory, m) ||
-		     live_memory_is_refused(memory, m)))
-			return true;
-	return false;
-}
-
-/* The kernel's own dump would go on reading pages until the process, or a neighbour, is killed. */
-static bool may_use_pipe(struct pipeline *p, const struct hold *hold)
-{
-	struct err e;
-
-	if (allowance_check_turn(&p->allowance, &e) &&
-	    live_memory_check_room_to_dump(&hold->memory, &e))
-		return true;
-	give_up_core(p, hold, &e);
-	return false;
-}
-
-bool take_dumping(struct pipeline *p, const struct process *process, struct hold *hold)
-{
-	struct image *i = &p->image;
-	struct err e;
-
-	if (!hold_open_memory(hold, process, &i->mappings, &e))
-		return false;
-	image_save_stacks(i, live_memory_reader(&hold->memory), hold);
-	take_modules(p, process, hold);
-	pipeline_note_death(p);
-	if (!i->has_stacks)
-		return false;
-	check_for_repeat(p, process, hold);
-	if (!verdict_wants_core(&p->verdict))
-		return true;
-	if (proc_would_differ(&i->mappings, &hold->memory))
-		return !may_use_pipe(p, hold);
-	if (take_core(p, hold, &e))
-		return true;
-	/* These are failures of /proc, or of our plan, that the pipe does not share. */
-	if (e.code == ESRCH || e.code == ESTALE || e.code == EIO || e.code == E2BIG)
-		return !may_use_pipe(p, hold);
-	give_up_core(p, hold, &e);
-	return true;
 }

@@ -17,8 +17,9 @@ void take_held(struct pipeline *p, const struct process *process, struct hold *h
 void take_unheld(struct pipeline *p, const struct process *process, struct hold *hold,
 		 const struct err *why);
 
-/*
- * For a process that is dumping core, whose notes and layout have come from the kernel: fetches
- * its pages through /proc. Returns false if the rest of the pipe is needed after all.
- */
-bool take_dumping(struct pipeline *p, const struct process *process, struct hold *hold);
+/* Two of the steps of take_held, for take_dumping. */
+
+/* Lists the modules, and takes handles on their files. */
+void take_modules(struct pipeline *p, const struct process *process, const struct hold *hold);
+/* Copies the laid-out core to the stage, or else into the bundle. Success ends the hold. */
+MUST_USE bool take_pages(struct pipeline *p, struct hold *hold, struct err *e);
