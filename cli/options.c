@@ -38,6 +38,8 @@ static const struct option options[OPTION_COUNT] = {
 	[OPT_FOR] = { NULL, "--for", "DURATION", "Sample counters that long first (1s; 0 for none)",
 		      false },
 	[OPT_FORK] = { NULL, "--fork", NULL, "Pause only to make a clone, and read that", false },
+	[OPT_LOW_PAUSE] = { NULL, "--low-pause", NULL, "Pause for as short a time as is safe",
+			    false },
 	[OPT_MAX_PAUSE] = { NULL, "--max-pause", "DURATION",
 			    "Let the process go after that long (5s)", false },
 	[OPT_PROFILE] = { NULL, "--profile", NULL, "Sample its stacks during the interval", false },

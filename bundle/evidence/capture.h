@@ -18,6 +18,7 @@ enum capture_method {
 	METHOD_PIPE,
 	METHOD_COPY,
 	METHOD_FORK,
+	METHOD_PRECOPY,
 	METHOD_FILE
 };
 enum core_state {
@@ -119,6 +120,7 @@ enum gap_subject {
 	GAP_MODULES,
 	GAP_NAMESPACES,
 	GAP_PERF_MAP,
+	GAP_PRECOPY,
 	GAP_PRESSURE,
 	GAP_PROBE,
 	GAP_PROCESS,

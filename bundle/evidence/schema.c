@@ -381,7 +381,7 @@ ENUM_SHAPE(capture_kind,
 
 static ENUM_SHAPE(capture_method,
 	[METHOD_FETCH] = "fetch", [METHOD_PIPE] = "pipe", [METHOD_COPY] = "copy",
-	[METHOD_FORK] = "fork", [METHOD_FILE] = "file");
+	[METHOD_FORK] = "fork", [METHOD_PRECOPY] = "precopy", [METHOD_FILE] = "file");
 
 ENUM_SHAPE(core_state,
 	[CORE_IS_ABSENT] = "none", [CORE_IS_STACKS] = "stacks", [CORE_IS_TRUNCATED] = "truncated",
@@ -431,7 +431,8 @@ ENUM_SHAPE(gap_subject,
 	[GAP_DEBUG_FILE] = "debug file",
 	[GAP_FDS] = "fds", [GAP_FORK] = "fork", [GAP_GAPS] = "gaps",
 	[GAP_KERNEL_STACKS] = "kernel stacks", [GAP_MODULES] = "modules",
-	[GAP_NAMESPACES] = "namespaces", [GAP_PERF_MAP] = "perf map", [GAP_PRESSURE] = "pressure",
+	[GAP_NAMESPACES] = "namespaces", [GAP_PERF_MAP] = "perf map", [GAP_PRECOPY] = "precopy",
+	[GAP_PRESSURE] = "pressure",
 	[GAP_PROBE] = "probe", [GAP_PROCESS] = "process", [GAP_PROFILE] = "profile",
 	[GAP_RAW_FILES] = "raw files", [GAP_RULE] = "rule", [GAP_RUNTIME] = "runtime",
 	[GAP_SHARED_MEMORY] = "shared memory",

@@ -73,7 +73,7 @@ static void parse_flags(struct mapping *m, struct span words)
 		      { "io", MAPPING_DEVICE },	       { "ht", MAPPING_HUGETLB },
 		      { "dc", MAPPING_NOT_INHERITED }, { "wf", MAPPING_NOT_INHERITED },
 		      { "um", MAPPING_USERFAULT },     { "uw", MAPPING_USERFAULT },
-		      { "ui", MAPPING_USERFAULT } };
+		      { "ui", MAPPING_USERFAULT },     { "dp", MAPPING_DROPPABLE } };
 	for (struct span word = span_word(&words); word.len > 0; word = span_word(&words))
 		ARRAY_EACH(each, known)
 			m->flags |= span_is(word, each->word) ? each->flag : 0;
@@ -291,6 +291,11 @@ bool mapping_is_of_device(const struct mapping *m)
 		return !span_starts(path, "/dev/shm/") && !span_is(path, "/dev/zero");
 	return span_starts(path, "/sys/") || span_starts(path, "/dmabuf:") ||
 	       (m->inode != 0 && !span_starts(path, "/") && !span_starts(path, "["));
+}
+
+bool mapping_is_io_ring(const struct mapping *m)
+{
+	return strcmp(m->path, "anon_inode:[io_uring]") == 0 || strcmp(m->path, "/[aio]") == 0;
 }
 
 uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter)

@@ -19,13 +19,14 @@ enum mapping_flag {
 	MAPPING_KEYED = 1 << 7,	       /* by a protection key */
 	MAPPING_SHARES_PAGES = 1 << 8, /* with another process, or with swap */
 	MAPPING_WRITTEN = 1 << 9,      /* it has pages of its own */
+	MAPPING_DROPPABLE = 1 << 10,   /* the kernel may discard its pages */
 	/* What a core does not tell: */
-	MAPPING_ACCESS_GUESSED = 1 << 10,
-	MAPPING_FILE_GUESSED = 1 << 11,
-	MAPPING_DUMPED = 1 << 14, /* whole, by the kernel, whatever the other flags suggest */
+	MAPPING_ACCESS_GUESSED = 1 << 11,
+	MAPPING_FILE_GUESSED = 1 << 12,
+	MAPPING_DUMPED = 1 << 13, /* whole, by the kernel, whatever the other flags suggest */
 	/* What we have done with it: */
-	MAPPING_COPIED = 1 << 12,	 /* it is read from a page copy, and not from the process */
-	MAPPING_PARTLY_HIDDEN = 1 << 13, /* that copy has only the pages that were mapped in */
+	MAPPING_COPIED = 1 << 14,	 /* it is read from a page copy, and not from the process */
+	MAPPING_PARTLY_HIDDEN = 1 << 15, /* that copy has only the pages that were mapped in */
 };
 
 struct mapping {
@@ -78,6 +79,8 @@ static inline uint64_t mapping_size(const struct mapping *m)
 bool mapping_is_anonymous(const struct mapping *m);
 /* Whether it is of a device, or of a kernel object that is no file, as far as its name tells. */
 bool mapping_is_of_device(const struct mapping *m);
+/* Whether it is the ring of an io_uring, or of the older asynchronous I/O. */
+bool mapping_is_io_ring(const struct mapping *m);
 /* How much of it, from its start, a core holds. */
 uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter);
 /* Whether that is its first page, on the guess that it is an ELF file. */

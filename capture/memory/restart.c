@@ -11,10 +11,8 @@ static const char *hazard_of(const struct mapping *m)
 
 	if (span_starts(path, "/SYSV"))
 		return "a System V segment, which would still count it as attached";
-	if (span_is(path, "anon_inode:[io_uring]"))
-		return "an io_uring, which would keep its registered files and sockets open";
-	if (span_is(path, "/[aio]"))
-		return "a ring for asynchronous I/O, whose writes could go on after the restart";
+	if (mapping_is_io_ring(m))
+		return "an io_uring or AIO ring, which would keep its files and sockets in use";
 	if (mapping_is_of_device(m))
 		return "a device or kernel object, which would stay in use";
 	return NULL;

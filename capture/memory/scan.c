@@ -1,23 +1,9 @@
 #include "capture/memory/live.h"
 
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "base/sys/parallel.h"
 #include "capture/memory/pagemap.h"
-
-/* PAGEMAP_SCAN is in Linux 6.7, whose headers we cannot count on. */
-struct scan_region {
-	uint64_t start, end, categories;
-};
-
-struct scan_request {
-	uint64_t size, flags, start, end, walk_end, regions, region_count, max_pages;
-	uint64_t inverted, required, any_of, returned;
-};
-
-#define SCAN_IOCTL _IOWR('f', 16, struct scan_request)
-enum { SCAN_PRESENT = 1 << 3, SCAN_SWAPPED = 1 << 4, SCAN_ZERO_PAGE = 1 << 5 };
 
 /* The pagemap is read a step at a time, and the visitor can give up after each lookahead. */
 enum { STEP_PAGES = 32 * 1024, LOOKAHEAD_STEPS = 128 };
@@ -38,32 +24,22 @@ static bool visit(const struct scan *s, uint64_t start, uint64_t end, bool is_pr
 				is_present ? s->method : READ_LENIENT, e);
 }
 
+static bool visit_region(void *context, struct page_region r, struct err *e)
+{
+	return visit(context, r.start, r.end, r.categories & PAGE_IS_IN_MEMORY, e);
+}
+
 /* Leaves `at` short of the end if the kernel lacks PAGEMAP_SCAN. */
 static bool scan_by_ioctl(struct scan *s, struct err *e)
 {
-	struct scan_region regions[256] = { 0 };
-	while (s->at < s->end) {
-		struct scan_request request = {
-			.size = sizeof request,
-			.start = s->at,
-			.end = s->end,
-			.regions = (uintptr_t)regions,
-			.region_count = ARRAY_LEN(regions),
-			.inverted = SCAN_ZERO_PAGE,
-			.required = SCAN_ZERO_PAGE,
-			.any_of = SCAN_PRESENT | SCAN_SWAPPED,
-			.returned = SCAN_PRESENT | SCAN_SWAPPED,
-		};
-		const int count = ioctl(s->memory->pagemap, SCAN_IOCTL, &request);
-		if (count < 0 || request.walk_end <= s->at)
-			break;
-		for (int i = 0; i < count; i++)
-			if (!visit(s, regions[i].start, regions[i].end,
-				   regions[i].categories & SCAN_PRESENT, e))
-				return false;
-		s->at = MAX(request.walk_end, count > 0 ? regions[count - 1].end : 0);
-	}
-	return true;
+	static const struct page_query with_data = { .inverted = PAGE_IS_ZERO_PAGE,
+						     .required = PAGE_IS_ZERO_PAGE,
+						     .any_of = PAGE_IS_IN_MEMORY | PAGE_IS_IN_SWAP,
+						     .returned = PAGE_IS_IN_MEMORY };
+
+	return pagemap_scan(s->memory->pagemap, with_data, &s->at, s->end,
+			    (struct region_visitor){ visit_region, s }, e) ||
+	       e->code == ENOTSUP;
 }
 
 /* The frame of the kernel's shared zero page; 0 unless we are root. */

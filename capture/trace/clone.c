@@ -17,18 +17,14 @@
 
 /* The clone shares the table of open files, so it keeps no socket open or lock held. */
 static const struct call fork_call = { SYS_clone, { CLONE_FILES } };
-static const struct call intermediate_call = { SYS_clone,
-					       { CLONE_VM | CLONE_FILES | CLONE_PARENT_SETTID } };
-static const struct call wait_call = { SYS_wait4, { INT32_MAX, 0, __WCLONE } };
-static const struct call exit_call = { SYS_exit, { 0 } };
 static const struct call ask_reaper_call = { SYS_prctl, { PR_GET_CHILD_SUBREAPER } };
 
 static bool has_memory_for(const struct clone *c, uint64_t bytes)
 {
-	const struct cgroup_limit limit = cgroup_memory_limit(c->cgroup);
+	const struct cgroup_limit limit = cgroup_memory_limit(c->site.cgroup);
 	const uint64_t margin =
 		MIN(MAX(limit.is_set ? limit.max / 8 : 4 * MARGIN_MIN, MARGIN_MIN), MARGIN_MAX);
-	return cgroup_memory_available(c->cgroup) > margin + bytes;
+	return cgroup_memory_available(c->site.cgroup) > margin + bytes;
 }
 
 bool clone_is_affordable(const struct clone *c)
@@ -38,19 +34,10 @@ bool clone_is_affordable(const struct clone *c)
 
 bool clone_prepare(struct clone *c, struct live_memory *memory, struct err *e)
 {
-	enum { STRICT_OVERCOMMIT = 2, TASKS_SPARE = 8 };
-	const struct cgroup_limit tasks = cgroup_pids_limit(c->cgroup);
+	enum { STRICT_OVERCOMMIT = 2 };
 	uint64_t overcommit = 0;
-	if (c->original->word != sizeof(void *))
-		return err_set(e, ENOTSUP, "it is a 32-bit process");
-	if (freezer_of(c->cgroup) != FREEZER_NONE)
-		return err_set(e, ENOTSUP, "its cgroup is frozen");
-	if (process_status(c->original, "Seccomp:") != 0 && prctl(PR_GET_SECCOMP) > 0)
-		return err_set(
-			e, ENOTSUP,
-			"it has a seccomp filter, which the kernel does not let us read while "
-			"inquest runs under one too");
-	VEC_EACH(m, c->mappings) {
+
+	VEC_EACH(m, c->site.mappings) {
 		if (m->flags & MAPPING_USERFAULT)
 			return err_set(e, ENOTSUP,
 				       "it uses userfaultfd, which would report the clone to it");
@@ -63,82 +50,15 @@ bool clone_prepare(struct clone *c, struct live_memory *memory, struct err *e)
 		return err_set(
 			e, ENOTSUP,
 			"the host does not overcommit, so a clone could make allocations fail");
-	if (tasks.is_set && tasks.used + TASKS_SPARE > tasks.max)
-		return err_set(e, ENOTSUP, "its cgroup is near pids.max");
-	if (!has_memory_for(c, process_status(c->original, "VmPTE:") * KIB))
+	if (!has_memory_for(c, process_status(c->site.process, "VmPTE:") * KIB))
 		return err_set(e, ENOTSUP, "its cgroup or the host is near its memory limit");
-	return gadgets_find(memory, &c->gadgets, e);
+	return injection_site_prepare(&c->site, memory, e);
 }
 
 static bool take_thread(const struct clone *c, struct stop *stop, int mem, struct injection *in,
 			struct err *e)
 {
-	const struct call needed[] = {
-		{ SYS_rt_sigreturn, { 0 } }, fork_call, wait_call, exit_call
-	};
-	*in = (struct injection){ .cgroup = c->cgroup, .gadgets = c->gadgets, .mem = mem };
-	VEC_EACH(t, &stop->threads) {
-		if (t->state == TRACEE_RUNNING)
-			return err_set(e, ENOTSUP, "one of its threads is stuck in the kernel");
-		if (!in->thread && injection_suits(t, c->mappings, mem))
-			in->thread = t;
-	}
-	if (!in->thread)
-		return err_set(e, ENOTSUP,
-			       "it is stopped, or none of its threads is on an ordinary stack with "
-			       "room to spare");
-	ARRAY_EACH(call, needed)
-		if (!injection_may_call(in, *call))
-			return err_set(e, ENOTSUP,
-				       "its seccomp filter forbids a call that the clone needs, or "
-				       "we may not read that filter");
-	return injection_begin(in, e);
-}
-
-/* Makes a call that must not be left for later, when nobody would see to its result. */
-static bool call_now(struct injection *in, struct call call, uint64_t then, uint64_t deadline,
-		     long *result, pid_t *child, struct err *e)
-{
-	if (injection_call(in, call, then, deadline, result, child, e))
-		return true;
-	injection_recall(in);
-	return false;
-}
-
-static bool call_clone(struct injection *in, struct call call, uint64_t then, uint64_t deadline,
-		       pid_t *inner, pid_t *outer, struct err *e)
-{
-	long result = 0;
-	if (!call_now(in, call, then, deadline, &result, outer, e))
-		return false;
-	*inner = (pid_t)MAX(result, 0);
-	errno = (int)-result;
-	return result > 0 || err_errno(e, "the kernel would not clone it");
-}
-
-/* A thread that is frozen meanwhile collects the child after the thaw. */
-static bool collect_child(struct injection *in, pid_t child, uint64_t deadline, struct err *e)
-{
-	struct call call = wait_call;
-	long result = 0;
-	pid_t none = 0;
-	call.arguments[0] = (uint64_t)child;
-	return injection_call(in, call, in->resume, deadline, &result, &none, e);
-}
-
-/* Lets a tracee run until it exits, then reaps it so that its real parent is notified. */
-static void run_to_exit(const struct cgroup *g, pid_t pid, uint64_t deadline, pid_t *created)
-{
-	struct tracee t = { .tid = pid };
-	for (freezer_await_tracee(g, &t, deadline); t.state == TRACEE_STOPPED;
-	     freezer_await_tracee(g, &t, deadline)) {
-		unsigned long message = 0;
-		if (tracee_event(&t) == PTRACE_EVENT_CLONE &&
-		    ptrace(PTRACE_GETEVENTMSG, pid, NULL, &message) == 0)
-			*created = (pid_t)message;
-		ptrace(PTRACE_CONT, pid, NULL, NULL);
-	}
-	waitpid(pid, NULL, __WALL | WNOHANG);
+	return injection_take_thread(in, &c->site, stop, mem, &fork_call, 1, e);
 }
 
 /*
@@ -147,28 +67,29 @@ static void run_to_exit(const struct cgroup *g, pid_t pid, uint64_t deadline, pi
  */
 static bool make_orphan(struct clone *c, struct injection *in, uint64_t deadline, struct err *e)
 {
-	struct call second = fork_call, first = intermediate_call;
-	const uint64_t leave = injection_add_frame(in, exit_call, in->resume);
-	const uint64_t collect = injection_add_frame(in, wait_call, in->resume);
-	pid_t inner = 0, outer = 0;
-	second.arguments[1] = leave;
-	first.arguments[1] = injection_add_frame(in, second, leave);
-	first.arguments[2] = injection_argument_of(collect);
-	if (!first.arguments[1] || !call_clone(in, first, collect, deadline, &inner, &outer, e))
-		return first.arguments[1] ? false : err_set(e, EIO, "cannot write to its stack");
-	run_to_exit(c->cgroup, outer, deadline, &c->pid);
-	return collect_child(in, inner, deadline, e) &&
+	struct call second = fork_call;
+	struct injected_child intermediate = { 0 };
+
+	second.arguments[1] = injection_add_exit(in);
+	if (!injected_child_share(&intermediate, in,
+				  injection_add_frame(in, second, second.arguments[1]), deadline,
+				  e))
+		return false;
+	c->pid = injected_child_run(&intermediate, in, deadline);
+	return injected_child_collect(in, intermediate.inner_pid, deadline, e) &&
 	       (c->pid > 0 || err_set(e, EAGAIN, "the kernel would not clone it"));
 }
 
-/* With no exit signal, the process neither hears of this child nor finds it by waiting. */
 static bool make_child(struct clone *c, struct injection *in, uint64_t deadline, struct err *e)
 {
 	struct call call = fork_call;
-	call.arguments[1] = injection_add_frame(in, exit_call, in->resume);
-	return call.arguments[1]
-		       ? call_clone(in, call, in->resume, deadline, &c->child_pid, &c->pid, e)
-		       : err_set(e, EIO, "cannot write to its stack");
+	struct injected_child child = { 0 };
+
+	call.arguments[1] = injection_add_exit(in);
+	const bool is_made = injected_child_start(&child, in, call, in->resume, deadline, e);
+	c->pid = child.pid;
+	c->child_pid = child.inner_pid;
+	return is_made;
 }
 
 /* Finds out whether an orphan would go to the host's init, which surely collects it. */
@@ -181,12 +102,12 @@ static bool ask_about_orphans(const struct clone *c, struct injection *in, uint6
 	uint64_t is_reaper = 1;
 	struct file_id space;
 	ask.arguments[1] = in->scratch;
-	const bool may_ask = c->original->pid != 1 &&
-			     io_identify(c->original->dir, "ns/pid", &space, ERR_IGNORED) &&
+	const bool may_ask = c->site.process->pid != 1 &&
+			     io_identify(c->site.process->dir, "ns/pid", &space, ERR_IGNORED) &&
 			     space.inode == HOST_PID_NAMESPACE &&
-			     injection_may_call(in, intermediate_call) &&
+			     injection_may_call(in, sharing_clone_call) &&
 			     injection_may_call(in, ask);
-	if (may_ask && !call_now(in, ask, in->resume, deadline, &result, &none, e))
+	if (may_ask && !injection_call_now(in, ask, in->resume, deadline, &result, &none, e))
 		return false;
 	*can_orphan = result == 0 &&
 		      reader_le(reader_of_fd(&in->mem), in->scratch, sizeof(int), &is_reaper) &&
@@ -215,7 +136,7 @@ bool clone_make(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 	SCOPED_FD int mem = 0;
 	SCOPED(injection) in = { 0 };
 	bool can_orphan = false;
-	if (!io_open(c->original->dir, "mem", O_RDWR, &mem, e) ||
+	if (!io_open(c->site.process->dir, "mem", O_RDWR, &mem, e) ||
 	    !take_thread(c, stop, mem, &in, e) ||
 	    !ask_about_orphans(c, &in, deadline, &can_orphan, e))
 		return false;
@@ -224,7 +145,8 @@ bool clone_make(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 		return true;
 	clone_kill(c);
 	if (c->child_pid > 0)
-		ignore_result(collect_child(&in, TAKE(c->child_pid), deadline, ERR_IGNORED));
+		ignore_result(
+			injected_child_collect(&in, TAKE(c->child_pid), deadline, ERR_IGNORED));
 	return false;
 }
 
@@ -239,8 +161,9 @@ static void await_death(pid_t pid, uint64_t deadline)
 
 void clone_kill(struct clone *c)
 {
-	const bool is_out_of_reach = c->pid > 0 && freezer_of(c->cgroup) == FREEZER_V1;
-	const bool can_die = !is_out_of_reach || freezer_thaw_v1(c->cgroup, c->pid, ERR_IGNORED);
+	const bool is_out_of_reach = c->pid > 0 && freezer_of(c->site.cgroup) == FREEZER_V1;
+	const bool can_die =
+		!is_out_of_reach || freezer_thaw_v1(c->site.cgroup, c->pid, ERR_IGNORED);
 	/* A clone with no pidfd yet is new and unreaped, so its PID cannot have been reused. */
 	if (c->pid > 0 && (c->pidfd > 0 ? syscall(SYS_pidfd_send_signal, c->pidfd, SIGKILL, NULL, 0)
 					: kill(c->pid, SIGKILL)) == 0)
@@ -255,10 +178,10 @@ bool clone_reap(struct clone *c, struct stop *stop, uint64_t deadline, struct er
 {
 	SCOPED_FD int mem = 0;
 	SCOPED(injection) in = { 0 };
-	if (!io_open(c->original->dir, "mem", O_RDWR, &mem, e) ||
+	if (!io_open(c->site.process->dir, "mem", O_RDWR, &mem, e) ||
 	    !take_thread(c, stop, mem, &in, e))
 		return false;
-	if (!collect_child(&in, c->child_pid, deadline, e) && e->code != ERR_NO_ANSWER)
+	if (!injected_child_collect(&in, c->child_pid, deadline, e) && e->code != ERR_NO_ANSWER)
 		return false;
 	c->child_pid = 0;
 	return true;

@@ -1,16 +1,10 @@
 /* A copy-on-write clone of a stopped process, which never runs. Call these from the tracer. */
 #pragma once
 
-#include "capture/cgroup.h"
-#include "capture/trace/inject.h"
+#include "capture/trace/injected_child.h"
 
-/* Every pointer is borrowed. */
 struct clone {
-	const struct process *original;
-	const struct cgroup *cgroup;
-	const struct mappings *mappings;
-	struct gadgets gadgets;
-
+	struct injection_site site;
 	pid_t pid;	 /* 0 until the clone exists */
 	int pidfd;	 /* readable once the clone has ended and `pid` may be reused */
 	pid_t child_pid; /* its PID as the original sees it, if it is the original's child */

@@ -66,7 +66,8 @@ bool gadgets_find(struct live_memory *memory, struct gadgets *out, struct err *e
 		}
 	*out = g;
 	return (g.call && g.sigreturn) ||
-	       err_set(e, ENOTSUP, "its code lacks the instructions that a safe clone needs");
+	       err_set(e, ENOTSUP,
+		       "its code lacks the instructions that a safe injected call needs");
 }
 
 static bool has_code(int mem, uint64_t address, struct span code)

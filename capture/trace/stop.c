@@ -108,8 +108,8 @@ bool stop_all(struct stop *s, const struct process *p, uint64_t deadline, struct
 	for (size_t known = SIZE_MAX; known != s->threads.len;) {
 		SCOPED(ids) tids = { 0 };
 		known = s->threads.len;
-		bool fine = ids_list(p->dir, "task", THREADS_MAX, &tids, e);
-		VEC_EACH(tid, &tids)
+		bool fine = s->only || ids_list(p->dir, "task", THREADS_MAX, &tids, e);
+		VEC_EACH(tid, s->only ? s->only : &tids)
 			if (fine && (known == 0 ||
 				     !bsearch(&(struct tracee){ .tid = *tid }, s->threads.items,
 					      known, sizeof *s->threads.items, by_tid)))

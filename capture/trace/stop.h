@@ -22,6 +22,7 @@ struct stop {
 	 * If set, all the threads are our tracees already and remain so, and this one is stopped.
 	 */
 	pid_t borrowed;
+	const struct ids *only; /* if set, no other thread is stopped */
 };
 
 /* Resumes the threads. A thread that never stopped stays attached until we exit. */

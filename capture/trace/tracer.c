@@ -10,6 +10,7 @@
 #include "base/sys/clock.h"
 #include "capture/trace/extended_registers.h"
 #include "capture/trace/registers.h"
+#include "capture/trace/userfault.h"
 
 #define STUCK_AFTER (1 * SECOND)
 #define GUARD_PERIOD (2 * MILLISECOND)
@@ -116,20 +117,24 @@ static void send_to_peer(int socket, struct span message)
 static void trace(int socket, void *context)
 {
 	const struct tracer_options *o = context;
-	struct stop stop = { 0 };
+	struct stop stop = { .only = o->only };
 	struct tracer_report report = { 0 };
 	SCOPED(buf) bytes = { 0 };
+	int userfault = 0;
 	struct err e;
 	set_up();
 	bool fine = stop_target(o, &stop, &report, &e);
-	if (fine)
+	if (fine && !o->skips_registers)
 		registers_read_all(&stop, o->target->pid, &bytes);
 	fine = fine && buf_check(&bytes, &e);
 	VEC_EACH(t, &stop.threads)
 		report.stuck_threads += t->state == TRACEE_RUNNING;
 	if (fine && o->clone && clone_make(o->clone, &stop, report.deadline, &report.clone_failure))
 		report.clone = o->clone->pid;
-	outcome_send(socket, fine ? NULL : &e, 0);
+	fine = fine && (!o->userfault ||
+			userfault_make(o->userfault, &stop, report.deadline, &userfault, &e));
+	outcome_send(socket, fine ? NULL : &e, fine ? userfault : 0);
+	fd_release(&userfault);
 	if (fine) {
 		send_to_peer(socket, SPAN(&report, sizeof report));
 		send_to_peer(socket, buf_span(&bytes));
@@ -164,7 +169,7 @@ bool tracer_start(struct tracer *t, struct tracer_options options, struct err *e
 	const uint64_t deadline = add_capped(deadline_in(options.max_pause_ns), ANSWER_TIME);
 	if (!child_start(&t->child, &task, e))
 		return false;
-	if (outcome_receive(t->child.socket, deadline, NULL, e) &&
+	if (outcome_receive(t->child.socket, deadline, &t->userfault, e) &&
 	    receive(t, deadline, &t->report, sizeof t->report, e) &&
 	    message_receive(t->child.socket, REGISTERS_BYTES_MAX, deadline, &t->registers, NULL, e))
 		return true;
@@ -219,6 +224,7 @@ void tracer_release(struct tracer *t)
 	if (t->child.pid > 0 && shutdown(t->child.socket, SHUT_RDWR) == 0)
 		child_await(&t->child, deadline_in(ANSWER_TIME));
 	child_release(&t->child);
+	fd_release(&t->userfault);
 	buf_release(&t->registers);
 	t->report = (struct tracer_report){ 0 };
 }

@@ -12,6 +12,9 @@ struct tracer_options {
 	uint64_t max_pause_ns;
 	struct clone *clone; /* a prepared clone to make, or NULL */
 	uint64_t max_clone_ns;
+	const struct injection_site *userfault; /* if set, the target is to make a userfaultfd */
+	const struct ids *only;			/* the threads to stop; NULL for all */
+	bool skips_registers;
 };
 
 struct tracer_report {
@@ -25,6 +28,7 @@ struct tracer {
 	struct child child;
 	struct tracer_report report;
 	struct buf registers; /* as from registers_read_all */
+	int userfault;
 	bool has_resumed;
 	uint64_t held_ns;
 };

@@ -18,25 +18,16 @@ bool settings_of_options(const struct invocation *in, struct section *out, struc
 	static const struct {
 		enum option_id option;
 		enum setting_id setting;
-	} pairs[] = { { OPT_READER, SET_FULL },
-		      { OPT_TRIAGE_READER, SET_TRIAGE },
-		      { OPT_CORE, SET_CORE },
-		      { OPT_STAGING, SET_STAGING },
-		      { OPT_MAX_PAUSE, SET_MAX_PAUSE },
-		      { OPT_FOR, SET_FOR },
-		      { OPT_FORK, SET_FORK },
-		      { OPT_PROFILE, SET_PROFILE },
-		      { OPT_PROFILE_RATE, SET_PROFILE_RATE },
-		      { OPT_TRACE, SET_TRACE },
-		      { OPT_PROBE, SET_PROBE },
-		      { OPT_CGROUP, SET_CGROUP },
-		      { OPT_PID, SET_PID },
-		      { OPT_NAME, SET_NAME },
-		      { OPT_UNIT, SET_UNIT },
-		      { OPT_CONTAINER, SET_CONTAINER },
-		      { OPT_WHEN, SET_WHEN },
-		      { OPT_COOLDOWN, SET_COOLDOWN },
-		      { OPT_MAX_PER_HOUR, SET_MAX_PER_HOUR } };
+	} pairs[] = { { OPT_READER, SET_FULL },		{ OPT_TRIAGE_READER, SET_TRIAGE },
+		      { OPT_CORE, SET_CORE },		{ OPT_STAGING, SET_STAGING },
+		      { OPT_MAX_PAUSE, SET_MAX_PAUSE }, { OPT_FOR, SET_FOR },
+		      { OPT_FORK, SET_FORK },		{ OPT_LOW_PAUSE, SET_LOW_PAUSE },
+		      { OPT_PROFILE, SET_PROFILE },	{ OPT_PROFILE_RATE, SET_PROFILE_RATE },
+		      { OPT_TRACE, SET_TRACE },		{ OPT_PROBE, SET_PROBE },
+		      { OPT_CGROUP, SET_CGROUP },	{ OPT_PID, SET_PID },
+		      { OPT_NAME, SET_NAME },		{ OPT_UNIT, SET_UNIT },
+		      { OPT_CONTAINER, SET_CONTAINER }, { OPT_WHEN, SET_WHEN },
+		      { OPT_COOLDOWN, SET_COOLDOWN },	{ OPT_MAX_PER_HOUR, SET_MAX_PER_HOUR } };
 
 	if (span_of(option_text(in, OPT_REASON)).len > REASON_MAX ||
 	    span_of(option_text(in, OPT_INCIDENT)).len > INCIDENT_MAX)
@@ -59,8 +50,9 @@ static void notify(void *context, const char *text)
 /* The gaps in what the user has asked for. */
 static bool is_worth_telling(const struct gap *gap)
 {
-	static const enum gap_subject subjects[] = { GAP_CORE,	  GAP_FORK,  GAP_BINARY,
-						     GAP_PROFILE, GAP_TRACE, GAP_PROBE };
+	static const enum gap_subject subjects[] = { GAP_CORE,	 GAP_FORK,    GAP_PRECOPY,
+						     GAP_BINARY, GAP_PROFILE, GAP_TRACE,
+						     GAP_PROBE };
 
 	ARRAY_EACH(subject, subjects)
 		if (gap->subject == *subject)

@@ -43,6 +43,7 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_MAX_PER_HOUR] = { "max-per-hour", IN_WATCH, TYPE_COUNT, "12" },
 	[SET_FOR] = { "for", IN_WATCH, TYPE_DURATION, "1s" },
 	[SET_FORK] = { "fork", IN_WATCH, TYPE_SWITCH, "no" },
+	[SET_LOW_PAUSE] = { "low-pause", IN_WATCH, TYPE_SWITCH, "no" },
 	[SET_PROFILE] = { "profile", IN_WATCH, TYPE_SWITCH, "no" },
 	[SET_PROFILE_RATE] = { "profile-rate", IN_WATCH, TYPE_RATE, "99" },
 	[SET_TRACE] = { "trace", IN_WATCH, TYPE_TRACE, NULL },

@@ -6,6 +6,7 @@
 
 #include "base/sys/clock.h"
 #include "collector/hold/clone.h"
+#include "collector/hold/precopy.h"
 #include "collector/pipeline/finish.h"
 #include "collector/pipeline/interval.h"
 #include "collector/pipeline/take_held.h"
@@ -54,7 +55,7 @@ static void note_no_fork(struct evidence *ev, const struct err *why)
 static bool stop_target(struct pipeline *p, struct clone *clone, bool *will_fork,
 			struct stop_hold *stop, struct hold *hold, struct err *e)
 {
-	const struct process *target = clone->original;
+	const struct process *target = clone->site.process;
 	struct err refusal;
 
 	if (!hold_open_memory(hold, target, &p->image.mappings, e) ||
@@ -72,17 +73,60 @@ static bool stop_target(struct pipeline *p, struct clone *clone, bool *will_fork
 			       hold, e);
 }
 
+static struct hold_limit pause_limit(const struct pipeline *p)
+{
+	return (struct hold_limit){ .is_pause = true, policy_number(&p->policy, SET_MAX_PAUSE) };
+}
+
+static void note_stuck_threads(struct evidence *ev, const struct stop_hold *stop)
+{
+	if (stop->tracer.report.stuck_threads > 0)
+		evidence_gap(ev, GAP_THREADS,
+			     "%zu could not be stopped, being stuck in the kernel; the core lacks "
+			     "their registers",
+			     stop->tracer.report.stuck_threads);
+}
+
+/* Returns whether it has taken the target. If not, `held_ns` is what the attempt has cost. */
+static bool take_precopied(struct pipeline *p, const struct process *target,
+			   const struct cgroup *cgroup, uint64_t *held_ns)
+{
+	struct mappings *map = &p->image.mappings;
+	SCOPED(precopy_hold) precopy = { { target, cgroup, map } };
+	SCOPED(hold) hold = { pause_limit(p) };
+	struct err e;
+	const bool is_safe = hold_open_memory(&hold, target, map, &e) &&
+			     headroom_check_stop(target, &e) &&
+			     precopy_hold_prepare(&precopy, &hold, &e);
+
+	if (is_safe)
+		take_prepare(p, target, &hold, false);
+	if (!verdict_wants_core(&p->verdict))
+		return false;
+	if (!is_safe || !take_prepare_precopy(p, &e) ||
+	    !precopy_hold_begin(&precopy, &p->core.precopied, map,
+				policy_number(&p->policy, SET_MAX_HOLD), &hold, &e)) {
+		evidence_gap(&p->evidence, GAP_PRECOPY, "it was not pre-copied, since %s", e.text);
+		core_free_stage(&p->core, &p->allowance);
+		*held_ns = precopy.held_ns;
+		return false;
+	}
+	p->evidence.capture.method = METHOD_PRECOPY;
+	note_stuck_threads(&p->evidence, &precopy.stop);
+	take_held(p, target, &hold);
+	return true;
+}
+
 /* Holds the target and takes it. A target that has changed under us is ESTALE. */
 static bool take_target(struct pipeline *p, const struct process *target,
 			const struct cgroup *cgroup, bool wants_fork, struct err *e)
 {
 	struct evidence *ev = &p->evidence;
-	struct clone clone = { target, cgroup, &p->image.mappings };
+	struct clone clone = { { target, cgroup, &p->image.mappings } };
 	bool will_fork = wants_fork && verdict_wants_core(&p->verdict);
 	SCOPED(stop_hold) stop = { 0 };
 	SCOPED(clone_hold) cloned = { 0 };
-	SCOPED(hold) hold = { .limit = { .is_pause = true,
-					 policy_number(&p->policy, SET_MAX_PAUSE) } };
+	SCOPED(hold) hold = { pause_limit(p) };
 	struct err failure;
 	const bool has_stopped = stop_target(p, &clone, &will_fork, &stop, &hold, &failure);
 
@@ -99,19 +143,16 @@ static bool take_target(struct pipeline *p, const struct process *target,
 		ev->capture.method = METHOD_FORK;
 	else if (will_fork)
 		note_no_fork(ev, &failure);
-	if (stop.tracer.report.stuck_threads > 0)
-		evidence_gap(ev, GAP_THREADS,
-			     "%zu could not be stopped, being stuck in the kernel; the core lacks "
-			     "their registers",
-			     stop.tracer.report.stuck_threads);
+	note_stuck_threads(ev, &stop);
 	take_held(p, target, &hold);
 	return true;
 }
 
 static bool attempt(struct pipeline *p, struct process *target, struct observation *observation,
-		    bool wants_fork, struct err *e)
+		    enum pause_method method, struct err *e)
 {
 	SCOPED(cgroup) cgroup = { 0 };
+	uint64_t tried_ns = 0;
 
 	if (!reopen_target(target, e) || !pipeline_start_over(p, e))
 		return false;
@@ -120,7 +161,13 @@ static bool attempt(struct pipeline *p, struct process *target, struct observati
 	if (!pipeline_decide(p, true, e))
 		return false;
 	pipeline_attach_service_log(p, UNLIMITED);
-	return take_target(p, target, &cgroup, wants_fork, e);
+	if (method == PAUSE_AFTER_PRECOPY && verdict_wants_core(&p->verdict) &&
+	    take_precopied(p, target, &cgroup, &tried_ns))
+		return true;
+	if (!take_target(p, target, &cgroup, method != PAUSE_TO_COPY, e))
+		return false;
+	p->evidence.capture.held_ms.value += milliseconds_of(tried_ns).value;
+	return true;
 }
 
 struct snapshot_options snapshot_options_of(const struct section *flags, const struct config *c)
@@ -130,7 +177,10 @@ struct snapshot_options snapshot_options_of(const struct section *flags, const s
 
 	return (struct snapshot_options){
 		.interval_ns = config_get_for(c, flags, SET_FOR)->amount.value,
-		.wants_fork = config_get_for(c, flags, SET_FORK)->amount.value,
+		.method = config_get_for(c, flags, SET_LOW_PAUSE)->amount.value
+				  ? PAUSE_AFTER_PRECOPY
+			  : config_get_for(c, flags, SET_FORK)->amount.value ? PAUSE_TO_FORK
+									     : PAUSE_TO_COPY,
 		.recording = { wants_profile
 				       ? config_get_for(c, flags, SET_PROFILE_RATE)->amount.value
 				       : 0,
@@ -147,9 +197,10 @@ static bool check_options(struct snapshot_options options, struct err *e)
 }
 
 static bool take_and_finish(struct pipeline *p, struct process *target,
-			    struct observation *observation, bool wants_fork, struct err *e)
+			    struct observation *observation, enum pause_method method,
+			    struct err *e)
 {
-	for (int tries = 1; !attempt(p, target, observation, wants_fork, e); tries++)
+	for (int tries = 1; !attempt(p, target, observation, method, e); tries++)
 		if (e->code != ESTALE || tries == ATTEMPTS_MAX)
 			return false;
 	return pipeline_finish(p, observation_profile(observation), e);
@@ -167,7 +218,7 @@ bool snapshot_take(const struct request *request, struct snapshot_options option
 	if (options.interval_ns > 0)
 		observations_run(&(struct observations){ &observation, 1 }, options.interval_ns,
 				 options.recording);
-	return take_and_finish(&p, &target, &observation, options.wants_fork, e);
+	return take_and_finish(&p, &target, &observation, options.method, e);
 }
 
 /* The processes of an incident. Each has the observation of the same number. */
@@ -221,7 +272,7 @@ static bool open_service(struct service *s, const struct ids *pids, struct err *
 	return true;
 }
 
-static void take_member(struct service *s, size_t n, bool wants_fork)
+static void take_member(struct service *s, size_t n, enum pause_method method)
 {
 	const struct path output = request_free_output(&s->request);
 	struct request each = s->request;
@@ -230,7 +281,7 @@ static void take_member(struct service *s, size_t n, bool wants_fork)
 
 	each.output = each.output ? output.text : NULL;
 	if (pipeline_begin(&p, KIND_SNAPSHOT, &each, &e) &&
-	    take_and_finish(&p, &s->targets[n], &s->observations.items[n], wants_fork, &e))
+	    take_and_finish(&p, &s->targets[n], &s->observations.items[n], method, &e))
 		s->taken++;
 	else
 		note_failure(s, &e);
@@ -252,7 +303,7 @@ bool snapshot_take_incident(const struct request *request, struct snapshot_optio
 	if (options.interval_ns > 0 && s.observations.len > 0)
 		observations_run(&s.observations, options.interval_ns, options.recording);
 	for (size_t n = 0; n < s.observations.len && (n == 0 || !interrupt_pending()); n++)
-		take_member(&s, n, options.wants_fork);
+		take_member(&s, n, options.method);
 	*e = s.failure;
 	if (s.taken == 0)
 		return false;

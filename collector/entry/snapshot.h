@@ -4,10 +4,13 @@
 #include "capture/events/recording.h"
 #include "collector/pipeline/request.h"
 
+/* Each has a shorter pause than the one before, and gives way to that where it is not safe. */
+enum pause_method { PAUSE_TO_COPY, PAUSE_TO_FORK, PAUSE_AFTER_PRECOPY };
+
 struct snapshot_options {
 	pid_t pid;
 	uint64_t interval_ns; /* over which counters are sampled first; 0 for none */
-	bool wants_fork;
+	enum pause_method method;
 	struct recording_options recording; /* of that interval */
 };
 

@@ -27,6 +27,7 @@ struct hold_method {
 	const char *early_end; /* why the hold can end early, if not by the process's own end */
 	int early_end_code;
 	enum gap_subject warning_subject;
+	bool is_on_stage;      /* all its memory is the page copy on the stage */
 	bool outlives_process; /* its folder in /proc may be gone, and its core pipe is */
 
 	/* Unless the kernel has written the core's notes already: */

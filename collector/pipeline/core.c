@@ -9,6 +9,7 @@ enum { MISSING_RANGES_MAX = 1024 };
 
 void core_release(struct core *c)
 {
+	page_copy_release(&c->precopied);
 	stage_release(&c->stage);
 	plan_release(&c->plan);
 	buf_release(&c->head);
@@ -66,6 +67,7 @@ bool core_plan(struct core *c, const struct hold *hold, uint64_t max_page_bytes,
 void core_free_stage(struct core *c, const struct allowance *a)
 {
 	c->is_staged = false;
+	page_copy_release(&c->precopied);
 	stage_release(&c->stage);
 	allowance_free_stage(a);
 }
@@ -97,13 +99,16 @@ bool core_fill_stage(struct core *c, const struct hold *hold, struct err *e)
 {
 	struct plan *plan = &c->plan;
 
-	if (!stage_fill(&c->stage, plan_run_reader(plan), plan->page_bytes, hold->method.deadline,
-			e) ||
-	    (hold_has_lapsed(hold) && !hold_explain_lapse(hold, e))) {
+	if (hold->method.is_on_stage) {
+		plan->pages = page_copy_reader(&c->precopied);
+	} else if (stage_fill(&c->stage, plan_run_reader(plan), plan->page_bytes,
+			      hold->method.deadline, e) &&
+		   (!hold_has_lapsed(hold) || hold_explain_lapse(hold, e))) {
+		plan->staged = SPAN(c->stage.bytes, plan->page_bytes);
+	} else {
 		stage_release(&c->stage);
 		return false;
 	}
-	plan->staged = SPAN(c->stage.bytes, plan->page_bytes);
 	plan->memory = NULL;
 	c->is_staged = true;
 	return true;

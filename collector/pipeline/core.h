@@ -12,7 +12,8 @@ struct core {
 	struct buf head; /* all that comes before the pages */
 	struct plan plan;
 	struct stage stage;
-	bool is_staged; /* the plan needs the process no longer */
+	struct page_copy precopied; /* its room is the stage */
+	bool is_staged;		    /* the plan needs the process no longer */
 	bool is_truncated;
 	bool is_sealed; /* the memory part has it */
 };
@@ -34,7 +35,8 @@ void core_free_stage(struct core *c, const struct allowance *a);
  */
 MUST_USE bool core_check_time(uint64_t bytes, bool is_staged, uint64_t ns, struct err *e);
 
-/* Copies the planned pages to the reserved stage, from which the plan then reads them. */
+/* Copies the planned pages to the reserved stage, unless they are there. The plan then reads that.
+ */
 MUST_USE bool core_fill_stage(struct core *c, const struct hold *hold, struct err *e);
 
 /* Records that only the first `size` bytes of the core are there. */

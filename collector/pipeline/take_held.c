@@ -8,6 +8,7 @@
 /* Room on the stage for each thread's notes, and for what the process adds before it is stopped. */
 #define THREAD_BYTES (4 * KIB)
 #define STAGE_SLACK (4 * MIB)
+#define PRECOPY_SLACK (64 * MIB)
 
 static bool reserve_stage(struct pipeline *p, uint64_t bytes)
 {
@@ -65,6 +66,26 @@ void take_prepare(struct pipeline *p, const struct process *process, const struc
 	/* Finding this out in the pause would lengthen it for every native program. */
 	if (!verdict_wants_core(&p->verdict) && hold->limit.is_pause)
 		p->lacks_runtime = lacks_runtime(process);
+}
+
+/* The pause depends on the stage, so only a `staging` that someone has set holds it back. */
+bool take_prepare_precopy(struct pipeline *p, struct err *e)
+{
+	const uint64_t expected = mappings_estimate(&p->image.mappings);
+	const uint64_t bytes = expected + expected / 8 + PRECOPY_SLACK;
+	const struct value *staging = policy_get(&p->policy, SET_STAGING);
+	struct core *core = &p->core;
+
+	if (!core_reserve_stage(core, bytes,
+				staging == &p->policy.config->defaults.values[SET_STAGING]
+					? (struct amount){ .value = UNLIMITED }
+					: staging->amount,
+				&p->allowance))
+		return err_set(e, ENOMEM,
+			       "its %s do not fit in the memory that we may lock, within staging",
+			       size_phrase(expected).text);
+	core->precopied = (struct page_copy){ core->stage.bytes, core->stage.capacity };
+	return true;
 }
 
 void take_modules(struct pipeline *p, const struct process *process, const struct hold *hold)

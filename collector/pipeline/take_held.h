@@ -11,6 +11,9 @@
 void take_prepare(struct pipeline *p, const struct process *process, const struct hold *hold,
 		  bool copies_in_pause);
 
+/* After take_prepare: makes the stage the room of the core's page copy. */
+MUST_USE bool take_prepare_precopy(struct pipeline *p, struct err *e);
+
 /* Takes all that the verdict allows of a process under an active hold, and lets it go. */
 void take_held(struct pipeline *p, const struct process *process, struct hold *hold);
 /* For a process that could not be held, for the reason `why`: takes all that needs no hold. */

@@ -113,6 +113,7 @@ void verdict_give_up_core(struct verdict *v, struct hold_limit limit, const stru
 	}
 	buf_printf(&advice, "; %s is %s%s", NAME_OR(degraded, cause, ""),
 		   duration_phrase(limit.ns).text,
-		   limit.is_pause ? "; for more, use --fork or a longer --max-pause" : "");
+		   limit.is_pause ? "; for more, use --low-pause, --fork or a longer --max-pause"
+				  : "");
 	lower_with_advice(v, KEEP_STACKS, cause, failure, buf_text(&advice), ev);
 }

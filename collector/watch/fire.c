@@ -78,7 +78,7 @@ static bool capture(const struct firing *f, struct err *e)
 	/* A stage or a clone would use more of what is short, and a leak outruns an interval. */
 	if (is_about_memory(&f->alarm->condition)) {
 		flags.values[SET_STAGING] = (struct value){ .is_set = true };
-		options.wants_fork = false;
+		options.method = PAUSE_TO_COPY;
 		options.interval_ns =
 			flags.values[SET_FOR].is_set || recording_is_wanted(options.recording) ||
 					f->alarm->condition.metric == METRIC_MEMORY_PRESSURE
