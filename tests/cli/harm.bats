@@ -19,6 +19,10 @@ many() {
   harm kill "$(many 500)" --fork
 }
 
+@test "SIGKILL at random moments of a --low-pause snapshot leaves the target running and correct" {
+  harm kill "$(many 500)" --low-pause
+}
+
 has_no_children() {
   [ -z "$(cat "/proc/$pid"/task/*/children)" ]
 }
@@ -60,6 +64,10 @@ fail_each_kind() {
 
 @test "a failed call in snapshot --fork gives a bundle or a clear error, and the target runs on" {
   for kind in write fsync thread alloc; do harm fail snapshot "$kind" "$(many 1000000)" --fork --staging=0; done
+}
+
+@test "a failed call in snapshot --low-pause gives a bundle or a clear error, and the target runs on" {
+  for kind in thread alloc; do harm fail snapshot "$kind" "$(many 1000000)" --low-pause; done
 }
 
 @test "a failed call in run gives a bundle or a clear error, and does not change how the command ends" {

@@ -30,6 +30,7 @@ class Target:
                                         stdout=subprocess.PIPE, bufsize=0)
         self.pid = self.process.pid
         self.check()
+        self.first_fds = self.fds()
 
     def __enter__(self):
         return self
@@ -41,6 +42,9 @@ class Target:
     def children(self):
         return [child for task in pathlib.Path(f"/proc/{self.pid}/task").iterdir()
                 for child in (task / "children").read_text().split()]
+
+    def fds(self):
+        return {fd.name for fd in pathlib.Path(f"/proc/{self.pid}").glob("task/*/fd/*")}
 
     def check(self):
         self.process.stdin.write(b"\n")
@@ -94,6 +98,7 @@ def kill_once(target, flags, window):
         assert select.select([tracer], [], [], PATIENCE_S)[0], "the tracer lives on"
         os.close(tracer)
     target.check()
+    assert target.fds() == target.first_fds, "the target is left with a descriptor"
     check_store()
     shutil.rmtree(STORE, ignore_errors=True)
     return was_there

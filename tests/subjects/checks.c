@@ -37,16 +37,19 @@ static void beat(size_t kind)
 	beats[kind]++;
 }
 
-static void *tick(void *unused)
+/* With `maps` set, each tick also maps, touches and unmaps a page. */
+static void *tick(void *maps)
 {
 	for (uint64_t last = now_us();; beat(BEAT_TICKS)) {
 		usleep(200);
+		if (maps)
+			munmap(map_memory(PAGE, PROT_WRITE, MAP_PRIVATE | MAP_POPULATE, -1), PAGE);
 		const uint64_t now = now_us();
 		if (now - last > longest_gap_us)
 			longest_gap_us = (unsigned long)(now - last);
 		last = now;
 	}
-	return unused;
+	return NULL;
 }
 
 /* Adds one to each page in turn. At any instant, no page is ahead of the one before it. */
@@ -243,8 +246,7 @@ static void serve(const char *value)
 
 static void start_ticking(const char *value)
 {
-	(void)value;
-	start_thread(tick, NULL);
+	start_thread(tick, *value ? &longest_gap_us : NULL);
 }
 
 static void start_ledger(const char *value)

@@ -55,7 +55,8 @@ static const struct step *find_step(const char *word)
 {
 	const struct step *const tables[] = { fault_steps,   memory_steps, thread_steps,
 					      process_steps, check_steps,  fuse_steps,
-					      work_steps,    call_steps,   claim_steps };
+					      work_steps,    call_steps,   claim_steps,
+					      change_steps };
 	const size_t len = strcspn(word, "=");
 
 	for (size_t i = 0; i < sizeof tables / sizeof(const struct step *); i++)

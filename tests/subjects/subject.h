@@ -22,7 +22,7 @@ struct step {
 };
 
 extern const struct step fault_steps[], memory_steps[], thread_steps[], process_steps[],
-	check_steps[], fuse_steps[], work_steps[], call_steps[], claim_steps[];
+	check_steps[], fuse_steps[], work_steps[], call_steps[], claim_steps[], change_steps[];
 
 /* Takes the steps that are left, and exits. */
 void take_steps(void);
