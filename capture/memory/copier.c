@@ -78,10 +78,10 @@ static bool copy_tasks(struct tasks *tasks, void *context, struct err *e)
 	return true;
 }
 
-bool copier_run(struct copier *c, uint64_t deadline, struct err *e)
+bool copier_run(struct copier *c, unsigned width, uint64_t deadline, struct err *e)
 {
-	const bool is_read =
-		parallel_run(c->task_starts.len, copy_tasks, &(struct copying){ c, deadline }, e);
+	const bool is_read = parallel_run_on(width, c->task_starts.len, copy_tasks,
+					     &(struct copying){ c, deadline }, e);
 
 	c->pieces.len = c->task_starts.len = c->bytes = 0;
 	return is_read;
@@ -106,7 +106,7 @@ bool side_copy_make(struct side_copy *s, const struct live_memory *memory, struc
 	VEC_EACH(m, map)
 		if (is_chosen(map, m) && !copier_add_mapping(&copier, m, e))
 			return false;
-	if (!copier_run(&copier, deadline, e))
+	if (!copier_run(&copier, PARALLEL_MAX, deadline, e))
 		return false;
 	VEC_EACH(m, map)
 		m->flags |= is_chosen(map, m) ? MAPPING_COPIED : 0;

@@ -1,4 +1,4 @@
-/* Reading a process's pages into a page copy: first they are listed, then read on all cores. */
+/* Reading a process's pages into a page copy: first they are listed, and then read. */
 #pragma once
 
 #include "capture/memory/live.h"
@@ -19,8 +19,8 @@ MUST_USE bool copier_add(struct copier *c, uint64_t address, uint64_t len, enum 
 			 struct err *e);
 /* Lists all that a core holds of the mapping, in place of what the copy has there. */
 MUST_USE bool copier_add_mapping(struct copier *c, struct mapping *m, struct err *e);
-/* Reads what is listed, and empties the list. Fails as stage_fill does. */
-MUST_USE bool copier_run(struct copier *c, uint64_t deadline, struct err *e);
+/* Reads what is listed on up to `width` cores, and empties the list. Fails as stage_fill does. */
+MUST_USE bool copier_run(struct copier *c, unsigned width, uint64_t deadline, struct err *e);
 
 /* A page copy in ordinary memory, for the few mappings that a hold cannot keep from changing. */
 struct side_copy {

@@ -1,5 +1,6 @@
 #include "capture/memory/precopy.h"
 
+#include "base/sys/parallel.h"
 #include "capture/memory/pagemap.h"
 
 /* Mappings with less in memory are unregistered together, when the userfaultfd is closed. */
@@ -188,7 +189,7 @@ bool precopy_complete(struct precopy *p, uint64_t deadline, struct err *e)
 	VEC_EACH(m, p->map)
 		if (!is_tracked(m) && !copier_add_mapping(&p->copier, m, e))
 			return false;
-	if (!copier_run(&p->copier, deadline, e))
+	if (!copier_run(&p->copier, PARALLEL_MAX, deadline, e))
 		return false;
 	VEC_EACH(m, p->map)
 		m->flags |= MAPPING_COPIED;

@@ -3,6 +3,7 @@
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "base/sys/clock.h"
 #include "base/sys/parallel.h"
@@ -29,30 +30,6 @@ static const struct page_query quick_query = { .required = PAGE_IS_UNPROTECTED,
 void tracking_release(struct tracking *t)
 {
 	fd_release(&t->userfault);
-}
-
-/* Memory that was given back can lose its page table, which older kernels then pass over. */
-static bool quick_scan_lists_holes(void)
-{
-	SCOPED_FD int pagemap = 0;
-	void *area = mmap(NULL, 2 * HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (area == MAP_FAILED)
-		return false;
-	const uint64_t hole = round_up((uintptr_t)area, HUGE_PAGE);
-	const bool is_listed =
-		io_open(AT_FDCWD, "/proc/self/pagemap", O_RDONLY, &pagemap, ERR_IGNORED) &&
-		pagemap_has_match(pagemap, quick_query, hole, hole + HUGE_PAGE);
-	munmap(area, 2 * HUGE_PAGE);
-	return is_listed;
-}
-
-bool tracking_check_kernel(struct tracking *t, struct err *e)
-{
-	t->has_quick_scan = quick_scan_lists_holes();
-	/* No process has anything at these addresses. */
-	return tracking_covers(t, 0, PAGE_BYTES) ||
-	       err_set(e, ENOTSUP, "this kernel has no PAGEMAP_SCAN, which came with Linux 6.7");
 }
 
 bool tracking_begin(struct tracking *t, int *userfault, struct err *e)
@@ -87,6 +64,40 @@ bool tracking_covers(const struct tracking *t, uint64_t start, uint64_t end)
 
 	return pagemap_scan(t->pagemap, untracked, &start, end,
 			    (struct region_visitor){ ignore_region }, ERR_IGNORED);
+}
+
+/*
+ * Memory that was given back can lose its page table, which the quick scan of older kernels then
+ * passes over. We try it on ourselves.
+ */
+static bool quick_scan_lists_holes(void)
+{
+	SCOPED_FD int userfault = (int)syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY);
+	SCOPED_FD int pagemap = 0;
+	SCOPED(tracking) own = { 0 };
+	void *area = mmap(NULL, 2 * HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (area == MAP_FAILED)
+		return false;
+	const uint64_t start = round_up((uintptr_t)area, HUGE_PAGE);
+	const struct mapping hole = { start, start + HUGE_PAGE };
+	const bool is_listed =
+		io_open(AT_FDCWD, "/proc/self/pagemap", O_RDONLY, &pagemap, ERR_IGNORED) &&
+		tracking_begin(&own, &userfault, ERR_IGNORED) &&
+		tracking_add(&own, &hole, ERR_IGNORED) &&
+		pagemap_has_match(pagemap, quick_query, hole.start, hole.end);
+	munmap(area, 2 * HUGE_PAGE);
+	return is_listed;
+}
+
+bool tracking_check_kernel(struct tracking *t, struct err *e)
+{
+	/* An empty range has nothing that is not tracked. */
+	if (!tracking_covers(t, 0, PAGE_BYTES))
+		return err_set(e, ENOTSUP,
+			       "this kernel has no PAGEMAP_SCAN, which came with Linux 6.7");
+	t->has_quick_scan = quick_scan_lists_holes();
+	return true;
 }
 
 /* Where the slice that starts at `at` ends, if slices are to have about `resident` bytes each. */

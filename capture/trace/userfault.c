@@ -1,13 +1,12 @@
 #include "capture/trace/userfault.h"
 
-#include <sched.h>
+#include <linux/close_range.h>
+#include <linux/userfaultfd.h>
 #include <sys/syscall.h>
 
-enum { USER_MODE_ONLY = 1, CLOSE_UNSHARES = 1 << 1 };
-
 /* This gives the child an empty table of descriptors, without copying the process's first. */
-static const struct call unshare_call = { SYS_close_range, { 0, UINT32_MAX, CLOSE_UNSHARES } };
-static const struct call userfault_call = { SYS_userfaultfd, { O_CLOEXEC | USER_MODE_ONLY } };
+static const struct call unshare_call = { SYS_close_range, { 0, UINT32_MAX, CLOSE_RANGE_UNSHARE } };
+static const struct call userfault_call = { SYS_userfaultfd, { O_CLOEXEC | UFFD_USER_MODE_ONLY } };
 
 static bool call_in_child(struct injection *child, struct call call, uint64_t leave,
 			  uint64_t deadline, long *result, struct err *e)

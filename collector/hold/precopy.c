@@ -1,6 +1,7 @@
 #include "collector/hold/precopy.h"
 
 #include "base/sys/clock.h"
+#include "base/sys/parallel.h"
 #include "capture/memory/direct_io.h"
 
 enum { ROUNDS_MAX = 12, REGISTRATIONS_MAX = 3 };
@@ -79,12 +80,14 @@ static bool await_direct_io(const struct rounds *r, struct err *e)
 static bool copy_round(const struct rounds *r, uint64_t *bytes, struct err *e)
 {
 	struct precopy *precopy = &r->owner->precopy;
+	/* The first round is long, and leaves the process a core. The later ones must outrun it. */
+	const unsigned width = precopy->fresh.len > 0 ? MAX(parallel_width() - 1, 1) : PARALLEL_MAX;
 
 	if (!precopy_list_round(precopy, e))
 		return false;
 	*bytes = precopy->copier.bytes;
 	return *bytes == 0 ||
-	       (await_direct_io(r, e) && copier_run(&precopy->copier, r->deadline, e));
+	       (await_direct_io(r, e) && copier_run(&precopy->copier, width, r->deadline, e));
 }
 
 /* Goes on until little has changed, or a round is no longer much smaller than the one before. */
