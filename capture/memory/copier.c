@@ -46,7 +46,8 @@ static bool add_visited(void *context, uint64_t address, uint64_t len, enum read
 	return copier_add(context, address, len, method, e);
 }
 
-bool copier_add_mapping(struct copier *c, struct mapping *m, struct err *e)
+/* Lists all that a core holds of the mapping, in place of what the copy has there. */
+static bool add_mapping(struct copier *c, struct mapping *m, struct err *e)
 {
 	const uint64_t len = mapping_dump_size(m, c->memory->mappings->filter);
 
@@ -87,6 +88,19 @@ bool copier_run(struct copier *c, unsigned width, uint64_t deadline, struct err 
 	return is_read;
 }
 
+bool copier_take(struct copier *c, struct mappings *map, mapping_choice *is_chosen,
+		 uint64_t deadline, struct err *e)
+{
+	VEC_EACH(m, map)
+		if ((!is_chosen || is_chosen(map, m)) && !add_mapping(c, m, e))
+			return false;
+	if (!copier_run(c, PARALLEL_MAX, deadline, e))
+		return false;
+	VEC_EACH(m, map)
+		m->flags |= !is_chosen || is_chosen(map, m) ? MAPPING_COPIED : 0;
+	return true;
+}
+
 void side_copy_release(struct side_copy *s)
 {
 	free(s->pages.room);
@@ -94,21 +108,11 @@ void side_copy_release(struct side_copy *s)
 }
 
 bool side_copy_make(struct side_copy *s, const struct live_memory *memory, struct mappings *map,
-		    bool (*is_chosen)(const struct mappings *, const struct mapping *),
-		    uint64_t limit, uint64_t deadline, struct err *e)
+		    mapping_choice *is_chosen, uint64_t limit, uint64_t deadline, struct err *e)
 {
 	SCOPED(copier) copier = { memory, &s->pages };
 
 	/* Only the part of it that is filled takes memory. */
 	s->pages = (struct page_copy){ malloc(limit), limit };
-	if (!s->pages.room)
-		return err_memory(e);
-	VEC_EACH(m, map)
-		if (is_chosen(map, m) && !copier_add_mapping(&copier, m, e))
-			return false;
-	if (!copier_run(&copier, PARALLEL_MAX, deadline, e))
-		return false;
-	VEC_EACH(m, map)
-		m->flags |= is_chosen(map, m) ? MAPPING_COPIED : 0;
-	return true;
+	return s->pages.room ? copier_take(&copier, map, is_chosen, deadline, e) : err_memory(e);
 }

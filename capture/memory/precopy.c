@@ -1,6 +1,5 @@
 #include "capture/memory/precopy.h"
 
-#include "base/sys/parallel.h"
 #include "capture/memory/pagemap.h"
 
 /* Mappings with less in memory are unregistered together, when the userfaultfd is closed. */
@@ -176,6 +175,12 @@ static void note_first_writes(const struct precopy *p)
 			m->flags |= MAPPING_WRITTEN;
 }
 
+static bool is_untracked(const struct mappings *all, const struct mapping *m)
+{
+	(void)all;
+	return !is_tracked(m);
+}
+
 /* Only smaps says whether a new mapping may be dumped, and it takes longer with every page. */
 bool precopy_complete(struct precopy *p, uint64_t deadline, struct err *e)
 {
@@ -184,12 +189,8 @@ bool precopy_complete(struct precopy *p, uint64_t deadline, struct err *e)
 		note_first_writes(p);
 	else if (!precopy_read_map(p, e))
 		return false;
-	if (!list_changes(p, SEARCH_LAST, e))
-		return false;
-	VEC_EACH(m, p->map)
-		if (!is_tracked(m) && !copier_add_mapping(&p->copier, m, e))
-			return false;
-	if (!copier_run(&p->copier, PARALLEL_MAX, deadline, e))
+	if (!list_changes(p, SEARCH_LAST, e) ||
+	    !copier_take(&p->copier, p->map, is_untracked, deadline, e))
 		return false;
 	VEC_EACH(m, p->map)
 		m->flags |= MAPPING_COPIED;

@@ -124,7 +124,7 @@ static void trace(int socket, void *context)
 	struct err e;
 	set_up();
 	bool fine = stop_target(o, &stop, &report, &e);
-	if (fine && !o->skips_registers)
+	if (fine && o->registers == REGISTERS_FIRST)
 		registers_read_all(&stop, o->target->pid, &bytes);
 	fine = fine && buf_check(&bytes, &e);
 	VEC_EACH(t, &stop.threads)
@@ -137,7 +137,9 @@ static void trace(int socket, void *context)
 	fd_release(&userfault);
 	if (fine) {
 		send_to_peer(socket, SPAN(&report, sizeof report));
-		send_to_peer(socket, buf_span(&bytes));
+		if (o->registers == REGISTERS_LATER)
+			registers_read_all(&stop, o->target->pid, &bytes);
+		send_to_peer(socket, bytes.failed ? (struct span){ 0 } : buf_span(&bytes));
 		ignore_result(message_receive(socket, 0, UNLIMITED, &bytes, NULL, &e));
 	}
 	uint64_t held = resume_target(&stop, &report);
@@ -162,6 +164,14 @@ static bool receive(const struct tracer *t, uint64_t deadline, void *into, size_
 	return true;
 }
 
+bool tracer_await_registers(struct tracer *t, struct err *e)
+{
+	return message_receive(t->child.socket, REGISTERS_BYTES_MAX,
+			       add_capped(t->report.deadline, ANSWER_TIME), &t->registers, NULL,
+			       e) ||
+	       (deadline_passed(t->report.deadline) && err_set(e, ERR_DEADLINE, "time ran out"));
+}
+
 bool tracer_start(struct tracer *t, struct tracer_options options, struct err *e)
 {
 	const struct child_task task = { trace, &options, &options.target->dir, 1 };
@@ -171,7 +181,7 @@ bool tracer_start(struct tracer *t, struct tracer_options options, struct err *e
 		return false;
 	if (outcome_receive(t->child.socket, deadline, &t->userfault, e) &&
 	    receive(t, deadline, &t->report, sizeof t->report, e) &&
-	    message_receive(t->child.socket, REGISTERS_BYTES_MAX, deadline, &t->registers, NULL, e))
+	    (options.registers == REGISTERS_LATER || tracer_await_registers(t, e)))
 		return true;
 	tracer_release(t);
 	if ((e->code == EPIPE || e->code == ERR_NO_ANSWER) &&

@@ -7,6 +7,12 @@
 #include "base/sys/child.h"
 #include "capture/trace/clone.h"
 
+enum register_timing {
+	REGISTERS_FIRST, /* they are there when tracer_start returns */
+	REGISTERS_LATER, /* they are read while we work, and tracer_await_registers gets them */
+	REGISTERS_NEVER,
+};
+
 struct tracer_options {
 	const struct process *target;
 	uint64_t max_pause_ns;
@@ -14,7 +20,7 @@ struct tracer_options {
 	uint64_t max_clone_ns;
 	const struct injection_site *userfault; /* if set, the target is to make a userfaultfd */
 	const struct ids *only;			/* the threads to stop; NULL for all */
-	bool skips_registers;
+	enum register_timing registers;
 };
 
 struct tracer_report {
@@ -38,6 +44,8 @@ void tracer_release(struct tracer *t);
 
 /* Stops the target. A refusal is EPERM. If `max_pause_ns` passes first, that is ERR_DEADLINE. */
 MUST_USE bool tracer_start(struct tracer *t, struct tracer_options options, struct err *e);
+/* With REGISTERS_LATER, this must come next. */
+MUST_USE bool tracer_await_registers(struct tracer *t, struct err *e);
 /* Whether the target has stayed stopped since tracer_start. */
 bool tracer_holds(const struct tracer *t);
 /* Lets the target go on, and sets `held_ns`. A clone lives on. */

@@ -6,12 +6,15 @@
 
 #include "base/sys/clock.h"
 #include "collector/hold/clone.h"
+#include "collector/hold/copied.h"
 #include "collector/hold/precopy.h"
 #include "collector/pipeline/finish.h"
 #include "collector/pipeline/interval.h"
 #include "collector/pipeline/take_held.h"
 
 enum { ATTEMPTS_MAX = 5, INCIDENT_PROCESSES_MAX = 1000, FILES_PER_MEMBER = 16 };
+enum { MANY_THREADS = 64 };
+#define STACKLIKE_BYTES (256 * KIB)
 
 static bool open_target(struct process *p, pid_t pid, struct err *e)
 {
@@ -51,9 +54,21 @@ static void note_no_fork(struct evidence *ev, const struct err *why)
 	evidence_gap(ev, GAP_FORK, "it was copied instead, since %s", why->text);
 }
 
-/* Prepares the copy, and the clone if one is wanted and safe, and stops the target. */
-static bool stop_target(struct pipeline *p, struct clone *clone, bool *will_fork,
-			struct stop_hold *stop, struct hold *hold, struct err *e)
+/*
+ * The stacks are normally saved first, in case time runs out. But where they are most of the
+ * memory, that takes longer than to copy everything and to find them in the copy afterwards.
+ */
+static bool is_mostly_stacks(const struct pipeline *p)
+{
+	const uint64_t threads = p->allowance.size.threads;
+
+	return verdict_wants_core(&p->verdict) && p->core.stage.bytes && threads >= MANY_THREADS &&
+	       mappings_estimate(&p->image.mappings) <= threads * STACKLIKE_BYTES;
+}
+
+/* Prepares the copy, and the clone if one is wanted and safe, and says how to stop the target. */
+static bool prepare_stop(struct pipeline *p, struct clone *clone, bool wants_fork,
+			 struct hold *hold, struct tracer_options *out, struct err *e)
 {
 	const struct process *target = clone->site.process;
 	struct err refusal;
@@ -61,16 +76,33 @@ static bool stop_target(struct pipeline *p, struct clone *clone, bool *will_fork
 	if (!hold_open_memory(hold, target, &p->image.mappings, e) ||
 	    !headroom_check_stop(target, e))
 		return false;
-	if (*will_fork && !clone_prepare(clone, &hold->memory, &refusal)) {
+	const bool will_fork = wants_fork && clone_prepare(clone, &hold->memory, &refusal);
+	if (wants_fork && !will_fork)
 		note_no_fork(&p->evidence, &refusal);
-		*will_fork = false;
+	take_prepare(p, target, hold, !will_fork);
+	*out = (struct tracer_options){ target, hold->limit.ns, will_fork ? clone : NULL,
+					policy_number(&p->policy, SET_MAX_HOLD),
+					.registers = !will_fork && is_mostly_stacks(p)
+							     ? REGISTERS_LATER
+							     : REGISTERS_FIRST };
+	return true;
+}
+
+/* Copies all while the tracer reads the registers. If that fails, the stop serves as any other. */
+static bool copy_at_once(struct pipeline *p, struct stop_hold *stop, struct hold *hold,
+			 struct err *e)
+{
+	core_begin_copy(&p->core);
+	const bool is_copied =
+		copied_hold_fill(&p->core.copy, &p->image.mappings, hold, ERR_IGNORED);
+	if (!stop_hold_await_registers(stop, hold, e)) {
+		mappings_forget_copies(&p->image.mappings);
+		return false;
 	}
-	take_prepare(p, target, hold, !*will_fork);
-	return stop_hold_begin(stop,
-			       (struct tracer_options){ target, hold->limit.ns,
-							*will_fork ? clone : NULL,
-							policy_number(&p->policy, SET_MAX_HOLD) },
-			       hold, e);
+	if (is_copied)
+		copied_hold_begin(stop, &p->core.copy, policy_number(&p->policy, SET_MAX_HOLD),
+				  hold);
+	return true;
 }
 
 static struct hold_limit pause_limit(const struct pipeline *p)
@@ -104,7 +136,7 @@ static bool take_precopied(struct pipeline *p, const struct process *target,
 	if (!verdict_wants_core(&p->verdict))
 		return false;
 	if (!is_safe || !take_prepare_precopy(p, &e) ||
-	    !precopy_hold_begin(&precopy, &p->core.precopied, map,
+	    !precopy_hold_begin(&precopy, &p->core.copy, map,
 				policy_number(&p->policy, SET_MAX_HOLD), &hold, &e)) {
 		evidence_gap(&p->evidence, GAP_PRECOPY, "it was not pre-copied, since %s", e.text);
 		core_free_stage(&p->core, &p->allowance);
@@ -123,12 +155,16 @@ static bool take_target(struct pipeline *p, const struct process *target,
 {
 	struct evidence *ev = &p->evidence;
 	struct clone clone = { { target, cgroup, &p->image.mappings } };
-	bool will_fork = wants_fork && verdict_wants_core(&p->verdict);
+	struct tracer_options options = { 0 };
 	SCOPED(stop_hold) stop = { 0 };
 	SCOPED(clone_hold) cloned = { 0 };
 	SCOPED(hold) hold = { pause_limit(p) };
 	struct err failure;
-	const bool has_stopped = stop_target(p, &clone, &will_fork, &stop, &hold, &failure);
+	const bool has_stopped =
+		prepare_stop(p, &clone, wants_fork && verdict_wants_core(&p->verdict), &hold,
+			     &options, &failure) &&
+		stop_hold_begin(&stop, options, &hold, &failure) &&
+		(options.registers == REGISTERS_FIRST || copy_at_once(p, &stop, &hold, &failure));
 
 	if (!process_is_unchanged(target))
 		return err_set(e, ESTALE, "process %d kept changing its program or its ids",
@@ -138,10 +174,11 @@ static bool take_target(struct pipeline *p, const struct process *target,
 		take_unheld(p, target, &hold, &failure);
 		return true;
 	}
-	if (will_fork && clone_hold_begin(&cloned, &stop, &p->image.mappings,
-					  policy_number(&p->policy, SET_MAX_HOLD), &hold, &failure))
+	if (options.clone &&
+	    clone_hold_begin(&cloned, &stop, &p->image.mappings,
+			     policy_number(&p->policy, SET_MAX_HOLD), &hold, &failure))
 		ev->capture.method = METHOD_FORK;
-	else if (will_fork)
+	else if (options.clone)
 		note_no_fork(ev, &failure);
 	note_stuck_threads(ev, &stop);
 	take_held(p, target, &hold);

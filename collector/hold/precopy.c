@@ -3,6 +3,7 @@
 #include "base/sys/clock.h"
 #include "base/sys/parallel.h"
 #include "capture/memory/direct_io.h"
+#include "collector/hold/copied.h"
 
 enum { ROUNDS_MAX = 12, REGISTRATIONS_MAX = 3 };
 /* Another round would not shorten the pause by anything that counts. */
@@ -45,7 +46,7 @@ static bool track_new_mappings(struct rounds *r, struct err *e)
 		tracer_start(&t,
 			     (struct tracer_options){ p->site.process, r->max_pause_ns,
 						      .userfault = is_first ? &p->site : NULL,
-						      .skips_registers = true },
+						      .registers = REGISTERS_NEVER },
 			     e) &&
 		(!is_first || tracking_begin(&p->precopy.tracking, &t.userfault, e)) &&
 		precopy_track(&p->precopy, e);
@@ -66,11 +67,11 @@ static bool await_direct_io(const struct rounds *r, struct err *e)
 		return false;
 	if (readers.len == 0)
 		return true;
-	const bool has_stopped =
-		tracer_start(&t,
-			     (struct tracer_options){ p->site.process, r->max_pause_ns,
-						      .only = &readers, .skips_registers = true },
-			     e);
+	const bool has_stopped = tracer_start(
+		&t,
+		(struct tracer_options){ p->site.process, r->max_pause_ns, .only = &readers,
+					 .registers = REGISTERS_NEVER },
+		e);
 	tracer_resume(&t);
 	p->held_ns += t.held_ns;
 	return has_stopped && (t.report.stuck_threads == 0 ||
@@ -115,30 +116,18 @@ static bool copy_in_rounds(struct rounds *r, struct err *e)
 
 static bool complete_in_pause(struct precopy_hold *p, struct hold_limit limit, struct err *e)
 {
+	const struct tracer_options options = { p->site.process, limit.ns,
+						.registers = REGISTERS_LATER };
 	SCOPED(hold) pause = { limit };
-	const bool is_complete =
-		stop_hold_begin(&p->stop, (struct tracer_options){ p->site.process, limit.ns },
-				&pause, e) &&
-		precopy_complete(&p->precopy, pause.method.deadline, e) &&
-		(!hold_has_lapsed(&pause) || hold_explain_lapse(&pause, e));
+	bool is_complete = stop_hold_begin(&p->stop, options, &pause, e);
 
+	if (is_complete) {
+		is_complete = precopy_complete(&p->precopy, pause.method.deadline, e);
+		is_complete = stop_hold_await_registers(&p->stop, &pause, e) && is_complete;
+	}
 	hold_let_go(&pause);
 	p->held_ns += pause.held_ns;
 	return is_complete;
-}
-
-static bool is_intact(void *context)
-{
-	(void)context;
-	return true;
-}
-
-static uint64_t let_go(void *context, struct err *warning)
-{
-	(void)warning;
-	const struct precopy_hold *p = context;
-
-	return p->held_ns;
 }
 
 bool precopy_hold_begin(struct precopy_hold *p, struct page_copy *copy, struct mappings *map,
@@ -154,11 +143,7 @@ bool precopy_hold_begin(struct precopy_hold *p, struct page_copy *copy, struct m
 	precopy_release(&p->precopy);
 	if (!is_copied)
 		return e->code == EFBIG && err_set(e, EFBIG, "it grew beyond our room for it");
-
-	hold->memory.copy = copy;
-	hold->limit = (struct hold_limit){ .ns = limit_ns };
-	hold_begin(hold, (struct hold_method){ is_intact, let_go, p, deadline_in(limit_ns),
-					       .registers = buf_span(&p->stop.tracer.registers),
-					       .has_final_map = true, .is_on_stage = true });
+	p->stop.tracer.held_ns = p->held_ns;
+	copied_hold_begin(&p->stop, copy, limit_ns, hold);
 	return true;
 }

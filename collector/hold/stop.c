@@ -59,3 +59,11 @@ bool stop_hold_begin(struct stop_hold *s, struct tracer_options options, struct 
 					       .registers = buf_span(&s->tracer.registers) });
 	return true;
 }
+
+bool stop_hold_await_registers(struct stop_hold *s, struct hold *hold, struct err *e)
+{
+	if (!tracer_await_registers(&s->tracer, e))
+		return false;
+	hold->method.registers = buf_span(&s->tracer.registers);
+	return !hold_has_lapsed(hold) || hold_explain_lapse(hold, e);
+}

@@ -9,7 +9,7 @@ enum { MISSING_RANGES_MAX = 1024 };
 
 void core_release(struct core *c)
 {
-	page_copy_release(&c->precopied);
+	page_copy_release(&c->copy);
 	stage_release(&c->stage);
 	plan_release(&c->plan);
 	buf_release(&c->head);
@@ -67,7 +67,7 @@ bool core_plan(struct core *c, const struct hold *hold, uint64_t max_page_bytes,
 void core_free_stage(struct core *c, const struct allowance *a)
 {
 	c->is_staged = false;
-	page_copy_release(&c->precopied);
+	page_copy_release(&c->copy);
 	stage_release(&c->stage);
 	allowance_free_stage(a);
 }
@@ -85,6 +85,12 @@ bool core_reserve_stage(struct core *c, uint64_t bytes, struct amount staging,
 	return false;
 }
 
+void core_begin_copy(struct core *c)
+{
+	page_copy_release(&c->copy);
+	c->copy = (struct page_copy){ c->stage.bytes, c->stage.capacity };
+}
+
 bool core_check_time(uint64_t bytes, bool is_staged, uint64_t ns, struct err *e)
 {
 	const uint64_t per_ms =
@@ -100,7 +106,7 @@ bool core_fill_stage(struct core *c, const struct hold *hold, struct err *e)
 	struct plan *plan = &c->plan;
 
 	if (hold->method.is_on_stage) {
-		plan->pages = page_copy_reader(&c->precopied);
+		plan->pages = page_copy_reader(&c->copy);
 	} else if (stage_fill(&c->stage, plan_run_reader(plan), plan->page_bytes,
 			      hold->method.deadline, e) &&
 		   (!hold_has_lapsed(hold) || hold_explain_lapse(hold, e))) {

@@ -12,8 +12,8 @@ struct core {
 	struct buf head; /* all that comes before the pages */
 	struct plan plan;
 	struct stage stage;
-	struct page_copy precopied; /* its room is the stage */
-	bool is_staged;		    /* the plan needs the process no longer */
+	struct page_copy copy; /* its room is the stage */
+	bool is_staged;	       /* the plan needs the process no longer */
 	bool is_truncated;
 	bool is_sealed; /* the memory part has it */
 };
@@ -31,6 +31,8 @@ MUST_USE bool core_plan(struct core *c, const struct hold *hold, uint64_t max_pa
 bool core_reserve_stage(struct core *c, uint64_t bytes, struct amount staging,
 			const struct allowance *a);
 void core_free_stage(struct core *c, const struct allowance *a);
+/* Makes the reserved stage the room of `copy`. */
+void core_begin_copy(struct core *c);
 /* ERR_DEADLINE if that much cannot be copied, or else compressed, in `ns` even at the best speed.
  */
 MUST_USE bool core_check_time(uint64_t bytes, bool is_staged, uint64_t ns, struct err *e);

@@ -84,7 +84,7 @@ bool take_prepare_precopy(struct pipeline *p, struct err *e)
 		return err_set(e, ENOMEM,
 			       "its %s do not fit in the memory that we may lock, within staging",
 			       size_phrase(expected).text);
-	core->precopied = (struct page_copy){ core->stage.bytes, core->stage.capacity };
+	core_begin_copy(core);
 	return true;
 }
 
