@@ -13,6 +13,7 @@ static void close_bundle(struct destination *d)
 {
 	bundle_writer_release(&d->writer);
 	output_release(&d->output);
+	quota_release(&d->quota);
 	claim_release(&d->claim);
 	store_release(&d->store);
 }
@@ -148,6 +149,12 @@ void destination_claim(struct destination *d, struct label label)
 	store_program_name(span_of(label.program), d->quota.program);
 
 	ignore_result(claim_open(&d->claim, &d->store, &label, ERR_IGNORED));
+}
+
+void destination_prepare(struct destination *d, uint64_t core_bytes)
+{
+	if (destination_is_store(d))
+		quota_prepare(&d->quota, core_bytes);
 }
 
 bool destination_rewind(struct destination *d, uint64_t size, enum quota_purpose purpose,

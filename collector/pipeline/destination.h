@@ -58,6 +58,8 @@ static inline bool destination_found_store_hung(const struct destination *d)
 
 /* Tells other captures and `list` that this one is under way. Only the first call does anything. */
 void destination_claim(struct destination *d, struct label label);
+/* For a core that will be written while its process waits: reads the store now. */
+void destination_prepare(struct destination *d, uint64_t core_bytes);
 /* Cuts the file to `size`, and says what the space after it will be used for. */
 MUST_USE bool destination_rewind(struct destination *d, uint64_t size, enum quota_purpose purpose,
 				 struct err *e);

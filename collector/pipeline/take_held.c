@@ -38,8 +38,10 @@ static bool prepare_copy(struct pipeline *p, const struct process *process, cons
 	if (!copies_in_pause)
 		return true;
 	/* The logs come before the core in the memory part, which is then written in the pause. */
-	if (!is_staged)
+	if (!is_staged) {
 		pipeline_attach_logs(p, NULL);
+		destination_prepare(&p->destination, expected);
+	}
 	if (!core_check_time(bytes, is_staged, hold->limit.ns, e))
 		return false;
 	stage_prefault(&p->core.stage, expected);

@@ -9,8 +9,38 @@
 /* Room in which to rewrite a bundle without its memory part. */
 #define REWRITE_MAX (32 * MIB)
 
+void quota_release(struct quota *q)
+{
+	inventory_release(&q->bundles);
+	q->listed_stamp = 0;
+}
+
+static uint64_t stamp_of(const struct store *s)
+{
+	struct stat st;
+
+	return fstat(s->dir, &st) == 0
+		       ? (uint64_t)st.st_ctim.tv_sec * SECOND + (uint64_t)st.st_ctim.tv_nsec
+		       : 0;
+}
+
+/* A change within one tick of the last can be missed. The grants for triage then make up for it. */
+static bool list_store(struct quota *q, struct err *e)
+{
+	const uint64_t stamp = stamp_of(q->retention.store);
+
+	if (q->purpose == FOR_BULK && stamp != 0 && stamp == q->listed_stamp)
+		return true;
+	quota_release(q);
+	if (!store_list(q->retention.store, &q->bundles, e))
+		return false;
+	q->listed_stamp = stamp;
+	return true;
+}
+
 void quota_restart(struct quota *q, enum quota_purpose purpose, uint64_t size)
 {
+	quota_release(q);
 	q->purpose = purpose;
 	q->granted = q->size = size;
 	claim_disk(q->claim, size, size);
@@ -64,19 +94,18 @@ static bool lacks_keep_free(const struct quota *q, const struct store_usage *usa
 	return under_keep_free(q, usage, size) > over_max_use(q, usage, size);
 }
 
-static uint64_t step_of(const struct quota *q, uint64_t size)
+static uint64_t step_of(const struct quota *q, uint64_t size, uint64_t expected_size)
 {
 	const uint64_t max_use = space_of(q->retention.store, q->retention.config).max_use;
 
-	return q->purpose == FOR_LABEL
-		       ? LABEL_SIZE / 2
-		       : MIN(MAX(size / 4, STEP_MIN), MIN(STEP_MAX, max_use / 64 + STEP_MIN));
+	return q->purpose == FOR_LABEL ? LABEL_SIZE / 2
+				       : MIN(MAX(MAX(size, expected_size / 4) / 4, STEP_MIN),
+					     MIN(STEP_MAX, max_use / 64 + STEP_MIN));
 }
 
-static void evict(const struct quota *q, struct inventory *bundles, struct store_usage *usage,
-		  uint64_t size, uint64_t expected_size)
+static void evict(struct quota *q, struct store_usage *usage, uint64_t size, uint64_t expected_size)
 {
-	const uint64_t step = step_of(q, size);
+	const uint64_t step = step_of(q, size, expected_size);
 	/* A label is always written, but it takes the place of an older one if it can. */
 	const bool is_label = q->purpose == FOR_LABEL;
 	const struct eviction need = {
@@ -91,7 +120,9 @@ static void evict(const struct quota *q, struct inventory *bundles, struct store
 
 	if (!space_can_be_freed(&usage->space))
 		return;
-	usage->used = subtract_capped(usage->used, retention_evict(&q->retention, bundles, need));
+	usage->used =
+		subtract_capped(usage->used, retention_evict(&q->retention, &q->bundles, need));
+	q->listed_stamp = stamp_of(q->retention.store);
 	usage->space = space_of(q->retention.store, q->retention.config);
 }
 
@@ -109,23 +140,39 @@ static bool refuse(const struct quota *q, const struct store_usage *usage, uint6
 				 size_phrase(usage->space.max_use).text);
 }
 
-/* Sets `granted`. What that may become has been claimed already. */
-static bool grant_claimed(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e)
+static bool measure(struct quota *q, struct store_usage *out, struct err *e)
 {
 	const struct store *store = q->retention.store;
-	const uint64_t step = step_of(q, size);
-	SCOPED(inventory) bundles = { 0 };
 	SCOPED(ledger) others = { 0 };
 
 	/* In this order, a bundle that is published meanwhile is not missed. */
 	ledger_read(store, q->claim, &others);
-	if (!store_list(store, &bundles, e))
+	if (!list_store(q, e))
 		return false;
-	struct store_usage usage = { space_of(store, q->retention.config),
-				     ledger_sum(&others, &bundles),
-				     inventory_size(&bundles) + reserve_size(store) };
+	*out = (struct store_usage){ space_of(store, q->retention.config),
+				     ledger_sum(&others, &q->bundles),
+				     inventory_size(&q->bundles) + reserve_size(store) };
+	return true;
+}
+
+void quota_prepare(struct quota *q, uint64_t size)
+{
+	struct store_usage usage;
+
+	if (measure(q, &usage, ERR_IGNORED) && shortage(q, &usage, size) > 0)
+		retention_inspect(&q->retention, &q->bundles);
+}
+
+/* Sets `granted`. What that may become has been claimed already. */
+static bool grant_claimed(struct quota *q, uint64_t size, uint64_t expected_size, struct err *e)
+{
+	const uint64_t step = step_of(q, size, expected_size);
+	struct store_usage usage;
+
+	if (!measure(q, &usage, e))
+		return false;
 	if (shortage(q, &usage, size) > 0)
-		evict(q, &bundles, &usage, size, expected_size);
+		evict(q, &usage, size, expected_size);
 	if (shortage(q, &usage, size) > 0 && q->purpose != FOR_LABEL)
 		return refuse(q, &usage, expected_size, e);
 	q->granted = size + (q->purpose == FOR_LABEL
@@ -140,7 +187,7 @@ static bool grant(struct quota *q, uint64_t size, uint64_t expected_size, struct
 	SCOPED_FD int lock = 0;
 
 	quota_lock(q, &lock);
-	claim_disk(q->claim, size + step_of(q, size), q->size);
+	claim_disk(q->claim, size + step_of(q, size, expected_size), q->size);
 	const bool is_granted = grant_claimed(q, size, expected_size, e);
 	claim_disk(q->claim, q->granted, q->size);
 	return is_granted;

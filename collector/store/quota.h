@@ -13,7 +13,18 @@ struct quota {
 	enum quota_purpose purpose;
 	uint64_t granted, size;
 	bool lock_is_stuck;
+	/*
+	 * A process may be waiting while its core is written. So the store is then listed again
+	 * only if someone else has changed its folder.
+	 */
+	struct inventory bundles;
+	uint64_t listed_stamp; /* when the folder had last changed; 0 if there is no list */
 };
+
+void quota_release(struct quota *q);
+
+/* Does now all the reading of the store that a core of up to `size` would need. */
+void quota_prepare(struct quota *q, uint64_t size);
 
 /* Takes the store's lock, unless waiting for it has failed once already. */
 bool quota_lock(struct quota *q, int *lock);

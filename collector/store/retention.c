@@ -19,25 +19,34 @@ struct candidate {
 	struct stored *bundle;
 	size_t program_bundles; /* how many bundles its program has */
 	size_t rank;		/* how many of its program's bundles are newer */
-	uint64_t memory_bytes;
-	bool is_slim; /* the bundle has neither memory nor binaries */
-	bool is_shipped;
 };
 
-/* Fills in the candidate. False if the bundle must stay, as when it is pinned or being read. */
-static bool inspect(const struct store *s, struct candidate *c)
+/* Returns whether the bundle may go. It is opened only the first time. */
+static bool inspect(const struct store *s, struct stored *bundle)
 {
+	struct inspection *found = &bundle->inspection;
 	SCOPED_FD int fd = 0;
 	SCOPED(container) members = { 0 };
-	if (!store_open_exclusive(s, c->bundle->name, &fd, ERR_IGNORED))
+
+	if (found->is_done)
+		return !found->must_stay;
+	*found = (struct inspection){ true,
+				      !store_open_exclusive(s, bundle->name, &fd, ERR_IGNORED) };
+	if (found->must_stay)
 		return false;
-	c->is_shipped = store_is_shipped(s, c->bundle->name);
-	if (container_open(&members, reader_of_fd(&fd), c->bundle->size, ERR_IGNORED)) {
+	found->is_shipped = store_is_shipped(s, bundle->name);
+	if (container_open(&members, reader_of_fd(&fd), bundle->size, ERR_IGNORED)) {
 		const struct member *memory = container_find(&members, "memory" PART_SUFFIX);
-		c->memory_bytes = memory ? memory->size : 0;
-		c->is_slim = !memory && !container_find(&members, "binaries" PART_SUFFIX);
+		found->memory_bytes = memory ? memory->size : 0;
+		found->is_slim = !memory && !container_find(&members, "binaries" PART_SUFFIX);
 	}
 	return true;
+}
+
+void retention_inspect(const struct retention *r, struct inventory *bundles)
+{
+	VEC_EACH(bundle, bundles)
+		inspect(r->store, bundle);
 }
 
 static bool rewrite_without_memory(const struct retention *r, struct stored *stored,
@@ -74,18 +83,19 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 }
 
 /* Updates the bundle's `size` to what is left of it. */
-static bool remove_some(const struct retention *r, struct candidate *c, enum removal_kind kind,
+static bool remove_some(const struct retention *r, struct stored *b, enum removal_kind kind,
 			const char *why, struct err *e)
 {
-	struct stored *b = c->bundle;
 	const uint64_t before = b->size;
 	if (!r->is_dry_run && !(kind == REMOVE_MEMORY ? rewrite_without_memory(r, b, why, e)
 						      : store_remove(r->store, b->name, why, e)))
 		return err_about(e, "%s", b->name);
-	b->size = kind == REMOVE_BUNDLE
-			  ? 0
-			  : b->size - (r->is_dry_run ? MIN(c->memory_bytes, b->size) : 0);
-	c->memory_bytes = 0;
+	b->size =
+		kind == REMOVE_BUNDLE
+			? 0
+			: b->size - (r->is_dry_run ? MIN(b->inspection.memory_bytes, b->size) : 0);
+	b->inspection.memory_bytes = 0;
+	b->inspection.is_done = r->is_dry_run;
 	if (r->report)
 		r->report(r->context, b, kind, subtract_capped(before, b->size), why);
 	return true;
@@ -158,7 +168,7 @@ static void gather(const struct retention *r, struct inventory *bundles, const c
 		struct candidate c = { .bundle = &bundles->items[i] };
 		c.rank = count_of(&counts, c.bundle->program);
 		count_bundle(&counts, c.bundle->program);
-		if (inspect(r->store, &c))
+		if (inspect(r->store, c.bundle))
 			ignore_result(VEC_PUSH(out, ERR_IGNORED, c));
 	}
 	VEC_EACH(c, out)
@@ -171,8 +181,9 @@ static int by_eviction_order(const void *a, const void *b)
 	const struct candidate *x = a, *y = b;
 	if (x->program_bundles != y->program_bundles)
 		return compare_u64(y->program_bundles, x->program_bundles);
-	return x->is_slim != y->is_slim ? x->is_slim - y->is_slim
-					: compare_u64(x->bundle->time_ns, y->bundle->time_ns);
+	return x->bundle->inspection.is_slim != y->bundle->inspection.is_slim
+		       ? x->bundle->inspection.is_slim - y->bundle->inspection.is_slim
+		       : compare_u64(x->bundle->time_ns, y->bundle->time_ns);
 }
 
 /* Puts first the oldest bundle of whichever program has the most left. */
@@ -185,7 +196,7 @@ static int by_rank(const void *a, const void *b)
 
 static bool may_go_whole(const struct candidate *c, struct eviction need)
 {
-	return c->is_shipped || need.strength == SPARE_NOTHING ||
+	return c->bundle->inspection.is_shipped || need.strength == SPARE_NOTHING ||
 	       (need.strength == SPARE_EACH_PROGRAM && c->rank > 0);
 }
 
@@ -199,23 +210,28 @@ uint64_t retention_evict(const struct retention *r, struct inventory *bundles, s
 	uint64_t attainable = 0, freed = 0;
 	gather(r, bundles, need.program, &list);
 	VEC_EACH(c, &list)
-		attainable += may_go_whole(c, need) ? c->bundle->size : c->memory_bytes;
+		attainable += may_go_whole(c, need) ? c->bundle->size
+						    : c->bundle->inspection.memory_bytes;
 	if (attainable < need.futile_below)
 		return 0;
 	ARRAY_EACH(round, rounds) {
+		if (freed >= need.wanted_bytes)
+			break;
 		VEC_SORT(&list, round->takes_whole ? by_rank : by_eviction_order);
 		VEC_EACH(c, &list) {
 			const uint64_t before = c->bundle->size;
-			const bool is_repeat = c->is_slim && c->rank >= NEWEST_SPARED;
+			const bool is_repeat =
+				c->bundle->inspection.is_slim && c->rank >= NEWEST_SPARED;
 			if (freed >= need.wanted_bytes || before == 0 ||
-			    c->is_shipped != round->takes_shipped)
+			    c->bundle->inspection.is_shipped != round->takes_shipped)
 				continue;
 			if (round->takes_whole ? may_go_whole(c, need) : is_repeat)
-				ignore_result(
-					remove_some(r, c, REMOVE_BUNDLE, need.why, ERR_IGNORED));
-			else if (c->memory_bytes > 0 && need.strength != SPARE_ALL_BUT_REPEATS)
-				ignore_result(
-					remove_some(r, c, REMOVE_MEMORY, need.why, ERR_IGNORED));
+				ignore_result(remove_some(r, c->bundle, REMOVE_BUNDLE, need.why,
+							  ERR_IGNORED));
+			else if (c->bundle->inspection.memory_bytes > 0 &&
+				 need.strength != SPARE_ALL_BUT_REPEATS)
+				ignore_result(remove_some(r, c->bundle, REMOVE_MEMORY, need.why,
+							  ERR_IGNORED));
 			freed += subtract_capped(before, c->bundle->size);
 		}
 	}
@@ -267,14 +283,14 @@ bool retention_expire(const struct retention *r, struct inventory *bundles, stru
 	}
 	VEC_EACH(bundle, bundles) {
 		const uint64_t age = bundle->age_ns;
-		struct candidate c = { .bundle = bundle };
-		if (age <= MIN(keep, keep_memory) || !inspect(r->store, &c))
+		if (age <= MIN(keep, keep_memory) || !inspect(r->store, bundle))
 			continue;
 		if (age > keep)
-			fine = remove_some(r, &c, REMOVE_BUNDLE, "keep", fine ? e : ERR_IGNORED) &&
+			fine = remove_some(r, bundle, REMOVE_BUNDLE, "keep",
+					   fine ? e : ERR_IGNORED) &&
 			       fine;
-		else if (c.memory_bytes > 0)
-			fine = remove_some(r, &c, REMOVE_MEMORY, "keep-memory",
+		else if (bundle->inspection.memory_bytes > 0)
+			fine = remove_some(r, bundle, REMOVE_MEMORY, "keep-memory",
 					   fine ? e : ERR_IGNORED) &&
 			       fine;
 	}

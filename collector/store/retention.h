@@ -32,6 +32,8 @@ struct eviction {
 	const char *why;
 };
 
+/* Opens each bundle now, so that an eviction from this list need not. */
+void retention_inspect(const struct retention *r, struct inventory *bundles);
 /* Returns how many bytes were freed, and updates `bundles` to match. */
 uint64_t retention_evict(const struct retention *r, struct inventory *bundles,
 			 struct eviction need);

@@ -53,7 +53,7 @@ static bool copy_within_limits(const struct retention *r, const struct stored *b
 {
 	SCOPED(claim) claim = { 0 };
 	SCOPED(draft) copy = { 0 };
-	struct quota quota = { *r, &claim, .purpose = FOR_BULK };
+	SCOPED(quota) quota = { *r, &claim, .purpose = FOR_BULK };
 
 	store_program_name(span_of(b->program), quota.program);
 	ignore_result(claim_open(&claim, r->store, label, ERR_IGNORED));

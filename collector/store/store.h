@@ -42,6 +42,15 @@ MUST_USE bool store_lock(const struct store *s, int *lock, struct err *e);
 /* For a capture, which goes on without the lock if its holder is slow or suspended. */
 bool store_lock_briefly(const struct store *s, int *lock);
 
+/* What retention has found by opening a bundle. Each removal checks again that it may go. */
+struct inspection {
+	bool is_done;
+	bool must_stay; /* as when it is pinned or being read */
+	bool is_slim;	/* it has neither memory nor binaries */
+	bool is_shipped;
+	uint64_t memory_bytes;
+};
+
 /* What a bundle's name and inode tell. */
 struct stored {
 	char *name;
@@ -49,6 +58,7 @@ struct stored {
 	char short_id[BUNDLE_SHORT_ID_LEN + 1]; /* empty if somebody has renamed it */
 	uint64_t time_ns, size;
 	uint64_t age_ns; /* set by ages_measure */
+	struct inspection inspection;
 };
 
 struct inventory {

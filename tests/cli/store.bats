@@ -206,3 +206,17 @@ store_size() {
   inquest prune
   listed 'length == 1' '.[0].parts | index("memory")'
 }
+
+@test "a streamed core does not list the store again each time that it grows" {
+  needs strace
+  needs_plain_build 'the leak checker cannot run under strace'
+  start noise=64
+  snap --core none "$pid"
+  cp "$bundle" "$INQUEST_HOME/store/20990101T000000Z-old-00000100.inquest"
+  strace -f -o calls -e trace=newfstatat,statx -P 20990101T000000Z-old-00000100.inquest \
+    inquest snapshot --for 0 --max-pause 10m --staging 0 --require-core "$pid"
+  # Once before the pause; and after it for the triage, the label, the expiry and the metrics.
+  listings=$(grep -c old-00000100 calls)
+  [ "$listings" -ge 1 ]
+  [ "$listings" -le 6 ]
+}

@@ -47,6 +47,7 @@ static int tear_down(void **state)
 {
 	struct fixture *f = *state;
 
+	quota_release(&f->quota);
 	claim_release(&f->claim);
 	store_release(&f->store);
 	config_release(&f->config);
