@@ -1,5 +1,6 @@
 #include "capture/memory/mappings.h"
 
+#include <ctype.h>
 #include <sys/sysmacros.h>
 
 #include "base/data/index.h"
@@ -76,7 +77,8 @@ static void parse_flags(struct mapping *m, struct span words)
 		      { "ui", MAPPING_USERFAULT },     { "dp", MAPPING_DROPPABLE } };
 	for (struct span word = span_word(&words); word.len > 0; word = span_word(&words))
 		ARRAY_EACH(each, known)
-			m->flags |= span_is(word, each->word) ? each->flag : 0;
+			if (word.len == 2 && memcmp(word.data, each->word, 2) == 0)
+				m->flags |= each->flag;
 }
 
 static void parse_field(struct mapping *m, struct span line)
@@ -95,8 +97,9 @@ static void parse_field(struct mapping *m, struct span line)
 		{ "Shared_Dirty", MAPPING_SHARES_PAGES, false },
 		{ "ProtectionKey", MAPPING_KEYED, false },
 	};
-	if (span_ends(line, " 0 kB"))
-		return; /* most lines, and this runs while the process waits */
+	/* This runs while the process waits, so most lines are passed over at a glance. */
+	if (!strchr("APRSV", line.data[0]) || span_ends(line, " 0 kB"))
+		return;
 	const struct span key = span_cut(&line, ':');
 	uint64_t value = 0;
 	if (span_is(key, "VmFlags"))
@@ -115,11 +118,13 @@ bool mappings_parse(struct mappings *m, struct span lines, struct err *e)
 {
 	while (lines.len > 0) {
 		const struct span line = span_cut(&lines, '\n');
-		if (!span_only(span_slice(line, 0, 1), "0123456789abcdef")) {
-			if (m->len > 0)
-				parse_field(VEC_LAST(m), line);
-		} else if (!parse_heading(m, line, e)) {
-			return false;
+		if (line.len == 0)
+			continue;
+		if (isdigit(line.data[0]) || (line.data[0] >= 'a' && line.data[0] <= 'f')) {
+			if (!parse_heading(m, line, e))
+				return false;
+		} else if (m->len > 0) {
+			parse_field(VEC_LAST(m), line);
 		}
 	}
 	return true;
