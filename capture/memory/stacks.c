@@ -80,9 +80,9 @@ static uint64_t share_of(uint64_t bytes, size_t threads)
 }
 
 void stacks_copy(struct saved_pages *pages, const struct mappings *mappings,
-		 const struct arch *arch, const struct core_notes *notes)
+		 const struct arch *arch, const struct core_notes *notes, size_t most)
 {
-	const size_t threads = notes->threads.len;
+	const size_t threads = MIN(notes->threads.len, most);
 	const uint64_t usual_share = share_of(ALL_STACKS, threads);
 	pages->limit += 2 * STACK_MAX + 2 * threads * (usual_share + 2 * PAGE_BYTES);
 

@@ -5,11 +5,11 @@
 #include "capture/memory/saved_pages.h"
 
 /*
- * Saves each thread's stack, and any stack that a signal handler has switched away from. Under a
- * ceiling the stacks are shorter, and the last threads may get none.
+ * Saves the stacks of the first `most` threads, and any that a signal handler has switched away
+ * from. Under a ceiling the stacks are shorter, and the last threads may get none.
  */
 void stacks_copy(struct saved_pages *pages, const struct mappings *mappings,
-		 const struct arch *arch, const struct core_notes *notes);
+		 const struct arch *arch, const struct core_notes *notes, size_t most);
 /* Saves the small data mappings of the executable and its libraries. */
 void stacks_copy_data(struct saved_pages *pages, const struct mappings *mappings);
 /* Saves the vdso and the first page of each object, which never change. */

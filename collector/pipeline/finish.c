@@ -97,6 +97,8 @@ static bool seal_staged_core(struct pipeline *p, struct err *e)
 			       pipeline_seal_memory(p, &content, e);
 
 	core_free_stage(&p->core, &p->allowance);
+	plan_release(&p->core.plan);
+	buf_release(&p->core.head);
 	return is_sealed;
 }
 
@@ -111,6 +113,8 @@ static bool seal_saved_pages(struct pipeline *p, struct err *e)
 
 	if (!i->has_stacks || p->verdict.core == CORE_NONE)
 		return pipeline_seal_memory(p, NULL, e);
+	if (TAKE(i->has_first_stacks_only))
+		evidence_gap(&p->evidence, GAP_CORE, "it has the stacks of only the first threads");
 	if (!stacks_make_core(&i->saved, &i->mappings, buf_span(&i->notes.bytes), &layout, &head,
 			      e))
 		return false;

@@ -10,6 +10,8 @@
 #include "capture/trace/registers.h"
 
 #define LOCK_PAGES_MAX (4 * MIB)
+/* Where the stage has all the stacks already, only so many are saved beside it. */
+enum { STACKS_BESIDE_STAGE = 1024 };
 
 void image_release(struct image *i)
 {
@@ -76,8 +78,11 @@ static void save_locks(struct image *i)
 
 void image_save_stacks(struct image *i, struct reader memory, const struct hold *hold)
 {
+	const size_t most = hold && hold->method.is_on_stage ? STACKS_BESIDE_STAGE : SIZE_MAX;
+
 	i->saved.source = memory;
-	stacks_copy(&i->saved, &i->mappings, i->arch, &i->notes);
+	stacks_copy(&i->saved, &i->mappings, i->arch, &i->notes, most);
+	i->has_first_stacks_only = i->notes.threads.len > most;
 	i->has_stacks = !hold_has_lapsed(hold);
 	if (!i->has_stacks) {
 		saved_pages_release(&i->saved);
@@ -89,6 +94,12 @@ void image_save_stacks(struct image *i, struct reader memory, const struct hold 
 	stacks_copy_data(&i->saved, &i->mappings);
 	if (hold_has_lapsed(hold))
 		saved_pages_truncate(&i->saved, stack_bytes);
+}
+
+void image_save_other_stacks(struct image *i)
+{
+	if (i->saved.source.read && TAKE(i->has_first_stacks_only))
+		stacks_copy(&i->saved, &i->mappings, i->arch, &i->notes, SIZE_MAX);
 }
 
 void image_find_modules(struct image *i, struct span auxv, size_t word, struct evidence *ev)

@@ -11,7 +11,8 @@ struct image {
 	struct core_notes notes;
 	struct mappings mappings;
 	struct saved_pages saved;
-	bool has_stacks; /* `saved` has them, and they are all of one instant */
+	bool has_stacks;	    /* `saved` has them, and they are all of one instant */
+	bool has_first_stacks_only; /* the others are only in the whole core */
 	/* What a runtime's frames need beyond `saved`. It is of the heap, and goes into no core. */
 	struct saved_pages followed;
 	struct modules modules;
@@ -35,6 +36,8 @@ bool image_maps_all_threads(const struct image *i);
  * for, and small data. Sets `has_stacks` if `hold`, which may be NULL, lasted for the stacks.
  */
 void image_save_stacks(struct image *i, struct reader memory, const struct hold *hold);
+/* Saves the stacks that `has_first_stacks_only` has left out, while there is a source. */
+void image_save_other_stacks(struct image *i);
 /* Lists the modules, through the source of the saved pages. */
 void image_find_modules(struct image *i, struct span auxv, size_t word, struct evidence *ev);
 

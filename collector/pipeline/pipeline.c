@@ -275,6 +275,7 @@ void pipeline_copy_runtime_pages(struct pipeline *p, const struct hold *hold)
 
 void pipeline_give_up_core(struct pipeline *p, const struct hold *hold, const struct err *failure)
 {
+	image_save_other_stacks(&p->image);
 	verdict_give_up_core(&p->verdict, hold->limit, failure, &p->evidence);
 }
 

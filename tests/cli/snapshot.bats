@@ -363,6 +363,14 @@ prints_the_name_escaped() {
   says '1000 threads'
 }
 
+@test "with thousands of threads, every stack is in the evidence and in the core" {
+  start threads=3000
+  snap "$pid"
+  shows '.capture.core == "complete"' '.threads | length == 3001 and all(.stack_complete)'
+  inquest open "$bundle" opened
+  [ "$(eu-stack -n 0 --core opened/core -e "$BIN/subject" | grep -c idle_worker)" = 3000 ]
+}
+
 @test "-o never replaces a file" {
   start
   echo precious >out

@@ -38,7 +38,7 @@ static void fuzz_core(struct span input)
 	    !core_notes_parse(&notes, layout.arch, ERR_IGNORED) ||
 	    !mappings_of_core(&mappings, &layout, &notes, saved.source, ERR_IGNORED))
 		return;
-	stacks_copy(&saved, &mappings, layout.arch, &notes);
+	stacks_copy(&saved, &mappings, layout.arch, &notes, SIZE_MAX);
 	stacks_copy_data(&saved, &mappings);
 	stacks_copy_headers(&saved, &mappings);
 	modules.word = layout.arch->word;
