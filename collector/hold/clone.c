@@ -100,7 +100,7 @@ bool clone_hold_begin(struct clone_hold *c, struct stop_hold *stop, struct mappi
 	hold->limit = (struct hold_limit){ .ns = limit_ns };
 	hold_begin(hold, (struct hold_method){ is_kept, give_up, c, deadline_in(limit_ns),
 					       "its clone had to be given up", ESRCH, GAP_FORK,
-					       .registers = buf_span(&c->tracer->registers),
+					       .registers = &c->tracer->registers,
 					       .has_final_map = c->has_copies });
 	return true;
 }

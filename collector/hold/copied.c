@@ -34,6 +34,6 @@ void copied_hold_begin(struct stop_hold *stop, const struct page_copy *copy, uin
 	hold->memory.copy = copy;
 	hold->limit = (struct hold_limit){ .ns = limit_ns };
 	hold_begin(hold, (struct hold_method){ is_intact, let_go, stop, deadline_in(limit_ns),
-					       .registers = buf_span(&stop->tracer.registers),
+					       .registers = &stop->tracer.registers,
 					       .has_final_map = true, .is_on_stage = true });
 }

@@ -31,7 +31,7 @@ struct hold_method {
 	bool outlives_process; /* its folder in /proc may be gone, and its core pipe is */
 
 	/* Unless the kernel has written the core's notes already: */
-	struct span registers; /* as registers_read_all gives them */
+	struct buf *registers; /* as registers_read_all gives them; freed once they are notes */
 	struct span siginfo;   /* empty if there is no signal */
 	bool has_final_map;    /* the map was read while the process was held */
 };

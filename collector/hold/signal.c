@@ -49,7 +49,7 @@ bool signal_hold_begin(struct signal_hold *s, struct hold *hold, struct err *e)
 	hold_begin(hold,
 		   (struct hold_method){
 			   is_there, deliver, s, add_capped(s->stopped_at, hold->limit.ns),
-			   .registers = buf_span(&s->registers),
+			   .registers = &s->registers,
 			   .siginfo = SPAN(&s->signal.info,
 					   s->signal.exit_status == 0 ? sizeof s->signal.info : 0),
 			   .has_final_map = true });

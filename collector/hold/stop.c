@@ -56,14 +56,12 @@ bool stop_hold_begin(struct stop_hold *s, struct tracer_options options, struct 
 		return false;
 	}
 	hold_begin(hold, (struct hold_method){ is_stopped, resume, s, s->tracer.report.deadline,
-					       .registers = buf_span(&s->tracer.registers) });
+					       .registers = &s->tracer.registers });
 	return true;
 }
 
-bool stop_hold_await_registers(struct stop_hold *s, struct hold *hold, struct err *e)
+bool stop_hold_await_registers(struct stop_hold *s, const struct hold *hold, struct err *e)
 {
-	if (!tracer_await_registers(&s->tracer, e))
-		return false;
-	hold->method.registers = buf_span(&s->tracer.registers);
-	return !hold_has_lapsed(hold) || hold_explain_lapse(hold, e);
+	return tracer_await_registers(&s->tracer, e) &&
+	       (!hold_has_lapsed(hold) || hold_explain_lapse(hold, e));
 }

@@ -18,5 +18,6 @@ void stop_hold_release(struct stop_hold *s);
  */
 MUST_USE bool stop_hold_begin(struct stop_hold *s, struct tracer_options options, struct hold *hold,
 			      struct err *e);
-/* With REGISTERS_LATER: gives the hold its registers. It also fails if the hold has lapsed. */
-MUST_USE bool stop_hold_await_registers(struct stop_hold *s, struct hold *hold, struct err *e);
+/* With REGISTERS_LATER: waits for the registers. It also fails if the hold has lapsed. */
+MUST_USE bool stop_hold_await_registers(struct stop_hold *s, const struct hold *hold,
+					struct err *e);

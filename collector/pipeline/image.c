@@ -38,11 +38,12 @@ bool image_parse_notes(struct image *i, const struct arch *arch, struct err *e)
 bool image_make_notes(struct image *i, const struct hold_method *held, const struct process *p,
 		      const struct evidence *ev, struct err *e)
 {
+	SCOPED(buf) registers = TAKE(*held->registers);
 	const struct arch *arch = NULL;
 
 	buf_release(&i->notes.bytes);
-	return registers_make_notes(held->registers, p, ev, held->siginfo, &i->notes.bytes, &arch,
-				    e) &&
+	return registers_make_notes(buf_span(&registers), p, ev, held->siginfo, &i->notes.bytes,
+				    &arch, e) &&
 	       image_parse_notes(i, arch, e);
 }
 
