@@ -100,10 +100,12 @@ bool copy_verify(const struct reading *r, struct arena *arena, struct copy_check
 	struct bundle_copy copy = copy_describe(r, arena);
 	bool is_intact = true;
 
+	progress_begin(r->progress, "verifying", r->bundle.size);
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
 		copy.parts.of[id].state = check_part(&r->bundle, id, is_intact ? e : ERR_IGNORED);
 		is_intact = is_intact && copy.parts.of[id].state != PART_DAMAGED;
 	}
+	progress_end(r->progress);
 	if (!is_intact) {
 		err_format_prefix(e, "%s", r->path.text);
 		if (e->code != ERR_DAMAGED && !(reading_is_damaged(r) && err_is_damage(e)))

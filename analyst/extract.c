@@ -21,6 +21,15 @@ static bool is_new_file(int fd)
 	       !(fcntl(fd, F_GETFL) & O_APPEND) && lseek(fd, 0, SEEK_CUR) == 0;
 }
 
+static bool write_core(struct part_file *core, struct output *out, const char *path, struct err *e)
+{
+	if (out->is_stream && !is_new_file(out->stream))
+		return part_file_stream(core, out->stream, e);
+	return part_file_extract(core, output_fd(out), e) &&
+	       (lseek(output_fd(out), 0, SEEK_END) >= 0 || err_errno(e, "cannot write %s", path)) &&
+	       output_publish_unflushed(out, e);
+}
+
 bool extract_core(struct reading *r, const char *path, struct err *e)
 {
 	SCOPED(output) out = { 0 };
@@ -34,12 +43,10 @@ bool extract_core(struct reading *r, const char *path, struct err *e)
 		return err_set(e, ERR_USAGE,
 			       "a core is not for a terminal; redirect it, or name a file");
 	audit_record("open", reading_id(r), r->path.text, "core to %s", path);
-	if (out.is_stream && !is_new_file(out.stream))
-		return part_file_stream(&core, out.stream, e);
-	return part_file_extract(&core, output_fd(&out), e) &&
-	       (lseek(output_fd(&out), 0, SEEK_END) >= 0 ||
-		err_errno(e, "cannot write %s", path)) &&
-	       output_publish_unflushed(&out, e);
+	progress_begin(r->progress, "opening", reading_part_bytes(r, PART_MEMORY));
+	const bool is_written = write_core(&core, &out, path, e);
+	progress_end(r->progress);
+	return is_written;
 }
 
 /* Opens and checks each part that the keys open. Fails if there is no such part. */
@@ -117,6 +124,18 @@ static bool save_damage(const struct reading *r, int dir, struct err *e)
 	       draft_save_at(dir, DAMAGE_NAME, buf_span(&text), 0600, DRAFT_NEW, e);
 }
 
+static bool extract_open_parts(struct reading *r, int dir, struct err *e)
+{
+	bool is_extracted = true;
+
+	progress_begin(r->progress, "opening", reading_open_bytes(r));
+	for (enum part_id id = 0; id < PART_COUNT && is_extracted; id++)
+		is_extracted = !r->is_open[id] || part_extract(&r->parts[id], dir, e) ||
+			       err_about(e, "%s: the %s part", r->path.text, part_name(id));
+	progress_end(r->progress);
+	return is_extracted;
+}
+
 bool extract_parts(struct reading *r, const char *folder, struct strings *skipped, struct err *e)
 {
 	SCOPED_FD int dir = 0;
@@ -129,10 +148,8 @@ bool extract_parts(struct reading *r, const char *folder, struct strings *skippe
 		return false;
 	}
 	audit_extraction(r, folder);
-	for (enum part_id id = 0; id < PART_COUNT; id++)
-		if (r->is_open[id] && !part_extract(&r->parts[id], dir, e)) {
-			remove_extracted(dir, folder, was_made);
-			return err_about(e, "%s: the %s part", r->path.text, part_name(id));
-		}
-	return true;
+	if (extract_open_parts(r, dir, e))
+		return true;
+	remove_extracted(dir, folder, was_made);
+	return false;
 }

@@ -129,6 +129,8 @@ bool reading_open(struct reading *r, const struct bundle_search *where, const ch
 		      ? open_remote(r, where, is_remote_path ? NULL : where->remote, name, e)
 		      : open_local(r, where, name, e)))
 		return false;
+	r->file = (struct counted_reader){ r->bundle.container.file, r->progress };
+	r->bundle.container.file = reader_of_counted(&r->file);
 	const char *untrusted =
 		trusted.len > 0 ? bundle_untrusted_signer(&r->bundle, &trusted) : NULL;
 	r->is_trusted = trusted.len > 0 && bundle_has_label(&r->bundle);
@@ -259,4 +261,21 @@ bool reading_spans(struct reading *r, struct time_spans *out, struct err *e)
 
 	return reading_triage_file(r, SPANS_NAME, SPANS_SIZE_MAX, &text, e) &&
 	       (time_spans_parse(buf_span(&text), out, e) || err_about(e, "%s", r->path.text));
+}
+
+uint64_t reading_part_bytes(const struct reading *r, enum part_id id)
+{
+	const struct member *m = container_find(&r->bundle.container,
+						path_format("%s" PART_SUFFIX, part_name(id)).text);
+
+	return m ? m->size : 0;
+}
+
+uint64_t reading_open_bytes(const struct reading *r)
+{
+	uint64_t sum = 0;
+
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		sum += r->is_open[id] ? reading_part_bytes(r, id) : 0;
+	return sum;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyst/keyring.h"
+#include "base/data/progress.h"
 #include "bundle/evidence/evidence.h"
 #include "bundle/reader.h"
 #include "bundle/spans.h"
@@ -13,9 +14,11 @@ struct reading {
 	struct remote_file remote; /* used only if the bundle is on a remote */
 	struct bundle bundle;
 	bool has_untrusted_signer;
-	bool is_trusted;       /* there is a trust list, and all signers are on it */
-	uint64_t spare_memory; /* how much more this process may use; the caller sets it */
-	bool wants_data;       /* the evidence may get an exception's message; likewise */
+	bool is_trusted;	    /* there is a trust list, and all signers are on it */
+	uint64_t spare_memory;	    /* how much more this process may use; the caller sets it */
+	bool wants_data;	    /* the evidence may get an exception's message; likewise */
+	struct progress *progress;  /* or NULL; likewise */
+	struct counted_reader file; /* what the bundle is read through */
 	struct keyring keys;
 	struct part parts[PART_COUNT];
 	bool is_open[PART_COUNT];
@@ -47,6 +50,11 @@ MUST_USE bool reading_part(struct reading *r, enum part_id id, struct part **out
 MUST_USE bool reading_core(struct reading *r, struct part **out, struct err *e);
 /* The evidence as it was captured. It is hostile input: see analyse_bundle. `out` is empty. */
 MUST_USE bool reading_evidence(struct reading *r, struct evidence *out, struct err *e);
+
+/* The bytes that the part takes in the file, and that reading it adds to the progress; or 0. */
+uint64_t reading_part_bytes(const struct reading *r, enum part_id id);
+/* Their sum for the parts that are open. */
+uint64_t reading_open_bytes(const struct reading *r);
 
 /* Whether salvaging has found that the evidence is lost. */
 bool reading_has_lost_evidence(const struct reading *r);

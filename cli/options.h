@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/data/vec.h"
+#include "cli/progress_bar.h"
 #include "collector/config/home.h"
 
 enum option_id {
@@ -82,6 +83,7 @@ struct invocation {
 	struct strings operands;
 	char *const *tail; /* the words that are another program's, up to a NULL */
 	struct home home;
+	struct progress_bar bar;
 	/* What an ambiguous name could mean; listed after the error. */
 	struct strings candidates;
 	bool may_salvage;  /* --salvage may get past an ERR_DAMAGED, and the error should say so */

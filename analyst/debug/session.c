@@ -29,9 +29,13 @@ static bool extract(struct reading *r, const struct debug_request *request, stru
 	if (!binaries)
 		request->warn("%s", e->text);
 	if (!part_survey(memory, &bytes, e) || (binaries && !part_survey(binaries, &bytes, e)) ||
-	    !scratch_open(scratch, request->scratch_parent, bytes, r->spare_memory, e) ||
-	    (binaries && !part_extract(binaries, scratch->dir, e)) ||
-	    !part_extract(memory, scratch->dir, e))
+	    !scratch_open(scratch, request->scratch_parent, bytes, r->spare_memory, e))
+		return err_about(e, "%s", r->path.text);
+	progress_begin(r->progress, "opening", reading_open_bytes(r));
+	const bool is_extracted = (!binaries || part_extract(binaries, scratch->dir, e)) &&
+				  part_extract(memory, scratch->dir, e);
+	progress_end(r->progress);
+	if (!is_extracted)
 		return err_about(e, "%s", r->path.text);
 	/* This folder must be empty, so it fails if the bundle has made one of that name. */
 	return mkdirat(scratch->dir, DEBUGGER_START_FOLDER, 0700) == 0 ||

@@ -75,6 +75,7 @@ static bool copy_tasks(struct tasks *tasks, void *context, struct err *e)
 		if (!deadline_check(work->deadline, e) ||
 		    !live_memory_read_pieces(c->memory, c->pieces.items + start, end - start, e))
 			return false;
+		progress_add(c->progress, TASK_BYTES);
 	}
 	return true;
 }

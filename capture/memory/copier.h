@@ -1,12 +1,14 @@
 /* Reading a process's pages into a page copy: first they are listed, and then read. */
 #pragma once
 
+#include "base/data/progress.h"
 #include "capture/memory/live.h"
 
-/* Both pointers are borrowed. */
+/* The pointers are borrowed. */
 struct copier {
 	const struct live_memory *memory;
 	struct page_copy *copy;
+	struct progress *progress; /* or NULL */
 	VEC(struct piece) pieces;
 	VEC(size_t) task_starts; /* in `pieces` */
 	uint64_t bytes, task_bytes;

@@ -9,7 +9,9 @@ bool cmd_import(struct invocation *in, struct err *e)
 						option_text(in, OPT_SYSROOT) };
 	SCOPED(capturing) c = { 0 };
 
+	if (!capturing_begin(&c, in, e))
+		return false;
+	c.request.progress = progress_bar_open(&in->bar);
 	/* A signal may simply end us: the core is still there, and a draft has no name. */
-	return capturing_begin(&c, in, e) && import_core(&c.request, options, e) &&
-	       capturing_end(&c, e);
+	return import_core(&c.request, options, e) && capturing_end(&c, e);
 }

@@ -49,6 +49,7 @@ bool cmd_snapshot(struct invocation *in, struct err *e)
 			       "name one process: by its PID, its name, --unit or --container");
 	if (!capturing_begin(&c, in, e))
 		return false;
+	c.request.progress = progress_bar_open(&in->bar);
 	if (has_option(in, OPT_TREE) || has_option(in, OPT_ALL))
 		return take_several(in, &c, kind, target, e);
 	struct snapshot_options options = snapshot_options_of(&c.flags, &c.config);

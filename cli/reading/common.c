@@ -22,6 +22,7 @@ bool reading_find(struct reading *r, struct invocation *in, const char *name, st
 					     has_option(in, OPT_SALVAGE) };
 
 	r->spare_memory = memory_available();
+	r->progress = progress_bar_open(&in->bar);
 	const bool is_open = reading_open(r, &where, name, e);
 	in->may_salvage =
 		!where.may_be_damaged && r->bundle.is_recognised && !r->has_untrusted_signer;

@@ -37,8 +37,9 @@ bool cmd_ship(struct invocation *in, struct err *e)
 			       home_file(&in->home, CONFIG_NAME).text);
 	if (!remote_locate(&remote, &in->home, to->items[0], e))
 		return false;
-	const bool fine =
-		ship_store(&(struct shipping){ &in->home, &remote, tell, report, &tally }, e);
+	const bool fine = ship_store(&(struct shipping){ &in->home, &remote, tell, report, &tally,
+							 progress_bar_open(&in->bar) },
+				     e);
 	if (tally.is_quiet)
 		say_json(shipped);
 	else if (fine && json_array_size(shipped) == 0 && terminal_is_there())

@@ -124,7 +124,7 @@ static bool take_precopied(struct pipeline *p, const struct process *target,
 			   const struct cgroup *cgroup, uint64_t *held_ns)
 {
 	struct mappings *map = &p->image.mappings;
-	SCOPED(precopy_hold) precopy = { { target, cgroup, map } };
+	SCOPED(precopy_hold) precopy = { { target, cgroup, map }, p->request->progress };
 	SCOPED(hold) hold = { pause_limit(p) };
 	struct err e;
 	const bool is_safe = hold_open_memory(&hold, target, map, &e) &&

@@ -136,11 +136,13 @@ bool precopy_hold_begin(struct precopy_hold *p, struct page_copy *copy, struct m
 	struct rounds rounds = { p, hold->limit.ns, deadline_in(limit_ns) };
 
 	p->precopy.map = map;
-	p->precopy.copier = (struct copier){ &hold->memory, copy };
+	p->precopy.copier = (struct copier){ &hold->memory, copy, p->progress };
+	progress_begin(p->progress, "copying while it runs", mappings_estimate(map));
 	const bool is_copied = copy_in_rounds(&rounds, e) && complete_in_pause(p, hold->limit, e) &&
 			       precopy_confirm(&p->precopy, e) &&
 			       direct_io_check(p->site.process, map, e);
 	precopy_release(&p->precopy);
+	progress_end(p->progress);
 	if (!is_copied)
 		return e->code == EFBIG && err_set(e, EFBIG, "it grew beyond our room for it");
 	p->stop.tracer.held_ns = p->held_ns;

@@ -4,9 +4,10 @@
 #include "capture/memory/precopy.h"
 #include "collector/hold/stop.h"
 
-/* The caller sets `site`. */
+/* The caller sets the first two members. */
 struct precopy_hold {
 	struct injection_site site;
+	struct progress *progress; /* or NULL */
 	struct precopy precopy;
 	struct stop_hold stop; /* the last one, which has the registers */
 	uint64_t held_ns;      /* by all stops together, also after a failure */

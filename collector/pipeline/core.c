@@ -101,13 +101,15 @@ bool core_check_time(uint64_t bytes, bool is_staged, uint64_t ns, struct err *e)
 		       is_staged ? "copied" : "compressed");
 }
 
-bool core_fill_stage(struct core *c, const struct hold *hold, struct err *e)
+bool core_fill_stage(struct core *c, const struct hold *hold, struct progress *progress,
+		     struct err *e)
 {
 	struct plan *plan = &c->plan;
+	struct counted_reader runs = { plan_run_reader(plan), progress };
 
 	if (hold->method.is_on_stage) {
 		plan->pages = page_copy_reader(&c->copy);
-	} else if (stage_fill(&c->stage, plan_run_reader(plan), plan->page_bytes,
+	} else if (stage_fill(&c->stage, reader_of_counted(&runs), plan->page_bytes,
 			      hold->method.deadline, e) &&
 		   (!hold_has_lapsed(hold) || hold_explain_lapse(hold, e))) {
 		plan->staged = SPAN(c->stage.bytes, plan->page_bytes);

@@ -1,6 +1,7 @@
 /* The core that a capture keeps: its layout, and its pages while they wait to be sealed. */
 #pragma once
 
+#include "base/data/progress.h"
 #include "capture/memory/plan.h"
 #include "capture/memory/stage.h"
 #include "collector/pipeline/allowance.h"
@@ -39,7 +40,8 @@ MUST_USE bool core_check_time(uint64_t bytes, bool is_staged, uint64_t ns, struc
 
 /* Copies the planned pages to the reserved stage, unless they are there. The plan then reads that.
  */
-MUST_USE bool core_fill_stage(struct core *c, const struct hold *hold, struct err *e);
+MUST_USE bool core_fill_stage(struct core *c, const struct hold *hold, struct progress *progress,
+			      struct err *e);
 
 /* Records that only the first `size` bytes of the core are there. */
 void core_note_truncation(struct core *c, uint64_t size, const char *why, struct evidence *ev);

@@ -1,6 +1,7 @@
 /* What the user, or the kernel, has asked for. */
 #pragma once
 
+#include "base/data/progress.h"
 #include "base/sys/io.h"
 #include "bundle/evidence/evidence.h"
 #include "collector/config/config.h"
@@ -21,6 +22,7 @@ struct request {
 	void (*notify)(void *context, const char *text);
 	void (*report)(void *context, const char *path, const struct evidence *ev);
 	void *context;
+	struct progress *progress; /* or NULL */
 };
 
 PRINTF(2, 3) void request_notify(const struct request *r, const char *format, ...);

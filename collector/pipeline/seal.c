@@ -33,7 +33,7 @@ static bool add_raw_files(struct part_writer *part, const struct evidence *ev, s
 
 struct core_reading {
 	const struct core_content *core;
-	atomic_uint_fast64_t *done;
+	struct destination *destination;
 };
 
 static bool read_core(void *context, uint64_t offset, uint8_t *into, size_t *len, struct err *e)
@@ -46,7 +46,8 @@ static bool read_core(void *context, uint64_t offset, uint8_t *into, size_t *len
 	if (core->may_give_up && hold_is_active(core->hold) &&
 	    deadline_passed(core->hold->method.deadline))
 		return err_set(e, ERR_DEADLINE, "time ran out");
-	atomic_fetch_add(r->done, *len);
+	atomic_fetch_add(&r->destination->core_done, *len);
+	progress_add(r->destination->request->progress, *len);
 	return core->source.read(core->source.context, offset, into, len, e);
 }
 
@@ -55,9 +56,9 @@ static uint64_t stored_size(const struct core_content *core)
 	return core->extents ? extents_total(core->extents) : core->size;
 }
 
-static bool add_core(struct destination *d, const struct core_content *core, struct err *e)
+static bool write_core(struct destination *d, const struct core_content *core, struct err *e)
 {
-	struct core_reading reading = { core, &d->core_done };
+	struct core_reading reading = { core, d };
 	const struct tar_header header = {
 		.name = "core", .type = TAR_FILE, .size = core->size, .extents = core->extents
 	};
@@ -74,6 +75,14 @@ static bool add_core(struct destination *d, const struct core_content *core, str
 	if (core->hold)
 		hold_let_go(core->hold);
 	return true;
+}
+
+static bool add_core(struct destination *d, const struct core_content *core, struct err *e)
+{
+	progress_begin(d->request->progress, "sealing the core", stored_size(core));
+	const bool is_added = write_core(d, core, e);
+	progress_end(d->request->progress);
+	return is_added;
 }
 
 bool seal_drop_part(struct destination *d, struct modules *modules, struct err *e)

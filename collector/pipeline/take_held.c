@@ -128,10 +128,12 @@ bool take_pages(struct pipeline *p, struct hold *hold, struct err *e)
 		return core_content_of_plan(&content, &core->plan, e) &&
 		       pipeline_seal_memory(p, &content, e);
 	}
-	if (!core_fill_stage(core, hold, e))
-		return false;
-	hold_let_go(hold);
-	return true;
+	progress_begin(p->request->progress, "copying its memory", size);
+	const bool is_copied = core_fill_stage(core, hold, p->request->progress, e);
+	if (is_copied)
+		hold_let_go(hold);
+	progress_end(p->request->progress);
+	return is_copied;
 }
 
 /* The first work under a hold, in two tasks that run side by side. */

@@ -1,5 +1,6 @@
 #include "collector/remote/rclone.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -8,6 +9,7 @@
 #include "base/data/reader.h"
 #include "base/sys/clock.h"
 #include "base/sys/command.h"
+#include "capture/process.h"
 
 /* Our callers retry, and without --no-traverse rclone lists a folder to find one file in it. */
 #define FLAGS                                                              \
@@ -15,6 +17,7 @@
 	"--low-level-retries 2 --contimeout 15s --timeout 1m"
 #define TIMEOUT (10 * MINUTE)
 #define SLOWEST_BYTES_PER_S (32 * KIB)
+#define FOLLOW_PERIOD (100 * MILLISECOND)
 #define LOG_TAIL (4 * KIB)
 enum { EXIT_NO_FOLDER = 3, EXIT_NO_FILE = 4, EXIT_NO_PROGRAM = 127 };
 
@@ -179,11 +182,29 @@ bool rclone_finish(struct rclone *r, struct err *e)
 		       reason.len > 0 ? "" : "it gave no reason");
 }
 
+/* Returns when rclone has output, or has ended. */
+static void follow_writes(const struct rclone *r, struct progress *progress)
+{
+	for (uint64_t known = 0;
+	     !deadline_poll(r->child.socket, POLLIN, deadline_in(FOLLOW_PERIOD)) &&
+	     !deadline_passed(r->deadline);) {
+		SCOPED(buf) io = { 0 };
+		ignore_result(io_read_file(AT_FDCWD, path_format("/proc/%d/io", r->child.pid).text,
+					   KIB, &io, ERR_IGNORED));
+		const uint64_t written = MAX(status_first(buf_span(&io), "wchar:"), known);
+		progress_add(progress, written - known);
+		known = written;
+	}
+}
+
 bool rclone_run(const struct remote *remote, struct rclone_call call, size_t limit, struct buf *out,
 		struct err *e)
 {
 	SCOPED(rclone) r = { 0 };
 
-	return rclone_start(&r, remote, call, e) &&
-	       io_read_rest(r.child.socket, limit, r.deadline, out, e) && rclone_finish(&r, e);
+	if (!rclone_start(&r, remote, call, e))
+		return false;
+	if (call.progress)
+		follow_writes(&r, call.progress);
+	return io_read_rest(r.child.socket, limit, r.deadline, out, e) && rclone_finish(&r, e);
 }

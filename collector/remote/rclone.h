@@ -1,6 +1,7 @@
 /* Running rclone, through which we reach every kind of object store. rclone is killed if we die. */
 #pragma once
 
+#include "base/data/progress.h"
 #include "base/sys/child.h"
 #include "collector/config/home.h"
 
@@ -27,6 +28,7 @@ struct rclone_call {
 	const char *first, *second; /* its operands; the second may be NULL */
 	int input;
 	uint64_t bytes; /* about how many bytes the call moves, which sets its deadline */
+	struct progress *progress; /* if set, rclone_run adds to it what rclone writes */
 };
 
 struct rclone {

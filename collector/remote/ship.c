@@ -98,7 +98,7 @@ static bool ship_one(struct shipment *run, const struct stored *b, unsigned atte
 		return e->code == ENOENT; /* deleted since the store was listed */
 	if (!io_lock(fd, LOCK_SH, deadline_in(LOCK_TIMEOUT), e) || !io_identify(fd, "", &file, e))
 		return false;
-	struct upload u = { &run->remote, b->name, fd, file.size };
+	struct upload u = { &run->remote, b->name, fd, file.size, s->progress };
 	for (unsigned failures = 0; !attempt(run, &u, e); failures++) {
 		if (e->code == EEXIST || e->code == ERR_USAGE || failures + 1 == attempts)
 			return err_about(e, "%s", shown.text);

@@ -10,6 +10,7 @@ struct shipping {
 	text_printer *notify;
 	void (*report)(void *context, const char *remote_path, uint64_t size);
 	void *context;
+	struct progress *progress; /* or NULL */
 };
 
 /* Ships each bundle that is not marked as being on that remote, oldest first. */

@@ -30,8 +30,8 @@ bool remote_is_atomic(const struct remote *r, bool *out, struct err *e)
 	return true;
 }
 
-static bool compare(const struct upload *u, uint64_t remote_size, enum copy_state *out,
-		    struct err *e)
+static bool read_and_compare(const struct upload *u, uint64_t remote_size, enum copy_state *out,
+			     struct err *e)
 {
 	const struct path path = remote_path(u->remote, u->name);
 	SCOPED(rclone) cat = { 0 };
@@ -52,11 +52,21 @@ static bool compare(const struct upload *u, uint64_t remote_size, enum copy_stat
 			return false;
 		if (!span_equal(SPAN(theirs, got), SPAN(ours, got)))
 			return true;
+		progress_add(u->progress, got);
 	}
 	*out = at == u->size ? COPY_WHOLE : COPY_BEGUN;
 	return rclone_finish(&cat, e) &&
 	       (at == remote_size ||
 		err_set(e, EIO, "its copy has %lu bytes, where %lu were due", at, remote_size));
+}
+
+static bool compare(const struct upload *u, uint64_t remote_size, enum copy_state *out,
+		    struct err *e)
+{
+	progress_begin(u->progress, "reading it back", remote_size);
+	const bool is_compared = read_and_compare(u, remote_size, out, e);
+	progress_end(u->progress);
+	return is_compared;
 }
 
 /* The header of a part says who can read it. */
@@ -119,11 +129,12 @@ static bool copy_to(const struct upload *u, const char *path, const char *flags,
 	SCOPED(buf) words = { 0 };
 
 	buf_printf(&words, "%s %s", copy, flags);
-	return buf_check(&words, e) &&
-	       run_quietly(
-		       u,
-		       (struct rclone_call){ buf_text(&words), "/dev/stdin", path, u->fd, u->size },
-		       e);
+	const struct rclone_call call = { buf_text(&words), "/dev/stdin", path, u->fd,
+					  u->size,	    u->progress };
+	progress_begin(u->progress, "shipping", u->size);
+	const bool is_copied = buf_check(&words, e) && run_quietly(u, call, e);
+	progress_end(u->progress);
+	return is_copied;
 }
 
 /*

@@ -8,7 +8,8 @@ struct upload {
 	const char *name;
 	int fd; /* borrowed */
 	uint64_t size;
-	bool is_atomic; /* as remote_is_atomic says */
+	struct progress *progress; /* or NULL */
+	bool is_atomic;		   /* as remote_is_atomic says */
 };
 
 /* Whether a file appears on the remote only once it is whole, as in a bucket. */
