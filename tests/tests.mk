@@ -71,7 +71,7 @@ $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(libra
 
 c_files     := $(sources) $(wildcard etc/*/*.c tests/*/*.c tests/*/*/*.c)
 formatted   := $(c_files) $(wildcard */*.h */*/*.h analysis/*/*/*.h tests/*/*/*.cpp)
-shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/conda tests/*/*/play tests/lint/* tests/*/*.bats \
+shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/unpack tests/*/conda tests/*/*/play tests/lint/* tests/*/*.bats \
                           tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*/*.sh \
                           etc/*/*.bash etc/debian/p* etc/debian/build etc/kubernetes/inquest-*)
 

@@ -11,11 +11,19 @@
 #define EXIT_CHECK_PERIOD (2 * MILLISECOND)
 #define ROUND_TIME (2 * EXIT_CHECK_PERIOD)
 
+static void detach(struct tracee *t)
+{
+	if (t->state != TRACEE_STOPPED)
+		return;
+	ptrace(PTRACE_DETACH, t->tid, NULL, pointer_of((uint64_t)tracee_signal(t)));
+	t->state = TRACEE_GONE;
+}
+
 void stop_release(struct stop *s)
 {
 	VEC_EACH(t, &s->threads)
-		if (t->state == TRACEE_STOPPED && !s->borrowed)
-			ptrace(PTRACE_DETACH, t->tid, NULL, pointer_of((uint64_t)tracee_signal(t)));
+		if (!s->borrowed)
+			detach(t);
 	VEC_RELEASE(&s->threads);
 }
 
@@ -97,6 +105,8 @@ static void await_stops(struct stop *s, uint64_t deadline)
 		VEC_EACH(t, &s->threads) {
 			if (t->state == TRACEE_RUNNING)
 				await_stop(t, round_end, &map);
+			if (s->only)
+				detach(t);
 			is_waiting |= t->state == TRACEE_RUNNING && round_end < deadline;
 		}
 	}

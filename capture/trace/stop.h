@@ -22,7 +22,7 @@ struct stop {
 	 * If set, all the threads are our tracees already and remain so, and this one is stopped.
 	 */
 	pid_t borrowed;
-	const struct ids *only; /* if set, no other thread is stopped */
+	const struct ids *only; /* if set, just these are stopped, and each is resumed at once */
 };
 
 /* Resumes the threads. A thread that never stopped stays attached until we exit. */

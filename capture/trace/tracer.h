@@ -19,7 +19,7 @@ struct tracer_options {
 	struct clone *clone; /* a prepared clone to make, or NULL */
 	uint64_t max_clone_ns;
 	const struct injection_site *userfault; /* if set, the target is to make a userfaultfd */
-	const struct ids *only;			/* the threads to stop; NULL for all */
+	const struct ids *only;			/* as in `struct stop` */
 	enum register_timing registers;
 };
 

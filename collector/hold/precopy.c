@@ -67,15 +67,11 @@ static bool await_direct_io(const struct rounds *r, struct err *e)
 		return false;
 	if (readers.len == 0)
 		return true;
-	const bool has_stopped = tracer_start(
-		&t,
-		(struct tracer_options){ p->site.process, r->max_pause_ns, .only = &readers,
-					 .registers = REGISTERS_NEVER },
-		e);
-	tracer_resume(&t);
-	p->held_ns += t.held_ns;
-	return has_stopped && (t.report.stuck_threads == 0 ||
-			       err_set(e, ENOTSUP, "one of its threads is stuck in the kernel"));
+	const struct tracer_options options = { p->site.process, r->max_pause_ns, .only = &readers,
+						.registers = REGISTERS_NEVER };
+	return tracer_start(&t, options, e) &&
+	       (t.report.stuck_threads == 0 ||
+		err_set(e, ENOTSUP, "one of its threads is stuck in the kernel"));
 }
 
 static bool copy_round(const struct rounds *r, uint64_t *bytes, struct err *e)

@@ -66,7 +66,7 @@ is_exact_under() {
 }
 
 @test "the core is of one instant under direct I/O" {
-  is_exact_under d
+  is_exact_under ad
 }
 
 @test "memory that is mapped and marked MADV_DONTDUMP during the copy stays out of the core" {

@@ -121,8 +121,9 @@ static void *change_for_ever(void *kinds)
 static void *read_directly(void *unused)
 {
 	const int fd = open("direct", O_RDONLY | O_DIRECT);
-	const char *file = map_memory(2 * REGION_MAX, PROT_READ, MAP_SHARED, fd);
+	char *file = map_memory(2 * REGION_MAX, READ_WRITE, MAP_PRIVATE, -1);
 
+	require(pread(fd, file, 2 * REGION_MAX, 0) == 2 * REGION_MAX, "direct");
 	for (unsigned seed = 2;;) {
 		struct region *r = &regions[REGIONS + below(&seed, DIRECT_REGIONS)];
 		const size_t at = below(&seed, REGION_MAX / PAGE) * PAGE;
@@ -149,7 +150,8 @@ static void start_changes(const char *kinds)
 		memset(r->mirror, 'x', r->len);
 	}
 	printf("%p %d\n", (void *)regions, REGIONS + DIRECT_REGIONS);
-	start_thread(change_for_ever, strdup(kinds));
+	if (strcmp(kinds, "d") != 0)
+		start_thread(change_for_ever, strdup(kinds));
 	if (strchr(kinds, 'd'))
 		start_thread(read_directly, NULL);
 }
