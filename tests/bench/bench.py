@@ -15,6 +15,8 @@ import runtimes
 
 BENCHES = {
     "pause": local.pause,
+    "large": local.large,
+    "fragments": local.fragments,
     "threads": local.threads,
     "reserved": local.reserved,
     "seal": local.seal,
@@ -28,6 +30,7 @@ BENCHES = {
     "go": runtimes.go,
     "heap": runtimes.heap,
     "crash": guest.crash,
+    "release": guest.release,
     "notice": guest.notice,
 }
 

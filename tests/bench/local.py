@@ -13,36 +13,73 @@ from measure import (in_megabytes, in_seconds, longest_gap, medians, row, runnin
                      size, subject)
 
 SNAPSHOT = "inquest snapshot --for 0 --require-core -o out"
+METHODS = {"": "copy", "--fork": "fork", "--low-pause": "precopy"}
+
+
+def pause_under(command, gap):
+    shell("rm -rf out*; sync")
+    gap()
+    shell(command)
+    return gap()
+
+
+def snapshot_pause(pid, gap, mode=""):
+    """A snapshot counts only if it has used the method that was asked for."""
+    longest = pause_under(f"{SNAPSHOT} {mode} {pid}", gap)
+    capture = json.loads(shell("inquest show --json out"))["capture"]
+    assert capture["method"] == METHODS[mode], capture
+    return longest
 
 
 def compare_pauses(work, pid, gap, modes):
-    held = {mode: [] for mode in modes}
-
-    def pause_of(command, mode=None):
-        shell("rm -rf out*; sync")
-        gap()
-        shell(command)
-        longest = gap()
-        if mode is not None:
-            held[mode].append(json.loads(shell("inquest show --json out"))["capture"]["held_ms"])
-        return longest
-
-    snapshots = [lambda m=mode: pause_of(f"{SNAPSHOT} {m} {pid}", m) for mode in modes]
-    theirs, *ours = medians(lambda: pause_of(f"gcore -o out {pid}"), *snapshots)
+    theirs, *ours = medians(lambda: pause_under(f"gcore -o out {pid}", gap),
+                            *(lambda m=mode: snapshot_pause(pid, gap, m) for mode in modes))
     for mode, figure in zip(modes, ours):
-        row(f"Pause, {work}" + (f", `{mode}`" if mode else "") +
-            f" (`held_ms`: {in_seconds(statistics.median(held[mode]) / 1000)})",
-            "gcore", theirs, figure)
+        row(f"Pause, {work}" + (f", `{mode}`" if mode else ""), "gcore", theirs, figure)
 
 
 def pause():
     with subject("heap=1024", "tick") as target:
-        compare_pauses("1 GiB heap", target.pid, lambda: longest_gap(target), ["", "--fork"])
+        compare_pauses("1 GiB heap", target.pid, lambda: longest_gap(target), METHODS)
+    with subject("heap=1024", "tick=mmap") as target:
+        compare_pauses("1 GiB heap, for a thread that calls mmap", target.pid,
+                       lambda: longest_gap(target), ["--fork", "--low-pause"])
+
+
+def compare_subjects(steps, peer_steps, mode=""):
+    with subject(*peer_steps) as theirs, subject(*steps) as ours:
+        return medians(*(lambda t=target: snapshot_pause(t.pid, lambda: longest_gap(t), mode)
+                         for target in (theirs, ours)))
+
+
+def large():
+    for tick, title in ("tick", ""), ("tick=mmap", ", for a thread that calls mmap"):
+        row(f"Pause, 8 GiB heap{title}, `--low-pause`", "of 1 GiB",
+            *compare_subjects(["heap=8192", tick], ["heap=1024", tick], "--low-pause"))
+
+
+def peak_memory(*arguments):
+    shell("rm -f out")
+    capture = subprocess.Popen([*SNAPSHOT.split(), *map(str, arguments)],
+                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(capture.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss * 1024
+
+
+def fragments():
+    steps = ["fragments=1100", "tick"], ["zeros=1100", "tick"]
+    row("Pause, 1,100 MiB with a hole after each page", "dense", *compare_subjects(*steps))
+    with subject(*steps[0]) as ours, subject(*steps[1]) as theirs:
+        row("Our peak RSS in it", "dense", peak_memory(theirs.pid), peak_memory(ours.pid),
+            in_megabytes)
 
 
 def threads():
     with subject("threads=1000", "tick") as target:
         compare_pauses("1,000 threads", target.pid, lambda: longest_gap(target), [""])
+    with subject("threads=10000") as target:
+        row("Our peak RSS, 10,000 threads", None, None, peak_memory(target.pid), in_megabytes)
 
 
 def reserved():
@@ -107,19 +144,23 @@ def redis():
                  "--enable-debug-command", "yes") as server:
         shell("until redis-cli -s redis ping; do sleep 0.1; done; "
               "redis-cli -s redis debug populate 11000000")
-        compare_pauses("redis-server, 11 million keys", server.pid, Pinger().gap, ["", "--fork"])
+        gap = Pinger().gap
+        compare_pauses("redis-server, 11 million keys", server.pid, gap, METHODS)
+        # The keys exist before the first round, so that the server's size stays the same.
+        load = "redis-benchmark -s redis -q -t set,get -r 1000000 -n 1000000"
+        shell(f"{load} -P 100 -n 5000000")
+        with running("sh", "-c", f"exec {load} -l >/dev/null"):
+            compare_pauses("the same under `redis-benchmark`", server.pid, gap, METHODS)
         compare_sealing("that redis-server", server.pid)
 
 
 def stream(gibibytes):
     with subject(f"heap={gibibytes * 1024}") as target:
         start = time.perf_counter()
-        capture = subprocess.Popen(f"{SNAPSHOT} --staging 0 --max-pause max {target.pid}".split(),
-                                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(capture.pid, 0)
-        assert status == 0
+        peak = peak_memory("--staging", 0, "--max-pause", "max", target.pid)
+        elapsed = time.perf_counter() - start
     os.unlink("out")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
+    return elapsed, peak
 
 
 def scale():
@@ -139,6 +180,16 @@ def listing():
     for n in range(9999):
         os.link(bundle, f"home/store/20260101T000000Z-subject-{n:08x}.inquest")
     row("`list` of 10,000 bundles", None, None, *medians(lambda: seconds("inquest list")))
+
+    def streamed_into(store):
+        path = shell(f"inquest snapshot --for 0 --staging 0 --store {store} {target.pid}")
+        held_ms = json.loads(shell(f"inquest show --json {path}"))["capture"]["held_ms"]
+        os.unlink(path)
+        return held_ms / 1000
+
+    with subject("noise=200") as target:
+        row("Pause, 200 MiB streamed into that store", "into an empty one",
+            *medians(lambda: streamed_into("empty"), lambda: streamed_into("home/store")))
 
 
 def watch():
