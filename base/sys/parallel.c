@@ -18,6 +18,11 @@ unsigned parallel_width(void)
 	return (unsigned)MIN(CPU_COUNT(&allowed), PARALLEL_MAX);
 }
 
+unsigned parallel_width_but_one(void)
+{
+	return MAX(parallel_width() - 1, 1);
+}
+
 bool tasks_take(struct tasks *t, uint64_t *number)
 {
 	return !atomic_load(&t->failed) && (*number = atomic_fetch_add(&t->next, 1)) < t->count;

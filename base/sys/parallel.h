@@ -11,6 +11,8 @@ enum { PARALLEL_MAX = 12 };
 
 /* How many workers are worth starting on this machine. */
 unsigned parallel_width(void);
+/* Likewise, but leaving a core to others if there are several. */
+unsigned parallel_width_but_one(void);
 
 /* Hands out the numbers below `count`, each once, until a worker fails. */
 struct tasks {

@@ -193,6 +193,7 @@ static bool attempt(struct pipeline *p, struct process *target, struct observati
 
 	if (!reopen_target(target, e) || !pipeline_start_over(p, e))
 		return false;
+	p->allowance.leaves_a_core = method == PAUSE_AFTER_PRECOPY;
 	pipeline_survey(p, target, &cgroup, THREADS_LIVE);
 	observation_describe(observation, &p->evidence);
 	if (!pipeline_decide(p, true, e))

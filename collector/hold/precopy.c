@@ -78,7 +78,7 @@ static bool copy_round(const struct rounds *r, uint64_t *bytes, struct err *e)
 {
 	struct precopy *precopy = &r->owner->precopy;
 	/* The first round is long, and leaves the process a core. The later ones must outrun it. */
-	const unsigned width = precopy->fresh.len > 0 ? MAX(parallel_width() - 1, 1) : PARALLEL_MAX;
+	const unsigned width = precopy->fresh.len > 0 ? parallel_width_but_one() : PARALLEL_MAX;
 
 	if (!precopy_list_round(precopy, e))
 		return false;

@@ -87,6 +87,8 @@ static void divide(struct allowance *a)
 
 	a->workers = has_all ? parallel_width()
 			     : (unsigned)MIN(1 + rest / 2 / WORKER_BYTES, parallel_width());
+	if (a->leaves_a_core)
+		a->workers = MIN(a->workers, parallel_width_but_one());
 	a->threads = threads == a->size.threads ? SIZE_MAX : MAX(threads, LEAST_THREADS);
 	a->saved_bytes = has_all ? UNLIMITED
 				 : LEAST_SAVED_BYTES + threads * THREAD_SAVED_BYTES + rest -

@@ -18,6 +18,7 @@ struct process_size process_size_of(const struct process *p);
 struct allowance {
 	struct memory_claim claim;
 	struct process_size size;
+	bool leaves_a_core; /* for the process, which would else wait for one while we compress */
 	uint64_t bytes; /* 0 until it is our turn, and only the stacks should be taken until then */
 
 	/* What fits in that: */

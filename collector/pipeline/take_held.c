@@ -5,8 +5,7 @@
 #include "collector/pipeline/identity.h"
 #include "collector/pipeline/running.h"
 
-/* Room on the stage for each thread's notes, and for what the process adds before it is stopped. */
-#define THREAD_BYTES (4 * KIB)
+/* Room on the stage for what the process adds before it is stopped. */
 #define STAGE_SLACK (4 * MIB)
 #define PRECOPY_SLACK (64 * MIB)
 
@@ -22,11 +21,10 @@ static bool check_memory(const struct pipeline *p, const struct hold *hold, stru
 	return allowance_check_turn(&p->allowance, e) && live_memory_check_room(&hold->memory, e);
 }
 
-static bool prepare_copy(struct pipeline *p, const struct process *process, const struct hold *hold,
-			 bool copies_in_pause, struct err *e)
+static bool prepare_copy(struct pipeline *p, const struct hold *hold, bool copies_in_pause,
+			 struct err *e)
 {
 	const uint64_t bytes = mappings_estimate(&p->image.mappings);
-	const uint64_t expected = bytes + process_status(process, "Threads:") * THREAD_BYTES;
 
 	if (interrupt_pending())
 		return err_set(e, ERR_INTERRUPTED, "we were told to end");
@@ -34,17 +32,17 @@ static bool prepare_copy(struct pipeline *p, const struct process *process, cons
 		return err_set(e, ERR_OVER_LIMIT, "it has %s of pages", size_phrase(bytes).text);
 	if (!check_memory(p, hold, e))
 		return false;
-	const bool is_staged = reserve_stage(p, expected + expected / 16 + STAGE_SLACK);
+	const bool is_staged = reserve_stage(p, bytes + bytes / 16 + STAGE_SLACK);
 	if (!copies_in_pause)
 		return true;
 	/* The logs come before the core in the memory part, which is then written in the pause. */
 	if (!is_staged) {
 		pipeline_attach_logs(p, NULL);
-		destination_prepare(&p->destination, expected);
+		destination_prepare(&p->destination, bytes);
 	}
 	if (!core_check_time(bytes, is_staged, hold->limit.ns, e))
 		return false;
-	stage_prefault(&p->core.stage, expected);
+	stage_prefault(&p->core.stage, bytes);
 	return true;
 }
 
@@ -63,7 +61,7 @@ void take_prepare(struct pipeline *p, const struct process *process, const struc
 	struct err e;
 
 	modules_pin_root(&p->image.modules, process, process->dir);
-	if (verdict_wants_core(&p->verdict) && !prepare_copy(p, process, hold, copies_in_pause, &e))
+	if (verdict_wants_core(&p->verdict) && !prepare_copy(p, hold, copies_in_pause, &e))
 		pipeline_give_up_core(p, hold, &e);
 	/* Finding this out in the pause would lengthen it for every native program. */
 	if (!verdict_wants_core(&p->verdict) && hold->limit.is_pause)
