@@ -37,6 +37,9 @@ Every command takes *--store* _DIR_ and *-h*, *--help*. *list*, *show*, *stack*,
 *diff*, *heap*, *timeline*, *verify*, *prune*, *ship* and *doctor* take *--json*.
 *inquest --version* prints the version.
 
+On a terminal, a long *snapshot*, *import*, *open*, *debug*, *verify* or *ship*
+shows a bar on standard error, with the bytes and the time that are left.
+
 # CAPTURING
 
 *snapshot*, *watch* and *import* print each bundle's path on standard output, and
@@ -95,6 +98,11 @@ the cases in which a transfer returns in part.
 *--max-pause* _DURATION_
 	Resume the process after this long. If the copy is unfinished by then,
 	the core has only the stacks. Overrides *max-pause* in the config.
+
+*--low-pause*
+	Use the shortest pause that is safe. On Linux 6.7 and later, the memory is
+	copied while the process runs, and the process is stopped only for the last
+	few pages. Otherwise *snapshot* prints why not, and goes on as with *--fork*.
 
 *--fork*
 	Stop the process only long enough for it to make a copy-on-write clone,

@@ -89,7 +89,7 @@ kinds of reader are repeatable.
 	copying a process's memory, so that the process can be released before the
 	copy is compressed. The value is a size, or a percentage of the memory
 	available to *inquest*. A core that does not fit is compressed while the
-	process waits.
+	process waits. The default does not limit *--low-pause*.
 
 *max-core* = 32G
 	The largest core, counting only pages that the process has touched. A
@@ -100,8 +100,16 @@ kinds of reader are repeatable.
 	The longest that a snapshot may keep a running process stopped.
 
 *max-hold* = 2m
-	The longest that a crashed process is kept from exiting, or that the clone
-	of *--fork* is kept alive.
+	The longest that a crashed process, or its memory, is kept; that the clone
+	of *--fork* is kept alive; or that a pre-copy may take.
+
+*early-release* = auto
+	Whether a crashed process is reaped before its memory is read, so that it
+	can restart at once: *auto*, *always* or *never*. Its memory stays charged
+	to its cgroup meanwhile. With auto, it is held instead if a limit has no room
+	for a restart, or if its address space keeps a lock, a System V segment, an
+	io_uring, huge pages or a device. If room runs short after the release, the
+	memory is given up, and the core has only the stacks.
 
 *ignore-core-limit* = no
 	By default, a process whose hard RLIMIT_CORE is 0 gets no memory part. With
@@ -171,7 +179,7 @@ kinds of reader are repeatable.
 *max-per-hour* = 12
 	The most captures that this watch makes in any hour, over all its targets.
 
-*for* = 1s, *fork* = no, *profile* = no, *profile-rate* = 99, *trace*, *probe*
+*for* = 1s, *low-pause* = no, *fork* = no, *profile* = no, *profile-rate* = 99, *trace*, *probe*
 	As the *snapshot* options of the same names in *inquest*(1).
 
 A watch may also set *core*, *staging*, *max-core*, *max-pause* and *on-capture*.
