@@ -39,8 +39,10 @@ def compare_pauses(work, pid, gap, modes):
 
 
 def pause():
-    with subject("heap=1024", "tick") as target:
-        compare_pauses("1 GiB heap", target.pid, lambda: longest_gap(target), METHODS)
+    # After a fork, the first copy also takes a fault for each page.
+    for modes in [""], ["--fork", "--low-pause"]:
+        with subject("heap=1024", "tick") as target:
+            compare_pauses("1 GiB heap", target.pid, lambda: longest_gap(target), modes)
     with subject("heap=1024", "tick=mmap") as target:
         compare_pauses("1 GiB heap, for a thread that calls mmap", target.pid,
                        lambda: longest_gap(target), ["--fork", "--low-pause"])
