@@ -51,6 +51,11 @@ static bool explain_refusal(struct err *e)
 		       "and a seccomp filter that allows it");
 }
 
+static int open_event(const struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
 bool perf_open(struct perf_group *g, struct perf_event_attr attr, pid_t tid, int cpu, struct err *e)
 {
 	if (g->fds.len >= PERF_EVENTS_MAX)
@@ -62,11 +67,15 @@ bool perf_open(struct perf_group *g, struct perf_event_attr attr, pid_t tid, int
 	attr.disabled = attr.use_clockid = true;
 	attr.clockid = CLOCK_MONOTONIC;
 	attr.read_format = FORMAT_LOST;
-	SCOPED_FD int fd =
-		(int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	SCOPED_FD int fd = open_event(&attr, tid, cpu);
 	if (fd < 0 && errno == EINVAL) {
 		attr.read_format = 0;
-		fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		fd = open_event(&attr, tid, cpu);
+	}
+	/* Before Linux 5.13, child processes inherit an event too. perf_drain drops their records. */
+	if (fd < 0 && errno == EINVAL && attr.inherit_thread && g->pid > 0) {
+		attr.inherit_thread = false;
+		fd = open_event(&attr, tid, cpu);
 	}
 	return fd > 0 ? VEC_PUSH(&g->fds, e, TAKE(fd)) : explain_refusal(e);
 }
@@ -175,6 +184,12 @@ void perf_wait(const struct perf_group *g, uint64_t ns)
 	ppoll(rings, rings ? g->rings.len : 0, &timeout, NULL);
 }
 
+/* Each kind of record that we ask for begins with the id of its process. */
+static bool is_of_process(const struct perf_group *g, struct perf_record r)
+{
+	return g->pid == 0 || span_le(r.body, 0, 4) == (uint64_t)g->pid;
+}
+
 void perf_drain(struct perf_group *g, void (*visit)(void *context, struct perf_record record),
 		void *context)
 {
@@ -192,7 +207,7 @@ void perf_drain(struct perf_group *g, void (*visit)(void *context, struct perf_r
 							    span_from(bytes, HEADER_SIZE) };
 			if (record.type == PERF_RECORD_LOST)
 				g->lost += span_le(record.body, 8, 8);
-			else
+			else if (is_of_process(g, record))
 				visit(context, record);
 		}
 		__atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);

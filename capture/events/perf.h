@@ -22,6 +22,7 @@ struct perf_group {
 	VEC(struct perf_ring) rings;
 	uint64_t lost; /* records lost, as the rings have reported */
 	struct buf wrapped;
+	pid_t pid; /* of the threads that perf_follow is given; the caller sets it */
 };
 
 void perf_group_release(struct perf_group *g);

@@ -57,6 +57,7 @@ bool profiler_open(struct profiler *p, const struct process *target, const struc
 
 	p->arch = arch_native();
 	p->rate_hz = rate_hz;
+	p->events.pid = target->pid;
 	if (target->word != p->arch->word)
 		return err_set(e, ENOTSUP, "it is a 32-bit process");
 	bool is_open = perf_follow(&p->events, attr, NULL, tids->items, tids->len, e);
