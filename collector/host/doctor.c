@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdarg.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/sys/command.h"
@@ -275,6 +276,25 @@ static void check_kernel(struct checkup *x)
 			 "the kernel keeps no PSI, so bundles lack it; boot with psi=1");
 }
 
+/* With these arguments, a call that exists fails for another reason. */
+static void check_calls(struct checkup *x)
+{
+	static const struct {
+		long number;
+		const char *name, *loss;
+	} calls[] = {
+		{ SYS_openat2, "openat2",
+		  "no file is opened by its path: bundles lack debug files, and those of an import or "
+		  "of an ordinary user lack libraries" },
+		{ SYS_pidfd_open, "pidfd_open", "--fork and --low-pause give way to the ordinary copy" },
+		{ SYS_userfaultfd, "userfaultfd", "a crashed process is held until it has been read" },
+	};
+
+	ARRAY_EACH(call, calls)
+		if (syscall(call->number, -1L, 0L, 0L, 0L) < 0 && errno == ENOSYS)
+			conclude(x, call->name, CHECK_WARN, "the kernel lacks it, so %s", call->loss);
+}
+
 struct checks doctor_examine(const struct home *h, bool test, struct arena *arena)
 {
 	struct checkup x = { .arena = arena, .home = *h };
@@ -299,6 +319,7 @@ struct checks doctor_examine(const struct home *h, bool test, struct arena *aren
 	}
 	check_signer(&x);
 	check_kernel(&x);
+	check_calls(&x);
 	if (test && x.has_failed)
 		conclude(&x, "test", CHECK_FAIL,
 			 "no child was crashed, since what fails above must be mended first");
