@@ -46,9 +46,10 @@ static bool find(int root, const char *path, enum last_link last, int *out, stru
 			break;
 	}
 	if (*out == 0 && errno == ENOSYS)
-		return err_set(e, ENOSYS,
-			       "we open a path only with openat2, which keeps it within the process's "
-			       "root, and this kernel lacks that call");
+		return err_set(
+			e, ENOSYS,
+			"we open a path only with openat2, which keeps it within the process's "
+			"root, and this kernel lacks that call");
 	return *out > 0 || err_errno(e, "cannot open it");
 }
 

@@ -72,7 +72,7 @@ bool perf_open(struct perf_group *g, struct perf_event_attr attr, pid_t tid, int
 		attr.read_format = 0;
 		fd = open_event(&attr, tid, cpu);
 	}
-	/* Before Linux 5.13, child processes inherit an event too. perf_drain drops their records. */
+	/* Before Linux 5.13, child processes inherit it too. perf_drain drops their records. */
 	if (fd < 0 && errno == EINVAL && attr.inherit_thread && g->pid > 0) {
 		attr.inherit_thread = false;
 		fd = open_event(&attr, tid, cpu);

@@ -66,7 +66,9 @@ static void open_traces(struct recording *r, const struct process *p, const stru
 	struct tracing *t = &r->tracing;
 	struct err e;
 
-	*t = (struct tracing){ .events = &r->events, .kinds = r->options.trace_kinds, .group.pid = p->pid };
+	*t = (struct tracing){ .events = &r->events,
+			       .kinds = r->options.trace_kinds,
+			       .group.pid = p->pid };
 	if (t->kinds & TRACE_BIT(TRACE_SCHED) &&
 	    !note(r, GAP_TRACE, tracing_open_sched(t, tids, &e), &e))
 		t->kinds &= ~TRACE_BIT(TRACE_SCHED);

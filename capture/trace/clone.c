@@ -39,7 +39,8 @@ bool clone_prepare(struct clone *c, struct live_memory *memory, struct err *e)
 
 	SCOPED_FD int trial = (int)syscall(SYS_pidfd_open, getpid(), 0);
 	if (trial < 0 && errno == ENOSYS)
-		return err_set(e, ENOTSUP, "this kernel lacks pidfd_open, which keeps hold of a clone");
+		return err_set(e, ENOTSUP,
+			       "this kernel lacks pidfd_open, which keeps hold of a clone");
 	VEC_EACH(m, c->site.mappings) {
 		if (m->flags & MAPPING_USERFAULT)
 			return err_set(e, ENOTSUP,

@@ -1,6 +1,5 @@
 /* Steps that take what only one process can have at a time. Each fails if another has it. */
 #include <fcntl.h>
-#include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -47,10 +46,10 @@ static void attach_segment(const char *key)
 
 static void map_ring(const char *value)
 {
-	struct io_uring_params parameters = { 0 };
+	uint64_t parameters[15] = { 0 }; /* musl's compiler does not see the kernel's headers */
 
 	(void)value;
-	map_memory(PAGE, PROT_READ, MAP_SHARED, (int)syscall(SYS_io_uring_setup, 4, &parameters));
+	map_memory(PAGE, PROT_READ, MAP_SHARED, (int)syscall(SYS_io_uring_setup, 4, parameters));
 }
 
 static void bind_port(const char *port)

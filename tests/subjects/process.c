@@ -1,4 +1,5 @@
 /* Steps that set the process's ids, limits, descriptors and children. */
+#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <netinet/in.h>
@@ -149,6 +150,7 @@ static void serve_log(const char *path)
 
 /* musl's compiler does not see the kernel's headers. */
 enum { MODE_STRICT = 1, MODE_FILTER = 2 };
+#define FAIL_WITH 0x50000U
 #define KILL_THREAD 0U
 #define KILL_PROCESS 0x80000000U
 
@@ -177,6 +179,12 @@ static void add_filter(const char *value, uint32_t action)
 static void forbid_call(const char *value)
 {
 	add_filter(value, KILL_PROCESS);
+}
+
+/* The call fails as on a kernel that lacks it. */
+static void lack_call(const char *value)
+{
+	add_filter(value, FAIL_WITH | ENOSYS);
 }
 
 static void forbid_call_to_thread(const char *value)
@@ -290,6 +298,7 @@ const struct step process_steps[] = {
 	{ "listen", listen_on_loopback },
 	{ "logger", serve_log },
 	{ "forbid", forbid_call },
+	{ "lack", lack_call },
 	{ "forbid-thread", forbid_call_to_thread },
 	{ "strict", enter_strict_mode },
 	{ "syscall", make_system_call },
