@@ -17,7 +17,7 @@ def unpack_systemd(version):
     """The peer is only unpacked, never installed."""
     root = pathlib.Path(f"root-{version}")
     shell(f"mkdir -p {root}/usr/lib {version}/usr/lib; ln -s usr/lib {root}/lib; "
-          f"{HERE}/../guest/unpack {SYSTEMD[version]} amd64 {root} systemd-coredump; "
+          f"{HERE}/../../etc/unpack-debian {SYSTEMD[version]} amd64 {root} systemd-coredump; "
           f"mv {root}/usr/lib/x86_64-linux-gnu {version}/usr/lib; "
           f"mv {root}/usr/lib/systemd/systemd-coredump {root}/usr/bin/systemd-socket-activate "
           f"{version}; rm -r {version}/usr/lib/x86_64-linux-gnu/gconv")

@@ -2,6 +2,10 @@
 # tests then look at that from outside the guest, with only the bundles and the keys.
 # shellcheck disable=SC2034
 
+# What a guest of another architecture replaces.
+PROGRAMS=(--add "$BIN/inquest" --add "$BIN/subject" --add "$BIN/subject-static" --add "$BIN/plugin.so"
+  --add "$BIN/plugin-2.so")
+
 # Usage: boot NAME [OPTION]...
 # Runs scripts/NAME.sh, from beside the test file, with these options for tests/guest/boot.
 boot() {
@@ -12,8 +16,7 @@ boot() {
     [ -e "$KEYS/$name" ] || inquest keygen -o "$KEYS/$name" >"$BATS_FILE_TMPDIR/public/$name" 2>/dev/null
   done
   "$TESTS/guest/boot" --kernel "$KERNEL" --clock steady --out "$OUT" --add "$BATS_FILE_TMPDIR/public:/keys" \
-    --add "$BIN/inquest" --add "$BIN/subject" --add "$BIN/subject-static" --add "$BIN/plugin.so" \
-    --add "$BIN/plugin-2.so" --add "$TESTS/guest/scripts/common.sh:/common.sh" "${@:2}" \
+    "${PROGRAMS[@]}" --add "$TESTS/guest/scripts/common.sh:/common.sh" "${@:2}" \
     "$BATS_TEST_DIRNAME/scripts/$1.sh" >"$BATS_FILE_TMPDIR/log" 2>&1 || code=$?
   if [ "$code" = 77 ]; then
     NO_GUEST=$(tail -n 1 "$BATS_FILE_TMPDIR/log")
