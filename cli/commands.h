@@ -6,6 +6,7 @@
 #define VERSION "0.1.0"
 
 MUST_USE bool cmd_crash(struct invocation *in, struct err *e);
+MUST_USE bool cmd_listen(struct invocation *in, struct err *e);
 MUST_USE bool cmd_debug(struct invocation *in, struct err *e);
 MUST_USE bool cmd_diff(struct invocation *in, struct err *e);
 MUST_USE bool cmd_doctor(struct invocation *in, struct err *e);

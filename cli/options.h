@@ -59,6 +59,7 @@ enum option_id {
 	OPT_TO,
 	OPT_DRY_RUN,
 	OPT_TEST,
+	OPT_SOCKET,
 	OPT_JSON,
 	OPT_STORE,
 	OPT_HELP,

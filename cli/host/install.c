@@ -9,7 +9,8 @@ bool cmd_install(struct invocation *in, struct err *e)
 	SCOPED(section) flags = { 0 };
 
 	return settings_of_options(in, &flags, e) &&
-	       install_handler(&in->home, &flags.values[SET_FULL].keys, tell, e);
+	       install_handler(&in->home, &flags.values[SET_FULL].keys,
+			       has_option(in, OPT_SOCKET) ? BY_SOCKET : BY_PIPE, tell, e);
 }
 
 bool cmd_uninstall(struct invocation *in, struct err *e)

@@ -10,7 +10,7 @@
 #include "bundle/label.h"
 #include "collector/config/host_keys.h"
 #include "collector/config/policy.h"
-#include "collector/host/crash_args.h"
+#include "collector/host/coredump_socket.h"
 #include "collector/host/install.h"
 #include "collector/host/self_test.h"
 #include "collector/store/space.h"
@@ -61,29 +61,60 @@ static void adopt_handlers_home(struct checkup *x, struct strings *words)
 		x->home.store = n.store ? path_format("%s", n.store) : home_file(&x->home, "store");
 }
 
-static void check_handler(struct checkup *x)
+static void check_socket(struct checkup *x)
 {
-	struct kernel_settings now;
+	const enum listener_state state = coredump_socket_state();
+	struct err e;
+
+	if (!coredump_socket_check_kernel(&e))
+		conclude(x, "handler", CHECK_FAIL, "%s", e.text);
+	else if (state == LISTENER_THERE)
+		conclude(x, "handler", CHECK_OK, "the kernel connects to " COREDUMP_SOCKET);
+	else if (state == LISTENER_UNKNOWN)
+		conclude(x, "handler", CHECK_WARN, "only root can check " COREDUMP_SOCKET);
+	else
+		conclude(x, "handler", CHECK_FAIL,
+			 "nothing listens at " COREDUMP_SOCKET ", so crashes are lost; run "
+			 "'systemctl enable --now inquest-listen.socket', or 'inquest listen'");
+}
+
+/* Returns whether the pattern is ours. */
+static bool check_pattern(struct checkup *x, const char *pattern)
+{
 	struct path program;
 	SCOPED(strings) words = { 0 };
 	struct err e;
 
-	if (!kernel_settings_read(&now, &e)) {
-		conclude(x, "handler", CHECK_FAIL, "%s", e.text);
-		return;
+	if (strcmp(pattern, SOCKET_PATTERN) == 0) {
+		check_socket(x);
+		return true;
 	}
-	if (!pattern_split(span_of(now.pattern.text), &program, &words)) {
+	if (!pattern_split(span_of(pattern), &program, &words)) {
 		conclude(x, "handler", CHECK_FAIL,
 			 "core_pattern is '%s', so crashes do not reach inquest; run 'inquest "
 			 "install' as root",
-			 now.pattern.text);
-		return;
+			 pattern);
+		return false;
 	}
 	adopt_handlers_home(x, &words);
 	if (install_check_program(program.text, &e))
 		conclude(x, "handler", CHECK_OK, "the kernel runs %s", program.text);
 	else
 		conclude(x, "handler", e.code == ERR_USAGE ? CHECK_WARN : CHECK_FAIL, "%s", e.text);
+	return true;
+}
+
+static void check_handler(struct checkup *x)
+{
+	struct kernel_settings now;
+	struct err e;
+
+	if (!kernel_settings_read(&now, &e)) {
+		conclude(x, "handler", CHECK_FAIL, "%s", e.text);
+		return;
+	}
+	if (!check_pattern(x, now.pattern.text))
+		return;
 	if (now.pipe_limit >= PIPE_LIMIT_WANTED)
 		conclude(x, "pipe-limit", CHECK_OK, "%lu processes can crash at once",
 			 now.pipe_limit);
@@ -284,15 +315,19 @@ static void check_calls(struct checkup *x)
 		const char *name, *loss;
 	} calls[] = {
 		{ SYS_openat2, "openat2",
-		  "no file is opened by its path: bundles lack debug files, and those of an import or "
+		  "no file is opened by its path: bundles lack debug files, and those of an import "
+		  "or "
 		  "of an ordinary user lack libraries" },
-		{ SYS_pidfd_open, "pidfd_open", "--fork and --low-pause give way to the ordinary copy" },
-		{ SYS_userfaultfd, "userfaultfd", "a crashed process is held until it has been read" },
+		{ SYS_pidfd_open, "pidfd_open",
+		  "--fork and --low-pause give way to the ordinary copy" },
+		{ SYS_userfaultfd, "userfaultfd",
+		  "a crashed process is held until it has been read" },
 	};
 
 	ARRAY_EACH(call, calls)
 		if (syscall(call->number, -1L, 0L, 0L, 0L) < 0 && errno == ENOSYS)
-			conclude(x, call->name, CHECK_WARN, "the kernel lacks it, so %s", call->loss);
+			conclude(x, call->name, CHECK_WARN, "the kernel lacks it, so %s",
+				 call->loss);
 }
 
 struct checks doctor_examine(const struct home *h, bool test, struct arena *arena)

@@ -4,15 +4,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sys/clock.h"
+#include "base/sys/command.h"
 #include "base/sys/draft.h"
 #include "collector/audit.h"
 #include "collector/config/config.h"
 #include "collector/config/host_keys.h"
-#include "collector/host/crash_args.h"
+#include "collector/host/coredump_socket.h"
 #include "collector/store/reserve.h"
 #include "collector/store/state.h"
 
 #define SYSCTL_PATH SYSCTL_FOLDER "/" SYSCTL_NAME
+#define SOCKET_UNIT "inquest-listen.socket"
 #define WAS_PATTERN "# replaced core_pattern ="
 #define WAS_LIMIT "# replaced core_pipe_limit ="
 
@@ -54,7 +57,8 @@ static bool is_ours(const struct kernel_settings *s)
 	struct path program;
 	SCOPED(strings) words = { 0 };
 
-	return pattern_split(span_of(s->pattern.text), &program, &words);
+	return strcmp(s->pattern.text, SOCKET_PATTERN) == 0 ||
+	       pattern_split(span_of(s->pattern.text), &program, &words);
 }
 
 /* The settings that install replaced; the kernel's defaults if they are not known. */
@@ -162,8 +166,33 @@ static bool check_root(const char *command, struct err *e)
 		       command);
 }
 
-bool install_handler(const struct home *h, const struct recipients *readers, text_printer *tell,
-		     struct err *e)
+static bool choose_pattern(enum crash_route route, const char *program, const struct home *h,
+			   struct path *out, struct err *e)
+{
+	if (route == BY_PIPE)
+		return install_check_program(program, e) && pattern_format(program, h, out, e);
+	*out = path_format(SOCKET_PATTERN);
+	return coredump_socket_check_kernel(e);
+}
+
+/* This comes before the kernel is told of the socket, so that no crash finds it missing. */
+static void start_listener(const struct home *h, text_printer *tell)
+{
+	SCOPED(buf) output = { 0 };
+	const bool is_units_home = !h->config_is_chosen && !h->store_is_chosen;
+
+	if (coredump_socket_state() == LISTENER_THERE)
+		return;
+	if (is_units_home && access("/run/systemd/system", F_OK) == 0 &&
+	    command_run("systemctl enable --now " SOCKET_UNIT, &(struct strings){ 0 }, MIB,
+			deadline_in(MINUTE), &output, ERR_IGNORED))
+		tell("enabled " SOCKET_UNIT);
+	else
+		tell("nothing listens yet, and crashes are lost until 'inquest listen' runs");
+}
+
+bool install_handler(const struct home *h, const struct recipients *readers, enum crash_route route,
+		     text_printer *tell, struct err *e)
 {
 	struct home fixed = *h;
 	struct kernel_settings before, ours;
@@ -172,10 +201,11 @@ bool install_handler(const struct home *h, const struct recipients *readers, tex
 	fixed.config = path_absolute(h->config.text);
 	fixed.store = path_absolute(h->store.text);
 	if (!check_root("install", e) || !io_read_link(AT_FDCWD, "/proc/self/exe", &program, e) ||
-	    !install_check_program(program.text, e) ||
-	    !pattern_format(program.text, &fixed, &ours.pattern, e) ||
+	    !choose_pattern(route, program.text, &fixed, &ours.pattern, e) ||
 	    !kernel_settings_read(&before, e) || !prepare_home(&fixed, readers, tell, e))
 		return false;
+	if (route == BY_SOCKET)
+		start_listener(h, tell);
 	const struct kernel_settings was = is_ours(&before) ? read_replaced() : before;
 	ours.pipe_limit = MAX(before.pipe_limit, PIPE_LIMIT_WANTED);
 	/* The sysctl file is written first, since it records the settings that we replace. */

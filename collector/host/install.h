@@ -22,7 +22,9 @@ MUST_USE bool kernel_settings_read(struct kernel_settings *out, struct err *e);
 /* Root must not run a program that others can replace. */
 MUST_USE bool install_check_program(const char *path, struct err *e);
 
+enum crash_route { BY_PIPE, BY_SOCKET };
+
 /* Both are idempotent, and report each change through `tell`. `readers` may be empty. */
 MUST_USE bool install_handler(const struct home *h, const struct recipients *readers,
-			      text_printer *tell, struct err *e);
+			      enum crash_route route, text_printer *tell, struct err *e);
 MUST_USE bool uninstall_handler(text_printer *tell, struct err *e);
