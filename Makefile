@@ -1,22 +1,36 @@
 PREFIX     ?= /usr/local
 PKG_CONFIG ?= pkg-config
 CFLAGS     ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
-BUILD      ?= build
+BUILD      ?= build$(if $(ARCH),/$(ARCH))
 UNITDIR    ?= $(PREFIX)/lib/systemd/system
 ZSHDIR     ?= $(PREFIX)/share/zsh/site-functions
+
+host    := $(shell uname -m)
+machine := $(or $(ARCH),$(host))
+ifeq ($(filter x86_64 aarch64,$(machine)),)
+$(error inquest is built for x86_64 or aarch64, and not for $(machine))
+endif
+ifneq ($(machine),$(host))
+include etc/cross.mk
+endif
 
 packages  := libelf libdw libsodium libzstd jansson libseccomp zlib liblzma
 warnings  := -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
              -Wconversion -Wwrite-strings -Wundef -Wno-missing-field-initializers
-hardening := -fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection \
+hardening_x86_64  := -fstack-clash-protection -fcf-protection
+hardening_aarch64 := -mbranch-protection=standard
+hardening := -fPIE -fstack-protector-strong $(hardening_$(machine)) \
              $(shell $(CC) -ftrivial-auto-var-init=zero -E -xc /dev/null >/dev/null 2>&1 && \
                      echo -ftrivial-auto-var-init=zero)
 language   = -std=gnu11 -D_GNU_SOURCE -pthread -I. $(shell $(PKG_CONFIG) --cflags $(packages))
 libraries  = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages)) -liberty -ldl -lm
 link       = $(CC) -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack $(CFLAGS) $(LDFLAGS)
 
-sources := $(sort $(wildcard $(foreach layer,base bundle capture analysis collector analyst cli,\
+all_sources := $(sort $(wildcard $(foreach layer,base bundle capture analysis collector analyst cli,\
                                        $(layer)/*.c $(layer)/*/*.c $(layer)/*/*/*.c)))
+# Any build reads the cores of every processor, and captures only on its own.
+foreign := capture/%_$(if $(filter aarch64,$(machine)),x86,arm64).c
+sources := $(filter-out $(foreign),$(all_sources))
 objects := $(sources:%.c=$(BUILD)/%.o)
 pages   := $(BUILD)/inquest.1 $(BUILD)/inquest.conf.5
 
@@ -32,11 +46,11 @@ $(BUILD)/inquest: $(objects)
 
 # The linker warns of getpwnam and dlopen, which files_only.c and the handler keep clear of.
 $(BUILD)/inquest-static: $(objects) $(BUILD)/etc/kubernetes/files_only.o
-	$(link) -static-pie -s -o $@ $^ $(shell $(PKG_CONFIG) --static --libs $(packages)) -liberty -lm \
+	$(link) $(cross_link) -static-pie -s -o $@ $^ $(shell $(PKG_CONFIG) --static --libs $(packages)) -liberty -lm \
 	  2>$@.log || { cat $@.log; false; }
 
 # In "make -j deps test", nothing is compiled before the packages are there.
-$(BUILD)/%.o: %.c | $(filter deps,$(MAKECMDGOALS))
+$(BUILD)/%.o: %.c | $(filter deps,$(MAKECMDGOALS)) $(sysroot)
 	@mkdir -p $(@D)
 	$(CC) $(language) $(warnings) $(hardening) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 

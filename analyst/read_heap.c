@@ -48,7 +48,7 @@ static bool examine(struct module_files *files, struct stored_core *core, struct
 			add_filled_ranges(&ranges, core, s);
 	const struct question q = { ASK_HEAP, .body = buf_span(&ranges), .answer_max = ANSWER_MAX };
 	if (!buf_check(&ranges, e) || !examiner_load_process(&x, &files->process, &budget, e) ||
-	    !examiner_open_runtime(&x, core->layout.arch, &core->notes, &budget, &runtime, e) ||
+	    !examiner_open_runtime(&x, &core->notes, &budget, &runtime, e) ||
 	    !examiner_ask(&x, &q, &budget, &answer, e))
 		return err_about(e, "cannot examine the heap");
 	if (!heap_parse(out, buf_span(&answer)))

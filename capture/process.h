@@ -9,6 +9,12 @@
 
 #define STATUS_MAX (1 * MIB)
 
+/* The size of this kernel's pages, which is a multiple of PAGE_BYTES. */
+static inline uint64_t host_page_bytes(void)
+{
+	return (uint64_t)getpagesize();
+}
+
 enum { ID_REAL, ID_EFFECTIVE, ID_SAVED, ID_FILES, ID_KINDS };
 enum { THREADS_MAX = 1 << 17, PROCESSES_MAX = 1 << 22 };
 

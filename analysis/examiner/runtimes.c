@@ -26,15 +26,14 @@ static bool parse_runtime(struct found_runtime *found)
 	return !c.overrun;
 }
 
-bool examiner_open_runtime(struct examiner *x, const struct arch *arch,
-			   const struct core_notes *notes, struct budget *budget,
-			   struct found_runtime *out, struct err *e)
+bool examiner_open_runtime(struct examiner *x, const struct core_notes *notes,
+			   struct budget *budget, struct found_runtime *out, struct err *e)
 {
 	SCOPED(buf) body = { 0 };
 
 	VEC_EACH(thread, &notes->threads) {
 		buf_add_le(&body, (uint32_t)thread->tid, 4);
-		for (size_t i = 0; i < arch->register_count; i++)
+		for (size_t i = 0; i < REGISTERS_MAX; i++)
 			buf_add_le(&body, thread->registers.slots[i], 8);
 	}
 	const struct question q = { ASK_RUNTIME, .body = buf_span(&body), .answer_max = 16 * KIB };

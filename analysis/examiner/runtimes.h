@@ -16,9 +16,9 @@ struct found_runtime {
 
 void found_runtime_release(struct found_runtime *found);
 /* From here on, the stacks of the loaded process have the frames of its runtimes. */
-MUST_USE bool examiner_open_runtime(struct examiner *x, const struct arch *arch,
-				    const struct core_notes *notes, struct budget *budget,
-				    struct found_runtime *out, struct err *e);
+MUST_USE bool examiner_open_runtime(struct examiner *x, const struct core_notes *notes,
+				    struct budget *budget, struct found_runtime *out,
+				    struct err *e);
 
 struct task_stack {
 	struct span frames; /* for answer_take_stack_frame */

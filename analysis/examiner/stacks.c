@@ -29,7 +29,7 @@ static bool ask_about_thread(struct examiner *x, enum message_kind kind,
 	buf_add_byte(&body, (uint8_t)start->source);
 	buf_add_le(&body, (uint32_t)start->tid, 4);
 	buf_add_le(&body, start->fault_address, 8);
-	for (size_t i = 0; i < start->arch->register_count; i++)
+	for (size_t i = 0; i < REGISTERS_MAX; i++)
 		buf_add_le(&body, start->registers->slots[i], 8);
 	buf_add(&body, start->top);
 	const struct question q = { kind, .body = buf_span(&body), .answer_max = STACK_ANSWER_MAX };

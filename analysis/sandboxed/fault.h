@@ -1,4 +1,4 @@
-/* What a faulting instruction and its pointer look like. Each processor has a file for this. */
+/* What a faulting instruction and its pointer look like. */
 #pragma once
 
 #include "analysis/sandboxed/subject.h"

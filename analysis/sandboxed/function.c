@@ -9,8 +9,11 @@ enum { KNOWN_SITES_MAX = 8 };
 /* The code from `offset` to the end of its segment; no bytes unless that is executable. */
 static struct code code_at(Elf *elf, uint64_t offset)
 {
+	GElf_Ehdr header = { 0 };
+
+	gelf_getehdr(elf, &header);
 	return (struct code){ elf_bytes_at(elf, elf_link_address(elf) + offset, PF_X), offset,
-			      elf_word(elf) };
+			      elf_word(elf), header.e_machine };
 }
 
 static bool decode_at(struct code code, uint64_t address, struct instruction *out)

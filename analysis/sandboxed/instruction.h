@@ -1,7 +1,4 @@
-/*
- * The length of a machine instruction, and where it passes control. Each processor has a file that
- * implements this.
- */
+/* The length of a machine instruction, and where it passes control. */
 #pragma once
 
 #include "base/data/span.h"
@@ -43,6 +40,7 @@ struct code {
 	struct span bytes;
 	uint64_t address;
 	size_t word;
+	uint16_t machine; /* as ELF numbers it */
 };
 
 /* False for an instruction that is cut short, or of an encoding that we do not know. */

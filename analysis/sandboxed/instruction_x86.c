@@ -1,5 +1,5 @@
 /* The encodings are those of Intel's manual, volume 2, chapter 2 and appendix A. */
-#include "analysis/sandboxed/instruction.h"
+#include "analysis/sandboxed/decoders.h"
 
 /* What follows an opcode. */
 enum form {
@@ -290,7 +290,7 @@ static uint32_t operation_of(const struct encoding *n, enum flow flow)
 	return 1U << 24 | (uint32_t)n->map << 16 | (uint32_t)n->modrm << 8 | n->opcode;
 }
 
-bool instruction_decode(struct code code, struct instruction *out)
+bool x86_decode(struct code code, struct instruction *out)
 {
 	const struct span bytes = span_slice(code.bytes, 0, INSTRUCTION_LEN_MAX);
 	struct cursor c = cursor_at(bytes, 0);
@@ -324,7 +324,7 @@ bool instruction_decode(struct code code, struct instruction *out)
 	return true;
 }
 
-bool instructions_may_call(struct code code, uint64_t target)
+bool x86_may_call(struct code code, uint64_t target)
 {
 	for (struct span rest = code.bytes; rest.len > 0;) {
 		span_cut(&rest, (char)CALL);

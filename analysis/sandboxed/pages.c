@@ -31,8 +31,10 @@ static struct span page_at(struct pages *p, uint64_t address)
 
 static bool read_pages(void *context, uint64_t address, uint8_t *into, size_t len, struct err *e)
 {
+	const struct pages *p = context;
+
 	for (size_t done = 0; done < len;) {
-		const uint64_t at = address + done;
+		const uint64_t at = (address & ~p->tag_bits) + done;
 		const struct span bytes = span_slice(page_at(context, round_down(at, PAGE_BYTES)),
 						     at % PAGE_BYTES, len - done);
 		if (bytes.len == 0)

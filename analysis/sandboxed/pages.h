@@ -14,6 +14,7 @@ struct cached_page {
 
 struct pages {
 	int socket;
+	uint64_t tag_bits; /* of an address, which are ignored */
 	struct cached_page cache[PAGES_CACHED];
 };
 

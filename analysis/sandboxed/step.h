@@ -39,4 +39,17 @@ enum step_result step_by_tables(struct step *s);
  * By what the function's instructions do to the stack, or else by the frame pointer. The caller
  * that this finds is believed only if the return address, or else the next, follows a call.
  */
-enum step_result step_by_guess(struct step *s);
+enum step_result step_by_guess_x86(struct step *s);
+/* By the link register, or else by the frame record. The return address must follow a call. */
+enum step_result step_by_guess_arm64(struct step *s);
+
+/* The signal frame that begins at that address of the stack, if one does. */
+static inline bool step_read_signal_frame(const struct step *s, uint64_t address,
+					  struct signal_frame *out)
+{
+	const struct arch *arch = s->subject->arch;
+	uint8_t bytes[SIGNAL_FRAME_MAX];
+
+	return reader_read(s->stack, address, bytes, arch->signal_frame_size, ERR_IGNORED) &&
+	       arch->read_signal_frame(SPAN(bytes, arch->signal_frame_size), out);
+}

@@ -147,10 +147,14 @@ static enum step_result apply_rules(struct step *s, Dwarf_Frame *rules)
 	if (dwarf_frame_register(rules, dwarf_frame_info(rules, NULL, NULL, &is_signal_frame), room,
 				 &ops, &count) != 0)
 		return STEP_FAILED;
-	if (count == 0)
-		return STEP_OUTERMOST;
-	if (!evaluate(x, ops, count, &caller.slots[arch->pc_slot]))
+	/* A function that has made no call yet has its return address in the link register. */
+	const bool is_in_link = count == 0 && !ops && arch->link_slot && s->is_exact;
+	if (count == 0 && !is_in_link)
+		return ops || !arch->link_slot ? STEP_OUTERMOST : STEP_FAILED;
+	uint64_t pc = caller.slots[arch->link_slot];
+	if (!is_in_link && !evaluate(x, ops, count, &pc))
 		return STEP_FAILED;
+	caller.slots[arch->pc_slot] = arch_plain_pc(arch, &caller, pc);
 	s->registers = caller;
 	s->is_exact = is_signal_frame;
 	return STEP_DONE;

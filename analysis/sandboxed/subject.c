@@ -29,6 +29,7 @@ bool subject_load(struct subject *s, struct cursor question)
 
 	subject_release(s);
 	s->arch = arch_find(machine, cursor_le(&question, 1));
+	s->pages.tag_bits = s->arch ? s->arch->tag_bits : 0;
 	const uint64_t expanded_max = cursor_le(&question, 8);
 	for (uint32_t n = 0, count = cursor_le32(&question); n < count && !question.overrun; n++) {
 		struct subject_module m = { &s->pages, n, cursor_le(&question, 8),
@@ -60,7 +61,7 @@ bool subject_load_threads(struct subject *s, struct cursor question)
 	VEC_RELEASE(&s->threads);
 	while (question.rest.len > 0 && !question.overrun) {
 		struct subject_thread thread = { .tid = cursor_le32(&question) };
-		for (size_t i = 0; i < s->arch->register_count; i++)
+		for (size_t i = 0; i < REGISTERS_MAX; i++)
 			thread.registers.slots[i] = cursor_le(&question, 8);
 		if (!VEC_PUSH(&s->threads, ERR_IGNORED, thread))
 			return false;
@@ -124,11 +125,17 @@ struct subject_module *subject_module_at(const struct subject *s, uint64_t addre
 struct code subject_code_at(const struct subject *s, uint64_t address)
 {
 	struct subject_module *m = subject_module_at(s, address);
-	struct code code = { .address = address, .word = s->arch->word };
+	struct code code = { .address = address, .word = s->arch->word, s->arch->machine };
 
 	if (m && module_binary(m))
 		code.bytes = elf_bytes_at(module_binary(m), address - module_bias(m), PF_X);
 	return code;
+}
+
+bool subject_returns_from_signal(const struct subject *s, uint64_t address)
+{
+	/* "mov x8, SYS_rt_sigreturn; svc 0" */
+	return span_le(subject_code_at(s, address).bytes, 0, 8) == UINT64_C(0xd4000001d2801168);
 }
 
 const struct cached_name *subject_function_at(struct subject *s, uint64_t address)

@@ -56,5 +56,7 @@ bool subject_has_code_at(const struct subject *s, uint64_t address);
 struct subject_module *subject_module_at(const struct subject *s, uint64_t address);
 /* The instructions from there on, from a module's file; none if we lack that. */
 struct code subject_code_at(const struct subject *s, uint64_t address);
+/* Whether arm64's code for the end of a signal handler is there. */
+bool subject_returns_from_signal(const struct subject *s, uint64_t address);
 /* The function there, valid until the next call. It has no name if no symbol covers the address. */
 const struct cached_name *subject_function_at(struct subject *s, uint64_t address);

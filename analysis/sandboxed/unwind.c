@@ -41,13 +41,14 @@ static bool read_stack(void *context, uint64_t address, uint8_t *into, size_t le
 static bool follow_signal_frame(struct unwinder *u, uint64_t slot)
 {
 	struct step *s = &u->walk.step;
-	uint8_t bytes[SIGNAL_FRAME_SIZE];
+	const struct arch *arch = s->subject->arch;
 	struct signal_frame frame;
 
-	if (u->signal_frames == SIGNAL_FRAMES_MAX ||
-	    !reader_read(s->stack, slot, bytes, sizeof bytes, ERR_IGNORED) ||
-	    !s->subject->arch->read_signal_frame(SPAN_OF_ARRAY(bytes), &frame))
+	if (u->signal_frames == SIGNAL_FRAMES_MAX || !step_read_signal_frame(s, slot, &frame))
 		return false;
+	if (arch->signature_slot)
+		frame.interrupted.slots[arch->signature_slot] =
+			s->registers.slots[arch->signature_slot];
 	u->signal_frames++;
 	u->walk.next_flags = FRAME_INTERRUPTED;
 	s->registers = frame.interrupted;
@@ -61,6 +62,16 @@ static bool follow_signal_frame(struct unwinder *u, uint64_t slot)
 	return true;
 }
 
+/* On arm64 the frame has no return address, so only the pc tells it from one that is left over. */
+static void follow_return_from_signal(struct unwinder *u)
+{
+	const struct step *s = &u->walk.step;
+	const struct arch *arch = s->subject->arch;
+
+	if (!arch->link_slot || subject_returns_from_signal(s->subject, step_pc(s)))
+		follow_signal_frame(u, step_sp(s) - arch_call_push(arch));
+}
+
 /* Where a stack cannot be followed, a signal frame further up can still be found by its shape. */
 static bool scan_for_signal_frame(struct unwinder *u, uint64_t sp)
 {
@@ -70,24 +81,26 @@ static bool scan_for_signal_frame(struct unwinder *u, uint64_t sp)
 	for (uint64_t at = sp;
 	     at - sp < SCAN_MAX && reader_le(u->walk.step.stack, at, subject->arch->word, &word);
 	     at += subject->arch->word)
-		if (subject_has_code_at(subject, word) && follow_signal_frame(u, at)) {
+		if ((subject->arch->link_slot || subject_has_code_at(subject, word)) &&
+		    follow_signal_frame(u, at)) {
 			u->walk.next_flags |= FRAME_AFTER_GAP;
 			return true;
 		}
 	return false;
 }
 
-/* After a call to nowhere, the return address is still on top of the stack. */
+/* After a call to nowhere, the return address is still on top of the stack, or in its register. */
 static enum step_result step_over_wild_pc(struct step *s)
 {
 	const struct arch *arch = s->subject->arch;
-	uint64_t caller = 0;
+	uint64_t caller = arch_plain_pc(arch, &s->registers, s->registers.slots[arch->link_slot]);
 
-	if (!s->is_exact || !reader_le(s->stack, step_sp(s), arch->word, &caller) ||
+	if (!s->is_exact ||
+	    (!arch->link_slot && !reader_le(s->stack, step_sp(s), arch->word, &caller)) ||
 	    !subject_has_code_at(s->subject, caller))
 		return STEP_FAILED;
 	s->registers.slots[arch->pc_slot] = caller;
-	s->registers.slots[arch->sp_slot] += arch->word;
+	s->registers.slots[arch->sp_slot] += arch_call_push(arch);
 	s->is_exact = false;
 	return STEP_DONE;
 }
@@ -118,7 +131,7 @@ static enum step_result step_natively(struct walk *w)
 	if (result != STEP_UNKNOWN)
 		return result;
 	w->next_flags = FRAME_GUESSED;
-	return step_by_guess(s);
+	return s->subject->arch->link_slot ? step_by_guess_arm64(s) : step_by_guess_x86(s);
 }
 
 /* A caller's frame lies above its callee's, unless the callee has switched stacks. */
@@ -152,7 +165,7 @@ static bool follow_stack(struct unwinder *u)
 		if (result == STEP_OUTERMOST)
 			return true;
 		if (result == STEP_DONE && is_plausible(s, sp))
-			follow_signal_frame(u, step_sp(s) - s->subject->arch->word);
+			follow_return_from_signal(u);
 		else if (!resume(u) && !scan_for_signal_frame(u, sp))
 			return false;
 	}
@@ -168,7 +181,7 @@ static void unwind(struct unwinder *u, struct subject *subject, struct cursor qu
 	u->fault_address = cursor_le(&question, 8);
 	w->thread = subject_thread(subject, w->tid);
 	w->step = (struct step){ subject, { read_stack, u }, .is_exact = true };
-	for (size_t i = 0; i < subject->arch->register_count; i++)
+	for (size_t i = 0; i < REGISTERS_MAX; i++)
 		w->step.registers.slots[i] = cursor_le(&question, 8);
 	u->at_fault = w->step.registers;
 	u->top_address = step_sp(&w->step);

@@ -82,7 +82,7 @@ void unwinding_open_runtime(struct unwinding *u, const struct core_notes *notes)
 
 	if (u->has_failed)
 		return;
-	if (!examiner_open_runtime(u->examiner, u->process->arch, notes, &u->budget, &found, &e)) {
+	if (!examiner_open_runtime(u->examiner, notes, &u->budget, &found, &e)) {
 		give_up_runtime(u, &e);
 		return;
 	}

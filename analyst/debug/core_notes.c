@@ -80,7 +80,8 @@ static bool move_notes(int fd, const struct core_layout *layout, struct span not
 			   buf_span(&header), e);
 }
 
-bool core_notes_adapt(int folder, const struct program_place *program, struct err *e)
+bool core_notes_adapt(int folder, const struct program_place *program, const struct arch **arch,
+		      struct err *e)
 {
 	SCOPED_FD int fd = 0;
 	SCOPED(core_layout) layout = { 0 };
@@ -95,6 +96,7 @@ bool core_notes_adapt(int folder, const struct program_place *program, struct er
 			ERR_IGNORED) ||
 	    !core_notes_parse(&notes, layout.arch, ERR_IGNORED))
 		return true;
+	*arch = layout.arch;
 	blank_controls(&notes, notes.process.name);
 	blank_controls(&notes, notes.process.arguments);
 	describe_program(&notes, layout.arch->word, program);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/err.h"
+#include "bundle/elf/arch.h"
 
 /* What the auxiliary vector would say of the program, had the kernel started it. */
 struct program_place {
@@ -15,4 +16,6 @@ struct program_place {
  * arguments, which a debugger prints; moves AMD's vector registers to where gdb looks; and if the
  * kernel started the loader, has the auxiliary vector describe the program.
  */
-MUST_USE bool core_notes_adapt(int folder, const struct program_place *program, struct err *e);
+/* It also sets `*arch`, if the core can be parsed. */
+MUST_USE bool core_notes_adapt(int folder, const struct program_place *program,
+			       const struct arch **arch, struct err *e);

@@ -1,8 +1,10 @@
 #include "analyst/debug/debugger.h"
 
+#include <elf.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/sys/command.h"
 #include "base/sys/io.h"
 
 static bool is_lldb(const char *program)
@@ -15,6 +17,18 @@ bool debugger_check(const char *program, struct err *e)
 	return is_lldb(program) || span_has(span_of(path_name(program)), "gdb") ||
 	       err_set(e, ERR_USAGE, "'%s' is not a debugger that we can set up; use gdb or lldb",
 		       program);
+}
+
+/* Debian's gdb knows only its own family of processors. Other distributions' knows them all. */
+const char *debugger_for(const struct arch *arch)
+{
+	const bool is_foreign =
+		(arch->machine == EM_AARCH64) != (arch_native()->machine == EM_AARCH64);
+
+	return is_foreign && (command_check("gdb-multiarch", ERR_IGNORED) ||
+			      access("/etc/debian_version", F_OK) == 0)
+		       ? "gdb-multiarch"
+		       : "gdb";
 }
 
 /* `words` holds the command line, with a NUL after each word. */

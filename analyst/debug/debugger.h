@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyst/debug/files.h"
+#include "bundle/elf/arch.h"
 
 /* An empty folder to start in: a debugger looks there first for libraries with relative names. */
 #define DEBUGGER_START_FOLDER "start"
@@ -17,3 +18,5 @@ struct debugger_setup {
 MUST_USE bool debugger_check(const char *program, struct err *e);
 MUST_USE bool debugger_command(const struct debugger_setup *setup, struct strings *argv,
 			       struct err *e);
+/* The gdb that can read a core of that architecture. */
+const char *debugger_for(const struct arch *arch);

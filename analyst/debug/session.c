@@ -121,7 +121,7 @@ static void warn_of_partial_core(enum core_state core, text_printer *warn)
 
 static bool prepare_files(const struct reading *r, const struct debug_request *request,
 			  const struct scratch *scratch, struct evidence *ev,
-			  struct debugger_files *out, struct err *e)
+			  struct debugger_files *out, const struct arch **arch, struct err *e)
 {
 	SCOPED(supplied) supplied = { request->debug_dirs };
 	const size_t known_gaps = ev->gaps.len;
@@ -131,7 +131,7 @@ static bool prepare_files(const struct reading *r, const struct debug_request *r
 	for (size_t n = known_gaps; n < ev->gaps.len; n++)
 		request->warn("%s", text_or(ev->gaps.items[n].why, "?"));
 	return debugger_files_lay_out(scratch, &supplied, ev, out, e) &&
-	       core_notes_adapt(scratch->dir, &out->program_place, e);
+	       core_notes_adapt(scratch->dir, &out->program_place, arch, e);
 }
 
 bool debug_session_run(struct reading *r, const struct debug_request *request, int *wait_status,
@@ -141,14 +141,18 @@ bool debug_session_run(struct reading *r, const struct debug_request *request, i
 	SCOPED(evidence) ev = { 0 };
 	SCOPED(strings) argv = { 0 };
 	struct debugger_files files = { 0 };
+	const struct arch *arch = arch_native();
+	struct debug_request chosen = *request;
 
 	if (!extract(r, request, &scratch, e) ||
 	    (!reading_evidence(r, &ev, e) && !is_absent(r, e)) ||
-	    !prepare_files(r, request, &scratch, &ev, &files, e) ||
-	    !make_command(request, scratch.path.text, &files, &argv, e))
+	    !prepare_files(r, request, &scratch, &ev, &files, &arch, e))
+		return false;
+	chosen.program = text_or(request->program, debugger_for(arch));
+	if (!make_command(&chosen, scratch.path.text, &files, &argv, e))
 		return false;
 	warn_of_partial_core(r->bundle.label.says.core, request->warn);
-	audit_record("debug", reading_id(r), r->path.text, "%s", request->program);
+	audit_record("debug", reading_id(r), r->path.text, "%s", chosen.program);
 	keyring_release(&r->keys);
 	return run_debugger(argv.items, scratch.path.text, wait_status, e);
 }

@@ -5,7 +5,7 @@
 #include "base/data/text.h"
 
 struct debug_request {
-	const char *program;	    /* one that debugger_check accepts */
+	const char *program;	    /* one that debugger_check accepts; NULL for gdb */
 	const char *scratch_parent; /* where to extract; NULL for a file system in memory */
 	const struct strings *debug_dirs;
 	char *const *arguments; /* the user's own for the debugger, ending in NULL */

@@ -1,14 +1,16 @@
-/* What differs between processors in a core and on a stack. */
+/* What differs between processors in a core and on a stack. Any build reads all of them. */
 #pragma once
 
 #include "base/data/span.h"
 #include "base/data/units.h"
 
-enum { REGISTERS_MAX = 34, RED_ZONE = 128, SIGNAL_FRAME_SIZE = 440 };
+/* The red zone is that of x86-64. To allow for it elsewhere does no harm. */
+enum { REGISTERS_MAX = 36, RED_ZONE = 128, SIGNAL_FRAME_MAX = 1136 };
 
+/* The smallest page of any processor, and the unit in which we keep memory. */
 #define PAGE_BYTES (4 * KIB)
 
-/* The general registers, in the order of NT_PRSTATUS. */
+/* The general registers, in the order of NT_PRSTATUS, and then those of a few other notes. */
 struct registers {
 	uint64_t slots[REGISTERS_MAX];
 };
@@ -23,34 +25,50 @@ struct signal_frame {
 
 struct arch {
 	const char *name;
-	const char *platform; /* what AT_PLATFORM points to */
-	size_t word;	      /* the size of a pointer */
-	size_t id_width;      /* of a user id in NT_PRPSINFO */
-	size_t register_count;
+	const char *platform;  /* what AT_PLATFORM points to */
+	size_t word;	       /* the size of a pointer */
+	size_t id_width;       /* of a user id in NT_PRPSINFO */
+	size_t register_count; /* in NT_PRSTATUS */
 	size_t pc_slot, sp_slot, fp_slot, syscall_slot;
-	size_t tls_slot; /* 0 if no general register is the thread pointer */
-	/* `stack` starts at a return address, and has SIGNAL_FRAME_SIZE bytes or all there are. */
+	uint8_t argument_slots[4]; /* of a system call */
+	/* Each of these is 0 if there is no such register: */
+	size_t tls_slot;
+	size_t link_slot;      /* has the return address, which a call then does not push */
+	size_t signature_slot; /* the bits of a return address that authenticate it */
+	unsigned address_bits; /* that a process's addresses have, unless it asks for more */
+	uint64_t tag_bits;     /* of a pointer, which the processor ignores */
+	/* `stack` starts at the frame, and has `signal_frame_size` bytes or all there are. */
 	bool (*read_signal_frame)(struct span stack, struct signal_frame *out);
+	size_t signal_frame_size;
 	uint32_t seccomp_arch; /* libseccomp's name for the architecture */
 	uint16_t machine;
 	uint8_t dwarf_slots[REGISTERS_MAX]; /* the slot of each DWARF register */
 	size_t dwarf_count;
 };
 
+/* How much a call pushes. A signal frame begins so far below the sp that its handler returns with.
+ */
+static inline size_t arch_call_push(const struct arch *arch)
+{
+	return arch->link_slot ? 0 : arch->word;
+}
+
 /* Finds an architecture by its ELF machine and pointer size; NULL if it is not supported. */
 const struct arch *arch_find(uint64_t machine, size_t word);
-/*
- * Finds the architecture, of those that this host runs, whose NT_PRSTATUS set has `size` bytes; or
- * NULL.
- */
+/* Finds the architecture whose NT_PRSTATUS set has `size` bytes; or NULL. */
 const struct arch *arch_of_register_size(size_t size);
 const struct arch *arch_native(void);
 /* Finds an architecture by the name that uname gives it; or NULL. */
 const struct arch *arch_named(const char *name);
 
+/* A return address of a thread with these registers, without its pointer authentication code. */
+uint64_t arch_plain_pc(const struct arch *arch, const struct registers *registers, uint64_t pc);
+/* Whether the address is in the C library's control block of that thread, as its pthread_t is. */
+bool arch_control_block_has(const struct arch *arch, const struct registers *registers,
+			    uint64_t address);
+
 /* The address that a thread with these registers waits on; 0 if it is in no futex call. */
 uint64_t arch_futex_of(const struct arch *arch, const struct registers *registers);
-
 /* As arch_futex_of, but 0 too if the wait has a timeout. */
 uint64_t arch_endless_futex_of(const struct arch *arch, const struct registers *registers);
 

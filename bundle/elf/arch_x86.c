@@ -1,10 +1,10 @@
-#include "bundle/elf/arch.h"
-
 #include <elf.h>
 #include <seccomp.h>
 #include <signal.h>
-#include <stdio.h>
 
+#include "bundle/elf/processors.h"
+
+enum { SIGNAL_FRAME_SIZE = 440 };
 enum { TRAP_PAGE_FAULT = 14, FLAG_RESUME = 1 << 16, USER_DATA = 0x2b };
 
 static int signal_of_trap(uint64_t trap)
@@ -82,99 +82,43 @@ static bool read_signal_frame_32(struct span stack, struct signal_frame *out)
 			   : read_context_32(span_from(stack, 8), (struct span){ 0 }, out);
 }
 
-static const struct arch arches[] = {
-	{ .name = "x86_64",
-	  .platform = "x86_64",
-	  .machine = EM_X86_64,
-	  .word = 8,
-	  .id_width = 4,
-	  .register_count = 27,
-	  .pc_slot = 16,
-	  .sp_slot = 19,
-	  .fp_slot = 4,
-	  .syscall_slot = 15,
-	  .tls_slot = 21,
-	  .dwarf_count = 17,
-	  .dwarf_slots = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 },
-	  .read_signal_frame = read_signal_frame_64,
-	  .seccomp_arch = SCMP_ARCH_X86_64 },
-	{ .name = "i386",
-	  .platform = "i686",
-	  .seccomp_arch = SCMP_ARCH_X86,
-	  .machine = EM_386,
-	  .word = 4,
-	  .id_width = 2,
-	  .register_count = 17,
-	  .pc_slot = 12,
-	  .sp_slot = 15,
-	  .fp_slot = 5,
-	  .syscall_slot = 11,
-	  .dwarf_count = 9,
-	  .dwarf_slots = { 6, 1, 2, 0, 15, 5, 3, 4, 12 },
-	  .read_signal_frame = read_signal_frame_32 },
+const struct arch arch_x86_64 = {
+	.name = "x86_64",
+	.platform = "x86_64",
+	.machine = EM_X86_64,
+	.seccomp_arch = SCMP_ARCH_X86_64,
+	.word = 8,
+	.id_width = 4,
+	.register_count = 27,
+	.pc_slot = 16,
+	.sp_slot = 19,
+	.fp_slot = 4,
+	.syscall_slot = 15,
+	.argument_slots = { 14, 13, 12, 7 },
+	.tls_slot = 21,
+	.address_bits = 47,
+	.read_signal_frame = read_signal_frame_64,
+	.signal_frame_size = SIGNAL_FRAME_SIZE,
+	.dwarf_count = 17,
+	.dwarf_slots = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 },
 };
 
-const struct arch *arch_find(uint64_t machine, size_t word)
-{
-	ARRAY_EACH(arch, arches)
-		if (arch->machine == machine && arch->word == word)
-			return arch;
-	return NULL;
-}
-
-const struct arch *arch_of_register_size(size_t size)
-{
-	ARRAY_EACH(arch, arches)
-		if (arch->register_count * arch->word == size)
-			return arch;
-	return NULL;
-}
-
-const struct arch *arch_native(void)
-{
-	return &arches[0];
-}
-
-const struct arch *arch_named(const char *name)
-{
-	ARRAY_EACH(arch, arches)
-		if (span_is(span_of(name), arch->platform))
-			return arch;
-	return NULL;
-}
-
-uint64_t arch_futex_of(const struct arch *arch, const struct registers *registers)
-{
-	enum { RDI_SLOT = 14, EBX_SLOT = 0 };
-	const int futex = seccomp_syscall_resolve_name_arch(arch->seccomp_arch, "futex");
-
-	return registers->slots[arch->syscall_slot] == (uint64_t)futex
-		       ? registers->slots[arch->word == 8 ? RDI_SLOT : EBX_SLOT]
-		       : 0;
-}
-
-uint64_t arch_endless_futex_of(const struct arch *arch, const struct registers *registers)
-{
-	enum { R10_SLOT = 7, ESI_SLOT = 3 };
-
-	return registers->slots[arch->word == 8 ? R10_SLOT : ESI_SLOT] == 0
-		       ? arch_futex_of(arch, registers)
-		       : 0;
-}
-
-struct phrase arch_syscall_name(const struct arch *arch, uint64_t number)
-{
-	/* The number comes from a register. If it is no system call's, it may be private data. */
-	enum { CALLS_MAX = 1024 };
-	SCOPED_FREE char *name =
-		arch && number < CALLS_MAX
-			? seccomp_syscall_resolve_num_arch(arch->seccomp_arch, (int)number)
-			: NULL;
-	struct phrase phrase = { "unknown" };
-
-	if (name)
-		span_copy(span_of(name), phrase.text, sizeof phrase.text);
-	else if (number < CALLS_MAX)
-		snprintf(phrase.text, sizeof phrase.text, "%lu", number);
-	return phrase;
-}
+const struct arch arch_i386 = {
+	.name = "i386",
+	.platform = "i686",
+	.machine = EM_386,
+	.seccomp_arch = SCMP_ARCH_X86,
+	.word = 4,
+	.id_width = 2,
+	.register_count = 17,
+	.pc_slot = 12,
+	.sp_slot = 15,
+	.fp_slot = 5,
+	.syscall_slot = 11,
+	.argument_slots = { 0, 1, 2, 3 },
+	.address_bits = 32,
+	.read_signal_frame = read_signal_frame_32,
+	.signal_frame_size = SIGNAL_FRAME_SIZE,
+	.dwarf_count = 9,
+	.dwarf_slots = { 6, 1, 2, 0, 15, 5, 3, 4, 12 },
+};

@@ -75,7 +75,7 @@ static bool check_processor(struct reader file, struct err *e)
 			name = each->names[is_wide];
 	return err_set(e, ENOEXEC,
 		       "it is a core of %s%s (ELF machine %" PRIu64
-		       "), and we read only those of x86-64 and i386",
+		       "), and we read only those of x86-64, i386 and arm64",
 		       is_big_endian ? "big-endian " : "", name, machine);
 }
 
@@ -102,6 +102,7 @@ bool core_read_layout(struct reader file, struct core_layout *out, struct err *e
 	l.size = h.segments_at + h.segment_count * elf_segment_size(h.word);
 	VEC_EACH(s, &all) {
 		l.size = MAX(l.size, s->stored > 0 ? s->offset + s->stored : 0);
+		l.has_other_content |= s != notes && s->type != PT_LOAD && s->stored > 0;
 		if (s->type == PT_LOAD && !VEC_PUSH(&l.loads, e, *s))
 			return false;
 	}

@@ -15,6 +15,7 @@ struct core_layout {
 	uint64_t size;	       /* of the file, according to its headers */
 	/* A core of 65,535 segments or more ends in a section header that counts them. */
 	uint64_t trailer_at;
+	bool has_other_content; /* than its notes and its pages, such as the tags of arm64's MTE */
 	struct buf trailer;
 };
 

@@ -34,6 +34,15 @@ static bool parse_thread(struct core_notes *n, const struct arch *arch, struct s
 	return VEC_PUSH(&n->threads, e, thread);
 }
 
+/* A thread's further notes follow its NT_PRSTATUS. The mask for data comes before that for code. */
+static void add_to_thread(struct core_thread *t, const struct arch *arch, struct note note)
+{
+	if (t && note.type == NT_ARM_TLS)
+		t->registers.slots[arch->tls_slot] = span_le(note.body, 0, 8);
+	if (t && note.type == NOTE_ARM_SIGNATURE_MASK)
+		t->registers.slots[arch->signature_slot] = span_le(note.body, 8, 8);
+}
+
 static void parse_process(struct core_process *p, const struct arch *arch, struct span body)
 {
 	struct cursor c = cursor_at(body, 2 * arch->word);
@@ -81,6 +90,8 @@ bool core_notes_parse(struct core_notes *n, const struct arch *arch, struct err 
 {
 	struct cursor c = cursor_at(buf_span(&n->bytes), 0);
 	for (struct note note; elf_next_note(&c, 4, &note);) {
+		if (arch->machine == EM_AARCH64 && span_is(note.owner, "LINUX"))
+			add_to_thread(VEC_LAST(&n->threads), arch, note);
 		if (!span_is(note.owner, "CORE"))
 			continue;
 		if ((note.type == NT_PRSTATUS && !parse_thread(n, arch, note.body, e)) ||

@@ -6,6 +6,9 @@
 #include "bundle/elf/arch.h"
 #include "bundle/elf/header.h"
 
+/* NT_ARM_PAC_MASK, which older headers lack. */
+enum { NOTE_ARM_SIGNATURE_MASK = 0x406 };
+
 /* Process and thread ids in a core are those of the process's own PID namespace. */
 struct core_process {
 	pid_t pid, parent, group, session;

@@ -142,6 +142,8 @@ bool uprobe_open(struct uprobe *u, const char *name, struct uprobe_place place,
 	uint64_t offset = 0;
 	struct module *m = find_module(place, name, &offset);
 
+	if (arch_native()->link_slot)
+		return err_set(e, ENOTSUP, "functions are probed only on x86");
 	if (!m)
 		return err_set(e, ENOENT,
 			       "no mapped file has that symbol; it may be inlined or stripped, and "

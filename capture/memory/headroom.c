@@ -176,7 +176,7 @@ static bool check_touch(const struct process *p, uint64_t bytes, struct err *e)
 
 bool headroom_check_stop(const struct process *p, struct err *e)
 {
-	return check_touch(p, process_status(p, "Threads:") * 2 * PAGE_BYTES, e);
+	return check_touch(p, process_status(p, "Threads:") * 2 * host_page_bytes(), e);
 }
 
 bool headroom_check_arguments(const struct process *p, struct err *e)
@@ -189,5 +189,5 @@ bool headroom_check_arguments(const struct process *p, struct err *e)
 		return true;
 	const uint64_t len = subtract_capped(stat_number(buf_span(&stat), STAT_ENVIRONMENT_END),
 					     stat_number(buf_span(&stat), STAT_ARGUMENTS_START));
-	return check_touch(p, round_up(len, PAGE_BYTES) + PAGE_BYTES, e);
+	return check_touch(p, round_up(len, host_page_bytes()) + host_page_bytes(), e);
 }

@@ -86,7 +86,8 @@ static bool read_through_process(const struct live_memory *m, struct piece p, st
 			return err_errno(e, "cannot read its memory");
 		if (n < 0) {
 			n = (ssize_t)MIN(p.len - done,
-					 PAGE_BYTES - (p.address + done) % PAGE_BYTES);
+					 host_page_bytes() -
+						 (p.address + done) % host_page_bytes());
 			memset(p.into + done, 0, (size_t)n);
 		}
 		done += (size_t)n;
@@ -121,7 +122,8 @@ static bool read_alike(const struct live_memory *m, const struct mapping *mappin
 		return read_from_tmpfs(m, mapping, backing.fd, p, e);
 	const bool is_charged =
 		state == ENTRY_SWAPPED || (state == 0 && backing.kind == BACKING_HIDDEN);
-	return (!is_charged || headroom_spend(m->headroom, round_up(p.len, PAGE_BYTES), e)) &&
+	return (!is_charged ||
+		headroom_spend(m->headroom, round_up(p.len, host_page_bytes()), e)) &&
 	       read_through_process(m, p, e);
 }
 
@@ -136,8 +138,8 @@ static struct piece part_of(struct piece p, uint64_t start, uint64_t end)
 static bool read_by_state(const struct live_memory *m, const struct mapping *mapping,
 			  struct backing backing, struct piece p, struct err *e)
 {
-	const uint64_t page = p.address / PAGE_BYTES;
-	const size_t count = divide_up(p.address + p.len, PAGE_BYTES) - page;
+	const uint64_t page = p.address / host_page_bytes();
+	const size_t count = divide_up(p.address + p.len, host_page_bytes()) - page;
 	uint64_t entries[STEP_PAGES];
 	const ssize_t n = pread(m->pagemap, entries, count * sizeof *entries,
 				(off_t)(page * sizeof *entries));
@@ -149,7 +151,8 @@ static bool read_by_state(const struct live_memory *m, const struct mapping *map
 		for (next = first + 1; next < count && (entries[next] & ENTRY_STATE) == state;)
 			next++;
 		if (!read_alike(m, mapping, backing, state,
-				part_of(p, (page + first) * PAGE_BYTES, (page + next) * PAGE_BYTES),
+				part_of(p, (page + first) * host_page_bytes(),
+					(page + next) * host_page_bytes()),
 				e))
 			return false;
 	}
@@ -159,7 +162,7 @@ static bool read_by_state(const struct live_memory *m, const struct mapping *map
 static bool read_in_mapping(const struct live_memory *m, const struct mapping *mapping,
 			    struct piece p, struct err *e)
 {
-	const uint64_t step = STEP_PAGES * PAGE_BYTES;
+	const uint64_t step = STEP_PAGES * host_page_bytes();
 
 	if (mapping->flags & MAPPING_COPIED) {
 		page_copy_read(m->copy, p.address, p.into, p.len);

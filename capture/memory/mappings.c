@@ -324,7 +324,7 @@ uint64_t mapping_dump_size(const struct mapping *m, uint64_t filter)
 		return mapping_size(m);
 	const bool may_be_elf = has_file && !is_shared && m->offset == 0 && m->access & PF_R &&
 				!(m->flags & MAPPING_HUGETLB) && !mapping_is_anonymous(m);
-	return may_be_elf && filter & DUMP_ELF_HEADERS ? PAGE_BYTES : 0;
+	return may_be_elf && filter & DUMP_ELF_HEADERS ? host_page_bytes() : 0;
 }
 
 bool mapping_dumps_header_only(const struct mapping *m, uint64_t filter)

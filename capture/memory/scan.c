@@ -7,7 +7,7 @@
 
 /* The pagemap is read a step at a time, and the visitor can give up after each lookahead. */
 enum { STEP_PAGES = 32 * 1024, LOOKAHEAD_STEPS = 128 };
-#define STEP_BYTES ((uint64_t)STEP_PAGES * PAGE_BYTES)
+#define STEP_BYTES ((uint64_t)STEP_PAGES * host_page_bytes())
 
 struct scan {
 	const struct live_memory *memory;
@@ -47,15 +47,15 @@ static uint64_t zero_frame(void)
 {
 	SCOPED_FD int pagemap = 0;
 	uint64_t entry = 0;
-	void *page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *page = mmap(NULL, host_page_bytes(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (page == MAP_FAILED)
 		return 0;
 	if (*(volatile const uint8_t *)page == 0 &&
 	    io_open(AT_FDCWD, "/proc/self/pagemap", O_RDONLY, &pagemap, ERR_IGNORED))
 		ignore_result(reader_le(reader_of_fd(&pagemap),
-					(uintptr_t)page / PAGE_BYTES * sizeof entry, sizeof entry,
-					&entry));
-	munmap(page, PAGE_BYTES);
+					(uintptr_t)page / host_page_bytes() * sizeof entry,
+					sizeof entry, &entry));
+	munmap(page, host_page_bytes());
 	return entry & ENTRY_PRESENT ? entry & ENTRY_FRAME : 0;
 }
 
@@ -69,8 +69,8 @@ static bool read_entries(const struct scan *s, uint64_t address, uint64_t *entri
 			 struct err *e)
 {
 	int pagemap = s->memory->pagemap;
-	return reader_read(reader_of_fd(&pagemap), address / PAGE_BYTES * sizeof *entries, entries,
-			   count * sizeof *entries, e) ||
+	return reader_read(reader_of_fd(&pagemap), address / host_page_bytes() * sizeof *entries,
+			   entries, count * sizeof *entries, e) ||
 	       err_about(e, "its pagemap");
 }
 
@@ -125,8 +125,9 @@ static bool visit_entries(const struct scan *s, const uint64_t *entries, size_t 
 		const uint64_t state = state_of(entries[first], zero);
 		for (next = first + 1; next < count && state_of(entries[next], zero) == state;)
 			next++;
-		if (state != 0 && !visit(s, s->at + first * PAGE_BYTES, s->at + next * PAGE_BYTES,
-					 state & ENTRY_PRESENT, e))
+		if (state != 0 &&
+		    !visit(s, s->at + first * host_page_bytes(), s->at + next * host_page_bytes(),
+			   state & ENTRY_PRESENT, e))
 			return false;
 	}
 	return true;
@@ -135,7 +136,7 @@ static bool visit_entries(const struct scan *s, const uint64_t *entries, size_t 
 static bool scan_by_reading(struct scan *s, struct err *e)
 {
 	enum { ZERO_CHECK_MIN_PAGES = 256 };
-	const uint64_t pages = (s->end - s->at) / PAGE_BYTES;
+	const uint64_t pages = (s->end - s->at) / host_page_bytes();
 	if (pages == 0)
 		return true;
 	const uint64_t zero = pages >= ZERO_CHECK_MIN_PAGES ? zero_frame() : 0;
@@ -143,13 +144,13 @@ static bool scan_by_reading(struct scan *s, struct err *e)
 	if (!entries)
 		return err_memory(e);
 	while (s->at < s->end) {
-		const size_t count = MIN((s->end - s->at) / PAGE_BYTES, STEP_PAGES);
+		const size_t count = MIN((s->end - s->at) / host_page_bytes(), STEP_PAGES);
 		if (!read_entries(s, s->at, entries, count, e))
 			return false;
 		const bool was_blank = is_blank(entries, count);
 		if (!was_blank && !visit_entries(s, entries, count, zero, e))
 			return false;
-		s->at += count * PAGE_BYTES;
+		s->at += count * host_page_bytes();
 		if (was_blank && !skip_blanks(s, e))
 			return false;
 		if (!visit(s, s->at, s->at, false, e)) /* lets the visitor give up */
@@ -167,11 +168,11 @@ static bool scan_shared(struct scan *s, const struct mapping *mapping, int fd, s
 		if (data < 0)
 			return errno == ENXIO || err_errno(e, "cannot search its shared memory");
 		const off_t hole = lseek(fd, data, SEEK_HOLE);
-		const uint64_t start = round_down((uint64_t)data, PAGE_BYTES) + shift;
+		const uint64_t start = round_down((uint64_t)data, host_page_bytes()) + shift;
 		if (hole <= data || start >= s->end || start < s->at)
 			break;
-		s->at = start +
-			MIN(s->end - start, round_up((uint64_t)hole, PAGE_BYTES) - (start - shift));
+		s->at = start + MIN(s->end - start,
+				    round_up((uint64_t)hole, host_page_bytes()) - (start - shift));
 		if (!visit(s, start, s->at, false, e))
 			return false;
 	}

@@ -63,9 +63,13 @@ static bool copy_thread(struct saved_pages *pages, const struct mappings *mappin
 	const uint64_t sp = slots[arch->sp_slot];
 	const uint64_t self = arch->tls_slot ? slots[arch->tls_slot] : 0;
 	const uint64_t end = copy_stack(pages, mappings, sp, self, limit);
+	const uint64_t below =
+		arch_control_block_has(arch, &notes->threads.items[index].registers, self)
+			? KIB
+			: 3 * KIB;
 	if (self > PAGE_BYTES)
-		ignore_result(
-			saved_pages_add(pages, self - KIB, add_capped(self, 3 * KIB), ERR_IGNORED));
+		ignore_result(saved_pages_add(pages, self - below,
+					      add_capped(self, 4 * KIB - below), ERR_IGNORED));
 	/* A thread whose sp is just below its control block is on no alternate stack. */
 	const uint64_t other =
 		index > 0 && self > sp && self < end ? 0 : find_other_stack(pages, arch, sp, end);

@@ -12,7 +12,7 @@
 #define FEATURE_ASYNC_PROTECTION (UINT64_C(1) << 15)
 
 /* A cut within a huge page would split that page. */
-#define HUGE_PAGE (2 * MIB)
+#define HUGE_PAGE (host_page_bytes() / sizeof(uint64_t) * host_page_bytes())
 /* The resident memory of a slice that is searched, and of one that is unregistered. */
 #define SEARCH_SLICE (64 * MIB)
 #define REMOVAL_SLICE (128 * MIB)
@@ -93,7 +93,7 @@ static bool quick_scan_lists_holes(void)
 bool tracking_check_kernel(struct tracking *t, struct err *e)
 {
 	/* An empty range has nothing that is not tracked. */
-	if (!tracking_covers(t, 0, PAGE_BYTES))
+	if (!tracking_covers(t, 0, host_page_bytes()))
 		return err_set(e, ENOTSUP,
 			       "this kernel has no PAGEMAP_SCAN, which came with Linux 6.7");
 	t->has_quick_scan = quick_scan_lists_holes();

@@ -43,6 +43,8 @@ void modules_choose(struct modules *all, const struct arch *arch, const struct c
 	VEC_EACH(thread, &notes->threads) {
 		const uint64_t *slots = thread->registers.slots;
 		keep_code_at(all, slots[arch->pc_slot], &room);
+		if (arch->link_slot)
+			keep_code_at(all, slots[arch->link_slot], &room);
 		const struct span stack =
 			span_slice(saved_pages_at(stacks, slots[arch->sp_slot]), 0, unscanned);
 		unscanned -= stack.len;

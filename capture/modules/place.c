@@ -80,6 +80,13 @@ static bool has_same_dynamic(struct placement p, struct reader file, struct read
 	return true;
 }
 
+/* The core may be from a kernel with any of these pages. */
+static bool is_end_of_page_with(uint64_t page_end, uint64_t end)
+{
+	return page_end == round_up(end, 4 * KIB) || page_end == round_up(end, 16 * KIB) ||
+	       page_end == round_up(end, 64 * KIB);
+}
+
 bool placement_matches_closely(struct placement p, const struct module *m,
 			       const struct mappings *all, struct reader file, struct reader memory)
 {
@@ -89,7 +96,7 @@ bool placement_matches_closely(struct placement p, const struct module *m,
 		if (!segment_is_loaded(s))
 			continue;
 		if (!last || (s->flags & PF_X && module_has_file_of(m, last) &&
-			      last->end != round_up(end, PAGE_BYTES)))
+			      !is_end_of_page_with(last->end, end)))
 			return false;
 	}
 	return has_same_dynamic(p, file, memory);

@@ -13,7 +13,7 @@ static bool has_code(struct reader memory, uint64_t address)
 	const struct span code = remainder_code().bytes;
 	SCOPED(buf) found = { 0 };
 
-	return (address + code.len) % PAGE_BYTES == 0 &&
+	return code.len > 0 && (address + code.len) % PAGE_BYTES == 0 &&
 	       reader_add(memory, address, code.len, &found, ERR_IGNORED) &&
 	       span_equal(buf_span(&found), code);
 }

@@ -2,39 +2,26 @@
  * Having a stopped thread make system calls, so that it comes to no harm if we die at any point.
  *
  * Each step is a signal frame on the thread's stack. The thread is aimed at "syscall; ret" with
- * its stack pointer at the next frame, whose return address is that of rt_sigreturn. So whatever
+ * its stack pointer at the next frame, and with rt_sigreturn as its return address. So whatever
  * becomes of us, it runs down the chain, and the last frame holds its own registers.
  */
 #pragma once
 
-#include <sys/user.h>
-
 #include "capture/cgroup.h"
 #include "capture/memory/live.h"
+#include "capture/trace/signal_frames.h"
 #include "capture/trace/stop.h"
-
-/* Two instruction sequences that the process already has. */
-struct gadgets {
-	uint64_t call, sigreturn;
-};
-
-struct call {
-	long number;
-	uint64_t arguments[4];
-};
 
 struct injection {
 	struct tracee *thread;
 	const struct cgroup *cgroup;
-	struct gadgets gadgets;
 	int mem; /* borrowed, and open for writing */
-	struct user_regs_struct registers;
+	struct frame_basis basis;
 	uint64_t signal_mask;
 	uint64_t low;		/* the start of the part of its stack that we use */
 	struct buf saved_stack; /* the original bytes of that part */
-	uint64_t vector_state;
-	uint64_t resume;  /* the last frame, which restores the thread */
-	uint64_t scratch; /* a word for a call to write to */
+	uint64_t resume;	/* the last frame, which restores the thread */
+	uint64_t scratch;	/* a word for a call to write to */
 	uint64_t lowest_frame;
 };
 
@@ -45,7 +32,8 @@ bool injection_suits(const struct tracee *t, const struct mappings *mappings, in
 /* Whether the thread's seccomp filters allow the call. */
 bool injection_may_call(const struct injection *in, struct call call);
 
-/* The caller has set the members up to `mem`. Afterwards the thread's signals are blocked. */
+/* The caller has set the members up to `mem`, and the gadgets. Afterwards the thread's signals are
+ * blocked. */
 MUST_USE bool injection_begin(struct injection *in, struct err *e);
 /* Restores the thread if it is stopped. Otherwise the chain of frames will restore it. */
 void injection_release(struct injection *in);

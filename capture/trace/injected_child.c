@@ -46,7 +46,9 @@ bool injection_take_thread(struct injection *in, const struct injection_site *si
 {
 	const struct call always[] = { { SYS_rt_sigreturn, { 0 } }, wait_call, exit_call };
 
-	*in = (struct injection){ .cgroup = site->cgroup, .gadgets = site->gadgets, .mem = mem };
+	*in = (struct injection){ .cgroup = site->cgroup,
+				  .basis.gadgets = site->gadgets,
+				  .mem = mem };
 	VEC_EACH(t, &stop->threads) {
 		if (t->state == TRACEE_RUNNING)
 			return err_set(e, ENOTSUP, "one of its threads is stuck in the kernel");

@@ -158,7 +158,8 @@ static void note_missing_core(struct pipeline *p, uint64_t received, const struc
 static void release_early(struct pipeline *p, struct crash *c, struct retained_hold *retained,
 			  struct hold *hold)
 {
-	const enum early_release setting = policy_number(&p->policy, SET_EARLY_RELEASE);
+	const enum early_release setting =
+		(enum early_release)policy_number(&p->policy, SET_EARLY_RELEASE);
 	struct err why;
 
 	if (setting != RELEASE_NEVER && take_dumping_check_fetch(p, hold, &why) &&

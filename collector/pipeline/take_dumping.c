@@ -67,6 +67,8 @@ bool take_dumping_check_fetch(const struct pipeline *p, const struct hold *hold,
 
 	if (!verdict_wants_core(&p->verdict))
 		return true;
+	if (p->core.layout.has_other_content)
+		return err_set(e, ENOTSUP, "its core has segments that only the kernel can fill");
 	VEC_EACH(s, &p->core.layout.loads)
 		if (s->stored > 0 && !mappings_find_segment(map, s))
 			return err_set(e, ESTALE,

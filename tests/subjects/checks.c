@@ -89,6 +89,22 @@ static bool hold_registers(uint64_t value, uint64_t turns)
 		__asm__ volatile(HOLD_CODE("", "nop") : HOLD_OPERANDS);
 	return turns == 0;
 }
+#elif defined(__aarch64__)
+static bool hold_registers(uint64_t value, uint64_t turns)
+{
+	__asm__ volatile(".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17; mov x\\n, %[v]; .endr\n"
+			 "dup v7.2d, %[v]\n"
+			 "1: subs %[t], %[t], 1; b.ne 1b\n"
+			 "mov %[t], v7.d[1]; eor %[t], %[t], %[v]\n"
+			 ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17\n"
+			 "eor x\\n, x\\n, %[v]; orr %[t], %[t], x\\n\n"
+			 ".endr"
+			 : [t] "+&r"(turns)
+			 : [v] "r"(value)
+			 : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x16", "x17",
+			   "v7", "cc");
+	return turns == 0;
+}
 #else
 static bool hold_registers(uint64_t value, uint64_t turns)
 {

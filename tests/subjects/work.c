@@ -16,8 +16,16 @@ static void mark(long operation, enum mark kind)
 	lseek(-7777, operation, (int)kind);
 }
 
+#ifdef __aarch64__
+#define TURN(count)                                               \
+	__asm__ volatile("mov x9, %0; 1: subs x9, x9, 1; b.ne 1b" \
+			 :                                        \
+			 : "r"((long)(count))                     \
+			 : "x9", "cc")
+#else
 #define TURN(count) \
 	__asm__ volatile("mov %0, %%ecx; 1: dec %%ecx; jnz 1b" : : "i"(count) : "ecx", "cc")
+#endif
 
 /* Both loops have the same code and alignment, so their times are as 7 to 3. */
 __attribute__((noinline, aligned(64))) static void seventy(void)

@@ -11,7 +11,7 @@ static const struct header_layout {
 	{ 0x434c4e47432b2b00 /* "CLNGC++", since LLVM 10 */, 16, 8, 56, 96 },
 };
 
-enum { UNWIND_HEADER_SIZE = 32 };
+enum { UNWIND_HEADER_SIZE = 32, SEARCHED_MAX = 4096 };
 enum { WORD = sizeof(uint64_t) };
 
 static bool read_header(struct subject *s, uint64_t header, const struct header_layout *layout,
@@ -53,8 +53,6 @@ static bool read_globals(struct subject *s, uint64_t globals, struct cxx_object 
 /* From the end, since a library's variables are linked after those of the program. */
 static bool search_block(struct subject *s, uint64_t end, uint64_t size, struct cxx_object *out)
 {
-	enum { SEARCHED_MAX = 4096 };
-
 	for (uint64_t back = WORD; back <= MIN(size, SEARCHED_MAX); back += WORD)
 		if (read_globals(s, round_down(end, WORD) - back, out))
 			return true;
@@ -117,5 +115,8 @@ static bool search_keys(struct subject *s, uint64_t thread_pointer, struct cxx_o
 bool cxx_find_current(struct subject *s, struct subject_module *runtime, uint64_t thread_pointer,
 		      struct cxx_object *out)
 {
+	/* On arm64 the variables follow the pointer, and only TLS descriptors say where. */
+	if (s->arch->machine == EM_AARCH64)
+		return search_block(s, thread_pointer + SEARCHED_MAX, UINT64_MAX, out);
 	return search_tls(s, runtime, thread_pointer, out) || search_keys(s, thread_pointer, out);
 }

@@ -72,7 +72,7 @@ static size_t find_terminate(const struct walk *w)
 static size_t find_uncaught(const struct walk *w, struct cxx_object *out)
 {
 	struct subject *s = w->step.subject;
-	const size_t n = s->arch->machine == EM_X86_64 && w->thread ? find_terminate(w) : 0;
+	const size_t n = s->arch->word == sizeof(uint64_t) && w->thread ? find_terminate(w) : 0;
 	struct subject_module *runtime =
 		n > 0 ? subject_module_at(s, w->frames.items[n].pc - 1) : NULL;
 

@@ -32,7 +32,7 @@ static uint64_t text_of_what(struct subject *s, struct cxx_object object)
 	const uint64_t base = cxx_find_base(s, object, "St9exception");
 	const uint64_t what = memory_u64(&m, memory_u64(&m, base) + VTABLE_WHAT);
 
-	return m.failed ? 0 : getter_result(s, what, base);
+	return m.failed || s->arch->machine != EM_X86_64 ? 0 : getter_result(s, what, base);
 }
 
 /* What the constructor of runtime_error or logic_error was given. Both libraries keep it alike. */

@@ -36,6 +36,11 @@ uint32_t go_take_varint(struct cursor *c)
 	return 0;
 }
 
+uint64_t go_pc_unit(const struct go_binary *b)
+{
+	return b->subject->arch->machine == EM_AARCH64 ? 4 : 1;
+}
+
 struct span go_binary_bytes(const struct go_binary *b, uint64_t address)
 {
 	return elf_bytes_at(module_binary(b->module), address - module_bias(b->module), 0);
@@ -130,7 +135,8 @@ static bool looks_like_moduledata(struct span words)
 static bool agrees_with_header(const struct go_binary *b, uint64_t header)
 {
 	enum { HEADER_FUNCTION_COUNT = 1, HEADER_OFFSETS = 4 };
-	const uint64_t magic = b->minor == 19 ? 0x08010000fffffff0 : 0x08010000fffffff1;
+	const uint64_t magic =
+		(b->minor == 19 ? 0x08000000fffffff0 : 0x08000000fffffff1) | go_pc_unit(b) << 48;
 	const uint64_t tables[] = { b->function_names, b->units, b->file_names, b->pc_values,
 				    b->functions };
 	const struct span words = go_binary_bytes(b, header);
@@ -187,7 +193,7 @@ bool go_binary_read(struct subject *s, struct subject_module *module,
 {
 	struct go_binary b = { s, module, read_version(module, identity) };
 
-	if (!runtime_check_machine(s, "Go"))
+	if (!runtime_check_machine(s, "Go", X86_64_AND_ARM64))
 		return false;
 	if (b.minor < MINOR_MIN || b.minor > MINOR_MAX) {
 		subject_gap(s,

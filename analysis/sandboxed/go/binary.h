@@ -40,3 +40,5 @@ struct span go_binary_modules(const struct go_binary *b);
 
 /* An unsigned number of 7 bits a byte, as all of Go's tables have them. */
 uint32_t go_take_varint(struct cursor *c);
+/* The bytes in a step of its tables by pc. */
+uint64_t go_pc_unit(const struct go_binary *b);

@@ -46,6 +46,32 @@ static enum step_result return_through(struct step *s, uint64_t slot, bool is_ex
 	return STEP_DONE;
 }
 
+/*
+ * On arm64 a frame begins with its return address, and the caller's frame pointer is below it. A
+ * call that a signal handler has faked has 16 bytes more, with the link register that it replaced.
+ */
+static enum step_result return_by_link(struct step *s, uint64_t frame_size, bool is_faked)
+{
+	enum { FAKED_SIZE = 16 };
+	const struct arch *arch = s->subject->arch;
+	struct registers caller = s->registers;
+	uint64_t *slots = caller.slots, pc = TAKE(slots[arch->link_slot]);
+
+	if (frame_size > 0 && !reader_le(s->stack, step_sp(s), WORD, &pc))
+		return STEP_FAILED;
+	if (frame_size > 0)
+		ignore_result(reader_le(s->stack, step_sp(s) - WORD, WORD, &slots[arch->fp_slot]));
+	slots[arch->pc_slot] = arch_plain_pc(arch, &caller, pc);
+	slots[arch->sp_slot] += frame_size;
+	if (!subject_has_code_at(s->subject, slots[arch->pc_slot]) ||
+	    (is_faked && !reader_le(s->stack, slots[arch->sp_slot], WORD, &slots[arch->link_slot])))
+		return STEP_FAILED;
+	slots[arch->sp_slot] += is_faked ? FAKED_SIZE : 0;
+	s->registers = caller;
+	s->is_exact = is_faked;
+	return STEP_DONE;
+}
+
 /* Assembly may use the frame pointer for anything, so it must point just beyond the frame. */
 static enum step_result return_by_frame_pointer(struct go_sites *sites, const struct go_site *site,
 						struct walk *w)
@@ -69,6 +95,12 @@ enum step_result go_step_to_caller(struct go_sites *sites, const struct go_site 
 {
 	if (site->role == GO_FIRST)
 		return STEP_OUTERMOST;
+	if (w->step.subject->arch->link_slot)
+		return site->role == GO_MOVES_SP || site->role == GO_C_CALLBACK
+			       ? STEP_FAILED
+			       : return_by_link(&w->step, site->frame_size,
+						site->role == GO_INJECTED ||
+							site->role == GO_FAULT);
 	if (site->role == GO_MOVES_SP)
 		return return_by_frame_pointer(sites, site, w);
 	/* A callback seems to return to the start of systemstack_switch, which stands for the C. */
@@ -87,6 +119,8 @@ bool go_move_to(struct go_sites *sites, struct go_position position, struct walk
 		return false;
 	s->registers.slots[s->subject->arch->pc_slot] = position.pc;
 	s->registers.slots[s->subject->arch->sp_slot] = position.sp;
+	if (s->subject->arch->link_slot)
+		s->registers.slots[s->subject->arch->link_slot] = position.link;
 	s->is_exact = site.is_entry;
 	return true;
 }
@@ -98,22 +132,15 @@ void go_walk_restart(struct walk *w, struct subject *s)
 			    .frames = { w->frames.items, 0, w->frames.capacity } };
 }
 
-bool go_read_signal_frame(const struct step *s, uint64_t slot, struct signal_frame *out)
-{
-	uint8_t bytes[SIGNAL_FRAME_SIZE];
-
-	return reader_read(s->stack, slot, bytes, sizeof bytes, ERR_IGNORED) &&
-	       s->subject->arch->read_signal_frame(SPAN_OF_ARRAY(bytes), out);
-}
-
 /* The kernel puts the first signal's frame at the top of the stack, below the FPU's state. */
 static bool leave_signal_stack(struct go_range stack, struct walk *w)
 {
 	enum { FPU_STATE_MAX = 1 << 14 };
 	struct signal_frame frame;
 
-	for (uint64_t depth = SIGNAL_FRAME_SIZE; depth < FPU_STATE_MAX; depth += WORD)
-		if (go_read_signal_frame(&w->step, round_down(stack.end - depth, WORD), &frame)) {
+	for (uint64_t depth = w->step.subject->arch->signal_frame_size; depth < FPU_STATE_MAX;
+	     depth += WORD)
+		if (step_read_signal_frame(&w->step, round_down(stack.end - depth, WORD), &frame)) {
 			w->step.registers = frame.interrupted;
 			w->fault.signal = frame.fault;
 			return true;

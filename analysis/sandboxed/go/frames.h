@@ -14,8 +14,6 @@ MUST_USE bool go_move_to(struct go_sites *sites, struct go_position position, st
 
 /* Begins a walk anew, with no frames and no registers. Its memory is kept. */
 void go_walk_restart(struct walk *w, struct subject *s);
-/* False unless a signal frame begins at `slot`. */
-MUST_USE bool go_read_signal_frame(const struct step *s, uint64_t slot, struct signal_frame *out);
 /*
  * Moves to where the thread was stopped or, if it is handling a signal, to where that signal came.
  * Sets the walk's fault if the signal was one.

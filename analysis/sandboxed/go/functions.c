@@ -106,7 +106,7 @@ static int32_t value_at(const struct go_function *f, uint32_t table, uint64_t pc
 		if (step == 0 && end != f->code.start)
 			break;
 		value += (step >> 1) ^ -(step & 1);
-		end += go_take_varint(&c);
+		end += go_take_varint(&c) * go_pc_unit(f->binary);
 		if (c.overrun)
 			break;
 		if (pc < end)

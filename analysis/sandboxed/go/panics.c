@@ -59,8 +59,9 @@ static void describe_fatal_error(struct go_process *go, const struct walked_fram
 	struct memory m = { go->binary.subject };
 
 	buf_add_text(&out->type, "fatal error");
-	add_string(&m, go_frame_return_slot(&go->sites, thrower) - MESSAGE_BELOW_RETURN,
-		   &out->message);
+	if (go->binary.subject->arch->machine == EM_X86_64)
+		add_string(&m, go_frame_return_slot(&go->sites, thrower) - MESSAGE_BELOW_RETURN,
+			   &out->message);
 }
 
 static uint32_t first_own_place(const struct go_sites *sites, const struct walk *w)

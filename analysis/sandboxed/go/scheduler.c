@@ -29,7 +29,8 @@ static struct go_position read_saved(const struct go_scheduler *s, struct memory
 	const uint64_t *at = s->layout.at;
 
 	return (struct go_position){ memory_u64(m, g + at[GO_G_SAVED] + at[GO_SAVED_PC]),
-				     memory_u64(m, g + at[GO_G_SAVED] + at[GO_SAVED_SP]) };
+				     memory_u64(m, g + at[GO_G_SAVED] + at[GO_SAVED_SP]),
+				     memory_u64(m, g + at[GO_G_SAVED] + at[GO_SAVED_LINK]) };
 }
 
 bool goroutine_read(const struct go_scheduler *s, uint64_t address, struct goroutine *out)
@@ -106,21 +107,43 @@ static uint64_t find_wait_reasons(const struct go_scheduler *s)
 
 typedef bool variable_test(const struct go_scheduler *s, uint64_t address);
 
+/* Any four bytes may be an offset from the pc. */
+static uint64_t x86_reference_at(struct span code, uint64_t address)
+{
+	return address + sizeof(int32_t) + (uint64_t)(int32_t)span_le(code, 0, sizeof(int32_t));
+}
+
+/* adrp gives the page, and the add, load or store after it the place in that page. Or 0. */
+static uint64_t arm64_reference_at(struct span code, uint64_t address)
+{
+	const uint64_t first = span_le(code, 0, 4), second = span_le(code, 4, 4);
+	const uint64_t sign = UINT64_C(1) << 20, number = second >> 10 & 0xfff;
+	const uint64_t pages = (((first >> 3 & 0x1ffffc) | (first >> 29 & 3)) ^ sign) - sign;
+	const uint64_t page = round_down(address, PAGE_BYTES) + pages * PAGE_BYTES;
+
+	if (address % 4 != 0 || (first & 0x9f000000) != 0x90000000)
+		return 0;
+	if ((second & 0xffc00000) == 0x91000000)
+		return page + number;
+	return (second & 0xff800000) == 0xf9000000 ? page + number * WORD : 0;
+}
+
 /*
- * A stripped program names its functions, but not its variables. So this takes any four bytes of a
- * function that uses the variable as an offset from the pc, and tests what is there. 0 if it fails.
+ * A stripped program names its functions, but not its variables. So this tests all that a function
+ * which uses the variable may refer to. 0 if it fails.
  */
 static uint64_t find_variable(const struct go_scheduler *s, const char *user, variable_test *test)
 {
-	enum { CODE_MAX = 1 << 14, OFFSET_SIZE = sizeof(int32_t) };
+	enum { CODE_MAX = 1 << 14 };
+	const bool is_arm64 = s->binary->subject->arch->machine == EM_AARCH64;
 	struct go_function f;
 
 	if (!go_function_named(s->binary, user, &f))
 		return 0;
 	const struct span code = span_slice(go_binary_range(s->binary, f.code), 0, CODE_MAX);
-	for (size_t end = OFFSET_SIZE; end <= code.len; end++) {
-		const int64_t offset = (int32_t)span_le(code, end - OFFSET_SIZE, OFFSET_SIZE);
-		const uint64_t address = f.code.start + end + (uint64_t)offset;
+	for (size_t at = 0; at < code.len; at++) {
+		const uint64_t address = (is_arm64 ? arm64_reference_at : x86_reference_at)(
+			span_from(code, at), f.code.start + at);
 		if (address % WORD == 0 && go_range_has(s->binary->bss, address) &&
 		    test(s, address))
 			return address;

@@ -19,6 +19,7 @@ enum go_status {
 
 struct go_position {
 	uint64_t pc, sp;
+	uint64_t link; /* on arm64, the return address of a function that has no frame yet; or 0 */
 };
 
 struct goroutine {

@@ -124,6 +124,10 @@ static enum step_result cross(const struct crossing *c)
 		return STEP_OUTERMOST;
 	if (!c->thread)
 		return STEP_FAILED;
+	/* Where these keep the other stack is known only for x86-64. */
+	if ((role == GO_C_CALLBACK || role == GO_C_CALLER) &&
+	    c->walk->step.subject->arch->link_slot)
+		return STEP_FAILED;
 	if (role == GO_C_CALLBACK)
 		return enter_c(c);
 	if (role == GO_VDSO_CALLER)
@@ -140,7 +144,7 @@ static enum step_result return_from_signal(struct walk *w)
 {
 	struct signal_frame frame;
 
-	if (!go_read_signal_frame(&w->step, step_sp(&w->step) - WORD, &frame))
+	if (!step_read_signal_frame(&w->step, step_sp(&w->step) - WORD, &frame))
 		return STEP_FAILED;
 	w->step.registers = frame.interrupted;
 	w->step.is_exact = true;

@@ -29,6 +29,7 @@ static const struct field_name {
 	[GO_G_FAULT_ADDRESS] = { "g", "sigcode1" },
 	[GO_SAVED_SP] = { "gobuf", "sp" },
 	[GO_SAVED_PC] = { "gobuf", "pc" },
+	[GO_SAVED_LINK] = { "gobuf", "lr" },
 	[GO_SAVED_G] = { "gobuf", "g" },
 	[GO_M_SYSTEM_G] = { "m", "g0" },
 	[GO_M_SIGNAL_G] = { "m", "gsignal" },

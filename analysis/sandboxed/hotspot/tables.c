@@ -213,7 +213,7 @@ static void read_version(struct jvm_layout *l, struct runtime_identity *identity
 
 static const struct item *first_missing(const struct jvm_layout *l)
 {
-	for (size_t n = 0; n < JVM_HEAP; n++)
+	for (enum jvm_item n = 0; n < JVM_HEAP; n++)
 		if (!jvm_has(l, n) && l->major >= items[n].first &&
 		    (items[n].last == 0 || l->major <= items[n].last))
 			return &items[n];
@@ -226,7 +226,7 @@ bool jvm_layout_read(struct subject *s, struct subject_module *libjvm,
 	struct jvm_layout l = { s };
 	struct memory m = { s };
 
-	if (!runtime_check_machine(s, "HotSpot"))
+	if (!runtime_check_machine(s, "HotSpot", X86_64_ONLY))
 		return false;
 	ARRAY_EACH(at, l.at)
 		*at = JVM_MISSING;

@@ -116,7 +116,7 @@ bool python_read_build(struct subject *s, struct subject_module *module,
 				  .string_type = variable_address(s, module, "PyUnicode_Type"),
 				  .bytes_type = variable_address(s, module, "PyBytes_Type") };
 
-	if (!runtime_check_machine(s, "CPython"))
+	if (!runtime_check_machine(s, "CPython", X86_64_AND_ARM64))
 		return false;
 	if (!read_layout(&b, &m)) {
 		subject_gap(

@@ -1,4 +1,4 @@
-/* Where each version of CPython keeps what its reader needs, on x86-64. */
+/* Where each version of CPython keeps what its reader needs, on x86-64 and arm64. */
 #pragma once
 
 #include "base/macros.h"

@@ -24,7 +24,7 @@ static uint32_t holder_of(const struct python_build *b, uint64_t lock)
 	const uint64_t owner = memory_u64(&(struct memory){ b->subject }, lock + WORD);
 
 	VEC_EACH(thread, &s->threads)
-		if (thread->registers.slots[s->arch->tls_slot] == owner)
+		if (arch_control_block_has(s->arch, &thread->registers, owner))
 			return (uint32_t)thread->tid;
 	return owner != 0 ? HOLDER_HAS_ENDED : 0;
 }
@@ -56,7 +56,8 @@ static bool set_if_awaited(const struct python_build *b, uint64_t word, uint64_t
 	const uint64_t field = word + b->at[PY_OBJECT_SIZE];
 	struct memory m = { b->subject };
 
-	if (word % WORD != 0 || word >> 47 != 0 || subject_module_at(b->subject, word))
+	if (word % WORD != 0 || word >> b->subject->arch->address_bits != 0 ||
+	    subject_module_at(b->subject, word))
 		return false;
 	if (memory_u64(&m, field) == futex)
 		return set_if_lock(b, field, w);

@@ -71,11 +71,6 @@ static bool list_threads(struct python *py)
 	return !m.failed && interpreter == 0;
 }
 
-static uint64_t pointer_of_thread(const struct subject *s, const struct subject_thread *thread)
-{
-	return thread->registers.slots[s->arch->tls_slot];
-}
-
 /* 0 if nobody holds it. */
 static uint32_t gil_holder(const struct python *py, uint64_t gil)
 {
@@ -87,7 +82,8 @@ static uint32_t gil_holder(const struct python *py, uint64_t gil)
 	const uint64_t holder = memory_u64(&m, gil + b->at[PY_GIL_HOLDER]);
 	const uint64_t pointer = memory_u64(&m, holder + b->at[PY_THREAD_POINTER]);
 	VEC_EACH(thread, &b->subject->threads)
-		if (!m.failed && pointer_of_thread(b->subject, thread) == pointer)
+		if (!m.failed &&
+		    arch_control_block_has(b->subject->arch, &thread->registers, pointer))
 			return (uint32_t)thread->tid;
 	return 0;
 }
@@ -151,11 +147,12 @@ static void add_frames(struct python *py, uint64_t thread_state, struct walk *w)
 /* Without its registers, a thread is known by the id that the C library keeps in its pthread_t. */
 static uint64_t find_running_thread(const struct python *py, uint32_t tid)
 {
-	enum { TID_IN_GLIBC = 720, TID_IN_MUSL = 48 };
 	struct subject *s = py->build.subject;
+	const bool is_arm64 = s->arch->machine == EM_AARCH64;
+	const uint64_t in_glibc = is_arm64 ? 208 : 720, in_musl = is_arm64 ? 32 : 48;
+	const uint64_t at = subject_module_named(s, "ld-musl") ? in_musl : in_glibc;
 
 	VEC_EACH(entry, &py->threads) {
-		const uint64_t at = subject_module_named(s, "ld-musl") ? TID_IN_MUSL : TID_IN_GLIBC;
 		struct memory m = { s };
 		if (memory_u32(&m, entry->pointer + at) == tid &&
 		    memory_u64(&m, entry->address + py->build.at[PY_THREAD_POINTER]) ==
@@ -187,14 +184,18 @@ static void python_finish(void *state, struct walk *w)
 		finish_running_thread(py, w);
 	if (w->source == STACK_OF_RUNNING_THREAD || w->source == STACK_OF_SAMPLE || !w->thread)
 		return;
-	const uint64_t pointer = pointer_of_thread(py->build.subject, w->thread);
-	const struct thread_state_entry *last = VEC_FLOOR(&py->threads, pointer, pointer);
+	const struct arch *arch = py->build.subject->arch;
+	const struct registers *registers = &w->thread->registers;
+	const struct thread_state_entry *last =
+		VEC_FLOOR(&py->threads, pointer, registers->slots[arch->tls_slot]);
+	if (last && !arch_control_block_has(arch, registers, last->pointer))
+		last = NULL;
 	const size_t end = last ? (size_t)(last - py->threads.items) + 1 : 0;
 	for (size_t n = end; n > subtract_capped(end, STATES_OF_THREAD_MAX) &&
-			     py->threads.items[n - 1].pointer == pointer;
+			     py->threads.items[n - 1].pointer == last->pointer;
 	     n--)
 		add_frames(py, py->threads.items[n - 1].address, w);
-	note_gil_wait(py, last && last->pointer == pointer ? last->gil : py->main_gil, w);
+	note_gil_wait(py, last ? last->gil : py->main_gil, w);
 	if (w->wait.kind == WAIT_NONE)
 		python_find_lock(&py->build, w);
 }

@@ -66,11 +66,17 @@ struct runtime_reader {
 	void (*count_heap)(void *state, struct census *c);
 };
 
-/* The readers know the layouts of x86-64. For another machine this adds a gap. */
-static inline bool runtime_check_machine(struct subject *s, const char *name)
+/* What a reader knows the layouts of. */
+enum machines { X86_64_ONLY, X86_64_AND_ARM64 };
+
+/* For another machine this adds a gap. */
+static inline bool runtime_check_machine(struct subject *s, const char *name, enum machines known)
 {
-	if (s->arch->machine != EM_X86_64)
+	const bool is_known = s->arch->machine == EM_X86_64 ||
+			      (s->arch->machine == EM_AARCH64 && known == X86_64_AND_ARM64);
+
+	if (!is_known)
 		subject_gap(s, "the stacks are native only: we do not read %s on %s", name,
 			    s->arch->name);
-	return s->arch->machine == EM_X86_64;
+	return is_known;
 }

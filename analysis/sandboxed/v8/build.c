@@ -157,7 +157,7 @@ bool v8_build_read(struct subject *s, struct subject_module *module,
 	struct v8_build b = { s, module };
 	struct symbol_search search = { &b };
 
-	if (!runtime_check_machine(s, "V8"))
+	if (!runtime_check_machine(s, "V8", X86_64_ONLY))
 		return false;
 	ARRAY_EACH(at, b.at)
 		*at = MISSING;

@@ -1,11 +1,9 @@
 #include "capture/survey/locks.h"
 
-#include <elf.h>
 #include <linux/futex.h>
 
 #include "capture/process.h"
 
-enum { SLOT_RSI = 13, SLOT_RDX = 12 };
 /* In pthread_mutex_t, and after the futex words of pthread_rwlock_t. */
 enum { MUTEX_OWNER = 8, MUTEX_USERS = 12, READERS_TO_WRITER = 16, WRITERS_TO_WRITER = 12 };
 enum { CONTENDED = 2, WRITE_LOCKED_AND_WAITED = 3 };
@@ -23,10 +21,8 @@ static pid_t id_at(struct reader memory, uint64_t address)
 static pid_t thread_that_has(const struct arch *arch, const struct core_notes *notes,
 			     uint64_t address)
 {
-	enum { CONTROL_BLOCK_SIZE = 2048 };
-
 	VEC_EACH(thread, &notes->threads)
-		if (address - thread->registers.slots[arch->tls_slot] < CONTROL_BLOCK_SIZE)
+		if (arch_control_block_has(arch, &thread->registers, address))
 			return thread->tid;
 	return 0;
 }
@@ -70,9 +66,9 @@ struct lock_wait lock_wait_of(const struct arch *arch, const struct core_notes *
 {
 	const uint64_t *r = thread->registers.slots;
 	const struct futex_call call = { arch_endless_futex_of(arch, &thread->registers),
-					 r[SLOT_RSI], r[SLOT_RDX] };
+					 r[arch->argument_slots[1]], r[arch->argument_slots[2]] };
 
-	if (arch->machine != EM_X86_64 || call.address == 0)
+	if (arch->word != sizeof(uint64_t) || call.address == 0)
 		return (struct lock_wait){ 0 };
 	const pid_t joined = call.operation & FUTEX_PRIVATE_FLAG || !is_plain_wait(call, memory)
 				     ? 0

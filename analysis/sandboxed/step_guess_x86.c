@@ -77,7 +77,6 @@ static bool find_way(const struct subject *subject, uint64_t from, uint64_t goal
 /* Code that is in no file cannot be checked. A signal handler returns to no call. */
 static bool may_be_return_address(const struct step *s, uint64_t slot, uint64_t address)
 {
-	uint8_t bytes[SIGNAL_FRAME_SIZE];
 	struct signal_frame frame;
 	struct instruction in;
 
@@ -89,8 +88,7 @@ static bool may_be_return_address(const struct step *s, uint64_t slot, uint64_t 
 		if (instruction_decode(subject_code_at(s->subject, address - len), &in) &&
 		    in.next == address && (in.flow == FLOW_CALL || in.flow == FLOW_INDIRECT_CALL))
 			return true;
-	return reader_read(s->stack, slot, bytes, sizeof bytes, ERR_IGNORED) &&
-	       s->subject->arch->read_signal_frame(SPAN_OF_ARRAY(bytes), &frame);
+	return step_read_signal_frame(s, slot, &frame);
 }
 
 /* `slot` has the return address. `saved_fp` may be 0. */
@@ -221,7 +219,7 @@ static bool is_outermost(const struct step *s, const struct cached_name *functio
 	       s->registers.slots[s->subject->arch->fp_slot] == 0;
 }
 
-enum step_result step_by_guess(struct step *s)
+enum step_result step_by_guess_x86(struct step *s)
 {
 	const struct cached_name *function = subject_function_at(s->subject, step_instruction(s));
 	const uint64_t fp = s->registers.slots[s->subject->arch->fp_slot];
