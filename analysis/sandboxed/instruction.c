@@ -1,6 +1,6 @@
-#include <elf.h>
+#include "analysis/sandboxed/instruction.h"
 
-#include "analysis/sandboxed/decoders.h"
+#include <elf.h>
 
 bool instruction_decode(struct code code, struct instruction *out)
 {

@@ -3,8 +3,6 @@
 #include <seccomp.h>
 #include <stdio.h>
 
-#include "bundle/elf/processors.h"
-
 static const struct arch *const arches[] = { &arch_x86_64, &arch_i386, &arch_arm64 };
 
 const struct arch *arch_find(uint64_t machine, size_t word)

@@ -2,7 +2,7 @@
 #include <seccomp.h>
 #include <signal.h>
 
-#include "bundle/elf/processors.h"
+#include "bundle/elf/processor.h"
 
 enum { SLOT_FP = 29, SLOT_LINK, SLOT_SP, SLOT_PC, SLOT_STATE, SLOT_TLS, SLOT_SIGNATURE };
 

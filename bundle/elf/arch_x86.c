@@ -2,7 +2,7 @@
 #include <seccomp.h>
 #include <signal.h>
 
-#include "bundle/elf/processors.h"
+#include "bundle/elf/processor.h"
 
 enum { SIGNAL_FRAME_SIZE = 440 };
 enum { TRAP_PAGE_FAULT = 14, FLAG_RESUME = 1 << 16, USER_DATA = 0x2b };

@@ -316,8 +316,7 @@ static void check_calls(struct checkup *x)
 	} calls[] = {
 		{ SYS_openat2, "openat2",
 		  "no file is opened by its path: bundles lack debug files, and those of an import "
-		  "or "
-		  "of an ordinary user lack libraries" },
+		  "or of an ordinary user lack libraries" },
 		{ SYS_pidfd_open, "pidfd_open",
 		  "--fork and --low-pause give way to the ordinary copy" },
 		{ SYS_userfaultfd, "userfaultfd",

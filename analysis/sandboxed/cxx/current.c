@@ -115,8 +115,13 @@ static bool search_keys(struct subject *s, uint64_t thread_pointer, struct cxx_o
 bool cxx_find_current(struct subject *s, struct subject_module *runtime, uint64_t thread_pointer,
 		      struct cxx_object *out)
 {
-	/* On arm64 the variables follow the pointer, and only TLS descriptors say where. */
+	/* On arm64 the program's variables follow two words at the pointer, and the libraries'
+	 * follow. */
 	if (s->arch->machine == EM_AARCH64)
-		return search_block(s, thread_pointer + SEARCHED_MAX, UINT64_MAX, out);
+		return search_block(
+			s,
+			thread_pointer + WORD + WORD +
+				(runtime->is_program ? tls_size(runtime) : SEARCHED_MAX),
+			UINT64_MAX, out);
 	return search_tls(s, runtime, thread_pointer, out) || search_keys(s, thread_pointer, out);
 }
