@@ -234,6 +234,14 @@ after e are taken as part of the name, up to the first that has a slash, which n
 name can have. In a pattern of your own, put e last, and add no other specifier
 that a process controls, such as %h or %E.
 
+## listen
+
+Take crashes from the socket _/run/inquest-coredump_, to which the kernel
+connects after *install --socket*. Each is handled as by *crash*, in a process
+of its own, and the path of its bundle is printed. *listen* needs root, uses
+a socket that systemd passes to it, and ends on SIGINT, SIGTERM or SIGHUP.
+A second listener takes over from the first without losing a crash.
+
 # READING
 
 These commands check a bundle's signatures, and the hash of every block that they
@@ -450,6 +458,11 @@ unshipped.
 
 Register *inquest* as the kernel's crash handler, now and at each boot. *-r*
 replaces the *full* readers in the config's [readers] section.
+
+*--socket*
+	Have the kernel connect to *listen*, and start no program. This needs
+	Linux 6.16. Under systemd, with the default home and store, it also
+	enables _inquest-listen.socket_.
 
 ## uninstall
 

@@ -1,5 +1,5 @@
 # Included by the Makefile: the tests, the linters, the fuzzers and the benchmarks.
-.PHONY: test test-programs test-system test-sanitized test-exhaustive test-runtimes test-incidents lint lint-layers format fuzz bench
+.PHONY: arm64-programs test test-programs test-system test-kernels test-sanitized test-exhaustive test-runtimes test-incidents lint lint-arm64 lint-layers format fuzz bench
 
 after_deps     := $(filter deps,$(MAKECMDGOALS))
 library        := $(filter-out $(BUILD)/cli/%,$(objects))
@@ -32,6 +32,19 @@ $(BUILD)/subjects/plugin.so $(BUILD)/subjects/plugin-2.so: tests/subjects/others
 	@mkdir -p $(@D)
 	cc $(subject_flags) $(if $(findstring -2,$(@F)),-DPLUGIN_VERSION=2) -shared -fPIC -o $@ $<
 
+# With pointer authentication, which the guest's processor has.
+$(BUILD)/subjects/subject-cross: $(subject_source) tests/subjects/subject.h | $(sysroot)
+	@mkdir -p $(@D)
+	$(CC) $(subject_flags) $(hardening_$(machine)) $(cross_link) -gdwarf-4 -DWITHOUT_DLOPEN -static -o $@ $(subject_source)
+
+$(BUILD)/subjects/exceptions-cross: tests/subjects/runtimes/exceptions.cpp | $(sysroot)
+	@mkdir -p $(@D)
+	$(CC) --driver-mode=g++ -O1 -gdwarf-4 -pthread $(cross_link) -static -o $@ $<
+
+arm64-programs: | $(after_deps)
+	$(MAKE) ARCH=aarch64 BUILD=$(BUILD)/aarch64 static \
+	  $(addprefix $(BUILD)/aarch64/subjects/,subject-cross exceptions-cross)
+
 $(BUILD)/damage-memory: $(BUILD)/tests/faults/damage_memory.o $(library)
 	$(link) -o $@ $^ $(libraries)
 
@@ -40,8 +53,12 @@ test-programs: $(BUILD)/damage-memory $(BUILD)/inquest $(BUILD)/inquest-faulty $
 test: test-programs
 	tests/run $(BUILD) unit cli guest
 
-test-system: test-programs static deb
+test-system: test-programs arm64-programs static deb
 	tests/run $(BUILD) system
+
+# "make test" runs these on the kernels of Debian 12 and 13.
+test-kernels: test-programs
+	KERNELS='5.10 newest' tests/run $(BUILD) guest/crash.bats guest/trace.bats
 
 test-sanitized: | $(after_deps)
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(sanitizers)' test-programs
@@ -70,24 +87,28 @@ $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(libra
 	$(link) -fsanitize=fuzzer -o $@ $^ $(libraries)
 
 c_files     := $(sources) $(wildcard etc/*/*.c tests/*/*.c tests/*/*/*.c)
-formatted   := $(c_files) $(wildcard */*.h */*/*.h analysis/*/*/*.h tests/*/*/*.cpp)
-shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot tests/*/unpack tests/*/conda tests/*/*/play tests/lint/* tests/*/*.bats \
+formatted   := $(sort $(c_files) $(all_sources)) $(wildcard */*.h */*/*.h analysis/*/*/*.h tests/*/*/*.cpp)
+shell_files := $(wildcard .ci/run etc/install-packages tests/run tests/*/run tests/*/boot etc/unpack-debian tests/*/conda tests/*/*/play tests/lint/* tests/*/*.bats \
                           tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*/*.sh \
                           etc/*/*.bash etc/debian/p* etc/debian/build etc/kubernetes/inquest-*)
 
 lint-layers: $(objects)
 	tests/lint/layers $(BUILD)
 
-lint: lint-layers $(c_files:%=$(BUILD)/tidy/%.ok) | $(after_deps)
+lint: lint-layers lint-arm64 $(c_files:%=$(BUILD)/tidy/%.ok) | $(after_deps)
 	clang-format --dry-run -Werror $(formatted)
 	shellcheck -x $(shell_files)
 	flake8 --max-line-length 100 tests etc
 
+lint-arm64: | $(after_deps)
+	$(MAKE) ARCH=aarch64 BUILD=$(BUILD)/aarch64 \
+	  $(patsubst %,$(BUILD)/aarch64/tidy/%.ok,$(filter capture/%_arm64.c,$(all_sources)))
+
 # The compiler's warnings are errors here, and only here.
-$(BUILD)/tidy/%.ok: % .clang-tidy | $(after_deps)
+$(BUILD)/tidy/%.ok: % .clang-tidy | $(after_deps) $(sysroot)
 	@mkdir -p $(@D)
 	@$(CC) $(language) $(warnings) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $@.d $<
-	@clang-tidy --quiet $< -- $(language) >$@ 2>&1 || { cat $@; false; }
+	@clang-tidy --quiet $< -- $(filter --%,$(CC)) $(language) >$@ 2>&1 || { cat $@; false; }
 
 format:
 	clang-format -i $(formatted)
