@@ -73,7 +73,7 @@ static const struct command commands[] = {
 	{ "ship", "", "Upload the bundles that a remote lacks", cmd_ship, OPTION(TO) | OPTION(JSON),
 	  0, 0, TAIL_NONE },
 	{ "install", "", "Become the kernel's crash handler", cmd_install,
-	  OPTION(READER) | OPTION(SOCKET), 0, 0, TAIL_NONE },
+	  OPTION(READER) | OPTION(SOCKET) | OPTION(UNTIL_REBOOT), 0, 0, TAIL_NONE },
 	{ "uninstall", "", "Restore the handler that was there", cmd_uninstall, 0, 0, 0,
 	  TAIL_NONE },
 	{ "doctor", "[PID]", "Check the set-up, or who would read a process", cmd_doctor,

@@ -78,6 +78,8 @@ static const struct option options[OPTION_COUNT] = {
 	[OPT_TO] = { NULL, "--to", "REMOTE", "That rclone remote, in place of ship-to", false },
 	[OPT_DRY_RUN] = { NULL, "--dry-run", NULL, "Only say what would go", false },
 	[OPT_SOCKET] = { NULL, "--socket", NULL, "Use the coredump socket of Linux 6.16", false },
+	[OPT_UNTIL_REBOOT] = { NULL, "--until-reboot", NULL,
+			       "Leave nothing that registers it at boot", false },
 	[OPT_TEST] = { NULL, "--test", NULL, "Crash a child for real", false },
 	[OPT_JSON] = { NULL, "--json", NULL, "Print JSON", false },
 	[OPT_STORE] = { NULL, "--store", "DIR", "Use that store", false },

@@ -464,6 +464,10 @@ replaces the *full* readers in the config's [readers] section.
 	Linux 6.16. Under systemd, with the default home and store, it also
 	enables _inquest-listen.socket_.
 
+*--until-reboot*
+	Keep the settings in _/run/sysctl.d_, and not in _/etc/sysctl.d_. With
+	*INQUEST_HOME* elsewhere, this works where _/etc_ is read-only.
+
 ## uninstall
 
 Restore the previous crash handler. Bundles and keys are kept.

@@ -10,7 +10,9 @@ bool cmd_install(struct invocation *in, struct err *e)
 
 	return settings_of_options(in, &flags, e) &&
 	       install_handler(&in->home, &flags.values[SET_FULL].keys,
-			       has_option(in, OPT_SOCKET) ? BY_SOCKET : BY_PIPE, tell, e);
+			       has_option(in, OPT_SOCKET) ? BY_SOCKET : BY_PIPE,
+			       has_option(in, OPT_UNTIL_REBOOT) ? UNTIL_REBOOT : UNTIL_UNINSTALL,
+			       tell, e);
 }
 
 bool cmd_uninstall(struct invocation *in, struct err *e)

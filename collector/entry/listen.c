@@ -12,7 +12,7 @@
 #include "collector/audit.h"
 #include "collector/entry/crash.h"
 #include "collector/host/coredump_socket.h"
-#include "collector/host/install.h"
+#include "collector/host/kernel_settings.h"
 
 /* Further crashes wait in the socket's queue. */
 enum { HANDLERS_MAX = PIPE_LIMIT_WANTED };

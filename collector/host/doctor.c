@@ -10,6 +10,7 @@
 #include "bundle/label.h"
 #include "collector/config/host_keys.h"
 #include "collector/config/policy.h"
+#include "collector/host/boot_settings.h"
 #include "collector/host/coredump_socket.h"
 #include "collector/host/install.h"
 #include "collector/host/self_test.h"
@@ -36,7 +37,6 @@ PRINTF(4, 5)
 static void conclude(struct checkup *x, const char *check, enum check_status status,
 		     const char *format, ...)
 {
-
 	char text[1024];
 	va_list args;
 
@@ -126,53 +126,14 @@ static void check_handler(struct checkup *x)
 					     : "a storm of crashes would lose some");
 }
 
-static bool sets_pattern(const char *path)
-{
-	SCOPED(buf) file = { 0 };
-
-	ignore_result(io_read_file(AT_FDCWD, path, MIB, &file, ERR_IGNORED));
-	for (struct span rest = buf_span(&file); rest.len > 0;) {
-		struct span line = span_trim(span_cut(&rest, '\n'));
-		span_skip(&line, "-");
-		if (span_starts(line, "kernel.core_pattern") ||
-		    span_starts(line, "kernel/core_pattern"))
-			return true;
-	}
-	return false;
-}
-
-static struct path find_later_setting(void)
-{
-	static const char *const folders[] = { SYSCTL_FOLDER, "/run/sysctl.d",
-					       "/usr/local/lib/sysctl.d", "/usr/lib/sysctl.d" };
-
-	ARRAY_EACH(folder, folders) {
-		SCOPED(strings) names = { 0 };
-		ignore_result(io_list(AT_FDCWD, *folder, 4096, &names, ERR_IGNORED));
-		VEC_EACH(name, &names)
-			if (strcmp(*name, SYSCTL_NAME) > 0 && span_ends(span_of(*name), ".conf") &&
-			    sets_pattern(path_format("%s/%s", *folder, *name).text))
-				return path_format("%s/%s", *folder, *name);
-	}
-	return path_format("%s", sets_pattern("/etc/sysctl.conf") ? "/etc/sysctl.conf" : "");
-}
-
 static void check_boot(struct checkup *x)
 {
-	const struct path later = find_later_setting();
+	struct err e;
 
-	if (!sets_pattern(SYSCTL_FOLDER "/" SYSCTL_NAME))
-		conclude(x, "reboot", CHECK_WARN,
-			 "nothing registers inquest at boot; 'inquest install' does");
-	else if (*later.text)
-		conclude(x, "reboot", CHECK_WARN,
-			 "%s sets core_pattern too, and is read after our file; delete that line",
-			 later.text);
-	else if (access("/etc/systemd/system/multi-user.target.wants/apport.service", F_OK) == 0)
-		conclude(x, "reboot", CHECK_WARN,
-			 "apport sets core_pattern when it starts; run 'systemctl disable apport'");
+	if (boot_settings_check(&e))
+		conclude(x, "reboot", CHECK_OK, "the setting will outlast a reboot");
 	else
-		conclude(x, "reboot", CHECK_OK, SYSCTL_FOLDER "/" SYSCTL_NAME " keeps the setting");
+		conclude(x, "reboot", CHECK_WARN, "%s", e.text);
 }
 
 static void check_readers(struct checkup *x)
@@ -354,6 +315,8 @@ struct checks doctor_examine(const struct home *h, bool test, struct arena *aren
 	check_signer(&x);
 	check_kernel(&x);
 	check_calls(&x);
+	if (!install_check_selinux(&e))
+		conclude(&x, "selinux", CHECK_WARN, "%s", e.text);
 	if (test && x.has_failed)
 		conclude(&x, "test", CHECK_FAIL,
 			 "no child was crashed, since what fails above must be mended first");

@@ -14,43 +14,7 @@
 #include "collector/store/reserve.h"
 #include "collector/store/state.h"
 
-#define SYSCTL_PATH SYSCTL_FOLDER "/" SYSCTL_NAME
 #define SOCKET_UNIT "inquest-listen.socket"
-#define WAS_PATTERN "# replaced core_pattern ="
-#define WAS_LIMIT "# replaced core_pipe_limit ="
-
-bool kernel_settings_read(struct kernel_settings *out, struct err *e)
-{
-	SCOPED(buf) text = { 0 };
-
-	if (!io_read_file(AT_FDCWD, CORE_PATTERN, KIB, &text, e))
-		return false;
-	struct span pattern = buf_span(&text);
-	span_chop(&pattern, "\n");
-	span_copy(pattern, out->pattern.text, sizeof out->pattern.text);
-	return io_read_number(AT_FDCWD, CORE_PIPE_LIMIT, &out->pipe_limit) ||
-	       err_set(e, EIO, "cannot read " CORE_PIPE_LIMIT);
-}
-
-static bool kernel_settings_write(const struct kernel_settings *wanted, struct err *e)
-{
-	struct kernel_settings now;
-	char line[sizeof wanted->pattern.text + 1];
-
-	snprintf(line, sizeof line, "%s\n", wanted->pattern.text);
-	if (!io_write_setting(CORE_PIPE_LIMIT, phrase_format("%lu\n", wanted->pipe_limit).text,
-			      e) ||
-	    !io_write_setting(CORE_PATTERN, line, e))
-		return e->code == EROFS ? err_advise(e, "the setting is the host's, so run this "
-							"there and not in a container")
-					: false;
-	return kernel_settings_read(&now, e) &&
-	       ((strcmp(now.pattern.text, wanted->pattern.text) == 0 &&
-		 now.pipe_limit == wanted->pipe_limit) ||
-		err_set(e, EIO,
-			"the kernel has kept '%s' as its core_pattern, and not what we wrote",
-			now.pattern.text));
-}
 
 static bool is_ours(const struct kernel_settings *s)
 {
@@ -59,34 +23,6 @@ static bool is_ours(const struct kernel_settings *s)
 
 	return strcmp(s->pattern.text, SOCKET_PATTERN) == 0 ||
 	       pattern_split(span_of(s->pattern.text), &program, &words);
-}
-
-/* The settings that install replaced; the kernel's defaults if they are not known. */
-static struct kernel_settings read_replaced(void)
-{
-	struct kernel_settings was = { { "core" }, 0 };
-	SCOPED(buf) file = { 0 };
-
-	if (io_read_file(AT_FDCWD, SYSCTL_PATH, 64 * KIB, &file, ERR_IGNORED) &&
-	    span_to_u64(span_field(buf_span(&file), WAS_LIMIT), 10, &was.pipe_limit))
-		span_copy(span_field(buf_span(&file), WAS_PATTERN), was.pattern.text,
-			  sizeof was.pattern.text);
-	return was;
-}
-
-static bool save_for_boot(const struct kernel_settings *ours, const struct kernel_settings *was,
-			  struct err *e)
-{
-	SCOPED(buf) file = { 0 };
-
-	buf_printf(
-		&file,
-		"# Written by 'inquest install'. 'inquest uninstall' puts these back:\n" WAS_PATTERN
-		" %s\n" WAS_LIMIT " %lu\n"
-		"kernel.core_pattern = %s\nkernel.core_pipe_limit = %lu\n",
-		was->pattern.text, was->pipe_limit, ours->pattern.text, ours->pipe_limit);
-	return buf_check(&file, e) && io_make_folders(SYSCTL_FOLDER, 0755, e) &&
-	       draft_save(SYSCTL_PATH, buf_span(&file), 0644, DRAFT_REPLACE, e);
 }
 
 bool install_check_program(const char *path, struct err *e)
@@ -105,6 +41,20 @@ bool install_check_program(const char *path, struct err *e)
 				       "'make install' it first",
 				       at.text, path);
 	return true;
+}
+
+bool install_check_selinux(struct err *e)
+{
+	struct kernel_settings now;
+	uint64_t enforces = 0;
+
+	if (!io_read_number(AT_FDCWD, "/sys/fs/selinux/enforce", &enforces) || enforces == 0 ||
+	    !kernel_settings_read(&now, ERR_IGNORED) || now.pattern.text[0] != '|')
+		return true;
+	return err_set(e, EACCES,
+		       "SELinux is enforcing, and its policy may confine a handler that the kernel "
+		       "starts; run 'inquest doctor --test', and then look for denials with "
+		       "'ausearch -m avc -c inquest'");
 }
 
 static bool write_readers(const struct home *h, const struct recipients *readers, struct err *e)
@@ -192,11 +142,12 @@ static void start_listener(const struct home *h, text_printer *tell)
 }
 
 bool install_handler(const struct home *h, const struct recipients *readers, enum crash_route route,
-		     text_printer *tell, struct err *e)
+		     enum install_term term, text_printer *tell, struct err *e)
 {
 	struct home fixed = *h;
 	struct kernel_settings before, ours;
 	struct path program;
+	struct err doubt;
 
 	fixed.config = path_absolute(h->config.text);
 	fixed.store = path_absolute(h->store.text);
@@ -206,33 +157,33 @@ bool install_handler(const struct home *h, const struct recipients *readers, enu
 		return false;
 	if (route == BY_SOCKET)
 		start_listener(h, tell);
-	const struct kernel_settings was = is_ours(&before) ? read_replaced() : before;
+	const struct kernel_settings was = is_ours(&before) ? boot_settings_replaced() : before;
 	ours.pipe_limit = MAX(before.pipe_limit, PIPE_LIMIT_WANTED);
 	/* The sysctl file is written first, since it records the settings that we replace. */
-	if (!save_for_boot(&ours, &was, e))
-		return false;
-	if (!kernel_settings_write(&ours, e)) {
+	if (!boot_settings_save(&ours, &was, term, e) || !kernel_settings_write(&ours, e)) {
 		ignore_result(kernel_settings_write(&before, ERR_IGNORED));
 		if (!is_ours(&before))
-			unlink(SYSCTL_PATH);
+			ignore_result(boot_settings_remove(ERR_IGNORED));
 		return false;
 	}
 	audit_record("install", NULL, program.text, "%s", ours.pattern.text);
 	tell("crashes now go to %s, in place of '%s'; 'inquest doctor --test' tries it",
 	     fixed.store.text, was.pattern.text);
+	if (term == UNTIL_UNINSTALL && !boot_settings_check(&doubt))
+		tell("%s", doubt.text);
+	if (!install_check_selinux(&doubt))
+		tell("%s", doubt.text);
 	return true;
 }
 
 bool uninstall_handler(text_printer *tell, struct err *e)
 {
-	const struct kernel_settings was = read_replaced();
+	const struct kernel_settings was = boot_settings_replaced();
 	struct kernel_settings now;
 
 	if (!check_root("uninstall", e) || !kernel_settings_read(&now, e) ||
-	    (is_ours(&now) && !kernel_settings_write(&was, e)))
+	    (is_ours(&now) && !kernel_settings_write(&was, e)) || !boot_settings_remove(e))
 		return false;
-	if (unlink(SYSCTL_PATH) != 0 && errno != ENOENT)
-		return err_errno(e, "cannot delete " SYSCTL_PATH);
 	if (!is_ours(&now)) {
 		tell("inquest is not the handler, so core_pattern stays '%s'", now.pattern.text);
 		return true;

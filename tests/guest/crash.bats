@@ -30,6 +30,25 @@ setup_file() {
   shows '.process.comm == "inquest-drill" and .capture.core == "complete"'
 }
 
+@test "where /etc is read-only, install changes nothing, and --until-reboot works" {
+  recorded read-only 1
+  says 'Read-only file system.*--until-reboot'
+  cmp "$OUT/uninstalled.out" "$OUT/read-only-refused.out"
+  recorded until-reboot 0
+  recorded until-reboot-doctor 0
+  says '^ok +test: ' '^warn +reboot: .*until the next reboot'
+  recorded until-reboot-undone 0
+  says "core_pattern is '\|/other/handler %p' again"
+  never_says zz-inquest
+}
+
+@test "install and doctor warn while SELinux says that it is enforcing" {
+  recorded enforcing 0
+  says '^inquest: SELinux is enforcing' '^warn +selinux: '
+  recorded permissive 0
+  never_says SELinux
+}
+
 @test "uninstall restores what was there, and can be repeated" {
   recorded uninstall 0
   recorded uninstall-again 0

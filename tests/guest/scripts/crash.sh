@@ -22,6 +22,23 @@ record uninstall inquest uninstall
 record uninstall-again inquest uninstall
 record uninstalled settings
 record sysctl-files ls /etc/sysctl.d
+
+mount --bind /etc /etc
+mount -o remount,bind,ro /etc
+record read-only env INQUEST_HOME=/run/home inquest install
+record read-only-refused settings
+record until-reboot env INQUEST_HOME=/run/home inquest install --until-reboot
+record until-reboot-doctor inquest doctor --test
+record until-reboot-undone sh -c "inquest uninstall && ls /run/sysctl.d"
+umount /etc
+
+mount -t tmpfs stand-in /sys/fs
+mkdir /sys/fs/selinux
+echo 1 >/sys/fs/selinux/enforce
+record enforcing sh -c 'inquest install && inquest doctor'
+echo 0 >/sys/fs/selinux/enforce
+record permissive inquest doctor
+umount /sys/fs
 configure
 inquest install
 
