@@ -108,11 +108,13 @@ static bool slice_fresh(const struct precopy *p, struct slices *out, struct err 
 {
 	VEC_EACH(fresh, &p->fresh) {
 		const struct mapping *first = VEC_FLOOR(p->map, start, fresh->start);
-		for (const struct mapping *m = first ? first : p->map->items;
-		     m <= VEC_LAST(p->map) && m->start < fresh->end; m++)
+		for (size_t i = first ? (size_t)(first - p->map->items) : 0;
+		     i < p->map->len && p->map->items[i].start < fresh->end; i++) {
+			const struct mapping *m = &p->map->items[i];
 			if (is_searched(m) && !slices_add(out, m, MAX(m->start, fresh->start),
 							  MIN(m->end, fresh->end), e))
 				return false;
+		}
 	}
 	return true;
 }

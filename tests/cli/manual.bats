@@ -92,5 +92,5 @@ completes() {
   run -0 readelf -ldW root/bin/inquest
   says BIND_NOW PIE 'GNU_STACK.* RW '
   never_says 'libarchive|libdebuginfod|libcurl'
-  [ "$(cat root/lib/systemd/system/* | grep -c "^ExecStart=$PWD/root/bin/inquest")" = 3 ]
+  [ "$(cat root/lib/systemd/system/* | grep -c "^ExecStart=$PWD/root/bin/inquest")" = 4 ]
 }
