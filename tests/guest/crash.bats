@@ -6,7 +6,8 @@ load guest
 setup_file() {
   cc -m32 -static -w -D_GNU_SOURCE -DWITHOUT_DLOPEN "-I$TESTS/.." -O1 -g -pthread \
     -o "$BATS_FILE_TMPDIR/subject-32" "$TESTS"/subjects/*.c
-  boot crash --mem 1024 --add "$BATS_FILE_TMPDIR/subject-32"
+  # The newest kernel would else refuse us a PROT_NONE page, and so stream those cores. swap.bats tests that.
+  boot crash --mem 1024 --append proc_mem.force_override=always --add "$BATS_FILE_TMPDIR/subject-32"
 }
 
 @test "install registers the handler, keeps it across a reboot, and can be repeated" {

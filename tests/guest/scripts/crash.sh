@@ -121,7 +121,7 @@ keep max-hold
 configure
 cat >/bin/meddle <<'HANDLER'
 #!/bin/sh
-until /bin/grep -q pipe_write "/proc/${1#P=}/wchan"; do /bin/sleep 0.05; done
+until /bin/grep -q pipe_write "/proc/${1#P=}/stack"; do /bin/sleep 0.05; done
 /bin/sh /tmp/meddling "${1#P=}"
 /bin/sleep 0.3
 exec /bin/inquest crash "$@"

@@ -37,7 +37,7 @@ recording() {
   inquest snapshot "$@" &
   capture=$!
   await sh -c "ls -l /proc/$capture/fd | grep -q perf_event"
-  await grep -qs nanosleep "/proc/$capture/wchan"
+  await grep -qs nanosleep "/proc/$capture/stack"
 }
 
 rm -f /tmp/go
