@@ -72,6 +72,7 @@ static void attach_journal(const char *match, uint64_t deadline, struct evidence
 	const uint64_t start_ns =
 		ev->process.start_ticks.value * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 	const uint64_t age_ns = subtract_capped(clock_ns(CLOCK_BOOTTIME), start_ns);
+	const uint64_t since_ns = subtract_capped(clock_ns(CLOCK_REALTIME), age_ns + SECOND);
 	SCOPED(buf) command = { 0 };
 	SCOPED(buf) output = { 0 };
 	struct err e;
@@ -80,8 +81,8 @@ static void attach_journal(const char *match, uint64_t deadline, struct evidence
 		return;
 	/* An earlier process may have had its PID. */
 	buf_printf(&command,
-		   "journalctl --quiet --no-pager --boot --output=cat --lines=%d --since=-%lus %s",
-		   JOURNAL_LINES, age_ns / SECOND + 1, match);
+		   "journalctl --quiet --no-pager --boot --output=cat --lines=%d --since=@%lu %s",
+		   JOURNAL_LINES, since_ns / SECOND, match);
 	if (command_run(buf_text(&command), &(struct strings){ 0 }, LOG_TAIL_MAX,
 			MIN(deadline, deadline_in(JOURNAL_TIME)), &output, &e) ||
 	    e.code == EFBIG)
