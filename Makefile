@@ -24,7 +24,7 @@ hardening := -fPIE -fstack-protector-strong $(hardening_$(machine)) \
                      echo -ftrivial-auto-var-init=zero)
 language   = -std=gnu11 -D_GNU_SOURCE -pthread -I. $(shell $(PKG_CONFIG) --cflags $(packages))
 libraries  = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages)) -liberty -ldl -lm
-link       = $(CC) -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack $(CFLAGS) $(LDFLAGS)
+link       = $(CC) $(cross_link) -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack $(CFLAGS) $(LDFLAGS)
 
 all_sources := $(sort $(wildcard $(foreach layer,base bundle capture analysis collector analyst cli,\
                                        $(layer)/*.c $(layer)/*/*.c $(layer)/*/*/*.c)))
@@ -46,7 +46,7 @@ $(BUILD)/inquest: $(objects)
 
 # The linker warns of getpwnam and dlopen, which files_only.c and the handler keep clear of.
 $(BUILD)/inquest-static: $(objects) $(BUILD)/etc/kubernetes/files_only.o
-	$(link) $(cross_link) -static-pie -s -o $@ $^ $(shell $(PKG_CONFIG) --static --libs $(packages)) -liberty -lm \
+	$(link) -static-pie -s -o $@ $^ $(shell $(PKG_CONFIG) --static --libs $(packages)) -liberty -lm \
 	  2>$@.log || { cat $@.log; false; }
 
 # In "make -j deps test", nothing is compiled before the packages are there.
@@ -75,7 +75,7 @@ deb: $(BUILD)/inquest $(pages)
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr UNITDIR=/lib/systemd/system \
 	  ZSHDIR=/usr/share/zsh/vendor-completions
-	etc/debian/build $(BUILD)/deb $(BUILD)
+	etc/debian/build $(BUILD)/deb $(BUILD) $(machine) $(sysroot)
 
 deps:
 	@etc/install-packages $(if $(filter-out deps demo all install deb static,$(MAKECMDGOALS)),all,\

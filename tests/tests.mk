@@ -1,5 +1,6 @@
 # Included by the Makefile: the tests, the linters, the fuzzers and the benchmarks.
-.PHONY: arm64-programs test test-programs test-system test-kernels test-sanitized test-exhaustive test-runtimes test-incidents lint lint-arm64 lint-layers format fuzz bench
+.PHONY: arm64-sysroot arm64-programs test test-programs test-system test-kernels test-sanitized test-distributions \
+        test-exhaustive test-runtimes test-incidents lint lint-arm64 lint-layers format fuzz bench
 
 after_deps     := $(filter deps,$(MAKECMDGOALS))
 library        := $(filter-out $(BUILD)/cli/%,$(objects))
@@ -41,8 +42,11 @@ $(BUILD)/subjects/exceptions-cross: tests/subjects/runtimes/exceptions.cpp | $(s
 	@mkdir -p $(@D)
 	$(CC) --driver-mode=g++ -O1 -gdwarf-4 -pthread $(cross_link) -static -o $@ $<
 
-arm64-programs: | $(after_deps)
-	$(MAKE) ARCH=aarch64 BUILD=$(BUILD)/aarch64 static \
+arm64-sysroot: | $(after_deps)
+	$(MAKE) ARCH=aarch64 BUILD=$(BUILD)/aarch64 $(abspath $(BUILD))/aarch64/sysroot
+
+arm64-programs: arm64-sysroot
+	$(MAKE) ARCH=aarch64 BUILD=$(BUILD)/aarch64 static deb \
 	  $(addprefix $(BUILD)/aarch64/subjects/,subject-cross exceptions-cross)
 
 $(BUILD)/damage-memory: $(BUILD)/tests/faults/damage_memory.o $(library)
@@ -63,6 +67,11 @@ test-kernels: test-programs
 test-sanitized: | $(after_deps)
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(sanitizers)' test-programs
 	SANITIZED=1 tests/run $(BUILD)/sanitized unit cli
+
+# The unit and command tests, built and run in a bootstrapped root of each of these Debian releases.
+SUITES ?= bullseye trixie
+test-distributions: | $(after_deps)
+	tests/distributions/run $(SUITES)
 
 # What "make test" samples, in full: every Nth failure, and 500 kills in each mode.
 test-exhaustive: test-programs
@@ -100,7 +109,7 @@ lint: lint-layers lint-arm64 $(c_files:%=$(BUILD)/tidy/%.ok) | $(after_deps)
 	shellcheck -x $(shell_files)
 	flake8 --max-line-length 100 tests etc
 
-lint-arm64: | $(after_deps)
+lint-arm64: arm64-sysroot
 	$(MAKE) ARCH=aarch64 BUILD=$(BUILD)/aarch64 \
 	  $(patsubst %,$(BUILD)/aarch64/tidy/%.ok,$(filter capture/%_arm64.c,$(all_sources)))
 
