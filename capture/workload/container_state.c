@@ -5,6 +5,8 @@
 
 #define STATE_MAX (256 * MIB)
 #define MOUNTS_MAX (64 * MIB)
+#define PODMAN_LIST_MAX (16 * MIB)
+#define CONTAINERS_STORAGE "/var/lib/containers/storage/overlay-containers"
 #define CONTAINERD_TASKS "/io.containerd.runtime.v2.task/k8s.io"
 
 enum name_id { NAME_CONTAINER, NAME_POD, NAME_NAMESPACE, NAME_IMAGE, NAME_COUNT };
@@ -51,7 +53,7 @@ static const struct usual_folder {
 	{ "/run/k0s/containerd" CONTAINERD_TASKS, &containerd },
 	{ "/var/snap/microk8s/common/run/containerd" CONTAINERD_TASKS, &containerd },
 	{ "/run/containers/storage/overlay-containers", &cri_o },
-	{ "/var/lib/containers/storage/overlay-containers", &cri_o }, /* Podman's too */
+	{ CONTAINERS_STORAGE, &cri_o },
 	{ "/var/lib/docker/containers", &docker },
 	{ "/var/snap/docker/common/var-lib-docker/containers", &docker },
 };
@@ -132,6 +134,38 @@ static bool try_moved_docker(struct search *s)
 	return false;
 }
 
+/* An entry's metadata is JSON in a string. */
+static bool try_podman_list(struct search *s, const char *path)
+{
+	SCOPED(buf) file = { 0 };
+
+	if (!io_read_file(AT_FDCWD, path, PODMAN_LIST_MAX, &file, ERR_IGNORED) || file.len == 0)
+		return false;
+	json_auto_t *list = json_loadb((const char *)file.data, file.len, 0, NULL);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const char *id = NULL, *name = NULL, *metadata = NULL;
+		if (json_unpack(json_array_get(list, i), "{s:s, s:[s], s:s}", "id", &id, "names",
+				&name, "metadata", &metadata) != 0 ||
+		    strcmp(id, s->container->id) != 0)
+			continue;
+		json_auto_t *details = json_loads(metadata, 0, NULL);
+		s->container->name = arena_text(s->arena, span_of(name));
+		s->container->image = arena_text(
+			s->arena,
+			span_of(json_string_value(json_object_get(details, "image-name"))));
+		return true;
+	}
+	return false;
+}
+
+/* podman keeps the names of all its containers in lists; those run with --rm are volatile. */
+static bool try_podman(struct search *s)
+{
+	return span_is(span_of(s->container->runtime), "podman") &&
+	       (try_podman_list(s, CONTAINERS_STORAGE "/containers.json") ||
+		try_podman_list(s, CONTAINERS_STORAGE "/volatile-containers.json"));
+}
+
 /*
  * containerd mounts a container's root beside its state file. Only an overlay counts, since any
  * user can mount FUSE on a folder of the same name.
@@ -164,7 +198,8 @@ void container_state_describe(struct process_info *process, struct arena *arena)
 	/* In a delegated cgroup, anyone can take the id of another's container. */
 	if (!container->id || container->delegated.value)
 		return;
-	if (!try_usual_folders(&s) && !try_moved_docker(&s) && !try_moved_containerd(&s))
+	if (!try_podman(&s) && !try_usual_folders(&s) && !try_moved_docker(&s) &&
+	    !try_moved_containerd(&s))
 		container->why_unnamed =
 			text_or(arena_text(arena, span_of(s.failure.text)), "out of memory");
 	else if (container->pod && (!container->namespace || !container->pod_name))
