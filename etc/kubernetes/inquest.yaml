@@ -45,7 +45,7 @@ spec:
       terminationGracePeriodSeconds: 300
       nodeSelector:
         kubernetes.io/os: linux
-        kubernetes.io/arch: amd64
+        kubernetes.io/arch: amd64 # delete this line if the image is built for arm64 too
       tolerations:
         - operator: Exists
       containers:
@@ -53,22 +53,26 @@ spec:
           image: localhost/inquest
           command: [inquest-node]
           env:
-            - {name: INQUEST_HOME, value: /opt/inquest}
+            - {name: INQUEST_HOME, value: /var/lib/inquest-node}
             - {name: INQUEST_STORE, value: /var/lib/inquest}
             - {name: INQUEST_CONFIG_MAP, value: /config}
           securityContext:
             privileged: true
+          readinessProbe:
+            exec: {command: [test, -e, /run/ready]}
+            periodSeconds: 30
+            timeoutSeconds: 10
           resources:
             requests: {cpu: 10m, memory: 64Mi}
             limits: {memory: 1Gi}
           volumeMounts:
-            - {name: home, mountPath: /opt/inquest}
+            - {name: home, mountPath: /var/lib/inquest-node}
             - {name: config, mountPath: /config, readOnly: true}
         - name: ship
           image: localhost/inquest
           command: [inquest-shipper]
           env:
-            - {name: INQUEST_HOME, value: /opt/inquest}
+            - {name: INQUEST_HOME, value: /var/lib/inquest-node}
             - {name: INQUEST_STORE, value: /var/lib/inquest}
             - {name: RCLONE_CONFIG, value: /rclone/rclone.conf}
           securityContext:
@@ -79,12 +83,12 @@ spec:
             requests: {cpu: 10m, memory: 64Mi}
             limits: {memory: 512Mi}
           volumeMounts:
-            - {name: home, mountPath: /opt/inquest, readOnly: true}
+            - {name: home, mountPath: /var/lib/inquest-node, readOnly: true}
             - {name: store, mountPath: /var/lib/inquest}
             - {name: rclone, mountPath: /rclone, readOnly: true}
       volumes:
         - name: home
-          hostPath: {path: /opt/inquest, type: DirectoryOrCreate}
+          hostPath: {path: /var/lib/inquest-node, type: DirectoryOrCreate}
         - name: store
           hostPath: {path: /var/lib/inquest, type: DirectoryOrCreate}
         - name: config
