@@ -11,7 +11,7 @@ if [ -b /dev/vdb ]; then
   mkdir /system
   mount /dev/vdb /system
   rm -rf /system/out
-  cp -a /out /script /run.sh /common.sh /keys /payload /system
+  cp -a /out /script /run.sh /common.sh /keys /system
   exec switch_root /system /sbin/init
 fi
 mkdir /dev/shm

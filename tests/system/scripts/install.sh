@@ -9,11 +9,24 @@ cp /payload/subject /usr/local/bin
 record dpkg dpkg -i /payload/inquest.deb
 record untouched cat /proc/sys/kernel/core_pattern
 record readme sh -e /payload/readme
+
+# Debian has no apport. This unit changes the sysctls as Ubuntu's does.
+cat >/lib/systemd/system/apport.service <<'UNIT'
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=sh -c 'cd /proc/sys/kernel; echo "|/apport" >core_pattern; echo 10 >core_pipe_limit; echo started >/run/apport'
+ExecStop=sh -c 'cd /proc/sys/kernel; echo core >core_pattern; echo 0 >core_pipe_limit; echo stopped >/run/apport'
+[Install]
+WantedBy=multi-user.target
+UNIT
+record before-apport inquest doctor
 record install inquest install -r /keys/owner
 rm -r "$STORE"/*.inquest
 
 cat >/etc/systemd/system/shop.service <<UNIT
 [Unit]
+After=apport.service
 StartLimitBurst=2
 StartLimitIntervalSec=1h
 [Service]
@@ -31,4 +44,4 @@ unit = steady
 when = fds > 50
 fork = yes
 CONFIG
-record enable systemctl enable shop inquest-watch inquest-ship.timer inquest-prune.timer
+record enable systemctl enable apport shop inquest-watch inquest-ship.timer inquest-prune.timer
