@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "base/sys/clock.h"
+#include "base/sys/linux.h"
 #include "base/sys/secret.h"
 #include "capture/cgroup.h"
 

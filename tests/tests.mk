@@ -23,11 +23,11 @@ $(BUILD)/inquest-faulty: $(objects) $(BUILD)/tests/faults/faults.o
 # The subjects are never sanitized: they are meant to crash.
 $(BUILD)/subjects/subject: $(subject_source) tests/subjects/subject.h | $(after_deps)
 	@mkdir -p $(@D)
-	cc $(subject_flags) -o $@ $(subject_source) -ldl -Wl,--no-as-needed -lgcc_s
+	cc $(subject_flags) -o $@ $(subject_source) -ldl -lutil -Wl,--no-as-needed -lgcc_s
 
 $(BUILD)/subjects/subject-static: $(subject_source) tests/subjects/subject.h | $(after_deps)
 	@mkdir -p $(@D)
-	cc $(subject_flags) -DWITHOUT_DLOPEN -static -o $@ $(subject_source)
+	cc $(subject_flags) -DWITHOUT_DLOPEN -static -o $@ $(subject_source) -lutil
 
 $(BUILD)/subjects/plugin.so $(BUILD)/subjects/plugin-2.so: tests/subjects/others/plugin.c | $(after_deps)
 	@mkdir -p $(@D)

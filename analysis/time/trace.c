@@ -2,6 +2,7 @@
 
 #include "analysis/tables/ranking.h"
 #include "base/data/index.h"
+#include "base/sys/names.h"
 #include "bundle/elf/arch.h"
 
 enum { SLOWEST_MAX = 10, OPERATIONS_MAX = 1000, THREADS_MAX = 1000, SYSCALLS_MAX = 100 };
@@ -104,8 +105,7 @@ static struct episode call_episode(struct evidence *ev, const struct time_span *
 	struct episode episode = episode_of(call);
 
 	episode.name = evidence_text(ev, syscall_phrase(ev, call).text);
-	if (call->error != 0 && call->error < INT32_MAX)
-		episode.error = strerrorname_np((int)call->error);
+	episode.error = errno_name(call->error);
 	return episode;
 }
 

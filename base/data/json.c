@@ -71,8 +71,10 @@ json_t *json_at(const json_t *object, const char *path)
 	struct span rest = span_of(path);
 	json_t *value = NULL;
 	do {
-		const struct span key = span_cut(&rest, '/');
-		object = value = json_object_getn(object, (const char *)key.data, key.len);
+		char key[256];
+		object = value = span_copy(span_cut(&rest, '/'), key, sizeof key)
+					 ? json_object_get(object, key)
+					 : NULL;
 	} while (value && rest.len > 0);
 	return value;
 }

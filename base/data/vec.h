@@ -11,7 +11,7 @@
 	}
 
 #define VEC_EACH(item, vec)                                    \
-	for (__typeof__ (&*(vec)->items)(item) = (vec)->items; \
+	for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->len; (item)++)
 
 /* Appends a value; false when memory runs out. */

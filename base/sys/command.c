@@ -57,6 +57,20 @@ bool command_check(const char *line, struct err *e)
 		       words.items[0]);
 }
 
+static bool add_closes(posix_spawn_file_actions_t *actions)
+{
+	SCOPED(strings) names = { 0 };
+	uint64_t fd = 0;
+
+	if (!io_list(AT_FDCWD, "/proc/self/fd", SIZE_MAX, &names, ERR_IGNORED))
+		return false;
+	VEC_EACH(name, &names)
+		if (span_to_u64(span_of(*name), 10, &fd) && fd > STDERR_FILENO &&
+		    posix_spawn_file_actions_addclose(actions, (int)fd) == ENOMEM)
+			return false;
+	return true;
+}
+
 static bool start(char *const *argv, char *const *environment, int output, pid_t *pid,
 		  struct err *e)
 {
@@ -80,7 +94,7 @@ static bool start(char *const *argv, char *const *environment, int output, pid_t
 						 0) == 0 &&
 		posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0 &&
 		posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) == 0 &&
-		posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) == 0;
+		add_closes(&actions);
 	errno = is_arranged ? posix_spawn(pid, find_program(argv[0]).text, &actions, &attributes,
 					  argv, environment)
 			    : ENOMEM;

@@ -12,6 +12,7 @@
 
 #include "base/data/reader.h"
 #include "base/sys/clock.h"
+#include "base/sys/linux.h"
 
 void fd_release(int *fd)
 {
@@ -43,7 +44,11 @@ void io_close_others(const int *kept, size_t count, int one)
 		if (!is_kept)
 			close(fd);
 	}
-	closefrom(highest + 1);
+	if (syscall(SYS_close_range, highest + 1, UINT32_MAX, 0) == 0)
+		return;
+	/* Before Linux 5.9. */
+	for (long fd = sysconf(_SC_OPEN_MAX); --fd > highest;)
+		close((int)fd);
 }
 
 void io_ignore_write_signals(void)

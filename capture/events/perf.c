@@ -30,6 +30,26 @@ void perf_group_release(struct perf_group *g)
 	g->lost = 0;
 }
 
+/* Headers before Linux 5.13 have no name for this bit of the word that holds the flags. */
+#define INHERIT_THREAD (UINT64_C(1) << 35)
+#define FLAGS_AT (offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t))
+
+static uint64_t flags_of(const struct perf_event_attr *attr)
+{
+	return span_le(SPAN(attr, sizeof *attr), FLAGS_AT, sizeof(uint64_t));
+}
+
+static void set_flags(struct perf_event_attr *attr, uint64_t flags)
+{
+	store_le((uint8_t *)attr + FLAGS_AT, flags, sizeof flags);
+}
+
+void perf_inherit_threads(struct perf_event_attr *attr)
+{
+	attr->inherit = true;
+	set_flags(attr, flags_of(attr) | INHERIT_THREAD);
+}
+
 static bool explain_refusal(struct err *e)
 {
 	const int cause = errno;
@@ -73,8 +93,8 @@ bool perf_open(struct perf_group *g, struct perf_event_attr attr, pid_t tid, int
 		fd = open_event(&attr, tid, cpu);
 	}
 	/* Before Linux 5.13, child processes inherit it too. perf_drain drops their records. */
-	if (fd < 0 && errno == EINVAL && attr.inherit_thread && g->pid > 0) {
-		attr.inherit_thread = false;
+	if (fd < 0 && errno == EINVAL && flags_of(&attr) & INHERIT_THREAD && g->pid > 0) {
+		set_flags(&attr, flags_of(&attr) & ~INHERIT_THREAD);
 		fd = open_event(&attr, tid, cpu);
 	}
 	return fd > 0 ? VEC_PUSH(&g->fds, e, TAKE(fd)) : explain_refusal(e);
@@ -141,7 +161,7 @@ static bool add_cpu_rings(struct perf_group *g, struct err *e)
 bool perf_follow(struct perf_group *g, struct perf_event_attr attr, const char *filter,
 		 const pid_t *tids, size_t count, struct err *e)
 {
-	attr.inherit = attr.inherit_thread = true;
+	perf_inherit_threads(&attr);
 	if (!add_cpu_rings(g, e))
 		return false;
 	for (size_t i = 0; i < count; i++)

@@ -60,3 +60,6 @@ void perf_enable(const struct perf_group *g, bool is_enabled);
 uint64_t perf_lost(const struct perf_group *g);
 /* The sum of the group's counts. */
 uint64_t perf_count(const struct perf_group *g);
+
+/* Has the event follow the threads that its thread starts, but no child process. */
+void perf_inherit_threads(struct perf_event_attr *attr);

@@ -31,11 +31,10 @@ static void open_counters(struct profiler *p, const struct ids *tids)
 
 	for (size_t i = 0; i < HARDWARE_COUNTERS; i++)
 		VEC_EACH(tid, tids) {
-			const struct perf_event_attr attr = { .type = PERF_TYPE_HARDWARE,
-							      .config = counter_configs[i],
-							      .inherit = true,
-							      .inherit_thread = true,
-							      .exclude_kernel = !p->sees_kernel };
+			struct perf_event_attr attr = { .type = PERF_TYPE_HARDWARE,
+							.config = counter_configs[i],
+							.exclude_kernel = !p->sees_kernel };
+			perf_inherit_threads(&attr);
 			if (!perf_open(&p->counters[i], attr, *tid, -1, &e) && e.code != ESRCH) {
 				perf_group_release(&p->counters[i]);
 				break;

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/sys/clock.h"
+#include "base/sys/linux.h"
 #include "base/sys/parallel.h"
 #include "capture/memory/pagemap.h"
 

@@ -2,17 +2,18 @@
 
 #include <signal.h>
 
+#include "base/sys/names.h"
+
 #define NEAR_NULL (64 * KIB)
 #define BESIDE (1 * MIB)
 #define NEAR_SP (64 * KIB)
 
 struct fault fault_of_signal(int number, struct arena *arena)
 {
-	const char *name = sigabbrev_np(number);
+	const char *name = signal_name((uint64_t)number);
 
 	return (struct fault){ number_of((uint64_t)number),
-			       name ? arena_printf(arena, "SIG%s", name)
-				    : arena_printf(arena, "SIG%d", number) };
+			       name ? name : arena_printf(arena, "SIG%d", number) };
 }
 
 static const char *code_name(int number, int code)

@@ -6,6 +6,7 @@
 #include <sys/xattr.h>
 #include <termios.h>
 
+#include "base/sys/linux.h"
 #include "capture/trace/thread.h"
 
 enum { MINOR_ZERO = 5, MINOR_FULL = 7, MINOR_RANDOM = 8, MINOR_URANDOM = 9, MINOR_PTMX = 2 };

@@ -3,6 +3,7 @@
 #include <linux/io_uring.h>
 #include <sys/syscall.h>
 
+#include "base/sys/linux.h"
 #include "capture/trace/continuation.h"
 #include "capture/trace/remainder.h"
 #include "capture/trace/thread.h"

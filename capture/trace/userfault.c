@@ -4,6 +4,8 @@
 #include <linux/userfaultfd.h>
 #include <sys/syscall.h>
 
+#include "base/sys/linux.h"
+
 /* This gives the child an empty table of descriptors, without copying the process's first. */
 static const struct call unshare_call = { SYS_close_range, { 0, UINT32_MAX, CLOSE_RANGE_UNSHARE } };
 static const struct call userfault_call = { SYS_userfaultfd, { O_CLOEXEC | UFFD_USER_MODE_ONLY } };

@@ -7,6 +7,7 @@
 
 #include "base/sys/command.h"
 #include "base/sys/draft.h"
+#include "base/sys/linux.h"
 #include "bundle/label.h"
 #include "collector/config/host_keys.h"
 #include "collector/config/policy.h"
