@@ -126,11 +126,16 @@ Dwarf *debug_info_open(struct debug_info *d, Elf *like)
 	format_image(d, elf_word(like), header.e_machine);
 	d->elf = d->image.failed ? NULL : elf_memory((char *)d->image.data, d->image.len);
 	for (size_t i = 0; i < d->count; i++) {
-		Elf_Data *data = elf_getdata(elf_getscn(d->elf, i + 1), NULL);
-		if (!data)
-			return NULL;
-		data->d_buf = pointer_of((uintptr_t)d->sections[i].bytes.data);
-		data->d_size = d->sections[i].bytes.len;
+		Elf_Scn *section = elf_getscn(d->elf, i + 1);
+		/* Older versions of libdw read the first of these, and newer ones the second. */
+		Elf_Data *const views[] = { elf_getdata(section, NULL),
+					    elf_rawdata(section, NULL) };
+		ARRAY_EACH(data, views) {
+			if (!*data)
+				return NULL;
+			(*data)->d_buf = pointer_of((uintptr_t)d->sections[i].bytes.data);
+			(*data)->d_size = d->sections[i].bytes.len;
+		}
 	}
 	d->dwarf = dwarf_begin_elf(d->elf, DWARF_C_READ, NULL);
 	return d->dwarf;
