@@ -102,6 +102,8 @@ bool age_program_open_part(const char *key_path, const struct bundle *b, enum pa
 		return false;
 	out->id = id;
 	out->key = TAKE(w.key);
-	out->hash_lines = TAKE(w.hash_lines);
-	return part_open(out, reader_of_fd(&out->temporary), 0, w.size, e);
+	buf_release(&sealed.hash_lines);
+	sealed.hash_lines = TAKE(w.hash_lines);
+	sealed.payload = (struct payload){ reader_of_fd(&out->temporary), 0, w.size };
+	return bundle_open_payload(b, &sealed, out, e);
 }

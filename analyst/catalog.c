@@ -99,9 +99,19 @@ void catalog_describe(struct catalog_entry *out, const struct stored *stored, st
 {
 	out->arena = TAKE(b->label.arena);
 	out->parts.is_known = true;
-	for (enum part_id id = 0; id < PART_COUNT; id++)
-		if (bundle_part_entry(b, id))
-			LIST_PUSH(&out->arena, &out->parts, id);
+	for (enum part_id id = 0; id < PART_COUNT; id++) {
+		const struct signed_part *part = bundle_part_entry(b, id);
+		if (!part)
+			continue;
+		LIST_PUSH(&out->arena, &out->parts, id);
+		VEC_EACH(key, &part->readers)
+			if (id == PART_MEMORY || !texts_have(&out->readers, *key))
+				LIST_PUSH(&out->arena, &out->readers,
+					  arena_string(&out->arena, span_of(*key)));
+	}
+	VEC_EACH(object, bundle_objects(b))
+		LIST_PUSH(&out->arena, &out->objects,
+			  arena_string(&out->arena, span_of(object->blake2b)));
 	out->label = TAKE(b->label.says);
 	out->size_bytes = number_of(stored->size);
 }
@@ -195,6 +205,8 @@ static void describe(const struct store *s, const struct stored *stored, struct 
 	else
 		return;
 	out->path = arena_printf(&out->arena, "%s/%s", s->path.text, stored->name);
+	out->name = arena_string(&out->arena, span_of(stored->name));
+	out->store = s;
 	out->pinned = flag_of(store_is_pinned(s, stored->name));
 	out->shipped = flag_of(store_is_shipped(s, stored->name));
 }

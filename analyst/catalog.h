@@ -33,9 +33,12 @@ struct catalog_entry {
 	const char *damaged;	  /* why the file did not open */
 	LIST(enum part_id) parts; /* those that this copy has */
 	struct number size_bytes;
+	struct texts readers, objects; /* of those parts; no part of the JSON */
 	const char *path;
+	const char *name;	     /* within its store or remote */
+	const struct store *store;   /* NULL on a remote */
 	struct flag pinned, shipped; /* unknown on a remote */
-	bool in_progress;
+	bool in_progress, is_from_cache;
 	struct claim_sizes claimed; /* by a capture that is under way */
 	json_t *unknown;
 	struct arena arena; /* each entry has its own, since threads fill them side by side */

@@ -54,8 +54,10 @@ struct bundle_copy copy_describe(const struct reading *r, struct arena *arena)
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
 		const struct signed_part *now = &bundle_latest(&r->bundle)->says.parts.of[id];
 		if (now->header_blake2b)
-			copy.parts.of[id] = (struct copy_part){ label->parts.of[id].size,
-								copy_texts(arena, &now->readers) };
+			copy.parts.of[id] = (struct copy_part){
+				label->parts.of[id].size, copy_texts(arena, &now->readers),
+				.reencrypted = bundle_is_reencrypted(&r->bundle, id)
+			};
 	}
 	if (!bundle_has_label(&r->bundle))
 		describe_found_parts(&r->bundle.container, &copy.parts);
@@ -94,8 +96,24 @@ static enum part_state check_part(const struct bundle *b, enum part_id id, struc
 	return b->label.says.parts.of[id].header_blake2b ? PART_REMOVED : PART_NOT_CAPTURED;
 }
 
-bool copy_verify(const struct reading *r, struct arena *arena, struct copy_check *out,
-		 struct err *e)
+/* Without a key, only the signer of a custody record vouches for a part that was encrypted again.
+ */
+static void check_content(struct reading *r, enum part_id id, struct copy_part *out, struct err *e)
+{
+	struct part *part = NULL;
+	struct err failure;
+
+	if (!out->reencrypted || out->state != PART_INTACT)
+		return;
+	out->content_checked = flag_of(reading_part(r, id, &part, &failure) &&
+				       payload_verify(&part->payload, &failure));
+	if (!out->content_checked.value && failure.code != ERR_NO_KEY) {
+		out->state = PART_DAMAGED;
+		*e = failure;
+	}
+}
+
+bool copy_verify(struct reading *r, struct arena *arena, struct copy_check *out, struct err *e)
 {
 	struct bundle_copy copy = copy_describe(r, arena);
 	bool is_intact = true;
@@ -103,6 +121,7 @@ bool copy_verify(const struct reading *r, struct arena *arena, struct copy_check
 	progress_begin(r->progress, "verifying", r->bundle.size);
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
 		copy.parts.of[id].state = check_part(&r->bundle, id, is_intact ? e : ERR_IGNORED);
+		check_content(r, id, &copy.parts.of[id], is_intact ? e : ERR_IGNORED);
 		is_intact = is_intact && copy.parts.of[id].state != PART_DAMAGED;
 	}
 	progress_end(r->progress);

@@ -14,5 +14,5 @@ struct copy_check {
 };
 
 /* Checks every byte of each part. Damage is a result: this fails only if it cannot check. */
-MUST_USE bool copy_verify(const struct reading *r, struct arena *arena, struct copy_check *out,
+MUST_USE bool copy_verify(struct reading *r, struct arena *arena, struct copy_check *out,
 			  struct err *e);

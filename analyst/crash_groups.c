@@ -3,11 +3,18 @@
 #include "collector/store/repeats.h"
 
 // clang-format off
+STRUCT_SHAPE(build, FIELD(build, version), FIELD_AS(build, id, "build_id"));
+ENUM_SHAPE(trend,
+	[TREND_NEW] = "new", [TREND_RISING] = "rising", [TREND_STEADY] = "steady",
+	[TREND_FALLING] = "falling", [TREND_QUIET] = "quiet");
 STRUCT_SHAPE(crash_group,
 	FIELD(crash_group, fingerprint), FIELD_AS(crash_group, seen.program, "program"),
 	FIELD_AS(crash_group, seen.signal, "signal"), FIELD(crash_group, bundles),
 	FIELD_AS(crash_group, seen.count, "count"), FIELD_AS(crash_group, seen.first, "first"),
-	FIELD_AS(crash_group, seen.last, "last"), FIELD(crash_group, hosts), FIELD(crash_group, id));
+	FIELD_AS(crash_group, seen.last, "last"), FIELD(crash_group, hosts), FIELD(crash_group, id),
+	FIELD(crash_group, last_day), FIELD(crash_group, day_before),
+	ENUM_FIELD(crash_group, trend, trend), FIELD(crash_group, title),
+	STRUCT_FIELD(crash_group, first_build, build), STRUCT_FIELD(crash_group, last_build, build));
 // clang-format on
 
 void crash_groups_release(struct crash_groups *g)
@@ -15,6 +22,7 @@ void crash_groups_release(struct crash_groups *g)
 	index_release(&g->fingerprints);
 	index_release(&g->ids);
 	index_release(&g->hosts);
+	VEC_RELEASE(&g->host_counts);
 	arena_release(&g->arena);
 	*g = (struct crash_groups){ 0 };
 }
@@ -67,14 +75,41 @@ void crash_groups_add_counts(struct crash_groups *g, const struct store *s)
 	}
 }
 
-static void count_host(struct crash_groups *g, struct crash_group *group, const char *hostname)
+static uint64_t moment_of(const char *text)
 {
-	SCOPED(buf) key = { 0 };
+	uint64_t ns = 0;
 
-	buf_printf(&key, "%zu %s", group->sequence, text_or(hostname, ""));
-	g->arena.failed = g->arena.failed || key.failed;
-	if (add_new(g, &g->hosts, buf_span(&key)))
-		group->hosts = number_of(group->hosts.value + 1);
+	ignore_result(moment_parse(span_of(text), 0, &ns, ERR_IGNORED));
+	return ns;
+}
+
+/* A label says how often its host has seen the crash, so those between two bundles count too. */
+static void count_crashes(struct crash_groups *g, struct crash_group *group,
+			  const struct label *label)
+{
+	const struct path key =
+		path_format("%zu %.300s", group->sequence, text_or(label->hostname, ""));
+	struct host_count *host = INDEX_ENTRY(&g->hosts, &g->host_counts, span_of(key.text));
+	const uint64_t time_ns = moment_of(label->time);
+
+	g->arena.failed = g->arena.failed || !host;
+	if (!host)
+		return;
+	const bool is_first = host->occurrence == 0;
+	/* The host has forgotten its count meanwhile. */
+	if (label->first_seen && !is_first && moment_of(label->first_seen) > host->time_ns + MINUTE)
+		host->occurrence = 0;
+	const uint64_t crashes = MAX(subtract_capped(label->occurrence.value, host->occurrence), 1);
+	const uint64_t dated = is_first ? 1 : crashes;
+	*host = (struct host_count){ add_capped(host->occurrence, crashes), time_ns };
+	group->hosts = number_of(group->hosts.value + is_first);
+	group->told = add_capped(group->told, g->counts_earlier ? crashes : dated);
+	if (g->counts_earlier)
+		crash_count_widen(&group->seen, label->first_seen, NULL);
+	if (time_ns + DAY > g->now_ns)
+		group->last_day = add_capped(group->last_day, dated);
+	else if (time_ns + 2 * DAY > g->now_ns)
+		group->day_before = add_capped(group->day_before, dated);
 }
 
 /* The core counts first, unless retention has removed it, and then the binaries. */
@@ -109,8 +144,12 @@ void crash_groups_add(struct crash_groups *g, const struct catalog_entry *entry)
 	if (!add_new(g, &g->ids, span_of(label->id)))
 		return;
 	group->bundles++;
-	group->seen.count = number_of(MAX(group->seen.count.value, group->bundles));
-	count_host(g, group, label->hostname);
+	count_crashes(g, group, label);
+	group->seen.count = number_of(MAX(group->seen.count.value, group->told));
+	if (catalog_entry_has_part(entry, PART_TRIAGE)) {
+		group->oldest = group->oldest ? group->oldest : entry;
+		group->newest = entry;
+	}
 }
 
 static int by_last_crash(const void *a, const void *b)
@@ -121,8 +160,25 @@ static int by_last_crash(const void *a, const void *b)
 	return order != 0 ? order : compare_u64(x->sequence, y->sequence);
 }
 
+/* A change by less than a half is none. */
+static enum trend trend_of(const struct crash_group *group, uint64_t now_ns)
+{
+	if (moment_of(group->seen.first) + DAY > now_ns)
+		return TREND_NEW;
+	if (moment_of(group->seen.last) + DAY <= now_ns)
+		return TREND_QUIET;
+	if (group->last_day == 0)
+		return TREND_UNKNOWN;
+	if (group->last_day > add_capped(group->day_before, group->day_before / 2))
+		return TREND_RISING;
+	return group->day_before > add_capped(group->last_day, group->last_day / 2) ? TREND_FALLING
+										    : TREND_STEADY;
+}
+
 bool crash_groups_finish(struct crash_groups *g, struct err *e)
 {
+	VEC_EACH(group, &g->list)
+		group->trend = trend_of(group, g->now_ns);
 	VEC_SORT(&g->list, by_last_crash);
 	return arena_check(&g->arena, e);
 }

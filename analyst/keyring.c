@@ -2,6 +2,7 @@
 
 #include "analyst/age_program.h"
 #include "bundle/age/file.h"
+#include "collector/config/config.h"
 
 #define PASSPHRASE_MAX (4 * KIB)
 
@@ -42,6 +43,7 @@ static bool load_file(struct keyring *k, const char *path, struct err *e)
 bool keyring_load(struct keyring *k, const struct home *h, const struct strings *files,
 		  struct err *e)
 {
+	k->home = h;
 	VEC_EACH(file, files)
 		if (!load_file(k, *file, e)) {
 			e->code = e->code == ENOENT ? ERR_USAGE : e->code;
@@ -63,7 +65,7 @@ static bool unseal(struct keyring *k, struct locked_key *key, struct err *e)
 	struct recipient unused;
 	if (!secret_text_reserve(&passphrase, PASSPHRASE_MAX, e) ||
 	    !secret_text_reserve(&text, 4 * KEY_TEXT_MAX, e) ||
-	    !k->ask_passphrase(key->path, &passphrase.buf, e))
+	    !k->user.ask(path_format("Passphrase for %s: ", key->path).text, &passphrase.buf, e))
 		return false;
 	if (age_file_open(buf_span(&sealed),
 			  &(struct age_opener){ .passphrase = buf_span(&passphrase.buf) },
@@ -88,7 +90,15 @@ static bool unlock(void *context, const struct age_header *header, struct age_ke
 	VEC_EACH(key, &k->locked)
 		if (!opened && e->code == ERR_NO_KEY && key->sealed.len > 0)
 			opened = unseal(k, key, e) && age_unwrap(header, &opener, out, e);
+	for (struct span rest = buf_span(&k->open.plugins.buf);
+	     !opened && e->code == ERR_NO_KEY && rest.len > 0;)
+		opened = plugin_unwrap(header, span_cut(&rest, '\n'), k->user, out, e);
 	return opened;
+}
+
+bool keyring_is_empty(const struct keyring *k)
+{
+	return k->open.len + k->open.plugins.buf.len + k->locked.len == 0;
 }
 
 struct unlocker keyring_unlocker(struct keyring *k)
@@ -101,7 +111,7 @@ bool keyring_may_open(const struct keyring *k, const struct bundle *b, enum part
 	SCOPED(sealed_part) sealed = { 0 };
 	SCOPED(age_key) key = { 0 };
 
-	return k->locked.len > 0 ||
+	return k->locked.len + k->open.plugins.buf.len > 0 ||
 	       (bundle_sealed_part(b, id, &sealed, ERR_IGNORED) &&
 		age_unwrap(&sealed.header, &(struct age_opener){ .identities = &k->open }, &key,
 			   ERR_IGNORED));
@@ -111,13 +121,18 @@ static bool name_readers(const struct keyring *k, const struct texts *readers, s
 {
 	enum { NAMED_MAX = 5 };
 	SCOPED(buf) names = { 0 };
-	for (size_t i = 0; i < MIN(readers->len, NAMED_MAX); i++)
-		buf_printf(&names, "%s%.96s", i > 0 ? ", " : "", readers->items[i]);
+	SCOPED(config) config = { 0 };
+
+	ignore_result(config_load(&config, k->home, ERR_IGNORED));
+	for (size_t i = 0; i < MIN(readers->len, NAMED_MAX); i++) {
+		buf_add_text(&names, i > 0 ? ", " : "");
+		config_describe_reader(&names, &config, text_or(readers->items[i], "?"));
+	}
 	if (readers->len > NAMED_MAX)
 		buf_printf(&names, " and %zu more that 'inquest verify' lists",
 			   readers->len - NAMED_MAX);
 	return err_advise(e, "it can be read by %s%s", buf_text(&names),
-			  k->open.len + k->locked.len == 0 ? "; name a private key with -i" : "");
+			  keyring_is_empty(k) ? "; name a private key with -i" : "");
 }
 
 bool keyring_open_part(struct keyring *k, const struct bundle *b, enum part_id id, struct part *out,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/sys/secret.h"
+#include "bundle/age/plugin.h"
 #include "bundle/reader.h"
 #include "collector/config/host_keys.h"
 
@@ -15,8 +16,8 @@ struct locked_key {
 struct keyring {
 	struct identities open;
 	VEC(struct locked_key) locked;
-	/* `out` has its room reserved, and must not grow. */
-	bool (*ask_passphrase)(const char *path, struct buf *out, struct err *e);
+	struct plugin_user user; /* is asked for passphrases too */
+	const struct home *home;
 };
 
 void keyring_release(struct keyring *k);
@@ -26,6 +27,7 @@ MUST_USE bool keyring_load(struct keyring *k, const struct home *h, const struct
 			   struct err *e);
 struct unlocker keyring_unlocker(struct keyring *k);
 
+bool keyring_is_empty(const struct keyring *k);
 /* False only if no key can open the part. Asks for no passphrase. */
 bool keyring_may_open(const struct keyring *k, const struct bundle *b, enum part_id id);
 /* If no key fits, the error names who can read the part. */

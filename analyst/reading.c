@@ -23,6 +23,8 @@ void reading_release(struct reading *r)
 	keyring_release(&r->keys);
 	bundle_release(&r->bundle);
 	remote_file_release(&r->remote);
+	remote_objects_release(&r->remote_objects);
+	object_files_release(&r->objects);
 	damage_log_release(&r->damage);
 }
 
@@ -89,6 +91,8 @@ static bool open_local(struct reading *r, const struct bundle_search *where, con
 
 	if (!locate(r, where, name, &fd, e))
 		return false;
+	r->objects.folder = path_folder(r->path.text);
+	r->bundle.objects = object_files_source(&r->objects);
 	/* Without the lock retention may unlink the bundle, but the open file stays whole. */
 	ignore_result(io_lock(fd, LOCK_SH, deadline_in(LOCK_TIMEOUT), ERR_IGNORED));
 	return bundle_open(&r->bundle, &fd, e) || err_about(e, "%s", r->path.text);
@@ -107,6 +111,9 @@ static bool open_remote(struct reading *r, const struct bundle_search *where, co
 	    (from && !remote_find(&remote, name, &within, where->candidates, e)))
 		return false;
 	r->path = remote_shown(&remote, within.text);
+	r->remote_objects =
+		(struct remote_objects){ from ? remote : remote_parent(&remote), within };
+	r->bundle.objects = remote_objects_source(&r->remote_objects);
 	if (!remote_file_size(&remote, within.text, &size, e) ||
 	    !remote_file_open(&r->remote, &remote, within.text, size, &r->bundle, e))
 		return err_about(e, "%s", r->path.text);
@@ -131,19 +138,24 @@ bool reading_open(struct reading *r, const struct bundle_search *where, const ch
 		return false;
 	r->file = (struct counted_reader){ r->bundle.container.file, r->progress };
 	r->bundle.container.file = reader_of_counted(&r->file);
-	const char *untrusted =
-		trusted.len > 0 ? bundle_untrusted_signer(&r->bundle, &trusted) : NULL;
-	r->is_trusted = trusted.len > 0 && bundle_has_label(&r->bundle);
-	r->has_untrusted_signer = untrusted != NULL;
-	return !untrusted || err_set(e, ERR_DAMAGED,
-				     "%s: it is signed by %s, which is not among the trusted keys",
-				     r->path.text, untrusted);
+	const bool has_list = trusted.len > 0;
+	if (!has_list && !host_add_own_signer(where->home, &trusted, e))
+		return false;
+	const char *untrusted = bundle_untrusted_signer(&r->bundle, &trusted);
+	r->is_trusted = !untrusted && bundle_has_label(&r->bundle);
+	r->has_untrusted_signer = has_list && untrusted;
+	return !r->has_untrusted_signer ||
+	       err_set(e, ERR_DAMAGED,
+		       "%s: it is signed by %s, which is not among the trusted keys", r->path.text,
+		       untrusted);
 }
 
 static bool explain_absence(const struct bundle *b, enum part_id id, struct err *e)
 {
 	const char *name = part_name(id);
 
+	if (b->label.says.redacts && !b->label.says.parts.of[id].header_blake2b)
+		return err_set(e, ENOENT, "it is a redacted copy, without a %s part", name);
 	if (!b->label.says.parts.of[id].header_blake2b)
 		return err_set(e, ENOENT, "it was captured without a %s part (%s)", name,
 			       NAME_OR(degraded, b->label.says.degraded,
@@ -151,8 +163,9 @@ static bool explain_absence(const struct bundle *b, enum part_id id, struct err 
 	VEC_EACH(record, &b->custody)
 		if (!record->says.parts.of[id].header_blake2b)
 			return err_set(e, ENOENT, "its %s part %s on %.10s", name,
-				       record->says.type == CUSTODY_EXPIRE
-					       ? "expired"
+				       record->says.type == CUSTODY_EXPIRE ? "expired"
+				       : record->says.type == CUSTODY_ERASE
+					       ? "was erased"
 					       : "was left out when it was shared",
 				       text_or(record->says.time, "?"));
 	return err_set(e, ENOENT, "it has no %s part", name);

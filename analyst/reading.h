@@ -6,15 +6,18 @@
 #include "bundle/evidence/evidence.h"
 #include "bundle/reader.h"
 #include "bundle/spans.h"
-#include "collector/remote/file.h"
+#include "collector/remote/objects.h"
+#include "collector/store/objects.h"
 
 /* A reading points into itself, so it must not be moved once it is open. */
 struct reading {
 	struct path path;
 	struct remote_file remote; /* used only if the bundle is on a remote */
+	struct remote_objects remote_objects;
+	struct object_files objects;
 	struct bundle bundle;
 	bool has_untrusted_signer;
-	bool is_trusted;	    /* there is a trust list, and all signers are on it */
+	bool is_trusted;	    /* each signer is on the trust list, or is us */
 	uint64_t spare_memory;	    /* how much more this process may use; the caller sets it */
 	bool wants_data;	    /* the evidence may get an exception's message; likewise */
 	struct progress *progress;  /* or NULL; likewise */

@@ -1,5 +1,6 @@
 #include "analyst/share.h"
 
+#include "analyst/redact.h"
 #include "base/data/text.h"
 #include "bundle/handover.h"
 #include "collector/audit.h"
@@ -29,13 +30,16 @@ static bool parse_parts(const char *list, bool wanted[PART_COUNT], struct err *e
 static bool choose_parts(struct reading *r, struct share_options o, struct handover *h,
 			 struct err *e)
 {
-	bool wanted[PART_COUNT] = { [PART_MEMORY] = !o.parts && o.full->len > 0,
+	bool wanted[PART_COUNT] = { [PART_MEMORY] = !o.parts && o.full->len > 0 && !o.redacts,
 				    [PART_BINARIES] = !o.parts,
 				    [PART_TRIAGE] = !o.parts };
 	bool has_any = false;
 
 	if (o.parts && !parse_parts(o.parts, wanted, e))
 		return false;
+	if (wanted[PART_MEMORY] && o.redacts)
+		return err_set(e, ERR_USAGE,
+			       "the memory part cannot be redacted; leave it out of --parts");
 	if (wanted[PART_MEMORY] && o.full->len == 0)
 		return err_set(e, ERR_USAGE,
 			       "the memory part needs a full reader; name one with -r");
@@ -68,9 +72,14 @@ static bool add_escrow_key(struct recipients *full, const char *key, bool is_tru
 static bool add_escrow(const struct reading *r, const struct signer *own, struct recipients *full,
 		       struct err *e)
 {
-	const struct document *label = &r->bundle.label;
+	const struct document *label = bundle_escrow_document(&r->bundle);
 	const bool is_trusted = r->is_trusted || text_equal(label->says.signer, own->public_key);
 
+	if (label != &r->bundle.label && !is_trusted)
+		return err_set(
+			e, ERR_USAGE,
+			"a rekey has replaced its escrow keys, but that step's signer is not "
+			"checked; give --trust every signer's signing.pub");
 	/* An unreadable list is refused as a bad key is. To pass over it would drop a reader. */
 	if (label->has_malformed_escrow)
 		return add_escrow_key(full, "", is_trusted, e);
@@ -90,6 +99,40 @@ static bool gather_readers(const struct reading *r, const struct signer *own,
 	       recipients_add_all(triage, o.triage, e);
 }
 
+static void tell_contents(const struct handover *h, struct share_options o)
+{
+	static const char *const contents[PART_COUNT] = {
+		[PART_MEMORY] = "memory: all that the process held, with its secrets, environment, "
+				"arguments and logs",
+		[PART_BINARIES] = "binaries: the program, its libraries and their debug files",
+		[PART_TRIAGE] = "triage: stacks, counters, and the names of files and threads",
+	};
+
+	o.tell("the new reader will see:");
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		if (h->actions[id] != PART_DROPPED)
+			o.tell("  %s%s", contents[id],
+			       id == PART_TRIAGE && !o.redacts
+				       ? "; masked arguments, some of the environment, and the "
+					 "addresses of peers"
+				       : "");
+	o.tell("  the label, as will anyone: the program, its path and the time%s",
+	       o.redacts ? "" : "; the host's name, and yours");
+}
+
+static bool write_copy(struct reading *r, const struct handover *h, const struct signer *signer,
+		       bool redacts, struct sink sink, struct err *e)
+{
+	struct redaction how = { .readers = h->readers[PART_TRIAGE],
+				 .escrow = bundle_escrow_document(&r->bundle)->says.escrow,
+				 .signer = signer };
+
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		how.keeps[id] = h->actions[id] != PART_DROPPED;
+	return redacts ? redact_write(r, &how, sink, e)
+		       : handover_write(&r->bundle, h, signer, sink, e);
+}
+
 bool share_bundle(struct reading *r, const struct home *h, const struct config *c,
 		  struct share_options options, struct err *e)
 {
@@ -106,15 +149,17 @@ bool share_bundle(struct reading *r, const struct home *h, const struct config *
 	if (!choose_parts(r, options, &handover, e) || !host_signer(h, &signer, e) ||
 	    !gather_readers(r, &signer, c, options, &full, &triage, e) ||
 	    !output_open(&out, options.output, e) ||
-	    !output_check_room(out.draft.fd, handover_size(&r->bundle, &handover), e) ||
-	    !handover_write(&r->bundle, &handover, &signer, (struct sink){ .fd = out.draft.fd },
-			    e) ||
+	    !output_check_room(out.draft.fd, handover_size(&r->bundle, &handover), e))
+		return false;
+	tell_contents(&handover, options);
+	if (!write_copy(r, &handover, &signer, options.redacts, (struct sink){ .fd = out.draft.fd },
+			e) ||
 	    !output_publish(&out, e))
 		return false;
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (handover.actions[id] != PART_DROPPED)
 			buf_printf(&detail, "%s ", part_name(id));
-	buf_add_text(&detail, "to");
+	buf_add_text(&detail, options.redacts ? "redacted to" : "to");
 	VEC_EACH(key, &triage)
 		buf_printf(&detail, " %s", key->text);
 	audit_record("share", reading_id(r), options.output, "%s", buf_text(&detail));

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "analyst/reading.h"
+#include "base/data/text.h"
 #include "collector/config/config.h"
 
 struct share_options {
 	const struct recipients *full, *triage;
 	const char *parts; /* part names, with commas between; NULL for all that we can open */
 	const char *reason, *output;
+	bool redacts;
+	text_printer *tell; /* is told what the copy will hold, before it is written */
 };
 
 /* The escrow keys of the bundle, and those of our own config, go on reading every part. */

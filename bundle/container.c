@@ -128,6 +128,15 @@ bool container_commit(struct container_writer *w, const char *name, uint64_t siz
 	return true;
 }
 
+bool container_commit_part(struct container_writer *w, enum part_id id, struct span header,
+			   uint64_t payload_size, struct span hash_lines, struct err *e)
+{
+	return io_write_at(w->sink.fd, container_next(w), header, e) &&
+	       container_commit(w, path_format("%s" PART_SUFFIX, part_name(id)).text,
+				header.len + payload_size, e) &&
+	       container_add(w, path_format("%s" BLOCKS_SUFFIX, part_name(id)).text, hash_lines, e);
+}
+
 bool container_rewind(struct container_writer *w, uint64_t size, struct err *e)
 {
 	w->size = size;

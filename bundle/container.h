@@ -4,6 +4,7 @@
 #include "base/data/reader.h"
 #include "base/data/vec.h"
 #include "bundle/age/payload.h"
+#include "bundle/part/id.h"
 
 enum { MEMBERS_MAX = 1024 };
 
@@ -42,6 +43,9 @@ MUST_USE bool container_add(struct container_writer *w, const char *name, struct
 uint64_t container_next(const struct container_writer *w);
 MUST_USE bool container_commit(struct container_writer *w, const char *name, uint64_t size,
 			       struct err *e);
+/* As container_commit, for a payload that was written after room for its age header. */
+MUST_USE bool container_commit_part(struct container_writer *w, enum part_id id, struct span header,
+				    uint64_t payload_size, struct span hash_lines, struct err *e);
 /* Goes back to an earlier `size`, and gives back the disk space after it. */
 MUST_USE bool container_rewind(struct container_writer *w, uint64_t size, struct err *e);
 

@@ -3,7 +3,8 @@
 #include "base/sys/clock.h"
 #include "base/sys/io.h"
 #include "bundle/age/stanza.h"
-#include "bundle/evidence/schema.h"
+#include "bundle/custody.h"
+#include "bundle/reencrypt.h"
 
 uint64_t handover_size(const struct bundle *b, const struct handover *h)
 {
@@ -13,6 +14,8 @@ uint64_t handover_size(const struct bundle *b, const struct handover *h)
 			&b->container, path_format("%s" PART_SUFFIX, part_name(id)).text);
 		size -= m && h->actions[id] == PART_DROPPED ? m->size : 0;
 	}
+	VEC_EACH(object, bundle_objects(b))
+		size = add_capped(size, h->actions[PART_BINARIES] > PART_KEPT ? object->size : 0);
 	return size;
 }
 
@@ -34,93 +37,126 @@ static bool copy_payload(const struct payload *payload, struct sink sink, uint64
 	return true;
 }
 
-static struct texts texts_of_readers(const struct recipients *readers, struct arena *arena)
-{
-	struct texts texts = { 0 };
+struct copying {
+	const struct bundle *bundle;
+	const struct handover *how;
+	struct container_writer writer;
+	struct document record;
+	bool has_reencrypted_part;
+};
 
-	VEC_EACH(reader, readers)
-		LIST_PUSH(arena, &texts, reader->text);
-	return texts;
+static void copying_release(struct copying *c)
+{
+	document_release(&c->record);
 }
 
-/* Also lists the part in `record`. */
-static bool copy_part(const struct bundle *b, const struct handover *h, enum part_id id,
-		      struct container_writer *w, struct document *record, struct err *e)
+static bool write_part(struct copying *c, enum part_id id, struct span header,
+		       const struct payload *payload, struct err *e)
 {
+	return copy_payload(payload, c->writer.sink, container_next(&c->writer) + header.len, e) &&
+	       container_commit_part(&c->writer, id, header, payload->size, payload->hash_lines, e);
+}
+
+static bool readdress(struct copying *c, enum part_id id, const struct age_key *key,
+		      struct buf *header, struct err *e)
+{
+	if (!age_wrap(header, key, c->how->readers[id], e))
+		return false;
+	c->record.says.parts.of[id] =
+		label_part_for(buf_span(header), c->how->readers[id], &c->record.arena);
+	return true;
+}
+
+static bool copy_as_stored(struct copying *c, enum part_id id, struct err *e)
+{
+	const struct unlocker keys = c->how->keys;
+	const struct signed_part *entry = bundle_part_entry(c->bundle, id);
 	SCOPED(sealed_part) part = { 0 };
 	SCOPED(age_key) key = { 0 };
 	SCOPED(buf) fresh = { 0 };
-	const bool is_readdressed = h->actions[id] == PART_READDRESSED;
-	if (!bundle_sealed_part(b, id, &part, e))
+
+	if (!bundle_sealed_part(c->bundle, id, &part, e))
 		return false;
-	if (is_readdressed && (!h->keys.unlock(h->keys.context, &part.header, &key, e) ||
-			       !age_wrap(&fresh, &key, h->readers[id], e)))
+	c->record.says.parts.of[id] = (struct signed_part){ .header_blake2b = entry->header_blake2b,
+							    .readers = entry->readers };
+	if (c->how->actions[id] == PART_READDRESSED &&
+	    !(keys.unlock(keys.context, &part.header, &key, e) &&
+	      readdress(c, id, &key, &fresh, e)))
 		return err_about(e, "the %s part", part_name(id));
-	const struct span header = buf_span(is_readdressed ? &fresh : &part.header_text);
-	record->says.parts.of[id] = (struct signed_part){
-		.header_blake2b = arena_string(&record->arena, span_of(hash_of(header).hex)),
-		.readers = is_readdressed ? texts_of_readers(h->readers[id], &record->arena)
-					  : bundle_part_entry(b, id)->readers,
-	};
-	const uint64_t start = container_next(w);
-	return io_write_at(w->sink.fd, start, header, e) &&
-	       copy_payload(&part.payload, w->sink, start + header.len, e) &&
-	       container_commit(w, path_format("%s" PART_SUFFIX, part_name(id)).text,
-				header.len + part.payload.size, e) &&
-	       container_add(w, path_format("%s" BLOCKS_SUFFIX, part_name(id)).text,
-			     buf_span(&part.hash_lines), e);
+	if (!write_part(c, id, buf_span(fresh.len > 0 ? &fresh : &part.header_text), &part.payload,
+			e))
+		return false;
+	if (!bundle_is_reencrypted(c->bundle, id))
+		return true;
+	c->has_reencrypted_part = true;
+	return container_add(&c->writer,
+			     path_format("%s" ORIGINAL_BLOCKS_SUFFIX, part_name(id)).text,
+			     buf_span(&part.original_hash_lines), e);
 }
 
-/* The next custody record, as yet with no parts. */
-static struct label begin_record(const struct bundle *b, const struct handover *h, uint64_t now_ns,
-				 struct arena *arena)
+/* The part becomes again what the host wrote. */
+static bool copy_original(struct copying *c, const struct part *part, struct err *e)
 {
-	const struct hash previous = hash_of(buf_span(&bundle_latest(b)->text));
+	const struct signed_part *first = &c->bundle->label.says.parts.of[part->id];
+	SCOPED(buf) header = { 0 };
 
-	return (struct label){
-		.type = h->type,
-		.id = b->label.says.id,
-		.n = number_of(b->custody.len + 1),
-		.previous = arena_string(arena, span_of(previous.hex)),
-		.time = arena_string(arena, span_of(moment_phrase(now_ns).text)),
-		.who = text_or(h->who, ""),
-		.reason = text_or(h->reason, ""),
-		.parts.unknown = shape_empty_object(arena),
-	};
+	if (!readdress(c, part->id, &part->key, &header, e))
+		return false;
+	c->record.says.parts.of[part->id].size = first->size;
+	c->record.says.parts.of[part->id].blake2b = first->blake2b;
+	return write_part(c, part->id, buf_span(&header), &part->payload, e);
 }
 
-static bool write_record(struct container_writer *w, struct document *record,
-			 const struct signer *signer, struct err *e)
+static bool renew_secrets(const struct objects *old, struct span seed, struct objects *out,
+			  struct err *e)
 {
-	const struct path name = path_format(CUSTODY_FORMAT, (size_t)record->says.n.value);
-	SCOPED(document) signed_record = { 0 };
+	VEC_EACH(object, old) {
+		struct object *fresh = objects_add(out);
+		if (!fresh)
+			return err_memory(e);
+		*fresh = (struct object){ .offset = object->offset, .len = object->len };
+		age_derive(fresh->secret, seed, span_of(object->hash.hex), "inquest/object/rekey");
+	}
+	return true;
+}
 
-	if (record->arena.failed || !shape_write(&label_shape, &record->says, &record->json))
-		return err_memory(e);
-	return document_sign(record->json, signer, name.text, &signed_record, e) &&
-	       document_write(w, name.text, &signed_record, e);
+static bool copy_part(struct copying *c, enum part_id id, struct err *e)
+{
+	const struct handover *h = c->how;
+	const enum part_action action = h->actions[id];
+	SCOPED(part) part = { 0 };
+	SCOPED(objects) objects = { 0 };
+
+	if (action == PART_KEPT ||
+	    (action == PART_READDRESSED && bundle_payload_entry(c->bundle, id)->objects.len == 0))
+		return copy_as_stored(c, id, e);
+	if (!bundle_open_part(c->bundle, id, h->keys, &part, e))
+		return false;
+	/* After a rekey, the host's file key must open no copy again. */
+	if (action == PART_READDRESSED && !bundle_has_step(c->bundle, CUSTODY_REKEY))
+		return copy_original(c, &part, e);
+	c->has_reencrypted_part = true;
+	return (action == PART_READDRESSED || !part.original ||
+		renew_secrets(&part.original->objects, h->object_seed, &objects, e)) &&
+	       reencrypt_part(&part, (struct reencryption){ h->readers[id], &objects, h->objects },
+			      &c->writer, &c->record, e);
 }
 
 bool handover_write(const struct bundle *b, const struct handover *h, const struct signer *signer,
 		    struct sink sink, struct err *e)
 {
-	const uint64_t now = clock_ns(CLOCK_REALTIME);
-	struct container_writer w = { .sink = sink, .mtime_s = now / SECOND };
-	SCOPED(document) record = { 0 };
+	SCOPED(copying) c = { b,
+			      h,
+			      { .sink = sink, .mtime_s = clock_ns(CLOCK_REALTIME) / SECOND } };
 
-	if (b->custody.len >= CUSTODY_MAX)
-		return err_set(e, E2BIG, "it has the limit of %d custody records already",
-			       CUSTODY_MAX);
-	record.says = begin_record(b, h, now, &record.arena);
+	c.record.says = (struct label){
+		.type = h->type, .who = h->who, .reason = h->reason, .escrow = h->escrow
+	};
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (h->actions[id] != PART_DROPPED && bundle_part_entry(b, id) &&
-		    !copy_part(b, h, id, &w, &record, e))
+		    !copy_part(&c, id, e))
 			return false;
-	if (!document_write(&w, LABEL_NAME, &b->label, e))
-		return false;
-	for (size_t i = 0; i < b->custody.len; i++)
-		if (!document_write(&w, path_format(CUSTODY_FORMAT, i + 1).text,
-				    &b->custody.items[i], e))
-			return false;
-	return write_record(&w, &record, signer, e) && container_finish(&w, e);
+	const struct custody_chain chain = { &b->label, b->custody.items, b->custody.len,
+					     c.has_reencrypted_part };
+	return custody_finish(&c.writer, chain, &c.record, signer, e);
 }

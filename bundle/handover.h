@@ -1,17 +1,27 @@
-/* Copying a bundle with fewer parts or other readers, and a signed record of that. */
+/* Copying a bundle with fewer parts, other readers or fresh file keys, and a signed record of that.
+ */
 #pragma once
 
 #include "bundle/reader.h"
 
-enum part_action { PART_DROPPED, PART_KEPT, PART_READDRESSED };
+enum part_action {
+	PART_DROPPED,
+	PART_KEPT,
+	PART_READDRESSED, /* it gets a new header, and takes in its objects */
+	PART_REKEYED,	  /* it and its objects get fresh keys */
+};
 
 struct handover {
-	enum custody_type type; /* CUSTODY_SHARE or CUSTODY_EXPIRE */
+	enum custody_type type;
 	const char *who, *reason;
 	enum part_action actions[PART_COUNT];
-	/* For the parts that get a new header. Their payloads are copied as they are. */
+	/* For the parts that are readdressed or rekeyed: */
 	const struct recipients *readers[PART_COUNT];
 	struct unlocker keys;
+	/* For a rekey: */
+	struct texts escrow; /* if known, it replaces the bundle's list */
+	struct object_sink objects;
+	struct span object_seed; /* random; bundles that have the same go on sharing objects */
 };
 
 /* About how large the copy will be. */

@@ -4,6 +4,7 @@
 
 #include "base/sys/io.h"
 #include "bundle/evidence/schema.h"
+#include "bundle/object.h"
 #include "bundle/part/id.h"
 
 /* Room for the longest list of readers, three times over. */
@@ -62,7 +63,7 @@ bool document_sign(json_t *json, const struct signer *signer, const char *name,
 	if (d.text.len > DOCUMENT_MAX)
 		return err_set(e, EFBIG, "%s would be larger than the format allows", name);
 	minisign_sign(&d.signature, signer, buf_span(&d.text), name);
-	if (!buf_check(&d.signature, e))
+	if (!buf_check(&d.signature, e) || !read_typed(&d, e))
 		return false;
 	*out = TAKE(d);
 	return true;
@@ -85,15 +86,15 @@ static bool is_hex(const json_t *object, const char *key, size_t len)
 bool label_check(const json_t *label, struct err *e)
 {
 	const uint64_t format = json_count_or(label, "format", 0);
-	if (format > BUNDLE_FORMAT)
+	if (format > COVER_FORMAT)
 		return err_set(e, ENOTSUP,
 			       "it is of format %" PRIu64
 			       ", and this inquest reads up to format %d; "
 			       "use a newer one",
-			       format, BUNDLE_FORMAT);
+			       format, COVER_FORMAT);
 	const json_t *parts = json_object_get(label, "parts");
-	bool valid = format > 0 && is_hex(label, "id", BUNDLE_ID_LEN) && json_text(label, "kind") &&
-		     json_text(label, "time") && json_is_object(parts);
+	bool valid = format == BUNDLE_FORMAT && is_hex(label, "id", BUNDLE_ID_LEN) &&
+		     json_text(label, "kind") && json_text(label, "time") && json_is_object(parts);
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
 		const json_t *part = json_object_get(parts, part_name(id));
 		valid = valid && (!part || (json_count_or(part, "size", 0) > 0 &&
@@ -112,8 +113,16 @@ static bool record_is_well_formed(const json_t *record)
 static bool part_is_well_formed(const json_t *record, enum part_id id)
 {
 	const json_t *part = json_at(json_at(record, "parts"), part_name(id));
+	const json_t *objects = json_at(part, "objects");
 
-	return !part || is_hex(part, "header_blake2b", HASH_HEX_LEN);
+	JSON_EACH(object, objects)
+		if (!is_hex(object, "blake2b", HASH_HEX_LEN) ||
+		    json_count_or(object, "size", 0) == 0)
+			return false;
+	return !part || (is_hex(part, "header_blake2b", HASH_HEX_LEN) &&
+			 json_array_size(objects) <= OBJECTS_MAX &&
+			 (!json_at(part, "blake2b") || (is_hex(part, "blake2b", HASH_HEX_LEN) &&
+							json_count_or(part, "size", 0) > 0)));
 }
 
 static bool follows(const struct label *record, size_t n, const struct document *previous)
@@ -163,17 +172,13 @@ const char *label_degraded_or(const struct label *label, const char *fallback)
 		       json_text_or(label->unknown, "degraded", fallback));
 }
 
-json_t *label_header_entry(struct span header, json_t *readers)
+struct signed_part label_part_for(struct span header, const struct recipients *readers,
+				  struct arena *arena)
 {
-	const struct hash hash = hash_of(header);
-	return json_pack("{s:s,s:O}", "header_blake2b", hash.hex, "readers", readers);
-}
+	struct signed_part part = { .header_blake2b =
+					    arena_string(arena, span_of(hash_of(header).hex)) };
 
-json_t *label_readers(const struct recipients *readers)
-{
-	json_auto_t *list = json_array();
 	VEC_EACH(reader, readers)
-		if (json_array_append_new(list, json_string(reader->text)) != 0)
-			return NULL;
-	return json_incref(list);
+		LIST_PUSH(arena, &part.readers, arena_string(arena, span_of(reader->text)));
+	return part;
 }

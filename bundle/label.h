@@ -8,16 +8,19 @@
 #include "bundle/keys/recipient.h"
 
 #define LABEL_NAME "label.json"
+/* In a bundle of COVER_FORMAT the host's label has this name, and LABEL_NAME says only that. */
+#define CAPTURE_NAME "capture.json"
 #define SIGNATURE_SUFFIX ".minisig"
 #define CUSTODY_FORMAT "custody/%zu.json"
 
-enum { BUNDLE_FORMAT = 1, BUNDLE_ID_LEN = 32, BUNDLE_SHORT_ID_LEN = 8, CUSTODY_MAX = 256 };
+/* A bundle has the second format only while one of its parts is encrypted again. */
+enum { BUNDLE_FORMAT = 1, COVER_FORMAT = 2 };
+enum { BUNDLE_ID_LEN = 32, BUNDLE_SHORT_ID_LEN = 8, CUSTODY_MAX = 256 };
 
 /* A label or a custody record, with the exact bytes that were signed. */
 struct document {
 	struct buf text, signature;
 	json_t *json;
-	/* These are set by document_read. */
 	struct label says;
 	/* `escrow` is there but is no list of strings, so `says` lacks it. */
 	bool has_malformed_escrow;
@@ -51,6 +54,6 @@ const char *label_kind_or(const struct label *label, const char *fallback);
 const char *label_core_or(const struct label *label, const char *fallback);
 const char *label_degraded_or(const struct label *label, const char *fallback);
 
-/* A part's age header and its readers, as a label lists them. NULL if memory runs out. */
-json_t *label_header_entry(struct span header, json_t *readers);
-json_t *label_readers(const struct recipients *readers);
+/* A part's age header and its readers, as a label lists them. */
+struct signed_part label_part_for(struct span header, const struct recipients *readers,
+				  struct arena *arena);

@@ -10,6 +10,7 @@ void bundle_release(struct bundle *b)
 		document_release(record);
 	VEC_RELEASE(&b->custody);
 	document_release(&b->label);
+	document_release(&b->cover);
 	container_release(&b->container);
 	fd_release(&b->fd);
 }
@@ -22,6 +23,51 @@ const struct document *bundle_latest(const struct bundle *b)
 const struct signed_part *bundle_part_entry(const struct bundle *b, enum part_id id)
 {
 	return label_part(&bundle_latest(b)->says, id);
+}
+
+const struct signed_part *bundle_payload_entry(const struct bundle *b, enum part_id id)
+{
+	const struct signed_part *entry = &b->label.says.parts.of[id];
+
+	VEC_EACH(record, &b->custody)
+		if (record->says.parts.of[id].blake2b)
+			entry = &record->says.parts.of[id];
+	return bundle_part_entry(b, id) ? entry : NULL;
+}
+
+bool bundle_is_reencrypted(const struct bundle *b, enum part_id id)
+{
+	const struct signed_part *now = bundle_payload_entry(b, id);
+	const struct signed_part *first = &b->label.says.parts.of[id];
+
+	return now && !(text_equal(now->blake2b, first->blake2b) &&
+			number_equal(now->size, first->size) && now->objects.len == 0);
+}
+
+const struct object_entries *bundle_objects(const struct bundle *b)
+{
+	static const struct object_entries none;
+	const struct signed_part *binaries = bundle_payload_entry(b, PART_BINARIES);
+
+	return binaries ? &binaries->objects : &none;
+}
+
+bool bundle_has_step(const struct bundle *b, enum custody_type type)
+{
+	VEC_EACH(record, &b->custody)
+		if (record->says.type == type)
+			return true;
+	return false;
+}
+
+const struct document *bundle_escrow_document(const struct bundle *b)
+{
+	const struct document *found = &b->label;
+
+	VEC_EACH(record, &b->custody)
+		if (record->says.type == CUSTODY_REKEY && record->says.escrow.len > 0)
+			found = record;
+	return found;
 }
 
 static bool is_of_part(const struct member *m, enum part_id id)
@@ -47,10 +93,14 @@ bool bundle_covers(const struct bundle *b, const struct member *m)
 	for (enum part_id id = 0; id < PART_COUNT; id++)
 		if (is_of_part(m, id))
 			return bundle_part_entry(b, id) != NULL;
+		else if (text_equal(m->name,
+				    path_format("%s" ORIGINAL_BLOCKS_SUFFIX, part_name(id)).text))
+			return bundle_is_reencrypted(b, id);
 	if (custody_number(m) > 0)
 		return custody_number(m) <= b->custody.len;
-	return strcmp(m->name, LABEL_NAME) == 0 ||
-	       strcmp(m->name, LABEL_NAME SIGNATURE_SUFFIX) == 0;
+	struct span name = span_of(m->name);
+	span_chop(&name, SIGNATURE_SUFFIX);
+	return span_is(name, LABEL_NAME) || (b->cover.json && span_is(name, CAPTURE_NAME));
 }
 
 static bool read_signed(const struct bundle *b, const char *name, struct document *out,
@@ -120,12 +170,36 @@ static bool has_known_member(const struct bundle *b)
 
 static bool read_label(struct bundle *b, struct err *e)
 {
-	return read_signed(b, LABEL_NAME, &b->label, e) && label_check(b->label.json, e);
+	if (!read_signed(b, LABEL_NAME, &b->label, e))
+		return false;
+	if (number_equal(b->label.says.format, number_of(COVER_FORMAT))) {
+		b->cover = TAKE(b->label);
+		if (!read_signed(b, CAPTURE_NAME, &b->label, e))
+			return false;
+	}
+	return label_check(b->label.json, e);
+}
+
+static bool check_cover(const struct bundle *b, struct err *e)
+{
+	bool is_due = false;
+
+	for (enum part_id id = 0; id < PART_COUNT; id++) {
+		const struct signed_part *entry = bundle_payload_entry(b, id);
+		if (b->label.says.parts.of[id].objects.len > 0 ||
+		    (id != PART_BINARIES && entry && entry->objects.len > 0))
+			return err_set(e, ERR_DAMAGED, "it lists objects where there can be none");
+		is_due = is_due || bundle_is_reencrypted(b, id);
+	}
+	return (is_due ? text_equal(b->cover.says.id, b->label.says.id) &&
+				 text_equal(b->cover.says.signer, bundle_latest(b)->says.signer)
+		       : !b->cover.json) ||
+	       err_set(e, ERR_DAMAGED, LABEL_NAME " does not agree with its last custody record");
 }
 
 static bool read_documents(struct bundle *b, struct err *e)
 {
-	return read_label(b, e) && read_custody(b, e);
+	return read_label(b, e) && read_custody(b, e) && check_cover(b, e);
 }
 
 /* A failure that is damage is noted, and forgiven, if the bundle has a log. */
@@ -155,7 +229,8 @@ static bool list_members(struct bundle *b, struct reader file, struct err *e)
 static bool salvage_documents(struct bundle *b, struct err *e)
 {
 	if (read_label(b, e))
-		return (read_custody(b, e) && check_parts_present(b, e)) || note_fault(b, e);
+		return (read_custody(b, e) && check_cover(b, e) && check_parts_present(b, e)) ||
+		       note_fault(b, e);
 	document_release(&b->label);
 	return note_fault(b, e);
 }
@@ -203,16 +278,27 @@ void sealed_part_release(struct sealed_part *p)
 	age_header_release(&p->header);
 	buf_release(&p->header_text);
 	buf_release(&p->hash_lines);
+	buf_release(&p->original_hash_lines);
+}
+
+static bool read_hash_lines(const struct bundle *b, enum part_id id, const char *suffix,
+			    const struct signed_part *entry, struct buf *out, struct err *e)
+{
+	const uint64_t blocks = divide_up(entry->size.value, PAYLOAD_BLOCK_SIZE);
+
+	return container_read(&b->container, path_format("%s%s", part_name(id), suffix).text,
+			      blocks * PAYLOAD_HASH_LINE_SIZE, out, e) &&
+	       (text_equal(entry->blake2b, hash_of(buf_span(out)).hex) ||
+		err_set(e, ERR_DAMAGED, "its block hashes are not the ones that were signed"));
 }
 
 static bool read_sealed(const struct bundle *b, enum part_id id, struct sealed_part *p,
 			struct err *e)
 {
-	/* The label vouches for the payload, and the latest record for the header. */
-	const struct signed_part *captured = label_part(&b->label.says, id);
+	const struct signed_part *stored = bundle_payload_entry(b, id);
 	const struct member *m =
 		container_find(&b->container, path_format("%s" PART_SUFFIX, part_name(id)).text);
-	const uint64_t size = captured->size.value;
+	const uint64_t size = stored->size.value;
 	if (!m)
 		return err_set(e, ERR_DAMAGED, "it is missing");
 	if (m->size <= size || m->size - size > AGE_HEADER_MAX)
@@ -228,13 +314,11 @@ static bool read_sealed(const struct bundle *b, enum part_id id, struct sealed_p
 	if (p->header.text.len != p->header_text.len)
 		return err_set(e, ERR_DAMAGED, "its payload does not start where its header ends");
 
-	const uint64_t lines_size = divide_up(size, PAYLOAD_BLOCK_SIZE) * PAYLOAD_HASH_LINE_SIZE;
-	if (!container_read(&b->container, path_format("%s" BLOCKS_SUFFIX, part_name(id)).text,
-			    lines_size, &p->hash_lines, e))
+	if (!read_hash_lines(b, id, BLOCKS_SUFFIX, stored, &p->hash_lines, e) ||
+	    (bundle_is_reencrypted(b, id) &&
+	     !read_hash_lines(b, id, ORIGINAL_BLOCKS_SUFFIX, &b->label.says.parts.of[id],
+			      &p->original_hash_lines, e)))
 		return false;
-	if (!text_equal(captured->blake2b, hash_of(buf_span(&p->hash_lines)).hex))
-		return err_set(e, ERR_DAMAGED,
-			       "its block hashes are not the ones that were signed");
 	p->payload = (struct payload){ b->container.file, m->offset + p->header_text.len, size,
 				       buf_span(&p->hash_lines), NULL };
 	return true;
@@ -253,11 +337,56 @@ bool bundle_sealed_part(const struct bundle *b, enum part_id id, struct sealed_p
 	return read_sealed(b, id, out, e) || about_part(id, e);
 }
 
+static bool verify_objects(const struct bundle *b, enum part_id id, struct err *e)
+{
+	VEC_EACH(entry, &bundle_payload_entry(b, id)->objects) {
+		struct reader file;
+		if (!b->objects.open(b->objects.context, entry, &file, e) ||
+		    !object_verify(entry, file, e)) {
+			e->code = e->code == ENODATA ? ERR_DAMAGED : e->code;
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool check_object_source(const struct bundle *b, enum part_id id, struct err *e)
+{
+	return b->objects.open || bundle_payload_entry(b, id)->objects.len == 0 ||
+	       err_set(e, ENODATA, "its objects are not at hand");
+}
+
 bool bundle_verify_part(const struct bundle *b, enum part_id id, struct err *e)
 {
 	SCOPED(sealed_part) sealed = { 0 };
 	return bundle_sealed_part(b, id, &sealed, e) &&
-	       (payload_verify(&sealed.payload, e) || about_part(id, e));
+	       ((payload_verify(&sealed.payload, e) && check_object_source(b, id, e) &&
+		 verify_objects(b, id, e)) ||
+		about_part(id, e));
+}
+
+bool bundle_open_payload(const struct bundle *b, struct sealed_part *sealed, struct part *out,
+			 struct err *e)
+{
+	const struct payload *stored = &sealed->payload;
+	const uint64_t size = b->label.says.parts.of[out->id].size.value;
+
+	if (!bundle_is_reencrypted(b, out->id)) {
+		out->hash_lines = TAKE(sealed->hash_lines);
+		return part_open(out, stored->file, stored->offset, stored->size, e);
+	}
+	struct original *o = out->original = calloc(1, sizeof *o);
+	if (!o)
+		return err_memory(e);
+	o->stored_key = TAKE(out->key);
+	o->stored = (struct age_chunks){ stored->file, stored->offset, stored->size };
+	out->hash_lines = TAKE(sealed->original_hash_lines);
+	if (!check_object_source(b, out->id, e) ||
+	    !original_open(o, size, &bundle_payload_entry(b, out->id)->objects, b->objects, e) ||
+	    !age_key_new(&out->key, e))
+		return false;
+	*out->key.secrets = *o->key.secrets;
+	return part_open(out, original_payload(o), 0, size, e);
 }
 
 bool bundle_open_part(const struct bundle *b, enum part_id id, struct unlocker keys,
@@ -267,9 +396,8 @@ bool bundle_open_part(const struct bundle *b, enum part_id id, struct unlocker k
 	if (!bundle_sealed_part(b, id, &sealed, e))
 		return false;
 	out->id = id;
-	out->hash_lines = TAKE(sealed.hash_lines);
 	if (keys.unlock(keys.context, &sealed.header, &out->key, e) &&
-	    part_open(out, sealed.payload.file, sealed.payload.offset, sealed.payload.size, e))
+	    bundle_open_payload(b, &sealed, out, e))
 		return true;
 	part_release(out);
 	return about_part(id, e);

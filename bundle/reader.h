@@ -15,10 +15,12 @@ struct bundle {
 	 * that fails its checks is then left out, and a part may lack its members.
 	 */
 	struct damage_log *damage;
-	bool is_recognised; /* the file is a bundle, even if it did not open */
+	struct object_source objects; /* set this to read a part that has objects */
+	bool is_recognised;	      /* the file is a bundle, even if it did not open */
 	int fd;
 	uint64_t size;
 	struct container container;
+	struct document cover; /* empty in the first format */
 	struct document label;
 	VEC(struct document) custody;
 };
@@ -50,6 +52,15 @@ static inline bool bundle_has_label(const struct bundle *b)
 const struct document *bundle_latest(const struct bundle *b);
 /* What bundle_latest says of a part; NULL if this copy has no such part. */
 const struct signed_part *bundle_part_entry(const struct bundle *b, enum part_id id);
+/* What the last document that set the payload of a part says of it; NULL as above. */
+const struct signed_part *bundle_payload_entry(const struct bundle *b, enum part_id id);
+/* Whether this copy has the part under another file key than the host gave it. */
+bool bundle_is_reencrypted(const struct bundle *b, enum part_id id);
+/* The objects that this copy needs, which are all of the binaries part. */
+const struct object_entries *bundle_objects(const struct bundle *b);
+bool bundle_has_step(const struct bundle *b, enum custody_type type);
+/* The document that has the present list of escrow keys. */
+const struct document *bundle_escrow_document(const struct bundle *b);
 /* Whether a signature covers this member. */
 bool bundle_covers(const struct bundle *b, const struct member *m);
 /* The first signer that is not among `trusted`, or NULL. */
@@ -58,6 +69,7 @@ const char *bundle_untrusted_signer(const struct bundle *b, const struct strings
 /* A part that is still encrypted. Its header and block hashes match what was signed. */
 struct sealed_part {
 	struct buf header_text, hash_lines;
+	struct buf original_hash_lines; /* the host's, if the part is encrypted again */
 	struct age_header header;
 	struct payload payload;
 };
@@ -67,7 +79,7 @@ void sealed_part_release(struct sealed_part *p);
 MUST_USE bool bundle_sealed_part(const struct bundle *b, enum part_id id, struct sealed_part *out,
 				 struct err *e);
 
-/* Checks every byte of a part. */
+/* Checks every byte that is stored of a part, and of its objects. */
 MUST_USE bool bundle_verify_part(const struct bundle *b, enum part_id id, struct err *e);
 
 /* The holder of the private keys. `unlock` fails with ERR_NO_KEY if none of them fits. */
@@ -79,3 +91,6 @@ struct unlocker {
 
 MUST_USE bool bundle_open_part(const struct bundle *b, enum part_id id, struct unlocker keys,
 			       struct part *out, struct err *e);
+/* As bundle_open_part, for a caller that has put the stored payload's file key in `out`. */
+MUST_USE bool bundle_open_payload(const struct bundle *b, struct sealed_part *sealed,
+				  struct part *out, struct err *e);

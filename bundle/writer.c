@@ -3,27 +3,28 @@
 #include "base/data/units.h"
 #include "base/sys/io.h"
 #include "bundle/age/stanza.h"
+#include "bundle/custody.h"
 #include "bundle/evidence/schema.h"
+#include "bundle/reencrypt.h"
 
 static void forget_part(struct bundle_writer *w)
 {
 	part_writer_release(&w->part);
 	buf_release(&w->part_header);
-	json_decref(TAKE(w->part_readers));
+	recipients_release(&w->part_readers);
 }
 
 void bundle_writer_release(struct bundle_writer *w)
 {
 	forget_part(w);
-	json_decref(w->parts);
+	arena_release(&w->arena);
+	document_release(&w->deduplication);
 	*w = (struct bundle_writer){ 0 };
 }
 
-bool bundle_writer_begin(struct bundle_writer *w, struct sink sink, uint64_t time_ns, struct err *e)
+void bundle_writer_begin(struct bundle_writer *w, struct sink sink, uint64_t time_ns)
 {
-	*w = (struct bundle_writer){ .container = { .sink = sink, .mtime_s = time_ns / SECOND },
-				     .parts = json_object() };
-	return w->parts || err_memory(e);
+	*w = (struct bundle_writer){ .container = { .sink = sink, .mtime_s = time_ns / SECOND } };
 }
 
 bool bundle_begin_part(struct bundle_writer *w, enum part_id id, const struct recipients *readers,
@@ -32,41 +33,83 @@ bool bundle_begin_part(struct bundle_writer *w, enum part_id id, const struct re
 	forget_part(w);
 	w->part = (struct part_writer){ .id = id, .mtime_s = w->container.mtime_s };
 	w->part_start = w->container.size;
-	w->part_readers = label_readers(readers);
 
 	struct payload_writer *payload = &w->part.frames.payload;
 	const uint64_t start = container_next(&w->container);
 	if (!payload_writer_begin(payload, w->container.sink, e) ||
-	    !age_wrap(&w->part_header, &payload->key, readers, e))
+	    !age_wrap_available(&w->part_header, &payload->key, readers, &w->part_readers, e))
 		return false;
+	if (w->part_readers.len < readers->len)
+		w->reader_failure = *e;
 	payload->offset = start + w->part_header.len;
-	return sink_make_room(&payload->sink, payload->offset, e) &&
-	       io_write_at(payload->sink.fd, start, buf_span(&w->part_header), e);
+	return sink_make_room(&payload->sink, payload->offset, e);
+}
+
+static bool commit_part(struct bundle_writer *w, struct err *e)
+{
+	const struct payload_writer *payload = &w->part.frames.payload;
+	const struct span hash_lines = buf_span(&payload->hash_lines);
+	struct signed_part entry =
+		label_part_for(buf_span(&w->part_header), &w->part_readers, &w->arena);
+
+	entry.size = number_of(payload->size);
+	entry.blake2b = arena_string(&w->arena, span_of(hash_of(hash_lines).hex));
+	/* The next try may have more luck with memory. */
+	if (TAKE(w->arena.failed))
+		return err_memory(e);
+	if (!container_commit_part(&w->container, w->part.id, buf_span(&w->part_header),
+				   payload->size, hash_lines, e))
+		return false;
+	w->parts.of[w->part.id] = entry;
+	return true;
 }
 
 bool bundle_end_part(struct bundle_writer *w, struct err *e)
 {
-	const struct payload_writer *payload = &w->part.frames.payload;
-	const char *name = part_name(w->part.id);
-	if (!part_finish(&w->part, e) ||
-	    !container_commit(&w->container, path_format("%s" PART_SUFFIX, name).text,
-			      w->part_header.len + payload->size, e) ||
-	    !container_add(&w->container, path_format("%s" BLOCKS_SUFFIX, name).text,
-			   buf_span(&payload->hash_lines), e))
-		return false;
+	return part_finish(&w->part, e) && commit_part(w, e);
+}
 
-	const struct hash hash = hash_of(buf_span(&payload->hash_lines));
-	json_auto_t *entry =
-		json_pack("{s:I,s:s}", "size", (json_int_t)payload->size, "blake2b", hash.hex);
-	json_auto_t *header = label_header_entry(buf_span(&w->part_header), w->part_readers);
-	if (json_object_update(entry, header) != 0 || json_object_set(w->parts, name, entry) != 0)
-		return err_memory(e);
+bool bundle_copy_part(struct bundle_writer *w, const struct part *from,
+		      const struct recipients *readers, struct err *e)
+{
+	SCOPED(payload_view) view = { .payload = &from->payload };
+	SCOPED(payload_batch) batch = { 0 };
+	struct payload_writer *to = &w->part.frames.payload;
+
+	payload_prefetch(&from->payload, 0, UINT64_MAX);
+	return bundle_begin_part(w, from->id, readers, e) &&
+	       payload_copy(to, payload_plaintext(&view), 0, from->plain_size, e) &&
+	       payload_append(to, (struct span){ 0 }, true, &batch, e) &&
+	       payload_write(to, &batch, e) && commit_part(w, e);
+}
+
+bool bundle_dedupe_part(struct bundle_writer *w, struct object_sink sink, int temporary,
+			struct err *obstacle, struct err *e)
+{
+	struct container_writer small = { { temporary }, w->container.mtime_s };
+	SCOPED(document) record = { .says.type = CUSTODY_DEDUPE };
+	SCOPED(part) whole = { 0 };
+
+	if (!bundle_reread_part(w, &whole, obstacle) ||
+	    !reencrypt_part(&whole,
+			    (struct reencryption){ &w->part_readers, &w->part.objects, sink },
+			    &small, &record, obstacle))
+		return true;
+	if (!container_rewind(&w->container, w->part_start, e) ||
+	    (lseek(w->container.sink.fd, (off_t)w->part_start, SEEK_SET) < 0 &&
+	     !err_errno(e, "cannot seek in the bundle")) ||
+	    !io_copy(temporary, 0, small.size, w->container.sink.fd, e))
+		return false;
+	w->container.size += small.size;
+	w->deduplication = TAKE(record);
 	return true;
 }
 
 bool bundle_drop_part(struct bundle_writer *w, struct err *e)
 {
-	json_object_del(w->parts, part_name(w->part.id));
+	w->parts.of[w->part.id] = (struct signed_part){ 0 };
+	if (w->part.id == PART_BINARIES)
+		document_release(&w->deduplication);
 	forget_part(w);
 	return container_rewind(&w->container, w->part_start, e);
 }
@@ -83,12 +126,29 @@ bool bundle_reread_part(struct bundle_writer *w, struct part *out, struct err *e
 
 bool bundle_writer_has_part(const struct bundle_writer *w, enum part_id id)
 {
-	return json_object_get(w->parts, part_name(id)) != NULL;
+	return w->parts.of[id].header_blake2b != NULL;
 }
 
 void bundle_forget_parts(struct bundle_writer *w)
 {
-	json_object_clear(w->parts);
+	w->parts = (struct signed_parts){ 0 };
+	document_release(&w->deduplication);
+}
+
+static bool finish_deduplicated(struct bundle_writer *w, const struct document *label,
+				const struct signer *signer, struct err *e)
+{
+	struct signed_part *parts = w->deduplication.says.parts.of;
+
+	w->deduplication.says.who = label->says.hostname;
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		if (id != PART_BINARIES)
+			parts[id] = (struct signed_part){ .header_blake2b =
+								  w->parts.of[id].header_blake2b,
+							  .readers = w->parts.of[id].readers };
+	return custody_finish(&w->container,
+			      (struct custody_chain){ label, .has_reencrypted_part = true },
+			      &w->deduplication, signer, e);
 }
 
 bool bundle_finish(struct bundle_writer *w, struct label label, const struct signer *signer,
@@ -98,10 +158,15 @@ bool bundle_finish(struct bundle_writer *w, struct label label, const struct sig
 	SCOPED(document) signed_label = { 0 };
 
 	label.format = number_of(BUNDLE_FORMAT);
-	if (!shape_write(&label_shape, &label, &whole) ||
-	    json_object_set(whole, "parts", w->parts) != 0 || !label_check(whole, e))
+	json_auto_t *no_parts = json_object();
+	label.parts = w->parts;
+	label.parts.unknown = no_parts;
+	if (!shape_write(&label_shape, &label, &whole) || !label_check(whole, e))
 		return err_memory(e);
-	return document_sign(whole, signer, LABEL_NAME, &signed_label, e) &&
-	       document_write(&w->container, LABEL_NAME, &signed_label, e) &&
+	if (!document_sign(whole, signer, LABEL_NAME, &signed_label, e))
+		return false;
+	if (w->deduplication.says.type == CUSTODY_DEDUPE)
+		return finish_deduplicated(w, &signed_label, signer, e);
+	return document_write(&w->container, LABEL_NAME, &signed_label, e) &&
 	       container_finish(&w->container, e);
 }

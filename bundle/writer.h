@@ -7,23 +7,34 @@
 
 struct bundle_writer {
 	struct container_writer container;
-	json_t *parts;		 /* the label's entry for each complete part */
-	struct part_writer part; /* the latest, complete or not */
-	uint64_t part_start;	 /* the container's size before it */
+	struct signed_parts parts; /* the label's entry for each complete part */
+	struct arena arena;
+	struct document deduplication; /* a custody record, if that has a binaries part */
+	struct err reader_failure;     /* why a reader was left out; its code is 0 if none was */
+	struct part_writer part;       /* the latest, complete or not */
+	uint64_t part_start;	       /* the container's size before it */
 	struct buf part_header;
-	json_t *part_readers;
+	struct recipients part_readers;
 };
 
 void bundle_writer_release(struct bundle_writer *w);
 
 /* `sink` is an empty file, open for reading and writing, which is borrowed. */
-MUST_USE bool bundle_writer_begin(struct bundle_writer *w, struct sink sink, uint64_t time_ns,
-				  struct err *e);
+void bundle_writer_begin(struct bundle_writer *w, struct sink sink, uint64_t time_ns);
 
 /* Starts a part with a fresh file key and nonce. Add its entries to `w->part`. */
 MUST_USE bool bundle_begin_part(struct bundle_writer *w, enum part_id id,
 				const struct recipients *readers, struct err *e);
 MUST_USE bool bundle_end_part(struct bundle_writer *w, struct err *e);
+/* Adds a part that has the same content as `from`. */
+MUST_USE bool bundle_copy_part(struct bundle_writer *w, const struct part *from,
+			       const struct recipients *readers, struct err *e);
+/*
+ * Replaces the part that was just ended by one that leaves its `objects` to `sink`. `temporary` is
+ * an empty file. If that cannot be prepared the part stays as it is, and `*obstacle` says why.
+ */
+MUST_USE bool bundle_dedupe_part(struct bundle_writer *w, struct object_sink sink, int temporary,
+				 struct err *obstacle, struct err *e);
 /* Discards the latest part, whether it failed, is under way or is complete. */
 MUST_USE bool bundle_drop_part(struct bundle_writer *w, struct err *e);
 /* Opens the part that was just ended, with the key that it was written with. */

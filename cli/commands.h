@@ -19,6 +19,7 @@ MUST_USE bool cmd_logs(struct invocation *in, struct err *e);
 MUST_USE bool cmd_open(struct invocation *in, struct err *e);
 MUST_USE bool cmd_pin(struct invocation *in, struct err *e);
 MUST_USE bool cmd_prune(struct invocation *in, struct err *e);
+MUST_USE bool cmd_rekey(struct invocation *in, struct err *e);
 MUST_USE bool cmd_report(struct invocation *in, struct err *e);
 MUST_USE bool cmd_rm(struct invocation *in, struct err *e);
 MUST_USE bool cmd_run(struct invocation *in, struct err *e);

@@ -37,8 +37,10 @@ static bool is_help(const char *word)
 
 static bool run(const struct command *c, struct invocation *in, struct err *e)
 {
+	in->command = c->name;
 	if (c->run(in, e))
 		return true;
+	invocation_audit_refusal(in, e);
 	if (e->code != ERR_DAMAGED || !in->may_salvage)
 		return false;
 	return err_advise(e, "%s reads what is intact",

@@ -1,10 +1,12 @@
 #include "cli/options.h"
 
 #include "base/data/text.h"
+#include "collector/audit.h"
 
 static const struct option options[OPTION_COUNT] = {
 	[OPT_OUTPUT] = { "-o", "--output", "FILE", "Write there; - is standard output", false },
-	[OPT_READER] = { "-r", "--reader", "KEY|FILE", "Who may read everything", true },
+	[OPT_READER] = { "-r", "--reader", "KEY|FILE",
+			 "Who may read everything; in list, whose bundles", true },
 	[OPT_TRIAGE_READER] = { NULL, "--triage-reader", "KEY|FILE", "Who may read all but memory",
 				true },
 	[OPT_CORE] = { NULL, "--core", "full|stacks|none", "How much memory to keep", false },
@@ -65,6 +67,10 @@ static const struct option options[OPTION_COUNT] = {
 	[OPT_SCRATCH] = { NULL, "--scratch", "DIR", "Keep the plaintext there, not in memory",
 			  false },
 	[OPT_PARTS] = { NULL, "--parts", "LIST", "Some of memory,binaries,triage", false },
+	[OPT_REDACT] = { NULL, "--redact", NULL,
+			 "Leave out host names, arguments, environment and peers", false },
+	[OPT_REMOVE] = { NULL, "--remove", "KEY|FILE", "The reader that is to open nothing", true },
+	[OPT_MEMORY] = { NULL, "--memory", NULL, "Delete only the memory part", false },
 	[OPT_PASSPHRASE] = { NULL, "--passphrase", NULL, "Protect the key with one", false },
 	[OPT_SINCE] = { "-S", "--since", "TIME", "From then: 2026-12-25 04:00, yesterday, 2h",
 			false },
@@ -171,4 +177,13 @@ bool invocation_parse(struct invocation *in, char *const *words, uint64_t allowe
 	}
 	in->tail = words;
 	return true;
+}
+
+void invocation_audit_refusal(struct invocation *in, const struct err *e)
+{
+	const struct path path = TAKE(in->bundle_path);
+
+	if (*path.text && (e->code == ERR_NO_KEY || in->was_refused))
+		audit_record("refused", in->bundle_id.text, path.text, "%s: %s", in->command,
+			     in->was_refused ? "its signer is not trusted" : "no key opens it");
 }

@@ -1,6 +1,7 @@
 /* The command line: every option, and reading one command's arguments. */
 #pragma once
 
+#include "base/data/units.h"
 #include "base/data/vec.h"
 #include "cli/progress_bar.h"
 #include "collector/config/home.h"
@@ -48,6 +49,9 @@ enum option_id {
 	OPT_DEBUGGER,
 	OPT_SCRATCH,
 	OPT_PARTS,
+	OPT_REDACT,
+	OPT_REMOVE,
+	OPT_MEMORY,
 	OPT_PASSPHRASE,
 	OPT_SINCE,
 	OPT_UNTIL,
@@ -67,6 +71,7 @@ enum option_id {
 	OPTION_COUNT,
 };
 
+_Static_assert(OPTION_COUNT <= 64, "a set of options is a uint64_t");
 #define OPTION(id) (UINT64_C(1) << OPT_##id)
 
 struct option {
@@ -82,6 +87,7 @@ const char *option_name(enum option_id id);
 
 struct invocation {
 	struct strings values[OPTION_COUNT];
+	const char *command;
 	struct strings operands;
 	char *const *tail; /* the words that are another program's, up to a NULL */
 	struct home home;
@@ -90,7 +96,11 @@ struct invocation {
 	struct strings candidates;
 	bool may_salvage;  /* --salvage may get past an ERR_DAMAGED, and the error should say so */
 	bool has_salvaged; /* a bundle was damaged, so even success exits 4 */
-	int exit_status;   /* if not 0, overrides the status that the outcome implies */
+	/* The bundle that was opened last, for the audit trail. */
+	struct path bundle_path;
+	struct phrase bundle_id;
+	bool was_refused; /* for its signer */
+	int exit_status;  /* if not 0, overrides the status that the outcome implies */
 };
 
 enum tail_rule {
@@ -103,6 +113,9 @@ void invocation_release(struct invocation *in);
 /* `words` ends in NULL, and is borrowed. `allowed` is a set of OPTION(). */
 MUST_USE bool invocation_parse(struct invocation *in, char *const *words, uint64_t allowed,
 			       enum tail_rule tail, struct err *e);
+
+/* If the failure is for want of a key or of trust, records the attempt on the last bundle, once. */
+void invocation_audit_refusal(struct invocation *in, const struct err *e);
 
 static inline bool has_option(const struct invocation *in, enum option_id id)
 {

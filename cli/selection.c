@@ -16,31 +16,68 @@ bool list_source(const struct invocation *in, uint64_t since_ns, struct catalog 
 	return remote_list(&remote, since_ns, out, e);
 }
 
-static bool select_incident(const struct invocation *in, struct strings *names, struct err *e)
+void selection_release(struct selection *s)
+{
+	VEC_RELEASE(s);
+}
+
+static bool check_form(const struct invocation *in, bool may_mean_all, struct err *e)
+{
+	const bool has_names = in->operands.len > 0;
+
+	return has_option(in, OPT_INCIDENT) != has_names || (may_mean_all && !has_names) ||
+	       err_set(e, ERR_USAGE, "name either bundles, or an incident with --incident");
+}
+
+/* Without --incident, takes all. */
+static bool select_incident(const struct invocation *in, const struct listing *all,
+			    const char *where, struct selection *out, struct err *e)
 {
 	const char *id = option_text(in, OPT_INCIDENT);
-	SCOPED(catalog) catalog = { 0 };
-	SCOPED(listing) all = { 0 };
-	struct path where;
 
-	if (!list_source(in, 0, &catalog, &where, &all, e))
-		return false;
-	VEC_EACH(entry, &all.entries)
-		if (text_equal(entry->label.incident, id) && entry->label.id &&
-		    !entry->in_progress && !strings_add(names, span_of(entry->label.id), e))
+	VEC_EACH(entry, &all->entries)
+		if (entry->name && (!id || text_equal(entry->label.incident, id)) &&
+		    !VEC_PUSH(out, e, entry))
 			return false;
-	return names->len > 0 || err_set(e, ENOENT,
-					 "no bundle in %s belongs to the incident '%s'; 'inquest "
-					 "list --json' gives each one's",
-					 where.text, id);
+	return out->len > 0 || !id ||
+	       err_set(e, ENOENT,
+		       "no bundle in %s belongs to the incident '%s'; 'inquest list --json' gives "
+		       "each one's",
+		       where, id);
 }
 
 bool select_bundles(const struct invocation *in, struct strings *names, struct err *e)
 {
-	if (has_option(in, OPT_INCIDENT) == (in->operands.len > 0))
-		return err_set(e, ERR_USAGE, "name either bundles, or an incident with --incident");
+	SCOPED(catalog) catalog = { 0 };
+	SCOPED(listing) all = { 0 };
+	SCOPED(selection) chosen = { 0 };
+	struct path where;
+
+	if (!check_form(in, false, e) ||
+	    (in->operands.len == 0 && !(list_source(in, 0, &catalog, &where, &all, e) &&
+					select_incident(in, &all, where.text, &chosen, e))))
+		return false;
 	VEC_EACH(name, &in->operands)
 		if (!strings_add(names, span_of(*name), e))
 			return false;
-	return names->len > 0 || select_incident(in, names, e);
+	VEC_EACH(entry, &chosen)
+		if (!strings_add(names, span_of((*entry)->label.id), e))
+			return false;
+	return true;
+}
+
+bool select_entries_of(const struct location *l, struct invocation *in, bool may_mean_all,
+		       struct selection *out, struct err *e)
+{
+	const struct path where = l->is_remote ? remote_shown(&l->remote, "") : in->home.store;
+
+	if (!check_form(in, may_mean_all, e))
+		return false;
+	VEC_EACH(name, &in->operands) {
+		const struct catalog_entry *entry = NULL;
+		if (!location_find(l, *name, &entry, &in->candidates, e) ||
+		    !VEC_PUSH(out, e, entry))
+			return false;
+	}
+	return out->len > 0 || select_incident(in, &l->listing, where.text, out, e);
 }

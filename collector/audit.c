@@ -12,6 +12,7 @@
 #include "base/sys/clock.h"
 #include "base/sys/io.h"
 
+#define JOURNAL_SOCKET "/run/systemd/journal/socket"
 enum { FIELD_MAX = 200, KMSG_LINE_MAX = 900 };
 
 uid_t audit_sudo_uid(void)
@@ -60,9 +61,8 @@ static void add_field(struct buf *line, const char *key, const char *value)
 	buf_add_byte(line, '"');
 }
 
-static bool send_to_logger(int type, struct span line)
+static bool send_to_logger(struct sockaddr_un address, int type, struct span line)
 {
-	const struct sockaddr_un address = { AF_UNIX, _PATH_LOG };
 	/* Long enough for a busy logger, and short enough for a hung one. */
 	const struct timeval timeout = { .tv_usec = 250000 };
 	SCOPED_FD int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
@@ -89,8 +89,28 @@ void audit_record(const char *action, const char *bundle, const char *path,
 	add_field(&line, "bundle", bundle);
 	add_field(&line, "path", path);
 	add_field(&line, "detail", detail);
-	if (!line.failed && !send_to_logger(SOCK_DGRAM, buf_span(&line)))
-		send_to_logger(SOCK_STREAM, buf_span(&line));
+	const struct sockaddr_un syslog = { AF_UNIX, _PATH_LOG };
+	if (!line.failed && !send_to_logger(syslog, SOCK_DGRAM, buf_span(&line)))
+		send_to_logger(syslog, SOCK_STREAM, buf_span(&line));
+}
+
+bool audit_has_journal(void)
+{
+	return access(JOURNAL_SOCKET, W_OK) == 0;
+}
+
+void audit_to_journal(const struct strings *fields)
+{
+	SCOPED(buf) entry = { 0 };
+
+	buf_printf(&entry, "SYSLOG_IDENTIFIER=inquest\nPRIORITY=%d\n", LOG_WARNING);
+	VEC_EACH(field, fields) {
+		text_printable(&entry, span_of(*field));
+		buf_add_byte(&entry, '\n');
+	}
+	if (!entry.failed)
+		send_to_logger((struct sockaddr_un){ AF_UNIX, JOURNAL_SOCKET }, SOCK_DGRAM,
+			       buf_span(&entry));
 }
 
 void audit_to_kernel(const char *format, ...)

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/data/units.h"
+#include "base/data/vec.h"
 
 /* The user who logged in, behind any sudo; the real uid if that is not known. */
 uid_t audit_login_uid(void);
@@ -21,6 +22,10 @@ struct person audit_person(void);
 PRINTF(4, 5)
 void audit_record(const char *action, const char *bundle, const char *path,
 		  const char *detail_format, ...);
+
+bool audit_has_journal(void);
+/* Each field is NAME=VALUE. Values are escaped, so none can begin another field. */
+void audit_to_journal(const struct strings *fields);
 
 /* Writes a line to the kernel's log, for the crash handler, which has no terminal. */
 PRINTF(1, 2) void audit_to_kernel(const char *format, ...);

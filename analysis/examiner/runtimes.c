@@ -17,6 +17,7 @@ static bool parse_runtime(struct found_runtime *found)
 	found->language = answer_take_language(&c);
 	found->name = answer_take_name(&c);
 	found->version = answer_take_name(&c);
+	found->program_version = answer_take_name(&c);
 	found->gil_holder_tid = cursor_le32(&c);
 	found->heap.is_known = cursor_le(&c, 1);
 	found->heap.gc_ns = cursor_le(&c, 8);

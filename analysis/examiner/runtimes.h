@@ -9,7 +9,7 @@ struct found_runtime {
 	struct buf answer;
 	struct span gaps; /* a line for each */
 	enum language language;
-	struct span name, version;
+	struct span name, version, program_version;
 	uint32_t gil_holder_tid;
 	struct heap_counters heap;
 };

@@ -97,7 +97,8 @@ void unwinding_open_runtime(struct unwinding *u, const struct core_notes *notes)
 					    number_if(heap->is_known, heap->gc_ns),
 					    number_if(heap->is_known, heap->collections),
 					    number_if(heap->is_known, heap->used_bytes),
-					    number_if(heap->is_known, heap->max_bytes) };
+					    number_if(heap->is_known, heap->max_bytes),
+					    text_of(u, found.program_version) };
 }
 
 void unwinding_begin(struct unwinding *u, const struct core_notes *notes)

@@ -5,6 +5,7 @@
 #include "analysis/summary/causes.h"
 #include "analysis/summary/stacks.h"
 #include "analysis/summary/time.h"
+#include "analysis/summary/title.h"
 #include "analysis/time/shares.h"
 #include "bundle/evidence/schema.h"
 
@@ -97,6 +98,7 @@ static void add_program(struct summary *s, const struct evidence *ev)
 	add_item(&text, "started through ", has_other_name ? ev->process.exe : NULL);
 	if (program && program->build_id)
 		add_item(&text, "build ", short_id(program->build_id).text);
+	add_item(&text, "version ", version_of(ev));
 	add_item(&text, "unit ", ev->process.unit);
 	summary_begin(s, SECTION_PROGRAM, "Program");
 	add_unless_empty(s, &text);

@@ -13,8 +13,6 @@
 #include "base/sys/io.h"
 #include "base/sys/oom.h"
 
-#define SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 bool command_split(const char *line, struct strings *words, struct err *e)
 {
 	for (const char *at = line + strspn(line, " \t"); *at; at += strspn(at, " \t")) {
@@ -36,7 +34,8 @@ bool command_split(const char *line, struct strings *words, struct err *e)
 
 static struct path find_program(const char *name)
 {
-	for (struct span rest = span_of(strchr(name, '/') ? "" : SEARCH_PATH); rest.len > 0;) {
+	for (struct span rest = span_of(strchr(name, '/') ? "" : COMMAND_SEARCH_PATH);
+	     rest.len > 0;) {
 		const struct span folder = span_cut(&rest, ':');
 		const struct path path = path_format("%.*s/%s", SPAN_ARG(folder), name);
 		if (access(path.text, X_OK) == 0)
@@ -53,7 +52,8 @@ bool command_check(const char *line, struct err *e)
 		return false;
 	const struct path program = find_program(words.items[0]);
 	return (program.text[0] == '/' && access(program.text, X_OK) == 0) ||
-	       err_set(e, ENOENT, "%s is no program in " SEARCH_PATH ", nor the whole path of one",
+	       err_set(e, ENOENT,
+		       "%s is no program in " COMMAND_SEARCH_PATH ", nor the whole path of one",
 		       words.items[0]);
 }
 
@@ -134,7 +134,7 @@ bool command_run(const char *line, const struct strings *variables, size_t limit
 		if (!strings_add(&environment, span_of(*variable), e))
 			return false;
 	if (!command_split(line, &argv, e) ||
-	    !strings_add(&environment, span_of("PATH=" SEARCH_PATH), e) ||
+	    !strings_add(&environment, span_of("PATH=" COMMAND_SEARCH_PATH), e) ||
 	    !VEC_PUSH(&argv, e, NULL) || !VEC_PUSH(&environment, e, NULL))
 		return false;
 	if (pipe2(ends, O_CLOEXEC) != 0)

@@ -4,6 +4,8 @@
 #include "base/data/buf.h"
 #include "base/data/vec.h"
 
+#define COMMAND_SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 /* Splits `line` at white space outside quotes, and drops the quotes. Bad syntax is ERR_USAGE. */
 MUST_USE bool command_split(const char *line, struct strings *words, struct err *e);
 

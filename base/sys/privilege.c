@@ -113,6 +113,16 @@ static bool limit_memory(struct err *e)
 	return setrlimit(RLIMIT_AS, &limit) == 0 || err_errno(e, "cannot limit our memory");
 }
 
+/* Loads the filter unless building it has failed, and releases it. */
+static bool finish_filter(scmp_filter_ctx filter, int result, struct err *e)
+{
+	if (result == 0)
+		result = seccomp_load(filter);
+	seccomp_release(filter);
+	errno = -result;
+	return result == 0 || err_errno(e, "cannot load a seccomp filter");
+}
+
 static bool load_filter(struct err *e)
 {
 	/* Not newfstatat, though glibc's fstat is made of it: it also takes a path. */
@@ -134,11 +144,19 @@ static bool load_filter(struct err *e)
 	if (result == 0)
 		result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
 					  SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0));
-	if (result == 0)
-		result = seccomp_load(filter);
-	seccomp_release(filter);
-	errno = -result;
-	return result == 0 || err_errno(e, "cannot load a seccomp filter");
+	return finish_filter(filter, result, e);
+}
+
+bool privilege_forbid_sockets(struct err *e)
+{
+	static const int forbidden[] = { SCMP_SYS(socket), SCMP_SYS(io_uring_setup) };
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int result = filter ? 0 : -ENOMEM;
+
+	ARRAY_EACH(call, forbidden)
+		if (result == 0)
+			result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), *call, 0);
+	return finish_filter(filter, result, e);
 }
 
 bool sandbox_enter(struct err *e)

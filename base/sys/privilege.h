@@ -26,6 +26,9 @@ bool privilege_has(unsigned capability);
 /* Makes a capability that the calling thread is permitted effective, or not. */
 void privilege_switch(unsigned capability, bool is_effective);
 
+/* Makes every call that opens a socket or an io_uring fail, also in the programs that we run. */
+MUST_USE bool privilege_forbid_sockets(struct err *e);
+
 /*
  * For a forked child: from here on it can compute, allocate a bounded amount, and use the
  * descriptors that it has. Every other system call fails with EPERM. Root also becomes nobody.

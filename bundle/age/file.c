@@ -55,19 +55,34 @@ bool age_file_open(struct span file, const struct age_opener *opener, struct buf
 	return open_chunks(&key, c.rest, out, e);
 }
 
-bool age_file_seal(struct buf *out, struct span plain, struct span passphrase, struct err *e)
+static bool add_payload(struct buf *out, struct age_key *key, struct span plain, struct err *e)
 {
-	SCOPED(age_key) key = { 0 };
 	if (plain.len > AGE_CHUNK_SIZE)
 		return err_set(e, EFBIG, "it is too large for one chunk");
-	if (!age_key_new(&key, e) || !age_wrap_passphrase(out, &key, passphrase, e))
-		return false;
 	uint8_t *payload = buf_extend(out, AGE_NONCE_SIZE + plain.len + AGE_TAG_SIZE);
 	if (!payload)
 		return err_memory(e);
 	randombytes_buf(payload, AGE_NONCE_SIZE);
-	age_key_set_nonce(&key, payload);
+	age_key_set_nonce(key, payload);
 	memcpy(payload + AGE_NONCE_SIZE, plain.data, plain.len);
-	age_chunk_seal(&key, 0, true, payload + AGE_NONCE_SIZE, plain.len);
+	age_chunk_seal(key, 0, true, payload + AGE_NONCE_SIZE, plain.len);
 	return true;
+}
+
+bool age_file_seal(struct buf *out, struct span plain, struct span passphrase, struct err *e)
+{
+	SCOPED(age_key) key = { 0 };
+
+	return age_key_new(&key, e) && age_wrap_passphrase(out, &key, passphrase, e) &&
+	       add_payload(out, &key, plain, e);
+}
+
+bool age_file_seal_for(struct buf *out, struct span plain, const struct recipient *reader,
+		       struct err *e)
+{
+	SCOPED(age_key) key = { 0 };
+	struct recipient only = *reader;
+
+	return age_key_new(&key, e) && age_wrap(out, &key, &(struct recipients){ &only, 1 }, e) &&
+	       add_payload(out, &key, plain, e);
 }

@@ -1,4 +1,4 @@
-/* Small age files, whole in memory: identities that a passphrase protects. */
+/* Small age files, whole in memory: identities that a passphrase protects, and cached titles. */
 #pragma once
 
 #include "bundle/age/stanza.h"
@@ -13,3 +13,5 @@ MUST_USE bool age_file_open(struct span file, const struct age_opener *opener, s
 /* Adds to an empty buffer a file of one chunk, which `passphrase` opens. */
 MUST_USE bool age_file_seal(struct buf *out, struct span plain, struct span passphrase,
 			    struct err *e);
+MUST_USE bool age_file_seal_for(struct buf *out, struct span plain, const struct recipient *reader,
+				struct err *e);

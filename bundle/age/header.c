@@ -43,6 +43,17 @@ static bool take_body(struct span *rest, struct span *body)
 	return true;
 }
 
+bool age_stanza_take(struct span *rest, struct age_stanza *out)
+{
+	struct span line;
+
+	if (!take_line(rest, &line) || !arguments_are_valid(line) || !take_body(rest, &out->body))
+		return false;
+	out->type = span_cut(&line, ' ');
+	out->arguments = line;
+	return true;
+}
+
 bool age_header_parse(struct span file, struct age_header *out, struct err *e)
 {
 	SCOPED(age_header) h = { 0 };
@@ -53,11 +64,8 @@ bool age_header_parse(struct span file, struct age_header *out, struct err *e)
 		return err_set(e, ERR_DAMAGED, "it is not an age v1 file");
 	while (span_skip(&rest, "-> ")) {
 		struct age_stanza stanza = { 0 };
-		if (!take_line(&rest, &line) || !arguments_are_valid(line) ||
-		    !take_body(&rest, &stanza.body))
+		if (!age_stanza_take(&rest, &stanza))
 			return err_set(e, ERR_DAMAGED, "its age header has a malformed stanza");
-		stanza.type = span_cut(&line, ' ');
-		stanza.arguments = line;
 		if (!VEC_PUSH(&h.stanzas, e, stanza))
 			return false;
 	}

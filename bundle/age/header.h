@@ -25,6 +25,8 @@ struct age_header {
 
 void age_header_release(struct age_header *h);
 
+/* Reads the stanza that follows a "-> ". False if it is malformed or incomplete. */
+MUST_USE bool age_stanza_take(struct span *rest, struct age_stanza *out);
 /* Reads the header at the start of `file`, which it borrows. Faults are ERR_DAMAGED. */
 MUST_USE bool age_header_parse(struct span file, struct age_header *out, struct err *e);
 MUST_USE bool age_header_check_mac(const struct age_header *h, const struct age_key *k,

@@ -90,3 +90,6 @@ MUST_USE bool payload_writer_begin(struct payload_writer *w, struct sink sink, s
 MUST_USE bool payload_append(struct payload_writer *w, struct span plain, bool is_last,
 			     struct payload_batch *batch, struct err *e);
 MUST_USE bool payload_write(struct payload_writer *w, struct payload_batch *batch, struct err *e);
+/* Appends and writes the bytes of `plain` from `start` to `end`, which are not the last. */
+MUST_USE bool payload_copy(struct payload_writer *w, struct reader plain, uint64_t start,
+			   uint64_t end, struct err *e);

@@ -138,3 +138,19 @@ bool payload_write(struct payload_writer *w, struct payload_batch *batch, struct
 	return io_write_at(w->sink.fd, w->offset + batch->start, sealed, e) &&
 	       write_behind(w->sink.fd, w->offset + batch->start, sealed.len, e);
 }
+
+bool payload_copy(struct payload_writer *w, struct reader plain, uint64_t start, uint64_t end,
+		  struct err *e)
+{
+	SCOPED(payload_batch) batch = { 0 };
+	SCOPED(buf) bytes = { 0 };
+
+	for (uint64_t at = start; at < end; at += bytes.len) {
+		buf_truncate(&bytes, 0);
+		if (!reader_add(plain, at, MIN(PAYLOAD_BLOCK_SIZE, end - at), &bytes, e) ||
+		    !payload_append(w, buf_span(&bytes), false, &batch, e) ||
+		    !payload_write(w, &batch, e))
+			return false;
+	}
+	return true;
+}

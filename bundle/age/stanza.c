@@ -2,6 +2,7 @@
 
 #include <sodium.h>
 
+#include "bundle/age/plugin.h"
 #include "bundle/keys/encoding.h"
 
 #define SCRYPT_LABEL "age-encryption.org/v1/scrypt"
@@ -84,14 +85,12 @@ static void add_body(struct buf *header, const struct age_key *k, const struct s
 }
 
 static bool add_stanza(struct buf *header, const struct age_key *k, const struct recipient *to,
-		       struct err *e)
+		       const struct scratch *ephemeral, struct err *e)
 {
-	SCOPED(scratch) ephemeral = { 0 };
 	SCOPED(scratch) wrapping = { 0 };
 	uint8_t share[KEY_SIZE];
-	randombytes_buf(ephemeral.bytes, sizeof ephemeral.bytes);
-	crypto_scalarmult_base(share, ephemeral.bytes);
-	if (!agree(&wrapping, to, share, ephemeral.bytes, to->point))
+	crypto_scalarmult_base(share, ephemeral->bytes);
+	if (!agree(&wrapping, to, share, ephemeral->bytes, to->point))
 		return err_set(e, ERR_USAGE, "nothing can be encrypted to %s", to->text);
 
 	buf_printf(header, "-> %s", key_types[to->type].name);
@@ -105,15 +104,53 @@ static bool add_stanza(struct buf *header, const struct age_key *k, const struct
 	return true;
 }
 
-bool age_wrap(struct buf *header, const struct age_key *k, const struct recipients *to,
-	      struct err *e)
+static bool add_reader(struct buf *header, const struct age_key *k, const struct recipient *to,
+		       struct err *e)
+{
+	SCOPED(scratch) ephemeral = { 0 };
+
+	if (to->type == KEY_PLUGIN)
+		return plugin_wrap(header, k, to->text, e);
+	randombytes_buf(ephemeral.bytes, sizeof ephemeral.bytes);
+	return add_stanza(header, k, to, &ephemeral, e);
+}
+
+bool age_wrap_available(struct buf *header, const struct age_key *k, const struct recipients *to,
+			struct recipients *reached, struct err *e)
 {
 	if (to->len == 0)
 		return err_set(e, ERR_USAGE, "there is no reader to encrypt to");
 	buf_add_text(header, AGE_MAGIC);
 	VEC_EACH(recipient, to)
-		if (!add_stanza(header, k, recipient, e))
+		if (add_reader(header, k, recipient, e) ? !recipients_add(reached, recipient, e)
+							: recipient->type != KEY_PLUGIN)
 			return false;
+	age_header_finish(header, k);
+	return reached->len > 0 && buf_check(header, e) &&
+	       (header->len <= AGE_HEADER_MAX ||
+		err_set(e, E2BIG, "its readers need a larger age header than the format allows"));
+}
+
+bool age_wrap(struct buf *header, const struct age_key *k, const struct recipients *to,
+	      struct err *e)
+{
+	SCOPED(recipients) reached = { 0 };
+
+	return age_wrap_available(header, k, to, &reached, e) && reached.len == to->len;
+}
+
+bool age_wrap_derived(struct buf *header, const struct age_key *k, const uint8_t identity[KEY_SIZE],
+		      struct err *e)
+{
+	SCOPED(scratch) ephemeral = { 0 };
+	struct recipient to = { .type = KEY_X25519 };
+
+	crypto_scalarmult_base(to.point, identity);
+	age_derive(ephemeral.bytes, SPAN(identity, KEY_SIZE), (struct span){ 0 },
+		   "inquest/object/ephemeral");
+	buf_add_text(header, AGE_MAGIC);
+	if (!add_stanza(header, k, &to, &ephemeral, e))
+		return false;
 	age_header_finish(header, k);
 	return buf_check(header, e);
 }

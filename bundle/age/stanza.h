@@ -13,6 +13,13 @@ struct age_opener {
 /* These add a whole header to an empty buffer. */
 MUST_USE bool age_wrap(struct buf *header, const struct age_key *k, const struct recipients *to,
 		       struct err *e);
+/* Leaves out a reader whose plugin fails, and then says why in `e`, even if it succeeds. */
+MUST_USE bool age_wrap_available(struct buf *header, const struct age_key *k,
+				 const struct recipients *to, struct recipients *reached,
+				 struct err *e);
+/* The header is the same each time, so an identity must be given only one file key. */
+MUST_USE bool age_wrap_derived(struct buf *header, const struct age_key *k,
+			       const uint8_t identity[KEY_SIZE], struct err *e);
 MUST_USE bool age_wrap_passphrase(struct buf *header, const struct age_key *k,
 				  struct span passphrase, struct err *e);
 

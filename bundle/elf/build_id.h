@@ -1,4 +1,5 @@
-/* The build ID of an executable or a library, read from its program headers alone. */
+/* The build ID and the version of an executable or a library, read from its program headers alone.
+ */
 #pragma once
 
 #include "base/data/reader.h"
@@ -15,3 +16,12 @@ struct build_id build_id_of(struct span bytes);
 bool build_id_is_valid(const char *hex);
 /* Needs only the start of the file, so the first page of a mapping will do. Faults are ENOEXEC. */
 MUST_USE bool build_id_read(struct reader file, struct build_id *out, struct err *e);
+
+struct version {
+	char text[64]; /* empty if there is none */
+};
+
+/* Empty unless the text has the length and the characters of a version. */
+struct version version_of_text(struct span text);
+/* From the JSON in .note.package. Like the build ID, that lies near the start of the file. */
+struct version package_version_read(struct reader file);

@@ -59,6 +59,8 @@ struct evidence {
 	const char *id;
 	enum capture_kind kind;
 	const char *fingerprint;
+	struct frame own_frame; /* the program's innermost in a crash, for a reader without the
+				   binaries */
 	struct capture_time time;
 	struct host_info host;
 	struct process_info process;

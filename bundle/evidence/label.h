@@ -7,11 +7,23 @@
 #include "bundle/evidence/process.h"
 #include "bundle/part/id.h"
 
+/* A file beside a deduplicated bundle, which holds one of its binaries. */
+struct object_entry {
+	const char *blake2b;
+	uint64_t size;
+	json_t *unknown;
+};
+
+struct object_entries {
+	LIST_MEMBERS(struct object_entry);
+};
+
 /* `header_blake2b` is NULL if the bundle has no such part. */
 struct signed_part {
-	/* A custody record leaves these two out, since the payload never changes. */
+	/* A custody record has these three only if it changes the payload. */
 	struct number size;
 	const char *blake2b;
+	struct object_entries objects;
 	const char *header_blake2b;
 	struct texts readers;
 	json_t *unknown;
@@ -22,7 +34,15 @@ struct signed_parts {
 	json_t *unknown;
 };
 
-enum custody_type { CUSTODY_UNKNOWN, CUSTODY_CAPTURE, CUSTODY_SHARE, CUSTODY_EXPIRE };
+enum custody_type {
+	CUSTODY_UNKNOWN,
+	CUSTODY_CAPTURE,
+	CUSTODY_SHARE,
+	CUSTODY_EXPIRE,
+	CUSTODY_ERASE,
+	CUSTODY_DEDUPE,
+	CUSTODY_REKEY,
+};
 
 /* A label, or a custody record, which takes the label's place for a later copy. */
 struct label {
@@ -37,7 +57,11 @@ struct label {
 	enum core_state core;
 	enum degraded degraded;
 	const char *trigger;
-	struct texts escrow; /* the readers that every copy must keep */
+	/* This crash is the `occurrence`th with its fingerprint on its host, since `first_seen`. */
+	struct number occurrence;
+	const char *first_seen;
+	const char *redacts; /* the id of the bundle that this is a redacted copy of */
+	struct texts escrow; /* the readers that every copy must keep; a record may replace them */
 	/* A custody record has these: */
 	enum custody_type type;
 	struct number n;
@@ -52,6 +76,9 @@ struct copy_part {
 	struct number size_bytes;
 	struct texts readers;
 	enum part_state state;
+	bool reencrypted;
+	/* If so: whether a key has shown that its content is what the host signed. */
+	struct flag content_checked;
 	json_t *unknown;
 };
 

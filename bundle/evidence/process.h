@@ -150,6 +150,7 @@ struct module_info {
 	struct texts aliases; /* the loader's names for it */
 	struct address start, end;
 	const char *build_id;
+	const char *version; /* of its package */
 	bool main;
 	bool unlisted;	 /* the loader's list lacks it, so a debugger must be told of it */
 	bool unverified; /* only its layout shows that the stored file is what was mapped */

@@ -10,6 +10,8 @@ struct runtime_info {
 	struct number gil_holder_tid;
 	/* Since it started, if it counts them: */
 	struct number gc_ns, collections, heap_used_bytes, heap_max_bytes;
+	const char *
+		program_version; /* of the main module, or its revision, if the build records one */
 	json_t *unknown;
 };
 

@@ -84,7 +84,7 @@ static STRUCT_SHAPE(module_info,
 	FIELD(module_info, debug_file), FIELD(module_info, shared_debug_file),
 	ARRAY_FIELD(module_info, split_debug_files), FIELD(module_info, archive_offset),
 	FIELD(module_info, unlisted), FIELD(module_info, unverified),
-	FIELD(module_info, has_debug_info));
+	FIELD(module_info, has_debug_info), FIELD(module_info, version));
 
 /* Threads, and the signal. */
 
@@ -192,7 +192,8 @@ static STRUCT_SHAPE(runtime_info,
 	FIELD(runtime_info, name), FIELD(runtime_info, version),
 	ENUM_FIELD(runtime_info, language, language), FIELD(runtime_info, gil_holder_tid),
 	FIELD(runtime_info, gc_ns), FIELD(runtime_info, collections),
-	FIELD(runtime_info, heap_used_bytes), FIELD(runtime_info, heap_max_bytes));
+	FIELD(runtime_info, heap_used_bytes), FIELD(runtime_info, heap_max_bytes),
+	FIELD(runtime_info, program_version));
 
 static STRUCT_SHAPE(exit_info,
 	FIELD(exit_info, status));
@@ -507,9 +508,12 @@ STRUCT_SHAPE(finding,
 
 /* The label, and a copy of the bundle. */
 
+static STRUCT_SHAPE(object_entry,
+	FIELD(object_entry, blake2b), FIELD(object_entry, size));
+
 static STRUCT_SHAPE(signed_part,
 	FIELD(signed_part, size), FIELD(signed_part, blake2b), FIELD(signed_part, header_blake2b),
-	ARRAY_FIELD(signed_part, readers));
+	ARRAY_FIELD(signed_part, readers), LIST_FIELD(signed_part, objects, object_entry));
 
 static STRUCT_SHAPE(signed_parts,
 	STRUCT_FIELD_AS(signed_parts, of[PART_MEMORY], "memory", signed_part),
@@ -517,7 +521,8 @@ static STRUCT_SHAPE(signed_parts,
 	STRUCT_FIELD_AS(signed_parts, of[PART_TRIAGE], "triage", signed_part));
 
 ENUM_SHAPE(custody_type,
-	[CUSTODY_CAPTURE] = "capture", [CUSTODY_SHARE] = "share", [CUSTODY_EXPIRE] = "expire");
+	[CUSTODY_CAPTURE] = "capture", [CUSTODY_SHARE] = "share", [CUSTODY_EXPIRE] = "expire",
+	[CUSTODY_ERASE] = "erase", [CUSTODY_DEDUPE] = "dedupe", [CUSTODY_REKEY] = "rekey");
 
 STRUCT_SHAPE(label,
 	FIELD(label, format), ENUM_FIELD(label, type, custody_type), FIELD(label, id),
@@ -526,6 +531,7 @@ STRUCT_SHAPE(label,
 	FIELD(label, pid), FIELD(label, uid), FIELD(label, unit), FIELD(label, container),
 	FIELD(label, signal), FIELD(label, fingerprint), FIELD(label, incident),
 	ENUM_FIELD(label, core, core_state), ENUM_FIELD(label, degraded, degraded),
+	FIELD(label, occurrence), FIELD(label, first_seen), FIELD(label, redacts),
 	FIELD(label, trigger), ARRAY_FIELD(label, escrow), FIELD(label, who), FIELD(label, reason),
 	STRUCT_FIELD(label, parts, signed_parts), FIELD(label, signer));
 
@@ -535,7 +541,8 @@ ENUM_SHAPE(part_state,
 
 static STRUCT_SHAPE(copy_part,
 	FIELD(copy_part, size_bytes), ARRAY_FIELD(copy_part, readers),
-	ENUM_FIELD(copy_part, state, part_state));
+	ENUM_FIELD(copy_part, state, part_state), FIELD(copy_part, reencrypted),
+	FIELD(copy_part, content_checked));
 
 static STRUCT_SHAPE(copy_parts,
 	STRUCT_FIELD_AS(copy_parts, of[PART_MEMORY], "memory", copy_part),
@@ -592,6 +599,7 @@ static STRUCT_SHAPE(kernel_line,
 
 STRUCT_SHAPE(evidence,
 	FIELD(evidence, format), FIELD(evidence, id), ENUM_FIELD(evidence, kind, capture_kind),
+	STRUCT_FIELD(evidence, own_frame, frame),
 	FIELD(evidence, fingerprint), STRUCT_FIELD(evidence, time, capture_time),
 	STRUCT_FIELD(evidence, host, host_info), STRUCT_FIELD(evidence, process, process_info),
 	STRUCT_FIELD(evidence, signal, signal_info), LIST_FIELD(evidence, threads, thread),

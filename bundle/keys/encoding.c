@@ -74,14 +74,20 @@ static uint32_t checksum_step(uint32_t sum, unsigned symbol)
 	return next;
 }
 
-static uint32_t checksum_of(const char *prefix, const uint8_t symbols[KEY_SYMBOLS + CHECK_SYMBOLS])
+static uint32_t checksum_of_prefix(struct span prefix)
 {
 	uint32_t sum = 1;
-	for (const char *c = prefix; *c; c++)
-		sum = checksum_step(sum, (unsigned)tolower(*c) >> 5);
+	for (size_t i = 0; i < prefix.len; i++)
+		sum = checksum_step(sum, (unsigned)tolower(prefix.data[i]) >> 5);
 	sum = checksum_step(sum, 0);
-	for (const char *c = prefix; *c; c++)
-		sum = checksum_step(sum, (unsigned)tolower(*c) & 31);
+	for (size_t i = 0; i < prefix.len; i++)
+		sum = checksum_step(sum, (unsigned)tolower(prefix.data[i]) & 31);
+	return sum;
+}
+
+static uint32_t checksum_of(const char *prefix, const uint8_t symbols[KEY_SYMBOLS + CHECK_SYMBOLS])
+{
+	uint32_t sum = checksum_of_prefix(span_of(prefix));
 	for (size_t i = 0; i < KEY_SYMBOLS + CHECK_SYMBOLS; i++)
 		sum = checksum_step(sum, symbols[i]);
 	return sum ^ 1;
@@ -123,6 +129,31 @@ bool bech32_decode(struct span text, const char *prefix, uint8_t key[BECH32_KEY_
 		key[bit / 8] |= (uint8_t)((symbols[bit / 5] >> (4 - bit % 5) & 1) << (7 - bit % 8));
 	sodium_memzero(symbols, sizeof symbols);
 	return valid;
+}
+
+struct plugin_name plugin_name_of(struct span key)
+{
+	const struct span data = span_cut_last(&key, '1');
+	uint32_t sum = checksum_of_prefix(key);
+	struct plugin_name name = { "" };
+
+	for (size_t i = 0; i < data.len; i++) {
+		const char *found =
+			data.data[i] ? strchr(bech32_alphabet, tolower(data.data[i])) : NULL;
+		if (!found)
+			return name;
+		sum = checksum_step(sum, (unsigned)(found - bech32_alphabet));
+	}
+	if (sum != 1 || key.len >= sizeof name.text ||
+	    !(span_skip(&key, "age1") ||
+	      (span_skip(&key, PLUGIN_IDENTITY_PREFIX) && span_chop(&key, "-"))))
+		return name;
+	for (size_t i = 0; i < key.len; i++)
+		name.text[i] = (char)tolower(key.data[i]);
+	/* It becomes part of a program's name, so it must have no slash. */
+	return span_only(span_of(name.text), "abcdefghijklmnopqrstuvwxyz0123456789+-._")
+		       ? name
+		       : (struct plugin_name){ "" };
 }
 
 struct span key_file_line(struct span *rest, unsigned *line_number)

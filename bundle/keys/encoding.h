@@ -20,5 +20,14 @@ enum { BECH32_KEY_SIZE = 32 };
 void bech32_encode(struct buf *out, const char *prefix, const uint8_t key[BECH32_KEY_SIZE]);
 MUST_USE bool bech32_decode(struct span text, const char *prefix, uint8_t key[BECH32_KEY_SIZE]);
 
+#define PLUGIN_IDENTITY_PREFIX "AGE-PLUGIN-"
+
+struct plugin_name {
+	char text[64];
+};
+
+/* Of a plugin's recipient or identity. Empty if the key is neither, or is mistyped. */
+struct plugin_name plugin_name_of(struct span key);
+
 /* The next line of a key file that is neither blank nor a comment; empty at the end. */
 struct span key_file_line(struct span *rest, unsigned *line_number);

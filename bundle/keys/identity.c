@@ -7,11 +7,10 @@
 #include "base/sys/secret.h"
 #include "bundle/keys/encoding.h"
 
-#define SECRET_PREFIX "AGE-SECRET-KEY-"
-
 void identities_release(struct identities *set)
 {
 	secret_free(set->items);
+	secret_text_release(&set->plugins);
 	*set = (struct identities){ 0 };
 }
 
@@ -46,17 +45,36 @@ bool identities_generate(struct identities *set, struct err *e)
 	return accept_x25519(set, key, e);
 }
 
+static bool add_plugin_identity(struct identities *set, struct span key, struct err *e)
+{
+	enum { PLUGINS_SIZE = 32 * KIB };
+	struct buf *lines = &set->plugins.buf;
+
+	if (!*plugin_name_of(key).text)
+		return err_set(e, ERR_USAGE, "this plugin's key is cut short or mistyped");
+	if (!lines->data && !secret_text_reserve(&set->plugins, PLUGINS_SIZE, e))
+		return false;
+	if (lines->len + key.len >= PLUGINS_SIZE)
+		return err_set(e, ERR_USAGE, "the plugins' keys are over %s",
+			       size_phrase(PLUGINS_SIZE).text);
+	buf_add(lines, key);
+	buf_add_byte(lines, '\n');
+	return true;
+}
+
 static bool add_age_line(struct identities *set, struct span line, struct err *e)
 {
+	if (span_starts(line, PLUGIN_IDENTITY_PREFIX))
+		return add_plugin_identity(set, span_word(&line), e);
 	struct identity *key = next_slot(set, e);
 	if (!key)
 		return false;
-	if (recipient_is_literal(line) && !span_starts(line, SECRET_PREFIX))
+	if (recipient_is_literal(line) && !span_starts(line, IDENTITY_PREFIX))
 		return err_set(e, ERR_USAGE, "this is a public key; give its private key instead");
-	if (span_starts(line, "AGE-PLUGIN-") || span_starts(line, SECRET_PREFIX "PQ-"))
-		return err_set(e, ERR_USAGE, "age plugin and post-quantum keys are not supported");
-	if (!bech32_decode(span_word(&line), SECRET_PREFIX, key->scalar))
-		return err_set(e, ERR_USAGE, "this is not a whole " SECRET_PREFIX "1 key");
+	if (span_starts(line, IDENTITY_PREFIX "PQ-"))
+		return err_set(e, ERR_USAGE, "post-quantum keys are not supported");
+	if (!bech32_decode(span_word(&line), IDENTITY_PREFIX, key->scalar))
+		return err_set(e, ERR_USAGE, "this is not a whole " IDENTITY_PREFIX "1 key");
 	return accept_x25519(set, key, e);
 }
 
@@ -142,6 +160,6 @@ void identity_format(struct buf *out, const struct identity *key, uint64_t creat
 {
 	buf_printf(out, "# created: %.19sZ\n# public key: %s\n", moment_phrase(created_ns).text,
 		   key->public.text);
-	bech32_encode(out, SECRET_PREFIX, key->scalar);
+	bech32_encode(out, IDENTITY_PREFIX, key->scalar);
 	buf_add_byte(out, '\n');
 }

@@ -3,6 +3,9 @@
 
 #include "bundle/keys/recipient.h"
 
+#include "base/sys/secret.h"
+
+#define IDENTITY_PREFIX "AGE-SECRET-KEY-"
 enum { IDENTITIES_MAX = 64 };
 
 struct identity {
@@ -13,6 +16,7 @@ struct identity {
 struct identities {
 	struct identity *items;
 	size_t len;
+	struct secret_text plugins; /* the identities that a plugin must use, one on each line */
 };
 
 void identities_release(struct identities *set);

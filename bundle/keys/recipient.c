@@ -55,7 +55,8 @@ static bool is_age_key(struct span word)
 
 bool key_is_private(struct span text)
 {
-	return span_has(text, "AGE-SECRET-KEY-") || span_has(text, "PRIVATE KEY");
+	return span_has(text, "AGE-SECRET-KEY-") || span_has(text, PLUGIN_IDENTITY_PREFIX) ||
+	       span_has(text, "PRIVATE KEY");
 }
 
 bool recipient_is_literal(struct span text)
@@ -67,12 +68,17 @@ bool recipient_is_literal(struct span text)
 	       (is_ssh_type(first) && span_starts(span_word(&text), "AAAA"));
 }
 
-bool recipients_have(const struct recipients *r, const char *text)
+const struct recipient *recipients_find(const struct recipients *r, const char *text)
 {
 	VEC_EACH(key, r)
 		if (strcmp(key->text, text) == 0)
-			return true;
-	return false;
+			return key;
+	return NULL;
+}
+
+bool recipients_have(const struct recipients *r, const char *text)
+{
+	return recipients_find(r, text) != NULL;
 }
 
 bool recipients_add(struct recipients *r, const struct recipient *key, struct err *e)
@@ -97,10 +103,15 @@ static bool parse_age(struct span word, struct recipient *out, struct err *e)
 {
 	uint8_t point[KEY_SIZE];
 	uint8_t product[KEY_SIZE];
-	if (span_has(span_from(word, strlen("age1")), "1") && word.len > 62)
-		return err_set(e, ERR_USAGE,
-			       "age plugin and post-quantum keys are not supported; "
-			       "use a plain age1 or an ssh-ed25519 key");
+	if (word.len >= sizeof out->text)
+		return err_set(
+			e, ERR_USAGE,
+			"a key of over %zu characters, as a post-quantum one is, is not supported",
+			sizeof out->text - 1);
+	if (*plugin_name_of(word).text) {
+		*out = (struct recipient){ KEY_PLUGIN };
+		return span_copy(word, out->text, sizeof out->text);
+	}
 	/* A point of low order is refused now, not when a crash is waiting for it. */
 	if (!bech32_decode(word, "age", point) || crypto_scalarmult(product, point, point) != 0)
 		return err_set(e, ERR_USAGE, "the age key '%.*s' is cut short or mistyped",
@@ -152,6 +163,15 @@ static bool has_two_keys(struct span line)
 	return keys > 1;
 }
 
+static bool set_name(struct recipient *key, struct span comment)
+{
+	comment = span_trim(comment);
+	while (span_skip(&comment, "#") || span_skip(&comment, ";"))
+		continue;
+	span_copy(span_trim(comment), key->name, sizeof key->name);
+	return true;
+}
+
 static bool parse_line(struct span line, struct recipient *out, struct err *e)
 {
 	if (key_is_private(line))
@@ -161,20 +181,36 @@ static bool parse_line(struct span line, struct recipient *out, struct err *e)
 	if (has_two_keys(line))
 		return err_set(e, ERR_USAGE, "there are two keys; give each its own line, or -r");
 	if (is_age_key(word))
-		return parse_age(word, out, e);
+		return parse_age(word, out, e) && set_name(out, rest);
 	if (!is_ssh_type(word)) {
 		rest = skip_options(span_trim(line));
 		word = span_word(&rest);
 	}
 	if (!is_ssh_type(word))
 		return err_set(e, ERR_USAGE, "a key starts with age1 or ssh-ed25519");
-	return parse_ssh(word, span_word(&rest), out, e);
+	return parse_ssh(word, span_word(&rest), out, e) && set_name(out, rest);
 }
 
 bool recipients_add_line(struct recipients *r, struct span line, struct err *e)
 {
 	struct recipient key;
 	return parse_line(line, &key, e) && recipients_add(r, &key, e);
+}
+
+/* `before` is all that precedes the line in its file. */
+static bool add_named(struct recipients *r, struct span line, struct span before, struct err *e)
+{
+	struct recipient key;
+
+	if (!parse_line(line, &key, e))
+		return false;
+	span_cut_last(&before, '\n');
+	const struct span above = span_trim(span_cut_last(&before, '\n'));
+	/* A key that is commented out is nobody's name. */
+	if (!*key.name && span_starts(above, "#") && !span_has(above, "age1") &&
+	    !span_has(above, " AAAA"))
+		set_name(&key, above);
+	return recipients_add(r, &key, e);
 }
 
 bool recipients_add_file(struct recipients *r, struct span file, struct err *e)
@@ -189,7 +225,7 @@ bool recipients_add_file(struct recipients *r, struct span file, struct err *e)
 	if (line.len == 0)
 		return err_set(e, ERR_USAGE, "it holds no key");
 	for (; line.len > 0; line = key_file_line(&rest, &number))
-		if (!recipients_add_line(r, line, e))
+		if (!add_named(r, line, SPAN(text.data, (size_t)(line.data - text.data)), e))
 			return err_about(e, "line %u", number);
 	return true;
 }

@@ -1,4 +1,4 @@
-/* The public keys that a part is encrypted to: age's own, and ssh-ed25519. */
+/* The public keys that a part is encrypted to: age's own, ssh-ed25519, and those of plugins. */
 #pragma once
 
 #include "base/data/buf.h"
@@ -6,13 +6,14 @@
 
 enum { KEY_SIZE = 32, SSH_WIRE_SIZE = 51, RECIPIENTS_MAX = 1024 };
 
-enum key_type { KEY_X25519, KEY_SSH_ED25519 };
+enum key_type { KEY_X25519, KEY_SSH_ED25519, KEY_PLUGIN };
 
 struct recipient {
 	enum key_type type;
 	uint8_t point[KEY_SIZE];	 /* the X25519 public key */
 	uint8_t ssh_wire[SSH_WIRE_SIZE]; /* for an SSH key, as its protocol encodes it */
-	char text[96];			 /* the canonical form, without any comment */
+	char text[384];			 /* the canonical form, without any comment */
+	char name[64];			 /* as its key file has it; may be empty */
 };
 
 struct recipients {
@@ -36,7 +37,10 @@ MUST_USE bool recipients_add_all(struct recipients *r, const struct recipients *
 				 struct err *e);
 /* One key, as in a recipients file or authorized_keys: options and comments are passed over. */
 MUST_USE bool recipients_add_line(struct recipients *r, struct span line, struct err *e);
-/* Every key of a file, which must have one. Errors name the line. */
+/* Every key of a file, which must have one. Errors name the line.
+ * A key's name is the comment after it, or else that on the line before it.
+ */
 MUST_USE bool recipients_add_file(struct recipients *r, struct span file, struct err *e);
 
+const struct recipient *recipients_find(const struct recipients *r, const char *text);
 bool recipients_have(const struct recipients *r, const char *text);

@@ -63,7 +63,7 @@ static bool commit(struct frame_writer *w, struct frame_tools *t, struct err *e)
 	       payload_append(&w->payload, buf_span(&t->packed), false, &t->batch, e);
 }
 
-static bool close_frame(struct frame_writer *w, struct err *e)
+bool frames_close(struct frame_writer *w, struct err *e)
 {
 	struct frame_tools *t = &w->open;
 	if (t->plain.len > 0 &&
@@ -73,10 +73,18 @@ static bool close_frame(struct frame_writer *w, struct err *e)
 	return buf_check(&t->plain, e);
 }
 
+bool frames_add_packed(struct frame_writer *w, struct span frame, struct err *e)
+{
+	return seek_table_add(&w->table, ZSTD_getFrameContentSize(frame.data, frame.len), frame.len,
+			      e) &&
+	       payload_append(&w->payload, frame, false, &w->open.batch, e) &&
+	       payload_write(&w->payload, &w->open.batch, e);
+}
+
 bool frames_write(struct frame_writer *w, struct span bytes, struct err *e)
 {
 	while (bytes.len > 0) {
-		if (w->open.plain.len >= FRAME_SIZE && !close_frame(w, e))
+		if (w->open.plain.len >= FRAME_SIZE && !frames_close(w, e))
 			return false;
 		const struct span piece = span_slice(bytes, 0, FRAME_SIZE - w->open.plain.len);
 		buf_add(&w->open.plain, piece);
@@ -175,7 +183,7 @@ static bool write_zeros(struct frame_writer *w, uint64_t len, struct err *e)
 		buf_truncate(&t->plain, 0);
 	}
 	buf_add_zeros(&t->plain, len);
-	return close_frame(w, e);
+	return frames_close(w, e);
 }
 
 bool frames_copy(struct frame_writer *w, struct source source, uint64_t len, struct err *e)
@@ -183,7 +191,7 @@ bool frames_copy(struct frame_writer *w, struct source source, uint64_t len, str
 	struct copy c = {
 		w, source, len, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .failed = false
 	};
-	if (w->open.plain.len + len > FRAME_SIZE && !close_frame(w, e))
+	if (w->open.plain.len + len > FRAME_SIZE && !frames_close(w, e))
 		return false;
 	if (len <= FRAME_SIZE)
 		return fill(&c, 0, len, &w->open.plain, e);
@@ -196,10 +204,10 @@ bool frames_copy(struct frame_writer *w, struct source source, uint64_t len, str
 
 bool frames_finish(struct frame_writer *w, struct span bytes, struct err *e)
 {
-	if (!close_frame(w, e))
+	if (!frames_close(w, e))
 		return false;
 	buf_add(&w->open.plain, bytes);
-	if (!close_frame(w, e))
+	if (!frames_close(w, e))
 		return false;
 	SCOPED(buf) table = { 0 };
 	seek_table_format(&table, &w->table);

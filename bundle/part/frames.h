@@ -44,5 +44,9 @@ uint64_t frames_position(const struct frame_writer *w);
 MUST_USE bool frames_write(struct frame_writer *w, struct span bytes, struct err *e);
 MUST_USE bool frames_copy(struct frame_writer *w, struct source source, uint64_t len,
 			  struct err *e);
+/* Makes what comes next start a frame. */
+MUST_USE bool frames_close(struct frame_writer *w, struct err *e);
+/* After frames_close, adds a frame that is compressed already. */
+MUST_USE bool frames_add_packed(struct frame_writer *w, struct span frame, struct err *e);
 /* Writes `bytes` as the last frame, then the seek table, and ends the payload. */
 MUST_USE bool frames_finish(struct frame_writer *w, struct span bytes, struct err *e);

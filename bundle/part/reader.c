@@ -27,6 +27,9 @@ void part_release(struct part *p)
 	seek_table_release(&p->table);
 	buf_release(&p->hash_lines);
 	age_key_release(&p->key);
+	if (p->original)
+		original_release(p->original);
+	free(p->original);
 	fd_release(&p->temporary);
 	*p = (struct part){ 0 };
 }
@@ -171,11 +174,10 @@ bool part_read_index(struct part *p, struct err *e)
 
 bool part_open(struct part *p, struct reader file, uint64_t offset, uint64_t size, struct err *e)
 {
-	uint64_t plain_size = 0;
 	p->payload = (struct payload){ file, offset, size, buf_span(&p->hash_lines), &p->key };
 	p->view = part_view_of(p);
-	if (!payload_start(&p->payload, &p->key, &plain_size, e) ||
-	    !seek_table_parse(payload_plaintext(&p->view.payload), plain_size, &p->table, e))
+	if (!payload_start(&p->payload, &p->key, &p->plain_size, e) ||
+	    !seek_table_parse(payload_plaintext(&p->view.payload), p->plain_size, &p->table, e))
 		return false;
 	p->tar_size = seek_table_plain_size(&p->table);
 	return part_read_index(p, e);

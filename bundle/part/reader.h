@@ -5,6 +5,7 @@
 
 #include "bundle/age/payload.h"
 #include "bundle/part/id.h"
+#include "bundle/part/original.h"
 #include "bundle/part/seek_table.h"
 #include "bundle/tar.h"
 
@@ -33,7 +34,10 @@ struct part {
 	int temporary; /* a temporary file that holds the payload, if the bundle does not */
 	struct age_key key;
 	struct buf hash_lines;
+	struct original
+		*original; /* what `payload` is read from, if the part was encrypted again */
 	struct payload payload;
+	uint64_t plain_size; /* of the payload */
 	struct seek_table table;
 	uint64_t tar_size;	     /* no entry runs past it */
 	bool fills_losses;	     /* frames that salvaging has found lost read as zeros */

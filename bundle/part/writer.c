@@ -13,6 +13,7 @@ void part_writer_release(struct part_writer *w)
 	buf_release(&w->index);
 	index_release(&w->names);
 	index_release(&w->files);
+	objects_release(&w->objects);
 	*w = (struct part_writer){ 0 };
 }
 
@@ -38,7 +39,7 @@ bool part_check_name(const struct part_writer *w, const char *name, struct err *
 	return true;
 }
 
-static bool record_entry(struct part_writer *w, const struct tar_header *h, struct err *e)
+bool part_list_entry(struct part_writer *w, const struct tar_header *h, struct err *e)
 {
 	size_t place = 0;
 
@@ -63,7 +64,7 @@ bool part_add(struct part_writer *w, struct tar_header header, struct source sou
 	SCOPED(buf) formatted = { 0 };
 	header.mtime_s = w->mtime_s;
 	tar_format(&formatted, &header);
-	return buf_check(&formatted, e) && record_entry(w, &header, e) &&
+	return buf_check(&formatted, e) && part_list_entry(w, &header, e) &&
 	       frames_write(&w->frames, buf_span(&formatted), e) &&
 	       frames_copy(&w->frames, source, stored, e) &&
 	       frames_write(&w->frames, SPAN(padding, round_up(stored, TAR_BLOCK) - stored), e);

@@ -60,7 +60,9 @@ static bool survey(const struct bundle *b, struct part *p, struct buf *header,
 		   struct buf *signed_lines, struct err *e)
 {
 	const char *name = part_name(p->id);
-	const struct signed_part *captured = label_part(&b->label.says, p->id);
+	/* The host's hashes are not of what a part stores once it is encrypted again. */
+	const struct signed_part *captured =
+		bundle_is_reencrypted(b, p->id) ? NULL : label_part(&b->label.says, p->id);
 	const struct member *m =
 		container_find(&b->container, path_format("%s" PART_SUFFIX, name).text);
 	SCOPED(buf) block_list = { 0 };
@@ -93,6 +95,8 @@ bool part_salvage(const struct bundle *b, enum part_id id, struct unlocker keys,
 	SCOPED(proofs) proofs = { 0 };
 
 	out->id = id;
+	if (id == PART_BINARIES && bundle_objects(b)->len > 0)
+		return err_set(e, ERR_DAMAGED, "it is deduplicated, and cannot be read in part");
 	if (!survey(b, out, &header, &signed_lines, e) ||
 	    !unlock(buf_span(&header), bundle_part_entry(b, id), keys, &out->key, e) ||
 	    !payload_prove(out, buf_span(&signed_lines), &proofs, b->damage, e) ||
@@ -105,7 +109,9 @@ bool part_salvage(const struct bundle *b, enum part_id id, struct unlocker keys,
 		damage_note(
 			b->damage,
 			(struct damage){ DAMAGE_UNSIGNED, part_name(id),
-					 .why = bundle_has_label(b)
+					 .why = bundle_is_reencrypted(b, id)
+							? "all of it, since it was rekeyed"
+						: bundle_has_label(b)
 							? "all of it, since its block list is lost"
 							: "all of it, since the label is lost" });
 	out->fills_losses = out->view.fills_losses = true;

@@ -54,6 +54,7 @@ static bool add_by_header(struct modules *all, uint64_t address, struct saved_pa
 	if (!module_place(&m, p, all->mappings))
 		return true;
 	ignore_result(build_id_read(reader_of_window(&window), &m.build_id, ERR_IGNORED));
+	m.version = package_version_read(reader_of_window(&window));
 	return add(all, m, file ? file->path : "", e);
 }
 

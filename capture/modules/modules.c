@@ -107,6 +107,7 @@ void modules_describe(const struct modules *all, struct evidence *ev)
 					    .start = address_of(m->start),
 					    .end = address_of(m->end),
 					    .build_id = evidence_text(ev, m->build_id.hex),
+					    .version = evidence_text(ev, m->version.text),
 					    .main = m == all->exe,
 					    .unlisted =
 						    !m->is_listed && !m->is_vdso && m != all->exe,

@@ -37,6 +37,7 @@ struct module {
 	bool is_left_out; /* there are too many to keep the files of all */
 	struct strings aliases; /* the loader's names for it */
 	struct build_id build_id;
+	struct version version;
 
 	int handle;		 /* the mapped file, with O_PATH, where we could get it */
 	bool was_opened;	 /* we have tried; `file` says whether it worked */

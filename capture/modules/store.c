@@ -1,33 +1,30 @@
 #include "capture/modules/store.h"
 
+#include "bundle/part/file_writer.h"
+
 #define SYSROOT "sysroot"
 
 struct copying {
-	struct hasher hasher;
 	struct helper_file *file;
 	struct err failure;
 };
 
-static bool read_and_hash(void *context, uint64_t offset, uint8_t *into, size_t *len, struct err *e)
+static bool read_file(void *context, uint64_t offset, uint8_t *into, size_t len, struct err *e)
 {
 	struct copying *c = context;
-	if (!reader_read(helper_file_reader(c->file), offset, into, *len, &c->failure))
-		return err_set(e, ERR_RETRY, "a file could not be read");
-	hasher_add(&c->hasher, SPAN(into, *len));
-	return true;
+
+	return reader_read(helper_file_reader(c->file), offset, into, len, &c->failure) ||
+	       err_set(e, ERR_RETRY, "a file could not be read");
 }
 
 static bool store_file(struct part_writer *part, const char *name, struct helper_file *file,
 		       struct hash *hash, struct evidence *ev, struct err *e)
 {
 	struct copying c = { .file = file };
-	const struct tar_header header = { .name = name, .type = TAR_FILE, .size = file->id.size };
-	hasher_begin(&c.hasher);
-	if (part_add(part, header, (struct source){ read_and_hash, &c, true }, e)) {
-		*hash = hasher_end(&c.hasher);
+
+	if (part_add_file(part, name, (struct reader){ read_file, &c }, file->id.size, hash, e))
 		return true;
-	}
-	if (e->code == ERR_RETRY) {
+	if (e->code == ERR_RETRY && c.failure.code != 0) {
 		evidence_gap(ev, GAP_BINARY, "%s: %s", name + strlen(SYSROOT), c.failure.text);
 		helper_file_release(file);
 	}

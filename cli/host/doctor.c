@@ -2,18 +2,23 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "collector/config/config.h"
 #include "collector/host/explain.h"
 #include "collector/target.h"
 
-static void say_list(const char *label, const struct texts *lines, const char *if_none)
+static void say_readers(const char *label, const struct texts *keys, const char *if_none,
+			const struct config *c)
 {
-	VEC_EACH(line, lines)
-		say_row(line == lines->items ? label : "", "%s", *line);
-	if (lines->len == 0)
+	VEC_EACH(key, keys) {
+		SCOPED(buf) text = { 0 };
+		config_describe_reader(&text, c, *key);
+		say_row(key == keys->items ? label : "", "%s", buf_text(&text));
+	}
+	if (keys->len == 0)
 		say_row(label, "%s", if_none);
 }
 
-static void say_explanation(const struct explanation *x)
+static void say_explanation(const struct explanation *x, const struct config *c)
 {
 	const struct process_info *p = &x->process;
 
@@ -24,14 +29,18 @@ static void say_explanation(const struct explanation *x)
 	say_row("Rule", "%s", text_or(x->rule, "none, so it gets the default readers"));
 	if (x->rule_withheld)
 		say_row("", "but it gets the default readers, since %s", x->rule_withheld);
-	say_list("Why", &x->why, "the config has no rules");
-	say_list("Full", &x->full, "nobody");
-	say_list("Triage", &x->triage, "nobody else");
+	VEC_EACH(line, &x->why)
+		say_row(line == x->why.items ? "Why" : "", "%s", *line);
+	if (x->why.len == 0)
+		say_row("Why", "the config has no rules");
+	say_readers("Full", &x->full, "nobody", c);
+	say_readers("Triage", &x->triage, "nobody else", c);
 }
 
 static bool explain(struct invocation *in, struct err *e)
 {
 	SCOPED(evidence) ev = { 0 };
+	SCOPED(config) config = { 0 };
 	struct explanation explanation;
 	pid_t pid = 0;
 
@@ -42,7 +51,9 @@ static bool explain(struct invocation *in, struct err *e)
 		return false;
 	if (has_option(in, OPT_JSON))
 		return say_shaped(&explanation_shape, &explanation, e);
-	say_explanation(&explanation);
+	if (!config_load(&config, &in->home, e))
+		return false;
+	say_explanation(&explanation, &config);
 	return true;
 }
 

@@ -11,10 +11,13 @@ bool cmd_share(struct invocation *in, struct err *e)
 	SCOPED(section) flags = { 0 };
 	SCOPED(config) config = { 0 };
 	SCOPED(reading) r = { 0 };
-	const struct share_options options = {
-		&flags.values[SET_FULL].keys, &flags.values[SET_TRIAGE].keys,
-		option_text(in, OPT_PARTS), option_text(in, OPT_REASON), option_text(in, OPT_OUTPUT)
-	};
+	const struct share_options options = { &flags.values[SET_FULL].keys,
+					       &flags.values[SET_TRIAGE].keys,
+					       option_text(in, OPT_PARTS),
+					       option_text(in, OPT_REASON),
+					       option_text(in, OPT_OUTPUT),
+					       has_option(in, OPT_REDACT),
+					       tell };
 
 	if (!options.output || !(has_option(in, OPT_READER) || has_option(in, OPT_TRIAGE_READER)))
 		return err_set(e, ERR_USAGE,
@@ -24,7 +27,8 @@ bool cmd_share(struct invocation *in, struct err *e)
 	    !share_bundle(&r, &in->home, &config, options, e))
 		return false;
 	for (enum part_id id = 0; id < PART_COUNT; id++)
-		if (!options.parts && !r.is_open[id] && bundle_part_entry(&r.bundle, id))
+		if (!options.parts && !r.is_open[id] && !(options.redacts && id == PART_MEMORY) &&
+		    bundle_part_entry(&r.bundle, id))
 			tell("the %s part is left out, since %s", part_name(id),
 			     options.full->len > 0 || id != PART_MEMORY
 				     ? "no key of yours opens it"

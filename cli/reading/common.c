@@ -6,13 +6,17 @@
 #include "capture/cgroup.h"
 #include "cli/reading/damage.h"
 #include "cli/terminal.h"
+#include "collector/audit.h"
 
-static bool ask_passphrase(const char *path, struct buf *out, struct err *e)
+static void pass_on(const char *text)
 {
-	SCOPED(buf) prompt = { 0 };
+	tell("%s", text);
+}
 
-	buf_printf(&prompt, "Passphrase for %s: ", path);
-	return terminal_ask_secret(buf_text(&prompt), out, e);
+bool keys_load(struct keyring *k, const struct invocation *in, struct err *e)
+{
+	k->user = (struct plugin_user){ pass_on, terminal_ask_secret };
+	return keyring_load(k, &in->home, &in->values[OPT_IDENTITY], e);
 }
 
 bool reading_find(struct reading *r, struct invocation *in, const char *name, struct err *e)
@@ -26,6 +30,9 @@ bool reading_find(struct reading *r, struct invocation *in, const char *name, st
 	const bool is_open = reading_open(r, &where, name, e);
 	in->may_salvage =
 		!where.may_be_damaged && r->bundle.is_recognised && !r->has_untrusted_signer;
+	in->bundle_path = r->path;
+	span_copy(span_of(r->bundle.label.says.id), in->bundle_id.text, sizeof in->bundle_id.text);
+	in->was_refused = r->has_untrusted_signer;
 	return is_open;
 }
 
@@ -47,8 +54,12 @@ bool reading_begin(struct reading *r, struct invocation *in, const char *name, s
 		if (!io_open(AT_FDCWD, *path, O_PATH, &handle, e))
 			return err_about(e, "--debug-dir");
 	}
-	r->keys.ask_passphrase = ask_passphrase;
-	return reading_find(r, in, name, e) &&
-	       keyring_load(&r->keys, &in->home, &in->values[OPT_IDENTITY], e) &&
+	return reading_find(r, in, name, e) && keys_load(&r->keys, in, e) &&
 	       reading_assess(r, in, e);
+}
+
+void reading_audit(const struct reading *r, const char *action)
+{
+	audit_record(action, reading_id(r), r->path.text, "%s",
+		     r->is_open[PART_MEMORY] ? "with its memory part" : "");
 }

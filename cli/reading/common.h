@@ -13,3 +13,7 @@ MUST_USE bool reading_assess(struct reading *r, struct invocation *in, struct er
 /* Finds the bundle, loads the keys, and assesses it. */
 MUST_USE bool reading_begin(struct reading *r, struct invocation *in, const char *name,
 			    struct err *e);
+/* Loads the keys of -i, or the home's own, which may then ask on the terminal. */
+MUST_USE bool keys_load(struct keyring *k, const struct invocation *in, struct err *e);
+/* Records that a command has read the evidence, and whether it has opened the memory part. */
+void reading_audit(const struct reading *r, const char *action);

@@ -136,6 +136,8 @@ bool cmd_diff(struct invocation *in, struct err *e)
 	if (!reading_assess(&second, in, e) || !reading_evidence(&second, &b, e) ||
 	    !diff_evidence(&a, &b, &d, e))
 		return false;
+	reading_audit(&first, "diff");
+	reading_audit(&second, "diff");
 	if (has_option(in, OPT_JSON))
 		return say_shaped(&diff_shape, &d, e);
 	say_diff(&d);

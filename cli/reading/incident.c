@@ -26,6 +26,10 @@ static bool read_next(struct series *s, struct invocation *in, const char *name,
 				     ? reading_find(&r, in, name, e) && reading_assess(&r, in, e)
 				     : reading_begin(&r, in, name, e);
 	const bool is_read = is_open && s->visit(&r, in, s->context, e);
+	if (is_read)
+		reading_audit(&r, in->command);
+	else if (has_option(in, OPT_INCIDENT))
+		invocation_audit_refusal(in, e);
 	s->has_keys = s->has_keys || is_open;
 	s->keys = TAKE(r.keys);
 	return is_read;

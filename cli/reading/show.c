@@ -97,6 +97,7 @@ bool cmd_show(struct invocation *in, struct err *e)
 	if (is_label_only ? !analyse_label(&r, &ev, e)
 			  : !analyse_bundle(&r, &in->values[OPT_DEBUG_DIR], &ev, e))
 		return false;
+	reading_audit(&r, "show");
 	if (has_option(in, OPT_JSON))
 		return say_shaped(&evidence_shape, &ev, e);
 	if (is_label_only && !bundle_has_label(&r.bundle))

@@ -76,6 +76,7 @@ bool cmd_stack(struct invocation *in, struct err *e)
 	if (!reading_begin(&r, in, operand(in, 0), e) ||
 	    !analyse_bundle(&r, &in->values[OPT_DEBUG_DIR], &ev, e))
 		return false;
+	reading_audit(&r, "stack");
 	if (has_option(in, OPT_FOLDED))
 		return say_folded(&ev, has_option(in, OPT_JSON), e);
 	if (has_option(in, OPT_JSON))

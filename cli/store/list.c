@@ -2,17 +2,23 @@
 
 #include "analyst/catalog.h"
 #include "analyst/crash_groups.h"
+#include "analyst/group_titles.h"
 #include "base/data/units.h"
 #include "base/sys/clock.h"
+#include "bundle/evidence/schema.h"
+#include "capture/cgroup.h"
+#include "cli/capturing/common.h"
 #include "cli/commands.h"
+#include "cli/reading/common.h"
 #include "cli/selection.h"
 #include "cli/terminal.h"
 
-enum { HOST_WIDTH = 16, HOSTS_WIDTH = 5 };
+enum { HOST_WIDTH = 16, HOSTS_WIDTH = 5, PROGRAM_WIDTH = 15 };
 
 struct query {
 	const char *match, *incident;
-	struct phrase since, until; /* in the labels' format, so that they compare as text */
+	const struct recipients *readers; /* if there are any, one of them must be a reader */
+	struct phrase since, until;	  /* in the labels' format, so that they compare as text */
 	uint64_t newest;
 	bool is_reversed, is_remote, is_json;
 };
@@ -71,12 +77,21 @@ static bool is_named(const struct label *label, const char *match)
 	       text_equal(label->fingerprint, match);
 }
 
-static bool matches(const struct query *q, const struct label *label)
+static bool is_read_by(const struct catalog_entry *entry, const struct recipients *readers)
 {
+	VEC_EACH(key, readers)
+		if (texts_have(&entry->readers, key->text))
+			return true;
+	return readers->len == 0;
+}
+
+static bool matches(const struct query *q, const struct catalog_entry *entry)
+{
+	const struct label *label = &entry->label;
 	const char *time = text_or(label->time, "");
 
 	return strcmp(time, q->since.text) >= 0 && strcmp(time, q->until.text) <= 0 &&
-	       (!q->match || is_named(label, q->match)) &&
+	       (!q->match || is_named(label, q->match)) && is_read_by(entry, q->readers) &&
 	       (!q->incident || text_equal(label->incident, q->incident));
 }
 
@@ -158,20 +173,47 @@ static json_t *bundle_json(const void *row)
 
 static void say_group_heading(const struct query *q)
 {
-	say("%7s  %4s  %-23s  %-23s  %-18s  %-8s  %-7s  %s%s", "COUNT", "KEPT", "FIRST", "LAST",
-	    "FINGERPRINT", "BEST", "SIGNAL", host_column(q, HOSTS_WIDTH, "HOSTS").text, "PROGRAM");
+	say("%7s  %4s  %-23s  %-23s  %-18s  %-8s  %-7s  %s%-*s  %-7s  %s", "COUNT", "KEPT", "FIRST",
+	    "LAST", "FINGERPRINT", "BEST", "SIGNAL", host_column(q, HOSTS_WIDTH, "HOSTS").text,
+	    PROGRAM_WIDTH, "PROGRAM", "TREND", "TITLE");
+}
+
+static void add_build(struct buf *out, const struct build *b)
+{
+	buf_printf(out, b->version ? "%s" : "build %.8s", text_or(b->version, text_or(b->id, "?")));
+}
+
+static void add_title(struct buf *out, const struct crash_group *group)
+{
+	const struct build *first = &group->first_build, *last = &group->last_build;
+	const bool is_same = first->version ? text_equal(first->version, last->version)
+					    : text_equal(first->id, last->id);
+
+	buf_add_text(out, text_or(group->title, "-"));
+	if (!first->version && !first->id && !last->version && !last->id)
+		return;
+	buf_add_text(out, " (");
+	add_build(out, first);
+	if (!is_same) {
+		buf_add_text(out, " to ");
+		add_build(out, last);
+	}
+	buf_add_byte(out, ')');
 }
 
 static void say_group(const struct query *q, const void *row)
 {
 	const struct crash_group *group = row;
 	const struct crash_count *seen = &group->seen;
+	SCOPED(buf) title = { 0 };
 
-	say("%7lu  %4lu  %-23s  %-23s  %-18s  %-8.8s  %-7s  %s%s", seen->count.value,
+	add_title(&title, group);
+	say("%7lu  %4lu  %-23s  %-23s  %-18s  %-8.8s  %-7s  %s%-*s  %-7s  %s", seen->count.value,
 	    group->bundles, local_time(seen->first).text, local_time(seen->last).text,
 	    group->fingerprint, text_or(group->id, "-"), text_or(seen->signal, "-"),
 	    host_column(q, HOSTS_WIDTH, phrase_format("%lu", group->hosts.value).text).text,
-	    text_or(seen->program, "?"));
+	    PROGRAM_WIDTH, text_or(seen->program, "?"), NAME_OR(trend, group->trend, "-"),
+	    buf_text(&title));
 }
 
 static json_t *group_json(const void *row)
@@ -199,7 +241,7 @@ static bool select_entries(const struct query *q, const struct listing *all, str
 {
 	*out = (struct table){ .say_heading = say_bundle_heading, say_bundle, bundle_json };
 	VEC_EACH(entry, &all->entries)
-		if (matches(q, &entry->label) && !VEC_PUSH(&out->rows, e, entry))
+		if (matches(q, entry) && !VEC_PUSH(&out->rows, e, entry))
 			return false;
 	return true;
 }
@@ -209,7 +251,7 @@ static bool select_groups(const struct query *q, const struct listing *all,
 {
 	*out = (struct table){ .say_heading = say_group_heading, say_group, group_json };
 	VEC_EACH(entry, &all->entries)
-		if (matches(q, &entry->label))
+		if (matches(q, entry))
 			crash_groups_add(groups, entry);
 	if (!crash_groups_finish(groups, e))
 		return false;
@@ -248,28 +290,60 @@ static bool say_table_json(const struct query *q, const struct table *t, struct 
 	return true;
 }
 
+/* Only the groups that are shown are worth opening a bundle for. */
+static bool add_titles(struct invocation *in, const struct query *q, struct crash_groups *groups,
+		       struct err *e)
+{
+	SCOPED(keyring) keys = { 0 };
+	struct remote remote;
+	const struct titling t = { { &in->home, NULL, &in->values[OPT_TRUST], &in->candidates },
+				   q->is_remote ? &remote : NULL,
+				   &keys,
+				   memory_available() };
+	uint64_t left = q->newest;
+
+	if (!keys_load(&keys, in, e) && has_option(in, OPT_IDENTITY))
+		return false;
+	/* A listing asks for no passphrase or token unless it was given that key. */
+	if (!has_option(in, OPT_IDENTITY) && keys.locked.len + keys.open.plugins.buf.len > 0)
+		return true;
+	if (q->is_remote && !remote_locate(&remote, &in->home, option_text(in, OPT_FROM), e))
+		return false;
+	for (size_t i = groups->list.len; i-- > 0 && left > 0;)
+		if (group_matches(q, &groups->list.items[i])) {
+			group_add_title(&t, &groups->list.items[i], &groups->arena);
+			left--;
+		}
+	return arena_check(&groups->arena, e);
+}
+
 bool cmd_list(struct invocation *in, struct err *e)
 {
 	const bool is_grouped = has_option(in, OPT_GROUP);
 	/* The counts of deleted crashes have no times or incidents to filter by. */
 	const bool uses_counts = is_grouped && !has_option(in, OPT_INCIDENT) &&
-				 !has_option(in, OPT_SINCE) && !has_option(in, OPT_UNTIL);
+				 !has_option(in, OPT_READER) && !has_option(in, OPT_SINCE) &&
+				 !has_option(in, OPT_UNTIL);
 	SCOPED(catalog) catalog = { 0 };
 	SCOPED(listing) all = { 0 };
-	SCOPED(crash_groups) groups = { 0 };
+	SCOPED(crash_groups) groups = { .now_ns = clock_ns(CLOCK_REALTIME),
+					.counts_earlier = uses_counts };
+	SCOPED(section) flags = { 0 };
 	SCOPED(table) table = { 0 };
 	struct query q;
 	struct path where;
 	uint64_t since_ns = 0;
 
-	if (!parse_query(in, &q, e))
+	if (!parse_query(in, &q, e) || !settings_of_options(in, &flags, e))
 		return false;
+	q.readers = &flags.values[SET_FULL].keys;
 	ignore_result(moment_parse(span_of(q.since.text), 0, &since_ns, ERR_IGNORED));
 	if (!list_source(in, since_ns, &catalog, &where, &all, e))
 		return false;
 	for (size_t i = 0; uses_counts && i < catalog.count; i++)
 		crash_groups_add_counts(&groups, &catalog.stores[i]);
-	if (is_grouped ? !select_groups(&q, &all, &groups, &table, e)
+	if (is_grouped ? !(select_groups(&q, &all, &groups, &table, e) &&
+			   add_titles(in, &q, &groups, e))
 		       : !select_entries(&q, &all, &table, e))
 		return false;
 	if (q.is_json)

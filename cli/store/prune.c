@@ -1,3 +1,5 @@
+#include "analyst/erase.h"
+#include "base/sys/clock.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "collector/store/retention.h"
@@ -45,7 +47,45 @@ static void say_removals(const struct removals *all, bool is_dry_run)
 		tell("there is nothing to delete");
 }
 
-bool cmd_prune(struct invocation *in, struct err *e)
+static bool report(const struct invocation *in, const struct removals *all, struct err *e)
+{
+	if (has_option(in, OPT_JSON))
+		return say_shaped(SHAPE_OF_ITEMS(SHAPE_LIST, &removal_shape), &all->list, e);
+	say_removals(all, has_option(in, OPT_DRY_RUN));
+	return true;
+}
+
+/* A remote has no record of ages, so this goes by each label's time. */
+static bool prune_remote(const struct invocation *in, struct err *e)
+{
+	const bool is_dry_run = has_option(in, OPT_DRY_RUN);
+	SCOPED(config) config = { 0 };
+	SCOPED(location) l = { 0 };
+	SCOPED(removals) removals = { .list.is_known = true };
+	bool fine = true;
+
+	if (!config_load(&config, &in->home, e) ||
+	    !location_open(&l, &in->home, option_text(in, OPT_FROM), e))
+		return false;
+	const struct phrase limit = moment_phrase(subtract_capped(
+		clock_ns(CLOCK_REALTIME), config_get(&config, SET_KEEP_MEMORY)->amount.value));
+	VEC_EACH(entry, &l.listing.entries) {
+		struct err failure;
+		if (!catalog_entry_has_part(entry, PART_MEMORY) ||
+		    strcmp(text_or(entry->label.time, ""), limit.text) >= 0)
+			continue;
+		if (is_dry_run || erase_memory(&l, entry, CUSTODY_EXPIRE, "keep-memory", &failure))
+			LIST_PUSH(&removals.arena, &removals.list,
+				  (struct removal){ entry->name, REMOVE_MEMORY,
+						    entry->label.parts.of[PART_MEMORY].size.value,
+						    "keep-memory" });
+		else
+			fine = err_set(e, failure.code, "%s: %s", entry->path, failure.text);
+	}
+	return report(in, &removals, e) && fine && (is_dry_run || location_sweep(&l, e));
+}
+
+static bool prune_store(const struct invocation *in, struct err *e)
 {
 	SCOPED(config) config = { 0 };
 	SCOPED(store) store = { 0 };
@@ -75,9 +115,10 @@ bool cmd_prune(struct invocation *in, struct err *e)
 	fd_release(&lock);
 	if (exists && !r.is_dry_run && !spool_empty_into(&r, &waiting))
 		tell("%s", waiting.text);
-	if (!has_option(in, OPT_JSON))
-		say_removals(&removals, r.is_dry_run);
-	else if (!say_shaped(SHAPE_OF_ITEMS(SHAPE_LIST, &removal_shape), &removals.list, e))
-		return false;
-	return fine;
+	return report(in, &removals, e) && fine;
+}
+
+bool cmd_prune(struct invocation *in, struct err *e)
+{
+	return (has_option(in, OPT_FROM) ? prune_remote : prune_store)(in, e);
 }

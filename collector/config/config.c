@@ -281,3 +281,30 @@ void config_replace_readers(struct buf *out, struct span file, const struct reci
 	}
 	out->failed = out->failed || text.failed;
 }
+
+static const struct recipient *find_reader(const struct section *s, const char *key)
+{
+	const struct recipient *found = NULL;
+
+	for (enum setting_id id = SET_FULL; !found && id <= SET_ESCROW; id++)
+		found = recipients_find(&s->values[id].keys, key);
+	return found;
+}
+
+const struct recipient *config_find_reader(const struct config *c, const char *key)
+{
+	const struct recipient *found = find_reader(&c->main, key);
+
+	VEC_EACH(section, &c->named)
+		found = found ? found : find_reader(section, key);
+	return found;
+}
+
+void config_describe_reader(struct buf *out, const struct config *c, const char *key)
+{
+	const struct recipient *known = config_find_reader(c, key);
+
+	buf_printf(out, "%.*s", (int)sizeof known->text, key);
+	if (known && *known->name)
+		buf_printf(out, " (%s)", known->name);
+}

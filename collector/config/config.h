@@ -32,3 +32,8 @@ const struct value *config_get_for(const struct config *c, const struct section 
 void config_format(struct buf *out, const struct config *c);
 /* Adds a copy of `file` in which `readers` replace the `full` readers of [readers]. */
 void config_replace_readers(struct buf *out, struct span file, const struct recipients *readers);
+
+/* The key as any section names it, or NULL. */
+const struct recipient *config_find_reader(const struct config *c, const char *key);
+/* Adds the key, and after it the name that its key file gives it, if any. */
+void config_describe_reader(struct buf *out, const struct config *c, const char *key);

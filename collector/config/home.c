@@ -125,3 +125,18 @@ bool home_read_guarded(const char *path, size_t limit, struct buf *out, struct e
 	e->code = e->code == EFBIG ? ERR_USAGE : e->code;
 	return err_about(e, "%s", path);
 }
+
+struct path home_cache(const struct home *h)
+{
+	const char *base = getenv("XDG_CACHE_HOME"), *user = getenv("HOME");
+
+	if (h->config_is_chosen)
+		return home_file(h, "cache");
+	/* Under sudo, HOME may be another user's. */
+	if (geteuid() == 0)
+		return path_format("/var/cache/inquest");
+	if (base && base[0] == '/')
+		return path_format("%s/inquest", base);
+	return user && user[0] == '/' ? path_format("%s/.cache/inquest", user)
+				      : (struct path){ "" };
+}

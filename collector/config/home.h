@@ -19,6 +19,9 @@ MUST_USE bool home_create(const struct home *h, struct err *e);
 /* Makes a new folder that only we can enter, in a temporary one, for what a home cannot hold. */
 MUST_USE bool home_make_spare(struct path *out, struct err *e);
 struct path home_file(const struct home *h, const char *name);
+/* The folder for what can be deleted at any time, which may not exist yet. Empty if there is none.
+ */
+struct path home_cache(const struct home *h);
 
 /*
  * As root, refuses with ERR_USAGE a file that others own or can write. `path` is for the message.

@@ -76,6 +76,10 @@ bool host_identity_public(const struct home *h, struct recipients *out, struct e
 	if (!identities_add_file(&keys, buf_span(&text.buf), &locked, e))
 		return e->code == EKEYREJECTED ? recipients_add(out, &locked, e)
 					       : err_about(e, "%s", path.text);
+	if (keys.len == 0)
+		return err_set(e, ERR_USAGE,
+			       "%s is a plugin's, so name its public key with -r or in the config",
+			       path.text);
 	return recipients_add(out, &keys.items[0].public, e);
 }
 
@@ -115,18 +119,24 @@ static bool add_trusted(const char *path, struct strings *out, struct err *e)
 	       (minisign_add_public_keys(out, buf_span(&text), e) || err_about(e, "%s", path));
 }
 
+bool host_add_own_signer(const struct home *h, struct strings *out, struct err *e)
+{
+	SCOPED(signer) own = { 0 };
+
+	if (host_signer_read(h, &own, ERR_IGNORED))
+		return strings_add(out, span_of(own.public_key), e);
+	ignore_result(add_trusted(home_file(h, SIGNING_PUBLIC).text, out, ERR_IGNORED));
+	return true;
+}
+
 bool host_trusted(const struct home *h, const struct strings *files, struct strings *out,
 		  struct err *e)
 {
-	SCOPED(signer) own = { 0 };
 	VEC_EACH(file, files)
 		if (!add_trusted(*file, out, e))
 			return false;
 	if (files->len == 0 && !add_trusted(home_file(h, TRUSTED_NAME).text, out, e))
 		return e->code == ENOENT;
-	if (host_signer_read(h, &own, ERR_IGNORED))
-		return strings_add(out, span_of(own.public_key), e);
-	ignore_result(add_trusted(home_file(h, SIGNING_PUBLIC).text, out, ERR_IGNORED));
 	/* A list that names nobody trusts nobody. */
-	return out->len > 0 || strings_add(out, span_of(""), e);
+	return host_add_own_signer(h, out, e) && (out->len > 0 || strings_add(out, span_of(""), e));
 }

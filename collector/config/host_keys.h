@@ -32,3 +32,5 @@ MUST_USE bool identity_make(struct span passphrase, struct buf *file, struct rec
  */
 MUST_USE bool host_trusted(const struct home *h, const struct strings *files, struct strings *out,
 			   struct err *e);
+/* Adds the home's own public signing key, if it has one. */
+MUST_USE bool host_add_own_signer(const struct home *h, struct strings *out, struct err *e);

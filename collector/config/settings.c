@@ -24,6 +24,7 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_KEEP_MEMORY] = { "keep-memory", IN_STORE, TYPE_AGE, "14d" },
 	[SET_GROUP] = { "group", IN_STORE, TYPE_GROUP, NULL },
 	[SET_SHIP_TO] = { "ship-to", IN_STORE, TYPE_REMOTE, NULL },
+	[SET_DEDUPE] = { "dedupe", IN_STORE, TYPE_SWITCH, "no" },
 	[SET_CORE] = { "core", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_CORE, "full" },
 	[SET_STAGING] = { "staging", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_AMOUNT, "25%" },
 	[SET_MAX_CORE] = { "max-core", IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_SIZE, "32G" },
@@ -35,6 +36,7 @@ static const struct setting settings[SETTING_COUNT] = {
 	[SET_ATTACH] = { "attach", IN_CAPTURE | IN_RULE, TYPE_COMMANDS, NULL },
 	[SET_ON_CAPTURE] = { "on-capture", IN_STORE | IN_CAPTURE | IN_RULE | IN_WATCH, TYPE_COMMAND,
 			     NULL },
+	[SET_JOURNAL] = { "journal", IN_CAPTURE | IN_RULE, TYPE_SWITCH, "yes" },
 	[SET_METRICS_FILE] = { "metrics-file", IN_STORE | IN_CAPTURE, TYPE_PATH, NULL },
 	[SET_SAMPLE_EVERY] = { "sample-every", IN_RECORDER, TYPE_LIMIT, "1s" },
 	[SET_HISTORY] = { "history", IN_RECORDER, TYPE_LIMIT, "10m" },
@@ -77,7 +79,7 @@ static bool add_keys(struct recipients *keys, const char *text, const char *fold
 	SCOPED(buf) file = { 0 };
 	const struct path path = folder && text[0] != '/' ? path_format("%s/%s", folder, text)
 							  : path_format("%s", text);
-	struct stat st;
+	struct stat st = { 0 };
 	const bool exists = stat(path.text, &st) == 0;
 	if (recipient_is_literal(span_of(text)) && !exists)
 		return recipients_add_line(keys, span_of(text), e);
@@ -93,7 +95,13 @@ static bool add_keys(struct recipients *keys, const char *text, const char *fold
 		e->code = ERR_USAGE;
 		return false;
 	}
-	return recipients_add_file(keys, buf_span(&file), e) || err_about(e, "%s", path.text);
+	const size_t first = keys->len;
+	if (!recipients_add_file(keys, buf_span(&file), e))
+		return err_about(e, "%s", path.text);
+	for (struct recipient *key = keys->items + first; key < keys->items + keys->len; key++)
+		if (!*key->name && S_ISREG(st.st_mode))
+			span_copy(span_of(path_name(path.text)), key->name, sizeof key->name);
+	return true;
 }
 
 /* Gives the place of `text` among the words. */

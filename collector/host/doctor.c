@@ -8,6 +8,7 @@
 #include "base/sys/command.h"
 #include "base/sys/draft.h"
 #include "base/sys/linux.h"
+#include "bundle/age/plugin.h"
 #include "bundle/label.h"
 #include "collector/config/host_keys.h"
 #include "collector/config/policy.h"
@@ -15,6 +16,7 @@
 #include "collector/host/coredump_socket.h"
 #include "collector/host/install.h"
 #include "collector/host/self_test.h"
+#include "collector/store/objects.h"
 #include "collector/store/space.h"
 #include "collector/store/spool.h"
 
@@ -198,7 +200,7 @@ static void check_store(struct checkup *x)
 		return;
 	}
 	const struct store_space space = space_of(&store, &x->config);
-	const uint64_t used = inventory_size(&bundles);
+	const uint64_t used = store_used_bytes(&store, &bundles);
 	const uint64_t room =
 		MIN(space.max_use, subtract_capped(add_capped(space.free, used), space.keep_free));
 	if (space_is_exhausted(&store, &x->config))
@@ -233,12 +235,25 @@ static void check_spool(struct checkup *x)
 			 spool.path.text);
 }
 
+static bool try_plugin(const struct recipient *reader, struct err *e)
+{
+	SCOPED(age_key) key = { 0 };
+	SCOPED(buf) stanzas = { 0 };
+
+	return age_key_new(&key, e) && plugin_wrap(&stanzas, &key, reader->text, e);
+}
+
 /* What a valid config names, and this host lacks. */
 static void check_section(struct checkup *x, const struct section *s)
 {
 	struct path real;
 	struct err e;
 
+	for (enum setting_id id = SET_FULL; id <= SET_ESCROW; id++)
+		VEC_EACH(reader, &s->values[id].keys)
+			if (reader->type == KEY_PLUGIN && !try_plugin(reader, &e))
+				conclude(x, "readers", CHECK_FAIL, "%s would be left out: %s",
+					 reader->text, e.text);
 	for (enum setting_id id = SET_ATTACH; id <= SET_ON_CAPTURE; id++)
 		VEC_EACH(line, &s->values[id].texts)
 			if (!command_check(*line, &e))

@@ -12,6 +12,7 @@ enum { SHARE_OF_HOLD = 4 };
 static void close_bundle(struct destination *d)
 {
 	bundle_writer_release(&d->writer);
+	object_files_release(&d->objects);
 	output_release(&d->output);
 	quota_release(&d->quota);
 	claim_release(&d->claim);
@@ -75,13 +76,13 @@ bool destination_answers(struct destination *d, const struct hold *hold)
 					  : PATIENCE);
 }
 
-static bool begin_bundle(struct destination *d, uint64_t wall_ns, struct err *e)
+static bool begin_bundle(struct destination *d, uint64_t wall_ns)
 {
 	d->quota = (struct quota){ .retention = { &d->store, d->request->config, d->request->home },
 				   .claim = &d->claim };
-	d->is_open = bundle_writer_begin(
-		&d->writer, (struct sink){ d->output.draft.fd, make_room, d }, wall_ns, e);
-	return d->is_open;
+	bundle_writer_begin(&d->writer, (struct sink){ d->output.draft.fd, make_room, d }, wall_ns);
+	d->is_open = true;
+	return true;
 }
 
 /* Leaves the destination as it was, unless the spool opens. */
@@ -132,14 +133,14 @@ bool destination_open(struct destination *d, const struct hold *hold, uint64_t w
 		return true;
 	close_bundle(d);
 	return (output ? output_open(&d->output, output, e) : open_in_store(d, hold, e)) &&
-	       begin_bundle(d, wall_ns, e);
+	       begin_bundle(d, wall_ns);
 }
 
 bool destination_fall_back(struct destination *d, const struct err *failure, bool is_last_try,
 			   uint64_t wall_ns)
 {
 	return calls_for_spool(d, failure, is_last_try) && switch_to_spool(d, failure) &&
-	       begin_bundle(d, wall_ns, ERR_IGNORED);
+	       begin_bundle(d, wall_ns);
 }
 
 void destination_claim(struct destination *d, struct label label)

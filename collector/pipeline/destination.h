@@ -10,6 +10,7 @@
 #include "collector/hold/hold.h"
 #include "collector/pipeline/request.h"
 #include "collector/store/health.h"
+#include "collector/store/objects.h"
 #include "collector/store/output.h"
 #include "collector/store/quota.h"
 
@@ -25,6 +26,7 @@ struct destination {
 	struct quota quota;
 	struct output output;
 	struct bundle_writer writer;
+	struct object_files objects;
 	uint64_t
 		expected_size; /* of the file, once the core that is being written is in it; or 0 */
 	/* How much of a core has been read while it is being written, to forecast its size. */

@@ -10,15 +10,15 @@
 #include "capture/modules/store.h"
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
+#include "collector/pipeline/announce.h"
 #include "collector/pipeline/debug_files.h"
-#include "collector/pipeline/hooks.h"
 #include "collector/pipeline/identity.h"
 #include "collector/pipeline/threads.h"
 #include "collector/pipeline/upkeep.h"
 #include "collector/store/repeats.h"
 
 /* With DWARF, the fingerprint does not depend on what the compiler has inlined. */
-static void set_fingerprint(struct examination *x)
+static void set_fingerprint(struct examination *x, struct frames *with_lines)
 {
 	struct evidence *ev = x->evidence;
 
@@ -27,6 +27,12 @@ static void set_fingerprint(struct examination *x)
 	const struct frames frames =
 		symbols_of_stack(ev, crash_frames(ev), x->examiner, &x->process, x->time_ns / 3);
 	ev->fingerprint = evidence_text(ev, fingerprint_of(ev, &frames).text);
+	const struct frame *own = frame_at(&frames, frames_first_of_crash(&frames, ev));
+	if (own)
+		ev->own_frame = (struct frame){ .function = own->function,
+						.file = own->file,
+						.line = own->line };
+	*with_lines = frames;
 }
 
 /* The examiner gets its pages from the whole core, where there is one on the stage or sealed. */
@@ -45,7 +51,7 @@ static void examine(struct pipeline *p, const struct profile_source *profile)
 
 	pipeline_examine(p, &x, p->allowance.threads, time_ns);
 	threads_keep_first(&p->evidence, &p->image, p->allowance.threads);
-	set_fingerprint(&x);
+	set_fingerprint(&x, &p->crash_stack);
 	if (profile)
 		profile_examine(&x, profile);
 	p->image.saved.source = (struct reader){ 0 };
@@ -161,7 +167,13 @@ static bool seal_parts(struct pipeline *p, const struct signer *signer, struct e
 	    !seal_binaries(d, &p->policy.triage, &p->image.modules, &p->evidence, e))
 		return false;
 	describe_outcome(p);
-	const struct label label = pipeline_label(p);
+	if (d->writer.reader_failure.code != 0)
+		evidence_add_gap(
+			&p->evidence,
+			(struct gap){ .name = "reader", .why = d->writer.reader_failure.text });
+	struct label label = pipeline_label(p);
+	if (destination_is_store(d) && !store_is_spool(&d->store))
+		repeats_number(&d->store, &label, &p->evidence.arena);
 	/* A label that lacked an escrow key would let a shared copy drop that reader. */
 	if (label.escrow.len != policy_get(&p->policy, SET_ESCROW)->keys.len)
 		return err_memory(e);
@@ -207,17 +219,18 @@ static bool publish_what_fits(struct pipeline *p, const struct signer *signer, s
 	}
 }
 
-static void announce(struct pipeline *p)
+static void report(struct pipeline *p)
 {
 	const struct request *r = p->request;
-	const struct evidence *ev = &p->evidence;
+	struct evidence *ev = &p->evidence;
 	const struct value *command = policy_get(&p->policy, SET_ON_CAPTURE);
 	struct destination *d = &p->destination;
 	const char *path = d->output.path.text;
 	const struct label label = pipeline_label(p);
+	const bool is_new = destination_is_store(d) && repeats_count(&d->store, &label) == 1;
 
-	if (destination_is_store(d))
-		repeats_count(&d->store, &label);
+	if (d->writer.reader_failure.code != 0)
+		request_notify(r, "a reader is left out: %s", d->writer.reader_failure.text);
 	upkeep_deliver(d);
 	audit_record("capture", ev->id, path, "%s of pid %lu, %s",
 		     NAME_OR(capture_kind, ev->kind, "?"), ev->process.pid.value,
@@ -225,9 +238,14 @@ static void announce(struct pipeline *p)
 	r->report(r->context, path, ev);
 	if (!destination_is_store(d))
 		return;
-	upkeep_run(d, ev);
-	if (command->is_set)
-		hooks_announce(command->texts.items[0], &label, path, r);
+	upkeep_run(d, ev, is_new);
+	if (p->crash_stack.len > 0 && ev->threads.len > 0 &&
+	    crash_frames(ev) == &ev->threads.items[0].frames)
+		ev->threads.items[0].frames = p->crash_stack;
+	announce((struct announcement){ &label, path, is_new,
+					command->is_set ? command->texts.items[0] : NULL,
+					policy_number(&p->policy, SET_JOURNAL) },
+		 ev, r);
 }
 
 bool pipeline_finish(struct pipeline *p, const struct profile_source *profile, struct err *e)
@@ -251,6 +269,6 @@ bool pipeline_finish(struct pipeline *p, const struct profile_source *profile, s
 
 	if (!get_signer(p->request, &signer, &p->evidence, e) || !publish_what_fits(p, &signer, e))
 		return false;
-	announce(p);
+	report(p);
 	return true;
 }

@@ -18,13 +18,12 @@ static bool add_variable(struct strings *variables, const struct buf *variable, 
 	return buf_check(variable, e) && strings_add(variables, buf_span(variable), e);
 }
 
-/* Adds INQUEST_PID and the like, for each string and number of the label. */
-static bool add_label_variables(struct strings *variables, json_t *label, struct err *e)
+bool hooks_add_variables(struct strings *variables, json_t *object, struct err *e)
 {
 	const char *key = NULL;
 	json_t *value = NULL;
 
-	json_object_foreach(label, key, value) {
+	json_object_foreach(object, key, value) {
 		SCOPED(buf) variable = { 0 };
 		buf_add_text(&variable, "INQUEST_");
 		for (const char *at = key; *at; at++)
@@ -33,6 +32,8 @@ static bool add_label_variables(struct strings *variables, json_t *label, struct
 		text_decode(&variable, span_of(json_string_value(value)));
 		if (json_is_integer(value))
 			buf_printf(&variable, "%lld", json_integer_value(value));
+		if (json_is_boolean(value))
+			buf_add_text(&variable, json_is_true(value) ? "yes" : "no");
 		if (!json_is_array(value) && !add_variable(variables, &variable, e))
 			return false;
 	}
@@ -47,7 +48,7 @@ void hooks_attach(const struct strings *commands, const struct label *label, uin
 	struct err e;
 
 	if (commands->len > 0 && !((shape_write(&label_shape, label, &json) || err_memory(&e)) &&
-				   add_label_variables(&variables, json, &e))) {
+				   hooks_add_variables(&variables, json, &e))) {
 		evidence_gap(ev, GAP_ATTACH, "%s", e.text);
 		return;
 	}
@@ -65,31 +66,26 @@ void hooks_attach(const struct strings *commands, const struct label *label, uin
 	}
 }
 
-static bool make_announcement(struct strings *variables, const struct label *label,
-			      const char *path, struct err *e)
+static bool add_json(struct strings *variables, const char *name, const json_t *json, struct err *e)
 {
-	json_auto_t *json = NULL;
 	SCOPED(buf) whole = { 0 };
-	SCOPED(buf) bundle = { 0 };
 
-	if (!shape_write(&label_shape, label, &json))
-		return err_memory(e);
-	buf_add_text(&whole, "INQUEST_LABEL=");
+	buf_printf(&whole, "%s=", name);
 	json_format(&whole, json, JSON_COMPACT | JSON_ENSURE_ASCII);
 	buf_truncate(&whole, span_trim(buf_span(&whole)).len);
-	buf_printf(&bundle, "INQUEST_BUNDLE=%s", path);
-	return add_label_variables(variables, json, e) && add_variable(variables, &whole, e) &&
-	       add_variable(variables, &bundle, e);
+	return add_variable(variables, &whole, e);
 }
 
-void hooks_announce(const char *command, const struct label *label, const char *path,
+void hooks_announce(const char *command, const json_t *label, json_t *event,
 		    const struct request *r)
 {
 	SCOPED(strings) variables = { 0 };
 	SCOPED(buf) output = { 0 };
 	struct err e;
 
-	if (make_announcement(&variables, label, path, &e) &&
+	if (hooks_add_variables(&variables, event, &e) &&
+	    add_json(&variables, "INQUEST_LABEL", label, &e) &&
+	    add_json(&variables, "INQUEST_EVENT", event, &e) &&
 	    command_run(command, &variables, OUTPUT_MAX, deadline_in(ANNOUNCE_TIMEOUT), &output,
 			&e))
 		return;

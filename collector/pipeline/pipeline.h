@@ -36,6 +36,8 @@ struct pipeline {
 	uint64_t wall_ns; /* the time that the evidence gives */
 	struct allowance allowance;
 	struct evidence evidence;
+	struct frames
+		crash_stack; /* with its lines, which the evidence gets only when it is read */
 	struct logs logs;
 	struct policy policy;
 	struct verdict verdict;

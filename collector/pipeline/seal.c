@@ -137,15 +137,53 @@ bool seal_memory(struct destination *d, const struct recipients *readers,
 	return is_sealed;
 }
 
+/* An object's bytes must not depend on when it was made. */
+static void use_objects(struct destination *d)
+{
+	struct bundle_writer *w = &d->writer;
+
+	object_files_release(&d->objects);
+	if (!config_get(d->request->config, SET_DEDUPE)->amount.value || !destination_is_store(d) ||
+	    store_is_spool(&d->store))
+		return;
+	d->objects.store = &d->store;
+	w->part.mtime_s = 0;
+	w->part.cache = object_files_cache(&d->objects, &w->part_readers);
+}
+
+/* For a moment, the disk has the new objects both in the bundle and beside it. */
+static bool deduplicate(struct destination *d, struct err *e)
+{
+	const struct store_space space = space_of(&d->store, d->request->config);
+	uint64_t growth = d->writer.container.size - d->writer.part_start;
+	SCOPED(draft) temporary = { 0 };
+	struct err obstacle = { 0 };
+
+	VEC_EACH(object, &d->writer.part.objects)
+		growth -= object->file.read ? object->len : 0;
+	if (space.free < add_capped(space.keep_free, growth))
+		err_format(&obstacle, ENOSPC, "that would pass keep-free");
+	else if (draft_open(&temporary, d->store.dir, 0600, &obstacle) &&
+		 !bundle_dedupe_part(&d->writer, object_files_sink(&d->objects), temporary.fd,
+				     &obstacle, e))
+		return false;
+	if (d->writer.deduplication.says.type != CUSTODY_DEDUPE)
+		request_notify(d->request, "its binaries are not deduplicated: %s", obstacle.text);
+	return true;
+}
+
 bool seal_binaries(struct destination *d, const struct recipients *readers, struct modules *modules,
 		   struct evidence *ev, struct err *e)
 {
+	struct bundle_writer *w = &d->writer;
 	size_t tries = 0;
 
 	do {
-		if (bundle_begin_part(&d->writer, PART_BINARIES, readers, e) &&
-		    modules_store(modules, &d->writer.part, ev, e) &&
-		    bundle_end_part(&d->writer, e))
+		if (!bundle_begin_part(w, PART_BINARIES, readers, e))
+			continue;
+		use_objects(d);
+		if (modules_store(modules, &w->part, ev, e) && bundle_end_part(w, e) &&
+		    (w->part.objects.len == 0 || deduplicate(d, e)))
 			return true;
 	} while (may_try_again(d, modules, tries++, e));
 	return false;

@@ -60,7 +60,7 @@ void upkeep_deliver(struct destination *d)
 			       d->store_failure.text);
 }
 
-void upkeep_run(struct destination *d, const struct evidence *ev)
+void upkeep_run(struct destination *d, const struct evidence *ev, bool is_new)
 {
 	const struct request *r = d->request;
 	struct err e;
@@ -74,6 +74,6 @@ void upkeep_run(struct destination *d, const struct evidence *ev)
 	expire(d, path_name(d->output.path.text));
 	if (!interrupt_pending())
 		ignore_result(spool_empty_into(&d->quota.retention, ERR_IGNORED));
-	if (!metrics_note_capture(&d->store, r->config, ev, &e))
+	if (!metrics_note_capture(&d->store, r->config, ev, is_new, &e))
 		request_notify(r, "%s", e.text);
 }

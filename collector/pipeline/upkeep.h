@@ -12,4 +12,4 @@ void upkeep_deliver(struct destination *d);
  * Expires old bundles, brings in those that wait, refills the reserve, saves the config as the last
  * good one, and updates the metrics. It does nothing for a bundle in the spool.
  */
-void upkeep_run(struct destination *d, const struct evidence *ev);
+void upkeep_run(struct destination *d, const struct evidence *ev, bool is_new);

@@ -107,9 +107,15 @@ static void prefetch(void *context, uint64_t offset, uint64_t len)
 	pthread_mutex_unlock(&f->lock);
 }
 
+struct reader remote_file_reader(struct remote_file *f, const struct remote *r, const char *name,
+				 uint64_t size)
+{
+	*f = (struct remote_file){ *r, remote_path(r, name), size, PTHREAD_MUTEX_INITIALIZER };
+	return (struct reader){ read_remote, f, prefetch };
+}
+
 bool remote_file_open(struct remote_file *f, const struct remote *r, const char *name,
 		      uint64_t size, struct bundle *b, struct err *e)
 {
-	*f = (struct remote_file){ *r, remote_path(r, name), size, PTHREAD_MUTEX_INITIALIZER };
-	return bundle_open_reader(b, (struct reader){ read_remote, f, prefetch }, size, e);
+	return bundle_open_reader(b, remote_file_reader(f, r, name, size), size, e);
 }

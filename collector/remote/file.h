@@ -26,6 +26,9 @@ void remote_file_release(struct remote_file *f);
 /* A file that does not exist is ENOENT. */
 MUST_USE bool remote_file_size(const struct remote *r, const char *name, uint64_t *out,
 			       struct err *e);
+/* The reader borrows `f`. Nothing is fetched yet. */
+struct reader remote_file_reader(struct remote_file *f, const struct remote *r, const char *name,
+				 uint64_t size);
 /* Opens the remote file as the bundle `b`, as bundle_open does. `f` must outlive `b`. */
 MUST_USE bool remote_file_open(struct remote_file *f, const struct remote *r, const char *name,
 			       uint64_t size, struct bundle *b, struct err *e);

@@ -26,7 +26,7 @@ bool remote_locate(struct remote *r, const struct home *h, const char *where, st
 	const struct path config = home_file(h, RCLONE_CONFIG_NAME);
 	SCOPED(buf) text = { 0 };
 
-	*r = (struct remote){ path_format("%s", where), { "" } };
+	*r = (struct remote){ path_format("%s", where), .cache = home_cache(h) };
 	if (!*r->where.text)
 		return err_set(e, ERR_USAGE, "the remote's name is too long");
 	if (getenv("RCLONE_CONFIG") || access(config.text, R_OK) != 0)
@@ -47,6 +47,17 @@ static struct path join(const char *folder, const char *name)
 struct path remote_path(const struct remote *r, const char *name)
 {
 	return join(r->where.text, name);
+}
+
+struct remote remote_parent(const struct remote *r)
+{
+	struct remote parent = *r;
+	char *end = parent.where.text + strlen(parent.where.text);
+
+	while (end > parent.where.text && !strchr("/:", end[-1]))
+		end--;
+	*end = '\0';
+	return parent;
 }
 
 bool remote_is_meant(const char *path)

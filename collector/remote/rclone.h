@@ -10,6 +10,7 @@
 struct remote {
 	struct path where;
 	struct path config; /* empty to use rclone's default config */
+	struct path cache;  /* a folder for what has been read of it; empty if there is none */
 };
 
 /* `where` is anything that rclone takes for a folder or a file. Nothing is run yet. */
@@ -19,6 +20,8 @@ MUST_USE bool remote_locate(struct remote *r, const struct home *h, const char *
 struct path remote_path(const struct remote *r, const char *name);
 /* As remote_path, without a connection string's parameters, which may hold a credential. */
 struct path remote_shown(const struct remote *r, const char *name);
+/* For a remote that is a file: the folder that it is in. */
+struct remote remote_parent(const struct remote *r);
 /* Whether `path` begins as a remote's path does, with NAME: or :BACKEND. */
 bool remote_is_meant(const char *path);
 bool remote_has_parameters(const char *path);

@@ -6,6 +6,7 @@
 #include "bundle/hash.h"
 #include "bundle/reader.h"
 #include "collector/audit.h"
+#include "collector/remote/objects.h"
 #include "collector/remote/upload.h"
 #include "collector/store/spool.h"
 #include "collector/store/state.h"
@@ -21,12 +22,15 @@ struct shipment {
 	int lock;
 	struct phrase key; /* this remote's key in a bundle's record */
 	bool knows_remote, is_atomic;
+	const struct object_entries *needed; /* by the bundle that is being uploaded */
+	struct strings objects;		     /* those that have been read back in this run */
 };
 
 static void shipment_release(struct shipment *run)
 {
 	fd_release(&run->lock);
 	store_release(&run->store);
+	strings_release(&run->objects);
 }
 
 /*
@@ -80,11 +84,60 @@ static bool check_mark(const struct shipment *run, const char *name)
 	return false;
 }
 
+/* Another host may have written the object, so it is compared with ours even if it is there. */
+static bool ship_object(struct shipment *run, const struct object_entry *entry, struct err *e)
+{
+	const struct path name = remote_object_name("", entry->blake2b);
+	SCOPED_FD int fd = 0;
+	bool was_wrong = false;
+
+	if (strings_have(&run->objects, entry->blake2b))
+		return true;
+	if (!store_open_file(&run->store, name.text, &fd, e) ||
+	    !object_verify(entry, reader_of_fd(&fd), e)) {
+		e->code = ERR_DAMAGED;
+		return false;
+	}
+	if (!upload_object(&(struct upload){ &run->remote, name.text, fd, entry->size,
+					     run->options->progress, run->is_atomic },
+			   &was_wrong, e))
+		return false;
+	if (was_wrong) {
+		const struct path shown = remote_shown(&run->remote, name.text);
+		run->options->notify("%s did not match its hash, and has been replaced",
+				     shown.text);
+		audit_record("repair", NULL, shown.text, "it did not match its hash");
+	}
+	return strings_add(&run->objects, span_of(entry->blake2b), e);
+}
+
+static bool ensure_objects(void *context, struct err *e)
+{
+	struct shipment *run = context;
+
+	VEC_EACH(entry, run->needed)
+		if (!ship_object(run, entry, e))
+			return false;
+	if (remote_objects_check(&run->remote, "", run->needed, e))
+		return true;
+	strings_release(&run->objects);
+	return false;
+}
+
 static bool attempt(struct shipment *run, struct upload *u, struct err *e)
 {
+	SCOPED(bundle) b = { .is_for_listing = true };
+
 	run->knows_remote = run->knows_remote || remote_is_atomic(u->remote, &run->is_atomic, e);
 	u->is_atomic = run->is_atomic;
-	return run->knows_remote && upload_bundle(u, e);
+	/* A damaged bundle is shipped as it is. */
+	if (!run->knows_remote ||
+	    (!bundle_open_reader(&b, reader_of_fd(&u->fd), u->size, e) && e->code == ENOMEM))
+		return false;
+	run->needed = bundle_objects(&b);
+	const bool is_shipped = upload_bundle(u, e);
+	run->needed = NULL;
+	return is_shipped;
 }
 
 static bool ship_one(struct shipment *run, const struct stored *b, unsigned attempts, struct err *e)
@@ -98,9 +151,12 @@ static bool ship_one(struct shipment *run, const struct stored *b, unsigned atte
 		return e->code == ENOENT; /* deleted since the store was listed */
 	if (!io_lock(fd, LOCK_SH, deadline_in(LOCK_TIMEOUT), e) || !io_identify(fd, "", &file, e))
 		return false;
-	struct upload u = { &run->remote, b->name, fd, file.size, s->progress };
+	struct upload u = { &run->remote, b->name,     fd,
+			    file.size,	  s->progress, .ensure_objects = ensure_objects,
+			    run };
 	for (unsigned failures = 0; !attempt(run, &u, e); failures++) {
-		if (e->code == EEXIST || e->code == ERR_USAGE || failures + 1 == attempts)
+		if (e->code == EEXIST || e->code == ERR_USAGE || e->code == ERR_DAMAGED ||
+		    failures + 1 == attempts)
 			return err_about(e, "%s", shown.text);
 		s->notify("%s: %s; trying again in %s", b->name, e->text,
 			  duration_phrase(FIRST_PAUSE << failures).text);

@@ -1,8 +1,9 @@
 #include "collector/remote/upload.h"
 
-#include "collector/remote/file.h"
+#include "collector/remote/objects.h"
 
 #define PARTIAL_SUFFIX ".partial"
+#define BUCKET_FLAGS "--s3-no-check-bucket --gcs-no-check-bucket"
 
 enum copy_state {
 	COPY_ABSENT,
@@ -85,6 +86,33 @@ static bool begins_custody_of(const struct bundle *earlier, const struct bundle 
 					 buf_span(&later->custody.items[steps - 1].text)));
 }
 
+static bool has_same_readers(const struct bundle *a, const struct bundle *b, enum part_id id)
+{
+	const struct texts *ours = &bundle_part_entry(a, id)->readers;
+	const struct texts *theirs = &bundle_part_entry(b, id)->readers;
+
+	VEC_EACH(key, ours)
+		if (!texts_have(theirs, *key))
+			return false;
+	return ours->len == theirs->len;
+}
+
+/* A store and a remote are rekeyed one after the other, and each copy then has keys of its own. */
+static bool check_rekeyed(const struct bundle *ours, const struct bundle *theirs, struct err *e)
+{
+	bool is_same = bundle_has_step(theirs, CUSTODY_REKEY);
+
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		if (bundle_part_entry(ours, id))
+			is_same = is_same && (bundle_part_entry(theirs, id)
+						      ? has_same_readers(ours, theirs, id)
+						      : id == PART_MEMORY);
+	return is_same ||
+	       err_set(e, EEXIST,
+		       "it has been rekeyed here, and the remote's copy has other readers; "
+		       "run the same 'inquest rekey' with --from");
+}
+
 /*
  * Succeeds if the remote has this bundle as it was before its memory part expired here. That
  * happens after an upload that finished, but was never marked as shipped.
@@ -92,7 +120,8 @@ static bool begins_custody_of(const struct bundle *earlier, const struct bundle 
 static bool check_earlier_state(const struct upload *u, uint64_t remote_size, struct err *e)
 {
 	SCOPED(remote_file) file = { 0 };
-	SCOPED(bundle) theirs = { 0 };
+	SCOPED(remote_objects) objects = { *u->remote, path_format("%s", u->name) };
+	SCOPED(bundle) theirs = { .objects = remote_objects_source(&objects) };
 	SCOPED(bundle) ours = { 0 };
 	int fd = u->fd;
 	bool is_same =
@@ -100,6 +129,8 @@ static bool check_earlier_state(const struct upload *u, uint64_t remote_size, st
 		remote_file_open(&file, u->remote, u->name, remote_size, &theirs, ERR_IGNORED) &&
 		span_equal(buf_span(&ours.label.text), buf_span(&theirs.label.text));
 
+	if (is_same && bundle_has_step(&ours, CUSTODY_REKEY))
+		return check_rekeyed(&ours, &theirs, e);
 	for (enum part_id id = 0; is_same && id < PART_COUNT; id++)
 		if (bundle_part_entry(&ours, id) &&
 		    !(bundle_part_entry(&theirs, id) && has_same_header(&ours, &theirs, id)))
@@ -115,11 +146,11 @@ static bool check_earlier_state(const struct upload *u, uint64_t remote_size, st
 				  "replace; move that away");
 }
 
-static bool run_quietly(const struct upload *u, struct rclone_call call, struct err *e)
+static bool run_quietly(const struct remote *r, struct rclone_call call, struct err *e)
 {
 	SCOPED(buf) output = { 0 };
 
-	return rclone_run(u->remote, call, MIB, &output, e);
+	return rclone_run(r, call, MIB, &output, e);
 }
 
 static bool copy_to(const struct upload *u, const char *path, const char *flags, struct err *e)
@@ -132,7 +163,7 @@ static bool copy_to(const struct upload *u, const char *path, const char *flags,
 	const struct rclone_call call = { buf_text(&words), "/dev/stdin", path, u->fd,
 					  u->size,	    u->progress };
 	progress_begin(u->progress, "shipping", u->size);
-	const bool is_copied = buf_check(&words, e) && run_quietly(u, call, e);
+	const bool is_copied = buf_check(&words, e) && run_quietly(u->remote, call, e);
 	progress_end(u->progress);
 	return is_copied;
 }
@@ -146,10 +177,9 @@ static bool send_to_bucket(const struct upload *u, const char *path, const char 
 {
 	char flags[80];
 
-	snprintf(flags, sizeof flags, "%s --s3-no-check-bucket --gcs-no-check-bucket",
-		 overwrite_flag);
+	snprintf(flags, sizeof flags, "%s " BUCKET_FLAGS, overwrite_flag);
 	return copy_to(u, path, flags, e) ||
-	       (run_quietly(u, (struct rclone_call){ "mkdir", u->remote->where.text },
+	       (run_quietly(u->remote, (struct rclone_call){ "mkdir", u->remote->where.text },
 			    ERR_IGNORED) &&
 		copy_to(u, path, flags, e));
 }
@@ -164,10 +194,32 @@ static bool send_file(const struct upload *u, enum copy_state there, struct err 
 	if (u->is_atomic)
 		return send_to_bucket(u, path.text, overwrite_flag, e);
 	return copy_to(u, partial.text, "--ignore-times", e) &&
-	       run_quietly(u,
+	       run_quietly(u->remote,
 			   (struct rclone_call){ moving.text, partial.text, path.text,
 						 .bytes = u->size },
 			   e);
+}
+
+static bool examine(const struct upload *u, enum copy_state *there, uint64_t *remote_size,
+		    struct err *e)
+{
+	*there = COPY_ABSENT;
+	if (remote_file_size(u->remote, u->name, remote_size, e))
+		return compare(u, *remote_size, there, e);
+	return e->code == ENOENT || fail_as_unreachable(e);
+}
+
+static bool read_back(const struct upload *u, struct err *e)
+{
+	enum copy_state there = COPY_ABSENT;
+
+	return compare(u, u->size, &there, e) &&
+	       (there == COPY_WHOLE || err_set(e, EIO, "its copy reads back as something else"));
+}
+
+static bool ensure_objects(const struct upload *u, struct err *e)
+{
+	return !u->ensure_objects || u->ensure_objects(u->context, e);
 }
 
 bool upload_bundle(const struct upload *u, struct err *e)
@@ -175,14 +227,43 @@ bool upload_bundle(const struct upload *u, struct err *e)
 	enum copy_state there = COPY_ABSENT;
 	uint64_t remote_size = 0;
 
-	const bool exists = remote_file_size(u->remote, u->name, &remote_size, e);
-	if (!exists && e->code != ENOENT)
-		return fail_as_unreachable(e);
-	if (exists && !compare(u, remote_size, &there, e))
+	if (!examine(u, &there, &remote_size, e))
 		return false;
 	if (there == COPY_OTHER)
 		return check_earlier_state(u, remote_size, e);
-	return there == COPY_WHOLE ||
-	       (send_file(u, there, e) && compare(u, u->size, &there, e) &&
-		(there == COPY_WHOLE || err_set(e, EIO, "its copy reads back as something else")));
+	return ensure_objects(u, e) &&
+	       (there == COPY_WHOLE ||
+		(send_file(u, there, e) && read_back(u, e) && ensure_objects(u, e)));
+}
+
+bool upload_object(const struct upload *u, bool *was_wrong, struct err *e)
+{
+	enum copy_state there = COPY_ABSENT;
+	uint64_t remote_size = 0;
+
+	if (!examine(u, &there, &remote_size, e))
+		return false;
+	*was_wrong = there == COPY_OTHER || there == COPY_BEGUN;
+	return there == COPY_WHOLE || (send_file(u, there, e) && read_back(u, e));
+}
+
+bool upload_over(const struct upload *u, struct err *e)
+{
+	return copy_to(u, remote_path(u->remote, u->name).text, "--ignore-times " BUCKET_FLAGS,
+		       e) &&
+	       read_back(u, e);
+}
+
+bool remote_move(const struct remote *r, const char *from, const char *to, struct err *e)
+{
+	return run_quietly(r,
+			   (struct rclone_call){ "moveto --ignore-times " BUCKET_FLAGS,
+						 remote_path(r, from).text,
+						 remote_path(r, to).text },
+			   e);
+}
+
+bool remote_delete(const struct remote *r, const char *name, struct err *e)
+{
+	return run_quietly(r, (struct rclone_call){ "deletefile", remote_path(r, name).text }, e);
 }

@@ -10,6 +10,10 @@ struct upload {
 	uint64_t size;
 	struct progress *progress; /* or NULL */
 	bool is_atomic;		   /* as remote_is_atomic says */
+	/* If set, upload_bundle calls this before and after, unless the remote keeps another copy.
+	 */
+	bool (*ensure_objects)(void *context, struct err *e);
+	void *context;
 };
 
 /* Whether a file appears on the remote only once it is whole, as in a bucket. */
@@ -21,3 +25,14 @@ MUST_USE bool remote_is_atomic(const struct remote *r, bool *out, struct err *e)
  * does not answer at all is EHOSTDOWN.
  */
 MUST_USE bool upload_bundle(const struct upload *u, struct err *e);
+/*
+ * The same for an object, whose name is its hash. So anything else of that name is wrong, and is
+ * replaced, which sets `*was_wrong`.
+ */
+MUST_USE bool upload_object(const struct upload *u, bool *was_wrong, struct err *e);
+/* Writes the file whatever is there, not in one step, and reads it back. */
+MUST_USE bool upload_over(const struct upload *u, struct err *e);
+
+/* These take names within the remote. A move replaces its target. */
+MUST_USE bool remote_move(const struct remote *r, const char *from, const char *to, struct err *e);
+MUST_USE bool remote_delete(const struct remote *r, const char *name, struct err *e);

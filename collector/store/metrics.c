@@ -2,6 +2,7 @@
 
 #include "base/sys/draft.h"
 #include "bundle/evidence/schema.h"
+#include "collector/store/objects.h"
 #include "collector/store/space.h"
 #include "collector/store/state.h"
 
@@ -44,12 +45,15 @@ static bool write_file(const struct store *s, const struct config *c, const json
 	ARRAY_EACH(reason, reasons)
 		buf_printf(&text, "inquest_drops_total{reason=\"%s\"} %lu\n", *reason,
 			   json_count_or(counts, *reason, 0));
+	add_value(&text, "new_crashes_total",
+		  "Crashes whose fingerprint the store had not counted before.",
+		  (double)json_count_or(counts, "new", 0));
 	add_value(&text, "degraded_total", "Bundles with less in them than was asked for.",
 		  (double)json_count_or(counts, "degraded", 0));
 	add_value(&text, "hold_seconds_total", "Time for which processes were stopped or kept.",
 		  (double)json_count_or(counts, "held_us", 0) / 1e6);
 	add_value(&text, "store_bundles", "Bundles in the store.", (double)bundles.len);
-	add_value(&text, "store_bytes", "Their size.", (double)inventory_size(&bundles));
+	add_value(&text, "store_bytes", "Their size.", (double)store_used_bytes(s, &bundles));
 	add_value(&text, "store_max_bytes", "The store's max-use.", (double)space_of(s, c).max_use);
 	return (buf_check(&text, e) &&
 		draft_save(path_of(c), buf_span(&text), 0644, DRAFT_REPLACE, e)) ||
@@ -57,7 +61,7 @@ static bool write_file(const struct store *s, const struct config *c, const json
 }
 
 bool metrics_note_capture(const struct store *s, const struct config *c, const struct evidence *ev,
-			  struct err *e)
+			  bool is_new, struct err *e)
 {
 	SCOPED(state_record) r = { 0 };
 
@@ -66,6 +70,7 @@ bool metrics_note_capture(const struct store *s, const struct config *c, const s
 	if (!state_record_open(&r, s, STATE_METRICS, "counts", e))
 		return false;
 	json_add_count(r.json, NAME_OR(capture_kind, ev->kind, ""), 1);
+	json_add_count(r.json, "new", is_new);
 	json_add_count(r.json, "degraded", ev->capture.degraded != DEGRADED_NOT);
 	json_add_count(r.json, "held_us", (uint64_t)(ev->capture.held_ms.value * 1000));
 	return state_write(r.fd, r.json, e) && write_file(s, c, r.json, e);

@@ -7,7 +7,7 @@
 
 /* These do nothing unless the config has a `metrics-file`. */
 MUST_USE bool metrics_note_capture(const struct store *s, const struct config *c,
-				   const struct evidence *ev, struct err *e);
+				   const struct evidence *ev, bool is_new, struct err *e);
 
 enum drop_reason {
 	DROP_FAILED,

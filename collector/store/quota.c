@@ -1,5 +1,6 @@
 #include "collector/store/quota.h"
 
+#include "collector/store/objects.h"
 #include "collector/store/reserve.h"
 
 #define STEP_MIN (64 * KIB)
@@ -151,7 +152,7 @@ static bool measure(struct quota *q, struct store_usage *out, struct err *e)
 		return false;
 	*out = (struct store_usage){ space_of(store, q->retention.config),
 				     ledger_sum(&others, &q->bundles),
-				     inventory_size(&q->bundles) + reserve_size(store) };
+				     store_used_bytes(store, &q->bundles) + reserve_size(store) };
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include "base/sys/clock.h"
+#include "base/sys/draft.h"
 #include "collector/audit.h"
 #include "collector/store/state.h"
 
@@ -43,14 +44,18 @@ bool store_set_pinned(const struct store *s, const char *name, bool pinned, stru
 	return fsync(pins) == 0 || err_errno(e, "cannot flush the pin to disk");
 }
 
+bool store_check_unpinned(const struct store *s, const char *name, struct err *e)
+{
+	return !store_is_pinned(s, name) ||
+	       err_set(e, EBUSY, "it is pinned; 'inquest unpin' it first");
+}
+
 bool store_open_exclusive(const struct store *s, const char *name, int *fd, struct err *e)
 {
 	/* A pin is made under a shared lock on the bundle, so none can appear after this check. */
 	const bool is_taken = store_take_file(s, name, fd, e);
 
-	return store_is_pinned(s, name)
-		       ? err_set(e, EBUSY, "it is pinned; 'inquest unpin' it first")
-		       : is_taken;
+	return store_check_unpinned(s, name, e) && is_taken;
 }
 
 bool store_remove(const struct store *s, const char *name, const char *why, struct err *e)
@@ -66,4 +71,22 @@ bool store_remove(const struct store *s, const char *name, const char *why, stru
 	audit_record("delete", bundle.short_id, path_format("%s/%s", s->path.text, name).text, "%s",
 		     why);
 	return true;
+}
+
+bool store_replace(const struct store *s, const char *name, const struct bundle *b,
+		   const struct handover *h, const struct signer *signer, struct err *e)
+{
+	SCOPED(draft) draft = { 0 };
+	struct stat old;
+
+	if (!draft_open(&draft, s->dir, 0600, e) ||
+	    !handover_write(b, h, signer, (struct sink){ .fd = draft.fd }, e))
+		return false;
+	if (fstat(b->fd, &old) != 0)
+		return err_errno(e, "cannot examine it");
+	/* These fail only on a file system that has no owners or modes. */
+	if (fchown(draft.fd, old.st_uid, old.st_gid) == 0)
+		fchmod(draft.fd, old.st_mode & 0777);
+	futimens(draft.fd, (const struct timespec[]){ old.st_mtim, old.st_mtim });
+	return draft_publish(&draft, name, DRAFT_REPLACE, e);
 }

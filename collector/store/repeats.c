@@ -70,20 +70,32 @@ void crash_count_widen(struct crash_count *c, const char *first, const char *las
 		c->last = last;
 }
 
-void repeats_count(const struct store *s, const struct label *label)
+uint64_t repeats_count(const struct store *s, const struct label *label)
 {
 	SCOPED(state_record) r = { 0 };
 	struct crash_count seen = { 0 };
 
 	if (!label->time || !label->fingerprint ||
 	    !state_record_open(&r, s, STATE_CRASHES, label->fingerprint, ERR_IGNORED))
-		return;
+		return 0;
 	state_record_get(&r, &crash_count_shape, &seen);
 	seen.count = number_of(number_or(seen.count, 0) + 1);
 	crash_count_widen(&seen, label->time, label->time);
 	seen.program = text_or(label->program, seen.program);
 	seen.signal = text_or(label->signal, seen.signal);
 	ignore_result(state_record_put(&r, &crash_count_shape, &seen, ERR_IGNORED));
+	return seen.count.value;
+}
+
+void repeats_number(const struct store *s, struct label *label, struct arena *arena)
+{
+	struct crash_count seen = { 0 };
+
+	if (label->fingerprint && repeats_read(s, label->fingerprint, arena, &seen) &&
+	    seen.count.value > 0) {
+		label->occurrence = number_of(seen.count.value + 1);
+		label->first_seen = seen.first;
+	}
 }
 
 bool repeats_read(const struct store *s, const char *fingerprint, struct arena *arena,

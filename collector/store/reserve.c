@@ -7,6 +7,7 @@
 
 #include "base/sys/draft.h"
 #include "collector/store/ledger.h"
+#include "collector/store/objects.h"
 #include "collector/store/space.h"
 
 #define RESERVE_MAX (32 * MIB)
@@ -95,7 +96,7 @@ void reserve_refill(const struct store *s, const struct config *c, const struct 
 			unlinkat(folder, slot->name, 0);
 		if (size > 0 && size_of(folder, slot) == 0 &&
 		    space.free >= add_capped(space.keep_free, claimed.unwritten_bytes + size) &&
-		    inventory_size(bundles) + claimed.disk_bytes + reserve_size(s) + size <=
+		    store_used_bytes(s, bundles) + claimed.disk_bytes + reserve_size(s) + size <=
 			    space.max_use)
 			allocate(folder, slot, size);
 	}

@@ -9,6 +9,7 @@
 #include "collector/audit.h"
 #include "collector/config/host_keys.h"
 #include "collector/store/ages.h"
+#include "collector/store/objects.h"
 #include "collector/store/removal.h"
 #include "collector/store/reserve.h"
 
@@ -55,7 +56,6 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 	SCOPED_FD int fd = 0;
 	SCOPED(bundle) b = { 0 };
 	SCOPED(signer) signer = { 0 };
-	SCOPED(draft) draft = { 0 };
 	struct file_id written;
 	const struct handover h = {
 		.type = CUSTODY_EXPIRE,
@@ -70,11 +70,9 @@ static bool rewrite_without_memory(const struct retention *r, struct stored *sto
 	if (space.free <
 	    handover_size(&b, &h) + (space.free >= space.keep_free ? space.keep_free : 0))
 		return err_set(e, ENOSPC, "there is no room to write it anew");
-	if (!host_signer(r->home, &signer, e) || !draft_open(&draft, r->store->dir, 0600, e) ||
-	    !handover_write(&b, &h, &signer, (struct sink){ .fd = draft.fd }, e) ||
-	    !io_identify(draft.fd, "", &written, e) ||
-	    !store_adopt_file(r->store, draft.fd, stored->time_ns, e) ||
-	    !draft_publish(&draft, stored->name, DRAFT_REPLACE, e))
+	if (!host_signer(r->home, &signer, e) ||
+	    !store_replace(r->store, stored->name, &b, &h, &signer, e) ||
+	    !io_identify(r->store->dir, stored->name, &written, e))
 		return false;
 	stored->size = written.size;
 	audit_record("expire", b.label.says.id,
@@ -200,6 +198,14 @@ static bool may_go_whole(const struct candidate *c, struct eviction need)
 	       (need.strength == SPARE_EACH_PROGRAM && c->rank > 0);
 }
 
+/* Returns how much that frees, if the bundle has been deleted. */
+static uint64_t free_objects(const struct retention *r, const struct stored *b)
+{
+	if (b->size > 0 || b->object_bytes == 0)
+		return 0;
+	return r->is_dry_run ? b->object_bytes : objects_sweep(r->store);
+}
+
 uint64_t retention_evict(const struct retention *r, struct inventory *bundles, struct eviction need)
 {
 	/* Nothing is lost by deleting what a remote has, so all of that goes first. */
@@ -208,9 +214,10 @@ uint64_t retention_evict(const struct retention *r, struct inventory *bundles, s
 	} rounds[] = { { true, false }, { true, true }, { false, false }, { false, true } };
 	SCOPED(candidates) list = { 0 };
 	uint64_t attainable = 0, freed = 0;
+	objects_attribute(r->store, bundles);
 	gather(r, bundles, need.program, &list);
 	VEC_EACH(c, &list)
-		attainable += may_go_whole(c, need) ? c->bundle->size
+		attainable += may_go_whole(c, need) ? c->bundle->size + c->bundle->object_bytes
 						    : c->bundle->inspection.memory_bytes;
 	if (attainable < need.futile_below)
 		return 0;
@@ -232,11 +239,12 @@ uint64_t retention_evict(const struct retention *r, struct inventory *bundles, s
 				 need.strength != SPARE_ALL_BUT_REPEATS)
 				ignore_result(remove_some(r, c->bundle, REMOVE_MEMORY, need.why,
 							  ERR_IGNORED));
-			freed += subtract_capped(before, c->bundle->size);
+			freed += subtract_capped(before, c->bundle->size) +
+				 free_objects(r, c->bundle);
 		}
 	}
 	forget_removed(bundles);
-	return freed;
+	return freed + (freed < need.wanted_bytes && !r->is_dry_run ? objects_sweep(r->store) : 0);
 }
 
 /* Where a file system has no unnamed files, a killed capture leaves its draft. */
@@ -294,7 +302,10 @@ bool retention_expire(const struct retention *r, struct inventory *bundles, stru
 					   fine ? e : ERR_IGNORED) &&
 			       fine;
 	}
+	const size_t before = bundles->len;
 	forget_removed(bundles);
+	if (bundles->len < before && !r->is_dry_run)
+		objects_sweep(r->store);
 	return fine;
 }
 
@@ -304,19 +315,22 @@ bool retention_prune(const struct retention *r, struct err *e)
 
 	if (!store_list(r->store, &bundles, e))
 		return false;
+	if (!r->is_dry_run)
+		objects_sweep(r->store);
 	ages_measure(r->store, &bundles, NULL, r->is_dry_run);
-	const uint64_t before = inventory_size(&bundles);
+	const uint64_t before = store_used_bytes(r->store, &bundles);
 	const struct store_space space = space_of(r->store, r->config);
 	const bool fine = retention_expire(r, &bundles, e);
 	if (!r->is_dry_run)
 		reserve_refill(r->store, r->config, &bundles);
 
-	struct eviction need = { subtract_capped(inventory_size(&bundles) + reserve_size(r->store),
+	struct eviction need = { subtract_capped(store_used_bytes(r->store, &bundles) +
+							 reserve_size(r->store),
 						 space.max_use),
 				 .strength = SPARE_NOTHING, .why = "max-use" };
 	if (need.wanted_bytes > 0)
 		retention_evict(r, &bundles, need);
-	const uint64_t freed = subtract_capped(before, inventory_size(&bundles));
+	const uint64_t freed = subtract_capped(before, store_used_bytes(r->store, &bundles));
 	need.wanted_bytes = need.futile_below =
 		subtract_capped(space.keep_free, add_capped(space.free, freed));
 	need.why = "keep-free";

@@ -8,6 +8,7 @@
 #define STATE_ACTIVE "active"	/* captures under way, by id */
 #define STATE_CRASHES "crashes" /* counts, by fingerprint */
 #define STATE_SHIPPED "shipped" /* the remotes that have a bundle, by its name */
+#define STATE_OBJECTS "objects" /* the links of objects.c */
 #define STATE_METRICS "metrics"
 #define STATE_RESERVE "reserve" /* the files of reserve.c */
 #define STATE_SITES "sites"	/* the records of repeats.c */

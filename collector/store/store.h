@@ -57,7 +57,10 @@ struct stored {
 	char program[PROGRAM_NAME_MAX + 1];
 	char short_id[BUNDLE_SHORT_ID_LEN + 1]; /* empty if somebody has renamed it */
 	uint64_t time_ns, size;
-	uint64_t age_ns; /* set by ages_measure */
+	uint64_t remote_stamp; /* changes when its file on a remote is written again */
+	uint64_t age_ns;       /* set by ages_measure */
+	uint64_t object_bytes; /* of the objects that no newer bundle needs; set by
+				  objects_attribute */
 	struct inspection inspection;
 };
 

@@ -52,8 +52,8 @@ static void round_trip(uint64_t seed, struct keyring *keys, const struct recipie
 
 	make_file(&seed, &whole, &stored, &extents);
 	struct span bytes = buf_span(&stored);
-	assert_works(bundle_writer_begin(&w, (struct sink){ .fd = fd }, 0, &e) &&
-		     bundle_begin_part(&w, PART_MEMORY, readers, &e) &&
+	bundle_writer_begin(&w, (struct sink){ .fd = fd }, 0);
+	assert_works(bundle_begin_part(&w, PART_MEMORY, readers, &e) &&
 		     part_add(&w.part,
 			      (struct tar_header){ .name = name.text,
 						   .type = TAR_FILE,
@@ -98,9 +98,9 @@ static void a_part_that_is_written_again_has_a_fresh_key_and_nonce(void **state)
 	uint8_t nonce[AGE_NONCE_SIZE];
 	struct err e;
 
+	bundle_writer_begin(&w, (struct sink){ .fd = fd }, 0);
 	assert_works(identities_generate(&keys, &e) &&
 		     recipients_add(&readers, &keys.items[0].public, &e) &&
-		     bundle_writer_begin(&w, (struct sink){ .fd = fd }, 0, &e) &&
 		     bundle_begin_part(&w, PART_MEMORY, &readers, &e));
 	const struct age_secrets first = *payload->key.secrets;
 	memcpy(nonce, payload->nonce, sizeof nonce);

@@ -112,6 +112,21 @@ static unsigned read_version(struct subject_module *module, struct runtime_ident
 		       : 0;
 }
 
+/* A module that was built in its own checkout has the version "(devel)". */
+static struct version read_program_version(const struct go_binary *b)
+{
+	enum { REVISION_LEN = 12 };
+	const struct span modules = go_binary_modules(b);
+	struct span main = span_field(modules, "mod\t");
+
+	span_word(&main);
+	const struct version version = version_of_text(span_word(&main));
+	return *version.text
+		       ? version
+		       : version_of_text(span_slice(span_field(modules, "build\tvcs.revision="), 0,
+						    REVISION_LEN));
+}
+
 static uint64_t word_at(struct span words, size_t n)
 {
 	return span_le(words, n * sizeof(uint64_t), sizeof(uint64_t));
@@ -193,6 +208,7 @@ bool go_binary_read(struct subject *s, struct subject_module *module,
 {
 	struct go_binary b = { s, module, read_version(module, identity) };
 
+	identity->program_version = read_program_version(&b);
 	if (!runtime_check_machine(s, "Go", X86_64_AND_ARM64))
 		return false;
 	if (b.minor < MINOR_MIN || b.minor > MINOR_MAX) {

@@ -11,11 +11,13 @@
 
 #include "analysis/sandboxed/heap/census.h"
 #include "analysis/sandboxed/runtime/tasks.h"
+#include "bundle/elf/build_id.h"
 
 enum { MESSAGE_LEN_MAX = 4096 };
 
 struct runtime_identity {
-	char version[32];	 /* empty if it is not known */
+	char version[32]; /* empty if it is not known */
+	struct version program_version;
 	uint32_t gil_holder_tid; /* 0 if there is none */
 	struct heap_counters heap;
 };

@@ -27,6 +27,7 @@ static void format_identity(const struct runtime_reader *reader,
 	buf_add_byte(answer, (uint8_t)reader->language);
 	message_add_text(answer, span_of(reader->name));
 	message_add_text(answer, span_string(SPAN_OF_ARRAY(identity->version)));
+	message_add_text(answer, span_of(identity->program_version.text));
 	buf_add_le(answer, identity->gil_holder_tid, 4);
 	buf_add_byte(answer, identity->heap.is_known);
 	buf_add_le(answer, identity->heap.gc_ns, 8);

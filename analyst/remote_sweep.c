@@ -1,0 +1,138 @@
+#include "analyst/remote_sweep.h"
+
+#include "analyst/remote_catalog.h"
+#include "base/data/index.h"
+#include "collector/remote/objects.h"
+#include "collector/remote/upload.h"
+
+#define NAMES_MAX (256 * MIB)
+
+static bool list_files(const struct remote *r, struct strings *out, struct err *e)
+{
+	SCOPED(buf) text = { 0 };
+
+	if (!rclone_run(r, (struct rclone_call){ "lsf --recursive --files-only", r->where.text },
+			NAMES_MAX, &text, e))
+		return err_about(e, "%s", remote_shown(r, "").text);
+	for (struct span rest = buf_span(&text); rest.len > 0;)
+		if (!strings_add(out, span_cut(&rest, '\n'), e))
+			return false;
+	return true;
+}
+
+/* The name without that suffix; empty if it has another. */
+static struct path without(const char *name, const char *suffix)
+{
+	struct span stem = span_of(name);
+
+	return span_chop(&stem, suffix) ? path_format("%.*s", SPAN_ARG(stem)) : (struct path){ "" };
+}
+
+/* Where a move is not one step, rclone deletes its target first. */
+bool remote_recover(const struct remote *r, struct err *e)
+{
+	SCOPED(strings) files = { 0 };
+
+	if (!list_files(r, &files, e))
+		return false;
+	VEC_EACH(file, &files) {
+		const struct path bundle = without(*file, REPLACEMENT_SUFFIX);
+		if (span_ends(span_of(bundle.text), BUNDLE_SUFFIX) &&
+		    !(strings_have(&files, bundle.text) ? remote_delete(r, *file, e)
+							: remote_move(r, *file, bundle.text, e)))
+			return false;
+	}
+	return true;
+}
+
+/* Has the name of each object that is needed, and of each folder of objects of which that is not
+ * known. */
+static bool take_census(const struct remote *r, struct index *needed, struct strings *files,
+			struct err *e)
+{
+	SCOPED(listing) bundles = { 0 };
+	bool is_whole = true;
+	size_t at = 0;
+
+	/* In this order, a replacement is seen as that, or else as the bundle that it has become.
+	 */
+	if (!list_files(r, files, e) || !remote_list(r, 0, &bundles, e))
+		return false;
+	VEC_EACH(file, files)
+		if (span_ends(span_of(*file), BUNDLE_SUFFIX REPLACEMENT_SUFFIX))
+			is_whole =
+				is_whole &&
+				index_add(needed, span_of(remote_object_name(*file, "").text), &at);
+	VEC_EACH(entry, &bundles.entries) {
+		if (entry->damaged)
+			is_whole =
+				is_whole &&
+				index_add(needed, span_of(remote_object_name(entry->name, "").text),
+					  &at);
+		VEC_EACH(hash, &entry->objects)
+			is_whole = is_whole &&
+				   index_add(needed,
+					     span_of(remote_object_name(entry->name, *hash).text),
+					     &at);
+	}
+	return is_whole || err_memory(e);
+}
+
+static bool is_object(const char *name)
+{
+	const struct path hash = without(path_name(name), OBJECT_SUFFIX);
+
+	return text_equal(path_name(path_folder(name).text), OBJECTS_FOLDER) &&
+	       strlen(hash.text) == HASH_HEX_LEN &&
+	       span_only(span_of(hash.text), "0123456789abcdef");
+}
+
+static bool is_needed(const struct index *needed, const char *object)
+{
+	size_t at = 0;
+
+	return index_find(needed, span_of(object), &at) ||
+	       index_find(needed, SPAN(object, (size_t)(path_name(object) - object)), &at);
+}
+
+static bool has_objects(const struct strings *files)
+{
+	VEC_EACH(file, files)
+		if (is_object(*file) || is_object(without(*file, SET_ASIDE_SUFFIX).text))
+			return true;
+	return false;
+}
+
+static bool set_aside(const struct remote *r, bool *has_any, struct err *e)
+{
+	SCOPED(index) needed = { 0 };
+	SCOPED(strings) files = { 0 };
+
+	if (!take_census(r, &needed, &files, e))
+		return false;
+	*has_any = has_objects(&files);
+	VEC_EACH(file, &files)
+		if (is_object(*file) && !is_needed(&needed, *file) &&
+		    !remote_move(r, *file, path_format("%s" SET_ASIDE_SUFFIX, *file).text, e))
+			return false;
+	return true;
+}
+
+bool remote_sweep(const struct remote *r, struct err *e)
+{
+	SCOPED(index) needed = { 0 };
+	SCOPED(strings) files = { 0 };
+	bool has_any = false;
+
+	if (!set_aside(r, &has_any, e) || (has_any && !take_census(r, &needed, &files, e)))
+		return false;
+	VEC_EACH(file, &files) {
+		const struct path object = without(*file, SET_ASIDE_SUFFIX);
+		if (is_object(object.text) &&
+		    !(is_needed(&needed, object.text) && !strings_have(&files, object.text)
+			      ? remote_move(r, *file, object.text, e)
+			      : remote_delete(r, *file, e)))
+			return false;
+	}
+	return true;
+}
