@@ -22,6 +22,7 @@ void crash_groups_release(struct crash_groups *g)
 	index_release(&g->fingerprints);
 	index_release(&g->ids);
 	index_release(&g->hosts);
+	index_release(&g->signers);
 	VEC_RELEASE(&g->host_counts);
 	arena_release(&g->arena);
 	*g = (struct crash_groups){ 0 };
@@ -87,9 +88,12 @@ static uint64_t moment_of(const char *text)
 static void count_crashes(struct crash_groups *g, struct crash_group *group,
 			  const struct label *label)
 {
-	const struct path key =
+	/* The count is a store's, which keeps its signing key when its host's name changes. */
+	const struct path store =
+		path_format("%zu %.300s", group->sequence, text_or(label->signer, ""));
+	const struct path name =
 		path_format("%zu %.300s", group->sequence, text_or(label->hostname, ""));
-	struct host_count *host = INDEX_ENTRY(&g->hosts, &g->host_counts, span_of(key.text));
+	struct host_count *host = INDEX_ENTRY(&g->signers, &g->host_counts, span_of(store.text));
 	const uint64_t time_ns = moment_of(label->time);
 
 	g->arena.failed = g->arena.failed || !host;
@@ -102,7 +106,7 @@ static void count_crashes(struct crash_groups *g, struct crash_group *group,
 	const uint64_t crashes = MAX(subtract_capped(label->occurrence.value, host->occurrence), 1);
 	const uint64_t dated = is_first ? 1 : crashes;
 	*host = (struct host_count){ add_capped(host->occurrence, crashes), time_ns };
-	group->hosts = number_of(group->hosts.value + is_first);
+	group->hosts = number_of(group->hosts.value + add_new(g, &g->hosts, span_of(name.text)));
 	group->told = add_capped(group->told, g->counts_earlier ? crashes : dated);
 	if (g->counts_earlier)
 		crash_count_widen(&group->seen, label->first_seen, NULL);

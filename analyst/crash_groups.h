@@ -41,7 +41,8 @@ struct crash_groups {
 	LIST(struct crash_group) list;
 	struct index fingerprints; /* gives a group's place in `list`, until that is sorted */
 	struct index ids, hosts;   /* those that have been counted */
-	VEC(struct host_count) host_counts; /* for each of `hosts` */
+	struct index signers;
+	VEC(struct host_count) host_counts; /* for each of `signers` */
 	uint64_t now_ns;
 	bool counts_earlier; /* the crashes before a host's first bundle count too */
 	struct arena arena;

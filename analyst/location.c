@@ -22,7 +22,8 @@ bool location_open(struct location *l, const struct home *h, const char *remote,
 	l->home = h;
 	l->is_remote = remote != NULL;
 	if (remote)
-		return remote_locate(&l->remote, h, remote, e) && remote_recover(&l->remote, e) &&
+		return remote_locate(&l->remote, h, remote, e) &&
+		       (l->is_dry_run || remote_recover(&l->remote, e)) &&
 		       remote_list(&l->remote, 0, &l->listing, e);
 	if (!catalog_open(&l->catalog, h, e))
 		return false;

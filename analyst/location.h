@@ -10,6 +10,7 @@
 struct location {
 	const struct home *home;
 	bool is_remote;
+	bool is_dry_run; /* set this before opening, to leave a remote as it is */
 	struct remote remote;
 	struct catalog catalog;
 	struct listing listing;

@@ -86,12 +86,11 @@ static bool is_hex(const json_t *object, const char *key, size_t len)
 bool label_check(const json_t *label, struct err *e)
 {
 	const uint64_t format = json_count_or(label, "format", 0);
-	if (format > COVER_FORMAT)
+	if (format > BUNDLE_FORMAT)
 		return err_set(e, ENOTSUP,
 			       "it is of format %" PRIu64
-			       ", and this inquest reads up to format %d; "
-			       "use a newer one",
-			       format, COVER_FORMAT);
+			       ", in a form that this inquest does not read; use a newer one",
+			       format);
 	const json_t *parts = json_object_get(label, "parts");
 	bool valid = format == BUNDLE_FORMAT && is_hex(label, "id", BUNDLE_ID_LEN) &&
 		     json_text(label, "kind") && json_text(label, "time") && json_is_object(parts);

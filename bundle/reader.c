@@ -172,7 +172,8 @@ static bool read_label(struct bundle *b, struct err *e)
 {
 	if (!read_signed(b, LABEL_NAME, &b->label, e))
 		return false;
-	if (number_equal(b->label.says.format, number_of(COVER_FORMAT))) {
+	if (number_equal(b->label.says.format, number_of(COVER_FORMAT)) &&
+	    !json_at(b->label.json, "parts")) {
 		b->cover = TAKE(b->label);
 		if (!read_signed(b, CAPTURE_NAME, &b->label, e))
 			return false;

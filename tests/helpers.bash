@@ -271,3 +271,9 @@ has_released_keys() {
   comm -23 released.keys present.keys >missing.keys
   [ ! -s missing.keys ] || { sed "s|^|$1 lacks: |" missing.keys; return 1; }
 }
+
+# Usage: needs_go MINOR
+needs_go() {
+  needs go
+  [ "$(go version | sed -E 's/.*go1\.([0-9]+).*/\1/')" -ge "$1" ] || machine_lacks "Go is older than 1.$1"
+}

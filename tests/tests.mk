@@ -75,7 +75,7 @@ test-distributions: | $(after_deps)
 
 # What "make test" samples, in full: every Nth failure, and 500 kills in each mode.
 test-exhaustive: test-programs
-	EXHAUSTIVE=1 tests/run $(BUILD) cli/harm.bats
+	EXHAUSTIVE=1 tests/run $(BUILD) cli/harm.bats cli/rekey.bats
 
 # Every version of each runtime that conda-forge has. RUNTIMES may be a pattern of their names.
 test-runtimes: test-programs

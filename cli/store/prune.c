@@ -60,7 +60,7 @@ static bool prune_remote(const struct invocation *in, struct err *e)
 {
 	const bool is_dry_run = has_option(in, OPT_DRY_RUN);
 	SCOPED(config) config = { 0 };
-	SCOPED(location) l = { 0 };
+	SCOPED(location) l = { .is_dry_run = is_dry_run };
 	SCOPED(removals) removals = { .list.is_known = true };
 	bool fine = true;
 

@@ -283,7 +283,7 @@ PYTHON
 @test "gdb scripts and a libthread_db in a bundle are not run" {
   printf '\4hostile\nopen("%s/ran", "w")\n\0' "$PWD" >script
   objcopy --add-section .debug_gdb_scripts=script "$BIN/subject" service
-  echo "__attribute__((constructor)) void run(void) { creat(\"$PWD/ran\", 0600); }" >db.c
+  echo "int creat(const char *, unsigned); __attribute__((constructor)) void run(void) { creat(\"$PWD/ran\", 0600); }" >db.c
   mkdir lib && cp "$(ldd service | awk '/libc.so/ { print $3 }')" lib/
   cc -w -shared -fPIC -o lib/libthread_db.so.1 db.c "$TESTS/subjects/others/plugin.c"
   crash env LD_LIBRARY_PATH="$PWD/lib" ./service threads=1 "plugin=$PWD/lib/libthread_db.so.1" null

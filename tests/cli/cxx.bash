@@ -16,7 +16,7 @@ like_handler() {
     echo "$1 $what"
     crash "${host[@]:-./shop}" "$1" "$what" >theirs
     inquest show --json --data "$bundle" >shown.json
-    jq -r '.exception | .type, .message // empty' shown.json | diff theirs -
+    jq -r '.exception | .type, .message // empty' shown.json | sed 's/> >/>>/' | diff <(sed 's/> >/>>/' theirs) -
     holds '.findings[0].id == "uncaught-exception"' '.exception.message_heuristic | not' <shown.json
   done
 }

@@ -86,6 +86,11 @@ fail_each_kind() {
   for kind in write thread alloc; do harm fail import "$kind" "$(many 1000000)" core.zst; done
 }
 
+@test "a failed call in a capture that deduplicates gives a bundle that verifies, or a clear error" {
+  configure '[store]' 'dedupe = yes'
+  fail_each_kind snapshot
+}
+
 @test "SIGTERM gives a readable bundle that says it was cut short" {
   start noise=64
   stall_snapshot --max-pause 10m -o cut

@@ -24,7 +24,7 @@ options_of() {
     while IFS='#' read -r file anchor; do
       target=$(dirname "$page")/${file:-$(basename "$page")}
       [ -e "$target" ] || { echo "$page: $file"; false; }
-      [ -z "$anchor" ] || sed -n 's/^#\+ //p' "$target" | tr -cd '[:alnum:] _\n-' | tr 'A-Z ' a-z- |
+      [ -z "$anchor" ] || sed -n 's/^#\+ //p' "$target" | tr -cd '[:alnum:] _\n-' | tr '[:upper:] ' '[:lower:]-' |
         grep -xF -- "$anchor" || { echo "$page: $anchor"; false; }
     done < <(grep -oE '\]\([^):]+\)' "$page" | tr -d ']()')
   done

@@ -65,3 +65,9 @@ setup_file() {
   recorded left 1
   never_says inquest apport.service.d
 }
+
+@test "the journal has a crash's finding in fields" {
+  recorded announced 0
+  holds '.INQUEST_FINDING == "null-dereference" and .INQUEST_UNIT == "shop.service"' \
+    '.MESSAGE | test("subject .pid [0-9]+.: null-dereference in add_to_total")' <<<"$output"
+}

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Against rclone's own S3 server, through a relay that counts and can stall.
 load ../helpers
+load ../cli/fleet
 load system
 
 start_server() {
@@ -95,4 +96,20 @@ arrive_whole_and_once() {
   echo "# show moved $moved bytes; the binaries part has $binaries" >&3
   [ "$moved" -lt $((5000000 + binaries)) ]
   inquest verify "s3:evidence/prod/${bundle##*/}"
+}
+
+with_s3_remote() {
+  with_server
+  # shellcheck disable=SC2034 # fleet.bash uses them
+  remote=s3:evidence/prod remote_files=$PWD/served/evidence/prod
+}
+
+@test "ten captures on two hosts cost the bucket under one and a half bundles, and each debugs from there" {
+  with_s3_remote
+  ten_captures_cost_little
+}
+
+@test "after a rekey, neither the old key nor an old file key opens anything in the store or the bucket" {
+  with_s3_remote
+  rekey_shuts_the_old_key_out
 }

@@ -16,6 +16,7 @@ systemd-run --quiet --unit steady -p DynamicUser=yes subject name=steady say=fir
 await has_bundle steady
 record units systemctl start inquest-prune inquest-ship
 record shipped ls /srv/evidence
+record announced journalctl --output json --lines 1 INQUEST_KIND=crash
 record journal journalctl --quiet --output cat --identifier inquest
 
 record purge dpkg --purge inquest
