@@ -249,8 +249,8 @@ read, before using it. Only *open*, *-o* and *--scratch* write plaintext to disk
 *verify* and *share* take the first three options too.
 
 *-i*, *--identity* _FILE_
-	A private key: an age identity, with or without a passphrase, or an
-	ssh-ed25519 key. An SSH key with a passphrase needs the *age*(1) program.
+	A private key: an age identity, with or without a passphrase; that of an age
+	plugin; or an ssh-ed25519 key. An SSH key with a passphrase needs the *age*(1) program.
 	*-* is standard input. Repeatable. The default is the file _identity_.
 
 *--trust* _FILE_
@@ -376,7 +376,9 @@ public key.
 ## verify BUNDLE
 
 Check the whole bundle against its signatures, and print the signer, the parts
-and the custody chain. *verify* needs no private key.
+and the custody chain. *verify* needs no private key. But of a part that has been
+deduplicated or rekeyed, only a reader's key can show that its content is what
+the host signed; *verify* says whether it has checked that.
 
 *--salvage*
 	List all the damage, as the reading commands do. Your keys are used to
@@ -392,6 +394,26 @@ gets a signed custody record, which includes the text of *--reason* unencrypted.
 	The parts to copy, separated by commas: memory, binaries, triage. The
 	default is every part that your keys can open. The memory part is copied
 	only if *-r* names a full reader.
+
+*--redact*
+	Write a new bundle, signed only by you, without the memory part, the
+	kernel's files, host and pod names, arguments, environment and socket
+	addresses.
+
+*share* first says what the new reader will see. The copy of a deduplicated
+bundle is whole.
+
+## rekey [BUNDLE]...
+
+Replace a reader in stored bundles, by default in all that it can read, and print
+their paths. Each part that it could read is encrypted again with a fresh file
+key, for its other readers and those given with *-r*. You need a key that opens
+those parts. *rekey* takes *-i*, *--trust*, *--from*, *--incident* and *--reason*.
+It is safe to kill and to rerun. Copies that were taken before stay open.
+
+*--remove* _KEY_|_FILE_
+	The public key to retire. Repeatable. If it is an escrow key, the keys of
+	*-r* take that role.
 
 # THE STORE
 
@@ -415,11 +437,16 @@ name, unit, host name, fingerprint, or id (at least its first eight digits).
 *--incident* _ID_
 	Only the bundles of this incident.
 
+*-r*, *--reader* _KEY_|_FILE_
+	Only the bundles of which this key can read some part, as they say
+	themselves.
+
 *--group*
 	Print one line for each crash fingerprint, with its count, when it was
-	first and last seen, and its most complete bundle. Crashes whose bundles have been deleted count too,
-	if you own the store and give none of *--since*, *--until* and
-	*--incident*.
+	first and last seen, its most complete bundle and its trend. With a triage
+	key (*-i*, *--trust*), also its title, and the builds in which it was first
+	and last seen. Crashes whose bundles have been deleted count too, unless you
+	give *--since*, *--until*, *--incident* or *-r*.
 
 *--from* _REMOTE_
 	List this rclone remote and its subdirectories instead of the store, and
@@ -433,6 +460,13 @@ them. A bundle that is pinned, or open in another command, is never deleted.
 *--incident* _ID_
 	Instead of _BUNDLE_: all the bundles of this incident.
 
+*--memory*
+	For *rm*: delete only the memory part, and add a custody record with the
+	text of *--reason*.
+
+*--from* _REMOTE_
+	For *rm*: delete on this remote, and not in the store.
+
 ## prune
 
 Delete whatever exceeds the store's age and size limits. A capture into the store
@@ -440,6 +474,10 @@ enforces the same limits.
 
 *--dry-run*
 	Only print what would be deleted.
+
+*--from* _REMOTE_
+	Instead, apply *keep-memory* to this remote, and delete the objects there
+	that no bundle needs.
 
 ## ship
 
@@ -516,6 +554,10 @@ _trusted_
 
 _rclone.conf_
 	The rclone remotes.
+
+What has been read of remotes is cached in /var/cache/inquest for root, in
+$XDG_CACHE_HOME/inquest (by default ~/.cache/inquest) for other users, or in
+_cache_ under *INQUEST_HOME*. It can be deleted at any time.
 
 The store is /var/lib/inquest for root, and $XDG_DATA_HOME/inquest (by default
 ~/.local/share/inquest) for other users. For those users, *list* and the reading

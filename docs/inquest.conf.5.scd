@@ -78,6 +78,11 @@ kinds of reader are repeatable.
 	The rclone remote to which *inquest ship* uploads. When the store is full,
 	bundles that have been shipped are evicted first.
 
+*dedupe* = no
+	Keep each binary once for each set of readers, in the folder _objects_ of
+	the store and of the remote. A bundle then needs that folder beside it,
+	until *inquest share* makes a whole copy, and has format 2.
+
 # [capture]
 
 *core* = full
@@ -132,14 +137,26 @@ kinds of reader are repeatable.
 
 *on-capture*
 	A command to run after a bundle has been written to the store. It is run
-	like *attach*, but has 30 s, and also gets INQUEST_BUNDLE (the bundle's
-	path) and INQUEST_LABEL (the label, as JSON). If the command fails, the
-	failure is logged and the bundle is kept.
+	like *attach*, but has 30 s, and also gets the variables below. None of them
+	comes from the memory part. If the command fails, the failure is logged and
+	the bundle is kept.
+
+	INQUEST_BUNDLE is the bundle's path. INQUEST_TITLE names the cause and the
+	program's own frame. INQUEST_FINDING and INQUEST_SUMMARY are the first
+	finding's id and text. INQUEST_FRAMES has the top five frames of a crash.
+	INQUEST_NEW is yes if the store had not counted its INQUEST_FINGERPRINT, and
+	else no. INQUEST_VERSION is the program's. What is not known is not set.
+	INQUEST_LABEL is the label as JSON, and INQUEST_EVENT all of this as JSON.
+
+*journal* = yes
+	Log the same variables, but for the two in JSON, as fields of an entry in
+	systemd's journal. Whoever reads the journal then sees those frames.
 
 *metrics-file*
 	The absolute path of a file that *inquest* keeps up to date in Prometheus's
 	text format, for node_exporter. It has inquest_captures_total,
-	inquest_drops_total, inquest_degraded_total, inquest_hold_seconds_total,
+	inquest_drops_total, inquest_new_crashes_total, inquest_degraded_total,
+	inquest_hold_seconds_total,
 	inquest_store_bundles, inquest_store_bytes and inquest_store_max_bytes.
 
 # [recorder]
