@@ -3,7 +3,7 @@
 #include "collector/audit.h"
 
 struct new_readers {
-	struct recipients of[PART_COUNT];
+	struct recipients of[PART_COUNT], escrow;
 	struct arena arena;
 };
 
@@ -11,6 +11,7 @@ static void new_readers_release(struct new_readers *n)
 {
 	ARRAY_EACH(readers, n->of)
 		recipients_release(readers);
+	recipients_release(&n->escrow);
 	arena_release(&n->arena);
 }
 
@@ -56,19 +57,18 @@ static bool choose_readers(const struct rekeying *k, const struct texts *present
 }
 
 /* The new keys take the place of an escrow key too. */
-static bool choose_escrow(const struct rekeying *k, const struct texts *present,
-			  struct arena *arena, struct texts *out, struct err *e)
+static bool choose_escrow(const struct rekeying *k, const struct texts *present, bool is_trusted,
+			  struct new_readers *readers, struct texts *out, struct err *e)
 {
 	if (!has_removed(k, present))
 		return true;
 	if (k->added->len == 0)
 		return err_set(e, ERR_USAGE, "that is an escrow key; name its successor with -r");
-	VEC_EACH(key, present)
-		if (*key && !recipients_have(k->removed, *key) && !recipients_have(k->added, *key))
-			LIST_PUSH(arena, out, *key);
-	VEC_EACH(key, k->added)
-		LIST_PUSH(arena, out, key->text);
-	return arena_check(arena, e);
+	if (!choose_readers(k, present, is_trusted, &readers->escrow, e))
+		return false;
+	VEC_EACH(key, &readers->escrow)
+		LIST_PUSH(&readers->arena, out, key->text);
+	return arena_check(&readers->arena, e);
 }
 
 bool rekey_bundle(const struct rekeying *k, struct location *l, const struct catalog_entry *entry,
@@ -92,8 +92,8 @@ bool rekey_bundle(const struct rekeying *k, struct location *l, const struct cat
 		if (is_due && !choose_readers(k, &part->readers, is_trusted, &readers.of[id], e))
 			return false;
 	}
-	if (!choose_escrow(k, &bundle_escrow_document(b)->says.escrow, &readers.arena, &h.escrow,
-			   e) ||
+	if (!choose_escrow(k, &bundle_escrow_document(b)->says.escrow, is_trusted, &readers,
+			   &h.escrow, e) ||
 	    !replacement_commit(&r, h, e))
 		return false;
 	audit_record("rekey", b->label.says.id, entry->path, "without %s",

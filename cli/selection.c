@@ -21,6 +21,11 @@ void selection_release(struct selection *s)
 	VEC_RELEASE(s);
 }
 
+static bool add(struct selection *s, const struct catalog_entry *entry, struct err *e)
+{
+	return VEC_PUSH(s, e, entry); // NOLINT(bugprone-sizeof-expression): the items are pointers
+}
+
 static bool check_form(const struct invocation *in, bool may_mean_all, struct err *e)
 {
 	const bool has_names = in->operands.len > 0;
@@ -37,7 +42,7 @@ static bool select_incident(const struct invocation *in, const struct listing *a
 
 	VEC_EACH(entry, &all->entries)
 		if (entry->name && (!id || text_equal(entry->label.incident, id)) &&
-		    !VEC_PUSH(out, e, entry))
+		    !add(out, entry, e))
 			return false;
 	return out->len > 0 || !id ||
 	       err_set(e, ENOENT,
@@ -75,8 +80,7 @@ bool select_entries_of(const struct location *l, struct invocation *in, bool may
 		return false;
 	VEC_EACH(name, &in->operands) {
 		const struct catalog_entry *entry = NULL;
-		if (!location_find(l, *name, &entry, &in->candidates, e) ||
-		    !VEC_PUSH(out, e, entry))
+		if (!location_find(l, *name, &entry, &in->candidates, e) || !add(out, entry, e))
 			return false;
 	}
 	return out->len > 0 || select_incident(in, &l->listing, where.text, out, e);

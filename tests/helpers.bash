@@ -4,6 +4,8 @@
 bats_require_minimum_version 1.5.0
 TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 NOBODY=65534
+# Before glibc 2.34, a static C++ program crashes in its threads without this.
+ALL_OF_PTHREAD=-Wl,--whole-archive,-lpthread,--no-whole-archive
 
 setup() {
   chmod a+x "$BATS_RUN_TMPDIR" "$(dirname "$BATS_TEST_TMPDIR")" "$BATS_TEST_TMPDIR"
@@ -28,7 +30,20 @@ machine_lacks() {
 
 needs() {
   local tool
-  for tool; do command -v "$tool" >/dev/null || machine_lacks "$tool is not installed"; done
+  for tool; do
+    command -v "$tool" >/dev/null || machine_lacks "$tool is not installed"
+    case $tool in
+      go) needs_version Go 1.19 "$(go version)" ;;
+      node) needs_version node 20.0 "$(node --version)" ;;
+      rclone) needs_version rclone 1.60 "$(rclone version)" ;;
+    esac
+  done
+}
+
+# Usage: needs_version NAME OLDEST TEXT
+# The first version number in the text must be no older.
+needs_version() {
+  { echo "$2" && grep -oE '[0-9]+\.[0-9]+' <<<"$3" | sed -n 1p; } | sort -CV || machine_lacks "$1 is older than $2"
 }
 
 # For a compiler or runtime that "make deps" does not install. CI may skip these tests too.
@@ -270,10 +285,4 @@ has_released_keys() {
   [ -s released.keys ]
   comm -23 released.keys present.keys >missing.keys
   [ ! -s missing.keys ] || { sed "s|^|$1 lacks: |" missing.keys; return 1; }
-}
-
-# Usage: needs_go MINOR
-needs_go() {
-  needs go
-  [ "$(go version | sed -E 's/.*go1\.([0-9]+).*/\1/')" -ge "$1" ] || machine_lacks "Go is older than 1.$1"
 }

@@ -160,6 +160,44 @@ static void describe_by_symbol(struct subject_module *m, uint64_t address, const
 		add_place(answer, &name, file, line);
 }
 
+static Dwarf_Addr address_of_row(Dwarf_Line *row)
+{
+	Dwarf_Addr address = 0;
+
+	dwarf_lineaddr(row, &address);
+	return address;
+}
+
+/* Several rows can have one address. Like gdb, this takes the last of them that begins a statement.
+ */
+static Dwarf_Line *find_row(Dwarf_Die *unit, Dwarf_Addr address)
+{
+	Dwarf_Line *last = dwarf_getsrc_die(unit, address);
+	Dwarf_Lines *rows = NULL;
+	size_t low = 0, high = 0;
+
+	if (!last || dwarf_getsrclines(unit, &rows, &high) != 0)
+		return last;
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+		if (address_of_row(dwarf_onesrcline(rows, middle)) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low-- > 0) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, low);
+		bool is_statement = false, is_end = false;
+		dwarf_linebeginstatement(row, &is_statement);
+		dwarf_lineendsequence(row, &is_end);
+		if (is_end || address_of_row(row) != address_of_row(last))
+			break;
+		if (is_statement)
+			return row;
+	}
+	return last;
+}
+
 static void describe(struct subject_module *m, uint64_t address, struct buf *answer)
 {
 	Dwarf *dwarf = module_units(m)->dwarf;
@@ -172,7 +210,7 @@ static void describe(struct subject_module *m, uint64_t address, struct buf *ans
 		describe_by_symbol(m, address, NULL, 0, answer);
 		return;
 	}
-	Dwarf_Line *row = dwarf_getsrc_die(&unit, chain.address);
+	Dwarf_Line *row = find_row(&unit, chain.address);
 	const char *file = dwarf_linesrc(row, NULL, NULL);
 	uint64_t line = dwarf_lineno(row, &first_line) == 0 ? (uint64_t)first_line : 0;
 	dwarf_getsrcfiles(&unit, &files, NULL);

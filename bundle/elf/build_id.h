@@ -23,5 +23,5 @@ struct version {
 
 /* Empty unless the text has the length and the characters of a version. */
 struct version version_of_text(struct span text);
-/* From the JSON in .note.package. Like the build ID, that lies near the start of the file. */
+/* From the JSON in .note.package. */
 struct version package_version_read(struct reader file);

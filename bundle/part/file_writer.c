@@ -94,7 +94,7 @@ bool part_add_file(struct part_writer *w, const char *name, struct reader file, 
 	if (!derive_secret(w, header, file, o, &first, e) || !frames_close(&w->frames, e))
 		return false;
 	o->offset = w->frames.payload.plain_size;
-	if (w->cache.find(w->cache.context, o) && object_measure(o, ERR_IGNORED)) {
+	if (w->cache.find(w->cache.context, o)) {
 		*hash = first;
 		return part_list_entry(w, &header, e) && copy_frames(w, o, e);
 	}

@@ -10,7 +10,7 @@
 
 /* The objects that exist already. */
 struct object_cache {
-	/* Looks for the object's secret, and then sets its `hash`, `size` and `file`. */
+	/* Looks for the object's secret, and then sets its `hash`, `size`, `len` and `file`. */
 	bool (*find)(void *context, struct object *o);
 	void (*discard)(void *context, const struct object *o);
 	void *context;

@@ -170,6 +170,9 @@ bool module_open(struct modules *all, struct module *m, struct saved_pages *memo
 			     !all->is_live && m == all->exe && m->handle <= 0
 				     ? "; import takes its place from --exe"
 				     : "");
+	/* Newer linkers put the note past the first page, which is all that a core has. */
+	if (m->file.fd > 0 && !*m->version.text)
+		m->version = package_version_read(helper_file_reader(&m->file));
 	m->is_unverified = m->is_unverified && m->file.fd > 0;
 	if (m->is_unverified)
 		evidence_gap(ev, GAP_BINARY,

@@ -25,6 +25,7 @@ static bool open_object(void *context, const struct object_entry *entry, struct 
 	struct remote_objects *r = context;
 	SCOPED_FREE struct remote_file *file = malloc(sizeof *file);
 
+	// NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers
 	if (!file || !VEC_PUSH(&r->files, e, file))
 		return err_memory(e);
 	*out = remote_file_reader(TAKE(file), &r->remote,

@@ -3,10 +3,13 @@
 #include <sys/file.h>
 
 #include "base/data/index.h"
+#include "base/sys/clock.h"
 #include "base/sys/draft.h"
 #include "bundle/reader.h"
 #include "collector/store/space.h"
 #include "collector/store/state.h"
+
+#define SWEEP_TIME (2 * SECOND)
 
 void object_files_release(struct object_files *f)
 {
@@ -61,25 +64,31 @@ static struct path link_of(const struct object *o)
 	return path_format(STATE_OBJECTS "/%s", hash_of(SPAN_OF_ARRAY(o->secret)).hex);
 }
 
+/* Locks the file that has the object's hash for a name, if that is intact. */
+static bool adopt(struct object_files *f, struct object *o)
+{
+	SCOPED_FD int fd = 0;
+	struct file_id id;
+
+	if (!store_open_file(f->store, path_of(o->hash.hex).text, &fd, ERR_IGNORED) ||
+	    !io_lock(fd, LOCK_SH, deadline_in(SWEEP_TIME), ERR_IGNORED) ||
+	    !io_identify(fd, "", &id, ERR_IGNORED) || id.links == 0 ||
+	    !object_verify(&(struct object_entry){ o->hash.hex, id.size }, reader_of_fd(&fd),
+			   ERR_IGNORED))
+		return false;
+	o->size = id.size;
+	return object_measure(o, ERR_IGNORED) && hold(f, &fd, &o->file, ERR_IGNORED);
+}
+
 static bool find(void *context, struct object *o)
 {
 	struct object_files *f = context;
-	SCOPED_FD int fd = 0;
 	struct path hash;
-	struct file_id id;
 
-	if (!io_read_link(f->store->state, link_of(o).text, &hash, ERR_IGNORED) ||
-	    !span_copy(span_of(hash.text), o->hash.hex, sizeof o->hash.hex) ||
-	    !store_open_file(f->store, path_of(hash.text).text, &fd, ERR_IGNORED) ||
-	    flock(fd, LOCK_SH | LOCK_NB) != 0 || !io_identify(fd, "", &id, ERR_IGNORED) ||
-	    id.links == 0)
-		return false;
-	o->size = id.size;
-	return hold(f, &fd, &o->file, ERR_IGNORED);
+	return io_read_link(f->store->state, link_of(o).text, &hash, ERR_IGNORED) &&
+	       span_copy(span_of(hash.text), o->hash.hex, sizeof o->hash.hex) && adopt(f, o);
 }
 
-/* The object is then written anew, under the same name, which also mends the bundles that need it.
- */
 static void discard(void *context, const struct object *o)
 {
 	const struct object_files *f = context;
@@ -110,6 +119,25 @@ static bool open_folder(const struct store *s, int *out, struct err *e)
 		err_errno(e, "cannot make " OBJECTS_FOLDER));
 }
 
+/*
+ * An intact file of that name stays, since another capture's lock may be on it. A damaged one is
+ * replaced, which also mends the bundles that need it.
+ */
+static bool publish(struct object_files *f, struct object *o, struct draft *draft, struct err *e)
+{
+	const struct path name = path_format("%s" OBJECT_SUFFIX, o->hash.hex);
+
+	if (!draft_publish(draft, name.text, DRAFT_NEW, e)) {
+		if (e->code != EEXIST)
+			return false;
+		if (adopt(f, o))
+			return true;
+		if (!draft_publish(draft, name.text, DRAFT_REPLACE, e))
+			return false;
+	}
+	return hold(f, &draft->fd, &o->file, e);
+}
+
 static bool put(void *context, struct object *o, struct reader plaintext, struct err *e)
 {
 	struct object_files *f = context;
@@ -121,13 +149,12 @@ static bool put(void *context, struct object *o, struct reader plaintext, struct
 	if (o->file.read || (f->trusts_known_objects && find(f, o)))
 		return true;
 	if (!open_folder(s, &folder, e) || !draft_open(&draft, folder, 0644, e) ||
-	    !object_write(o, plaintext, draft.fd, e) ||
-	    !draft_publish(&draft, path_name(path_of(o->hash.hex).text), DRAFT_REPLACE, e) ||
+	    !object_write(o, plaintext, draft.fd, e) || !publish(f, o, &draft, e) ||
 	    !state_open_folder(s, STATE_OBJECTS, &links, e))
 		return false;
 	discard(f, o);
 	ignore_result(symlinkat(o->hash.hex, s->state, link_of(o).text) == 0);
-	return hold(f, &draft.fd, &o->file, e);
+	return true;
 }
 
 struct object_sink object_files_sink(struct object_files *f)

@@ -9,6 +9,7 @@ import pathlib
 import sys
 import tempfile
 
+import fleet
 import guest
 import local
 import runtimes
@@ -23,6 +24,8 @@ BENCHES = {
     "redis": local.redis,
     "scale": local.scale,
     "list": local.listing,
+    "remote-list": fleet.remote_listing,
+    "dedupe": fleet.dedupe,
     "watch": local.watch,
     "overhead": local.overhead,
     "python": runtimes.python,

@@ -4,12 +4,11 @@ import json
 import os
 import pathlib
 import socket
-import statistics
 import subprocess
 import threading
 import time
 
-from measure import (in_megabytes, in_seconds, longest_gap, medians, row, running, seconds, shell,
+from measure import (in_megabytes, longest_gap, medians, row, running, seconds, shell,
                      size, subject)
 
 SNAPSHOT = "inquest snapshot --for 0 --require-core -o out"

@@ -299,6 +299,7 @@ PYTHON
   trusting=(gdb -nx -batch -iex 'set auto-load safe-path /' -iex "set sysroot $PWD/opened/sysroot")
   "${trusting[@]}" "opened/sysroot$PWD/service"
   rm ran
+  needs_version glibc 2.34 "$(getconf GNU_LIBC_VERSION)" # before that, gdb looks beside libpthread
   "${trusting[@]}" -iex 'set libthread-db-search-path $pdir' "$BIN/subject" opened/core
   rm ran
 }

@@ -22,7 +22,8 @@ def regroup(values, source, target):
 
 def encode(prefix, data):
     symbols, check = regroup(data, 8, 5), 1
-    for value in [ord(c) >> 5 for c in prefix] + [0] + [ord(c) & 31 for c in prefix] + symbols + [0] * 6:
+    expanded = [ord(c) >> 5 for c in prefix] + [0] + [ord(c) & 31 for c in prefix]
+    for value in expanded + symbols + [0] * 6:
         top, check = check >> 25, (check & 0x1FFFFFF) << 5 ^ value
         for bit, term in enumerate([0x3B6A57B2, 0x26508E6D, 0x1EA119FA, 0x3D4233DD, 0x2A1462B3]):
             check ^= term if top >> bit & 1 else 0
@@ -36,7 +37,8 @@ def decode(key):
 
 def send(line, body=b""):
     text = base64.b64encode(body).decode().rstrip("=")
-    print("-> " + line, *(text[at:at + 64] for at in range(0, len(text) + 1, 64)), sep="\n", flush=True)
+    lines = (text[at:at + 64] for at in range(0, len(text) + 1, 64))
+    print("-> " + line, *lines, sep="\n", flush=True)
 
 
 def receive():

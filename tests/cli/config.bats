@@ -48,11 +48,11 @@ CASES
 }
 
 @test "doctor names what a valid config needs and this host lacks" {
-  ln -s /usr/bin link
+  ln -s "$(dirname "$(command -v sleep)")" link
   configure '[capture]' 'on-capture = hook.sh' 'attach = true' 'metrics-file = /no/such/file' \
     '[rule x]' "exe = $PWD/link/sleep" 'attach = ./here'
   run inquest doctor
-  says 'on-capture: hook.sh is no program' 'no folder /no/such' 'knows it as /usr/bin/sleep' 'attach: ./here'
+  says 'on-capture: hook.sh is no program' 'no folder /no/such' 'knows it as (/usr)?/bin/sleep' 'attach: ./here'
   never_says 'attach: true'
 }
 

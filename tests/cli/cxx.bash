@@ -5,7 +5,8 @@
 # With RUNTIME_BIN, the program runs with the C++ library that is beside that folder.
 build() {
   needs "$1"
-  "$@" -pthread -o shop "$SUBJECTS/exceptions.cpp" ${RUNTIME_BIN:+"-Wl,--disable-new-dtags,-rpath,$RUNTIME_BIN/../lib"}
+  "$@" -pthread -o shop "$SUBJECTS/exceptions.cpp" "$ALL_OF_PTHREAD" \
+    ${RUNTIME_BIN:+"-Wl,--disable-new-dtags,-rpath,$RUNTIME_BIN/../lib"}
 }
 
 # Usage: like_handler WAY WHAT...

@@ -33,7 +33,7 @@ load cxx
 @test "an exception is found in a library that a C or Python program has loaded" {
   needs python3
   build g++ -O0 -shared -fPIC
-  gcc -o host "$SUBJECTS/exceptions_host.c"
+  gcc -o host "$SUBJECTS/exceptions_host.c" -ldl
   host=(./host ./shop)
   like_handler thread member
   host=(python3 -c 'import ctypes, sys; ctypes.CDLL("./shop").run(*map(str.encode, sys.argv[1:]))')

@@ -28,8 +28,9 @@ twins() {
 }
 
 @test "a pointer from freed memory, and one that text has overwritten, are said to be so" {
-  twins freed bad-access freed
-  shows '.signal.pointer == "from-freed"'
   twins overwritten bad-access ''
   shows '.signal.pointer == "text"'
+  needs_version glibc 2.32 "$(getconf GNU_LIBC_VERSION)" # which masks the links between free blocks
+  twins freed bad-access freed
+  shows '.signal.pointer == "from-freed"'
 }

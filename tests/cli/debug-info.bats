@@ -11,7 +11,7 @@ build() {
   "$@" -O2 -g -c "$OTHERS/chain.c"
   echo 'int other(int n) { return n + 1; }' >other.c
   "$@" -O2 -g -c other.c
-  "$@" -o chain other.o chain.o
+  "$@" -pthread -o chain other.o chain.o
 }
 
 # Usage: has_lines OPTION...
@@ -23,6 +23,7 @@ has_lines() {
 
 @test "sections that are compressed with zlib, in both ways, and with zstd" {
   for kind in zlib zlib-gnu zstd; do
+    [ $kind != zstd ] || needs_version binutils 2.40 "$(objcopy --version)"
     build gcc
     objcopy --compress-debug-sections=$kind chain
     crash ./chain null
@@ -53,13 +54,14 @@ has_lines() {
 
 @test "split DWARF in a package, which is a gap if the host lacks it" {
   needs llvm-dwp
+  needs_version LLVM 12.0 "$(clang --version)" # for a package of DWARF 5
   build clang -gdwarf-5 -gsplit-dwarf
   llvm-dwp -e chain -o chain.dwp
   rm ./*.dwo
   crash ./chain null
   stack_has "$INLINED"
   build gcc -gdwarf-4 -gsplit-dwarf
-  dwp -e chain
+  "$(command -v dwp || echo llvm-dwp)" -e chain -o chain.dwp # Debian 13's binutils has none
   rm ./*.dwo
   crash ./chain null
   mkdir kept

@@ -140,3 +140,21 @@ objects_of() {
   inquest prune --from "$remote"
   each_debugs old.key 1
 }
+
+@test "captures at the same moment share their objects, while a sweep runs beside them" {
+  with_folder_remote
+  crash_on host
+  on host rm "$bundle"
+  background sh -c 'until [ -e stop ]; do INQUEST_HOME=$PWD/host inquest prune --json; done' >/dev/null
+  sweeper=$pid captures=()
+  for _ in 1 2 3 4 5 6; do
+    on host run -- subject null 3>&- &
+    captures+=($!)
+  done
+  wait "${captures[@]}" || true
+  touch stop
+  wait "$sweeper"
+  files=(host/store/*.inquest)
+  [ ${#files[@]} = 6 ]
+  for file in "${files[@]}"; do inquest verify -i old.key "$file"; done
+}

@@ -113,6 +113,7 @@ crash_finds() {
   crash python3 -c 'import ctypes; ctypes.string_at(0)'
   agrees_with_gdb
   finds null-dereference
+  needs_version redis 7.0 "$(redis-server --version)"
   bundle=redis.inquest
   background inquest run -o "$bundle" -- redis-server --port 0 --unixsocket redis --enable-debug-command yes \
     --crash-memcheck-enabled no >/dev/null

@@ -6,6 +6,7 @@ forge() {
 }
 
 make_by_hand() {
+  needs minisign
   [ -e hand.key ] || minisign -GW -s hand.key -p hand.pub >/dev/null
   [ -e home/identity ] || age-keygen -o "$(mkdir home && echo home/identity)" 2>/dev/null
   bundle=$1.inquest
@@ -13,6 +14,7 @@ make_by_hand() {
 }
 
 @test "stock tools open and check a bundle" {
+  needs minisign
   crash subject noise=3 reserve=64 null
   tar -xOf "$bundle" memory.tar.zst.age | age -d -i home/identity | tar --zstd -x
   inquest open "$bundle" --core-only -o - | cmp - core
@@ -124,6 +126,7 @@ make_by_hand() {
 }
 
 @test "a bundle shared twice verifies against all three signers, and any tampering exits 4" {
+  needs minisign
   make_keys second third
   crash subject null
   other=$bundle

@@ -83,6 +83,7 @@ load go
 }
 
 @test "a stack goes from Go to C and back" {
+  needs go
   cp "$SUBJECTS"/callback.{go,c} .
   printf 'module shop\n' >go.mod
   GOCACHE=$BATS_FILE_TMPDIR/go CGO_ENABLED=1 CC=gcc go build -o shop .

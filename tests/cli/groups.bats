@@ -31,8 +31,7 @@ build_shop() {
 }
 
 @test "a Go program's version is its revision" {
-  needs git
-  needs_go 18
+  needs git go
   mkdir shop
   printf 'package main\nfunc main() { var p *int; *p = 1 }\n' >shop/main.go
   echo 'module example.com/shop' >shop/go.mod

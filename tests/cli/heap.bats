@@ -20,7 +20,7 @@ snap_ready() {
 @test "malloc's live blocks and C++ objects are counted exactly in a stripped program, and so is their growth" {
   needs g++
   for flags in -static -pie; do
-    g++ -O1 -s -pthread "$flags" -o hoard "$SUBJECTS/hoard.cpp"
+    g++ -O1 -s -pthread "$flags" -o hoard "$SUBJECTS/hoard.cpp" "$ALL_OF_PTHREAD"
     snap_ready ./hoard
     counts c++ shop::Order 30000
     holds '.gaps == []' '.malloc.free_bytes >= 10000 * 128' '.mappings.bytes > 0' \

@@ -47,7 +47,7 @@ def differs(ours, theirs):
         return True
     if ours.get("line") != (theirs["line"] or None) and not theirs["is_in_other_file"]:
         return True
-    is_glibc = "libc.so" in ours.get("module", "")
+    is_glibc = re.search(r"/lib(c|pthread)[-.]", ours.get("module", ""))
     return theirs["function"] and not is_glibc and (
         plain(ours.get("function", "")) != plain(theirs["function"]))
 

@@ -70,6 +70,7 @@ with_each_linker() {
 @test "link-time optimisation" {
   build gcc -flto
   agrees
+  needs mold
   build gcc -flto -fuse-ld=mold
   agrees
   build clang -flto -fuse-ld=lld
@@ -87,6 +88,7 @@ with_each_linker() {
 }
 
 @test "segments at other addresses, offsets and alignments" {
+  needs mold
   for flags in '-no-pie' '-Wl,-z,noseparate-code' '-Wl,-z,max-page-size=0x200000' '-Wl,-Ttext-segment=0x7000000' \
     '-no-pie -Wl,--section-start=.text=0x9001230' '-fuse-ld=lld -Wl,--no-rosegment' \
     '-Wl,--build-id=none'; do
@@ -126,6 +128,7 @@ with_each_linker() {
 
 @test "stripped, with a separate debug file, by each linker" {
   for linker in bfd gold lld mold; do
+    needs "ld.$linker"
     build gcc -fuse-ld=$linker
     strip_to chain chain.debug
     agrees

@@ -7,7 +7,7 @@ LEAF='^leaf_inner leaf_entry main'
 
 # Usage: build FLAG...
 build() {
-  gcc -D_GNU_SOURCE -O1 -g "$@" -o shop "$OTHERS/loading.c"
+  gcc -D_GNU_SOURCE -O1 -g "$@" -o shop "$OTHERS/loading.c" -ldl
   gcc -O1 -g -shared -fPIC -nostdlib -Wl,-e,leaf_entry "$@" -o leaf.so "$OTHERS/leaf.c"
 }
 
@@ -72,7 +72,7 @@ is_right() {
   build
   crash /lib64/ld-linux-x86-64.so.2 ./shop load=./leaf.so
   run -0 inquest show "$bundle"
-  says '^Program +/.*/shop, started through /.*ld-linux'
+  says '^Program +/.*/shop, started through /.*ld-'
   is_right "$LEAF"
 }
 

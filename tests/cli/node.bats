@@ -59,6 +59,7 @@ load node
 }
 
 @test "a profile names the program's own functions" {
+  needs node
   needs_perf
   background node "$SUBJECTS/busy.js"
   eventually test -e ready
@@ -68,6 +69,7 @@ load node
 }
 
 @test "a busy program has no wrong stack at any moment" {
+  needs node
   background node "$SUBJECTS/busy.js"
   moments javascript 8 '.wrong == 0 and .right >= 6'
 }

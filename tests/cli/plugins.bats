@@ -5,6 +5,7 @@ load ../helpers
 # Usage: plugin_key NAME MODE
 plugin_key() {
   needs age
+  needs_version age 1.1 "$(age --version)" # for plugins
   [ -d bin ] || install -D -m 755 "$TESTS/cli/age_plugin.py" bin/age-plugin-toy
   chmod 755 bin
   PATH=$PWD/bin:$PATH

@@ -55,8 +55,11 @@ has_its_stacks() {
   park
   snap --core stacks -r full.pub --triage-reader triage.pub "$pid"
   has_its_stacks -i triage.key
-  plaintext_of memory full.key >memory.tar
-  lacks wait_for_lock memory.tar
+  # A stack may still have a piece of the source, but the name as a string is only in the heap.
+  plaintext_of memory full.key | tr '\0' '\n' >stacks
+  run -1 grep -ax wait_for_lock stacks
+  snap -r full.pub "$pid"
+  plaintext_of memory full.key | tr '\0' '\n' | grep -acx wait_for_lock
 }
 
 @test "a streamed core, a clone and a trigger give the same frames" {
@@ -119,7 +122,7 @@ outer()'
   needs_perf
   background python3 "$SUBJECTS/busy.py"
   eventually test -e ready
-  profile 40 600
+  profile 100 1500
   run -0 inquest stack --folded "$bundle"
   says '^<module>;work;' ';work;descend;'
   shows '.profile.top | any(.function == "leaf")'

@@ -1,4 +1,4 @@
-"""Interrupts the commands that change deduplicated bundles, and checks that none is ever unreadable.
+"""Interrupts the commands that change deduplicated bundles, and checks that each stays readable.
 
 rewrites.py kill COUNT
     Sends SIGKILL to each command COUNT times, at a random moment.
@@ -51,7 +51,7 @@ def restore():
 
 
 def check_bundles(command, *keys):
-    """A remote that is a folder may have a bundle under the name of its replacement for a moment."""
+    """A remote that is a folder may have a bundle under its replacement's name."""
     spared = 1 if command[0] == "rm" and "--memory" not in command else 0
     for folder, count in (HOME / "store", 4), (REMOTE, 3):
         names = {each.name.removesuffix(".new") for each in folder.glob("*.inquest*")

@@ -96,6 +96,7 @@ salvage() {
 }
 
 @test "nothing is taken from a label whose signature fails, and an untrusted signer is still refused" {
+  needs minisign
   crash subject null
   damage overwrite "$bundle" copy label.json.minisig:70
   run -4 --separate-stderr inquest show --salvage --json --trust home/signing.pub copy
@@ -112,6 +113,7 @@ salvage() {
 }
 
 @test "a block that decrypts but fails its signed hash is lost" {
+  needs minisign
   crash subject noise=8 null
   minisign -GW -s hand.key -p hand.pub
   damage misdescribe "$bundle" unsigned 3
@@ -167,6 +169,7 @@ salvage() {
 }
 
 @test "--salvage writes nothing outside its folder from a hostile part that is also damaged" {
+  needs minisign
   minisign -GW -s hand.key -p hand.pub
   mkdir home inner
   age-keygen -o home/identity

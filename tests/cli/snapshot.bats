@@ -337,7 +337,7 @@ prints_the_name_escaped() {
 @test "32-bit, static, stripped and musl programs give a usable core" {
   needs musl-gcc
   flags=(-D_GNU_SOURCE "-I$TESTS/.." -O1 -g -pthread -w "$TESTS"/subjects/*.c)
-  cc -m32 -o i386 "${flags[@]}"
+  cc -m32 -o i386 "${flags[@]}" -ldl -lutil
   musl-gcc -o musl "${flags[@]}"
   for program in ./i386 ./musl subject-static; do
     crash "$program" threads=1 null

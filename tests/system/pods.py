@@ -37,4 +37,5 @@ spec["volumes"].append({"name": "remote", "hostPath": {"path": "/remote"}})
 spec["containers"][1]["volumeMounts"].append({"name": "remote", "mountPath": "/remote"})
 write_pod("inquest", "inquest", spec)
 write_pod("shop", "payments", {"restartPolicy": "Never", "containers": [
-    {"name": "api", "image": "example.com/shop:1.4", "args": ["say=last-words", "await=/go", "null"]}]})
+    {"name": "api", "image": "example.com/shop:1.4",
+     "args": ["say=last-words", "await=/go", "null"]}]})

@@ -24,9 +24,10 @@ static struct span take_mnemonic(struct span *text)
 
 static enum flow take_flow(struct span *text)
 {
-	const struct span name = take_mnemonic(text);
+	struct span name = take_mnemonic(text);
 	const bool is_indirect = span_starts(span_trim(*text), "*");
 
+	span_chop(&name, "q"); /* before binutils 2.36, as in "jmpq" */
 	if (span_is(name, "call"))
 		return is_indirect ? FLOW_INDIRECT_CALL : FLOW_CALL;
 	if (span_is(name, "jmp"))

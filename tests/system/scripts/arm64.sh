@@ -1,4 +1,4 @@
-# shellcheck shell=dash source=tests/guest/scripts/common.sh
+# shellcheck shell=dash source=tests/guest/scripts/common.sh disable=SC2119
 . /common.sh
 configure
 cd /tmp || exit
