@@ -21,6 +21,14 @@ static void blank_controls(struct core_notes *notes, struct span text)
 			writable(notes, text)[i] = '?';
 }
 
+/* gdb 16 finds the arguments on the stack by this entry, and prints them as they are. */
+static void hide_command_line(struct core_notes *notes, size_t word)
+{
+	for (size_t at = 0; at + 2 * word <= notes->auxv.len; at += 2 * word)
+		if (span_le(notes->auxv, at, word) == AT_EXECFN)
+			store_le(writable(notes, notes->auxv) + at, AT_IGNORE, word);
+}
+
 static void describe_program(struct core_notes *notes, size_t word, const struct program_place *p)
 {
 	const uint64_t entry = auxv_find(notes->auxv, word, AT_ENTRY);
@@ -99,6 +107,7 @@ bool core_notes_adapt(int folder, const struct program_place *program, const str
 	*arch = layout.arch;
 	blank_controls(&notes, notes.process.name);
 	blank_controls(&notes, notes.process.arguments);
+	hide_command_line(&notes, layout.arch->word);
 	describe_program(&notes, layout.arch->word, program);
 	copy_notes(buf_span(&notes.bytes), &copy);
 	return buf_check(&copy, e) &&

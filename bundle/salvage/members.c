@@ -71,7 +71,8 @@ static bool add_text(struct search *s, const char *name, uint64_t limit, struct 
 /* Adds the age file that follows damaged headers, if there is one, up to `limit`. */
 static bool add_part(struct search *s, const char *name, uint64_t limit, struct err *e)
 {
-	enum { HEADER_BLOCKS_MAX = 3 };
+	/* It has three blocks of headers, but the block list before those may be lost too. */
+	enum { HEADER_BLOCKS_MAX = 16 };
 	uint8_t block[TAR_BLOCK];
 
 	for (uint64_t n = 1; n <= HEADER_BLOCKS_MAX && s->end + (n + 1) * TAR_BLOCK <= limit; n++) {

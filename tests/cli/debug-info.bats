@@ -34,6 +34,7 @@ has_lines() {
 
 @test "split DWARF, of versions 4 and 5, in .dwo files" {
   for compiler in 'gcc -gdwarf-4' 'gcc -gdwarf-5' 'clang -gdwarf-4' 'clang -gdwarf-5' 'gcc -gdwarf-5 -ffunction-sections'; do
+    [[ $compiler != *-5* ]] || needs_version gcc 11.0 "$(gcc -dumpfullversion)" # whose split DWARF 5 is valid
     # shellcheck disable=SC2086 # a list of words
     build $compiler -gsplit-dwarf
     crash ./chain abort 2>/dev/null

@@ -88,7 +88,6 @@ with_each_linker() {
 }
 
 @test "segments at other addresses, offsets and alignments" {
-  needs mold
   for flags in '-no-pie' '-Wl,-z,noseparate-code' '-Wl,-z,max-page-size=0x200000' '-Wl,-Ttext-segment=0x7000000' \
     '-no-pie -Wl,--section-start=.text=0x9001230' '-fuse-ld=lld -Wl,--no-rosegment' \
     '-Wl,--build-id=none'; do

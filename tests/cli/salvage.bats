@@ -184,3 +184,12 @@ salvage() {
     [ "$(stat -c %h inner/victim)" = 1 ]
   done
 }
+
+@test "a part is found behind zeros that cover its tar headers and the block list before them" {
+  crash subject-static null
+  start=$(grep -abo 'binaries\.blocks' "$bundle" | head -n 1 | cut -d: -f1)
+  end=$(grep -abo age-encryption.org "$bundle" | tail -n 1 | cut -d: -f1)
+  dd if=/dev/zero of="$bundle" bs=1 seek="$start" count=$((end - start)) conv=notrunc status=none
+  run -4 inquest show --salvage "$bundle"
+  says null-dereference
+}
