@@ -102,8 +102,7 @@ static bool gather_readers(const struct reading *r, const struct signer *own,
 static void tell_contents(const struct handover *h, struct share_options o)
 {
 	static const char *const contents[PART_COUNT] = {
-		[PART_MEMORY] = "memory: all that the process held, with its secrets, environment, "
-				"arguments and logs",
+		[PART_MEMORY] = "memory: all that the process held, and its environment and logs",
 		[PART_BINARIES] = "binaries: the program, its libraries and their debug files",
 		[PART_TRIAGE] = "triage: stacks, counters, and the names of files and threads",
 	};

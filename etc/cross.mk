@@ -9,9 +9,11 @@ PKG_CONFIG     := PKG_CONFIG_SYSROOT_DIR=$(sysroot) \
 cross_link     := -fuse-ld=lld
 .DEFAULT_GOAL  := static
 
+# An absolute link would lead out of it, and the linker would then take a static library.
 $(sysroot):
 	rm -rf $@.part
 	etc/unpack-debian bookworm $(debian_$(machine)) $@.part libc6-dev libstdc++-12-dev libelf-dev \
 	  libdw-dev libarchive-dev libsodium-dev libzstd-dev libjansson-dev libseccomp-dev libiberty-dev \
 	  libdebuginfod-dev zlib1g-dev libbz2-dev liblzma-dev
+	find $@.part -lname '/*' -exec sh -c 'ln -sfnr "$@.part$$(readlink "$$1")" "$$1"' sh {} \;
 	mv $@.part $@

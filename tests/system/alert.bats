@@ -14,7 +14,8 @@ load ../helpers
   cat >test.yaml <<TEST
 rule_files: [rules.yaml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'inquest_new_crashes_total{instance="web-3"}', values: '${counts[0]}x9 ${counts[1]}x9 ${counts[2]}x9'}
     alert_rule_test:
       - {eval_time: 15m, alertname: NewCrash}
