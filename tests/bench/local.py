@@ -176,6 +176,9 @@ def scale():
 
 
 def listing():
+    # The links take no room, but count in full.
+    shell("mkdir home; printf '[store]\\nmax-use = max\\nkeep = max\\nkeep-memory = max\\n' "
+          ">home/inquest.conf")
     with subject() as target:
         bundle = shell(f"inquest snapshot --for 0 {target.pid}")
     for n in range(9999):

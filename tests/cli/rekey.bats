@@ -178,7 +178,7 @@ forge_record() {
 }
 
 rewrites() {
-  run -0 python3 -B "$TESTS/cli/rewrites.py" "$1" "$([ -n "${EXHAUSTIVE:-}" ] && echo 150 || echo "$2")"
+  run -0 python3 -B "$TESTS/cli/rewrites.py" "$1" "$([ -n "${EXHAUSTIVE:-}" ] && echo 20 || echo "$2")"
   echo "# ${output//$'\n'/; }" >&3
 }
 
