@@ -40,3 +40,19 @@ setup_file() {
   run -0 "$RELEASED" stack "$bundle"
   says _PyEval_EvalFrameDefault
 }
+
+@test "the first release refuses a deduplicated or rekeyed bundle by its format, and opens a shared copy whole" {
+  make_keys vendor
+  configure '[store]' 'dedupe = yes'
+  run -139 inquest run -- subject null
+  bundle=${output##* }
+  run -1 "$RELEASED" show "$bundle"
+  says 'format 2'
+  inquest share "$bundle" -r vendor.pub -o shared
+  "$RELEASED" verify --trust home/signing.pub ./shared
+  "$RELEASED" open -i vendor.key ./shared opened
+  cmp "opened/sysroot$BIN/subject" "$BIN/subject"
+  inquest rekey --remove "$(age-keygen -y home/identity)" -r vendor.pub
+  run -1 "$RELEASED" show -i vendor.key "$bundle"
+  says 'format 2'
+}
