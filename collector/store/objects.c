@@ -64,20 +64,21 @@ static struct path link_of(const struct object *o)
 	return path_format(STATE_OBJECTS "/%s", hash_of(SPAN_OF_ARRAY(o->secret)).hex);
 }
 
-/* Locks the file that has the object's hash for a name, if that is intact. */
-static bool adopt(struct object_files *f, struct object *o)
+/* Locks the file that has the object's hash for a name. One that is not intact is ERR_DAMAGED. */
+static bool adopt(struct object_files *f, struct object *o, struct err *e)
 {
 	SCOPED_FD int fd = 0;
 	struct file_id id;
 
-	if (!store_open_file(f->store, path_of(o->hash.hex).text, &fd, ERR_IGNORED) ||
-	    !io_lock(fd, LOCK_SH, deadline_in(SWEEP_TIME), ERR_IGNORED) ||
-	    !io_identify(fd, "", &id, ERR_IGNORED) || id.links == 0 ||
-	    !object_verify(&(struct object_entry){ o->hash.hex, id.size }, reader_of_fd(&fd),
-			   ERR_IGNORED))
+	if (!store_open_file(f->store, path_of(o->hash.hex).text, &fd, e) ||
+	    !io_lock(fd, LOCK_SH, deadline_in(SWEEP_TIME), e) || !io_identify(fd, "", &id, e))
 		return false;
+	if (id.links == 0)
+		return err_set(e, ENOENT, "its object has just been deleted");
 	o->size = id.size;
-	return object_measure(o, ERR_IGNORED) && hold(f, &fd, &o->file, ERR_IGNORED);
+	return object_verify(&(struct object_entry){ o->hash.hex, id.size }, reader_of_fd(&fd),
+			     e) &&
+	       object_measure(o, e) && hold(f, &fd, &o->file, e);
 }
 
 static bool find(void *context, struct object *o)
@@ -86,7 +87,8 @@ static bool find(void *context, struct object *o)
 	struct path hash;
 
 	return io_read_link(f->store->state, link_of(o).text, &hash, ERR_IGNORED) &&
-	       span_copy(span_of(hash.text), o->hash.hex, sizeof o->hash.hex) && adopt(f, o);
+	       span_copy(span_of(hash.text), o->hash.hex, sizeof o->hash.hex) &&
+	       adopt(f, o, ERR_IGNORED);
 }
 
 static void discard(void *context, const struct object *o)
@@ -126,13 +128,17 @@ static bool open_folder(const struct store *s, int *out, struct err *e)
 static bool publish(struct object_files *f, struct object *o, struct draft *draft, struct err *e)
 {
 	const struct path name = path_format("%s" OBJECT_SUFFIX, o->hash.hex);
+	const uint64_t size = o->size;
 
 	if (!draft_publish(draft, name.text, DRAFT_NEW, e)) {
 		if (e->code != EEXIST)
 			return false;
-		if (adopt(f, o))
+		if (adopt(f, o, e))
 			return true;
-		if (!draft_publish(draft, name.text, DRAFT_REPLACE, e))
+		o->size = size;
+		if ((e->code != ERR_DAMAGED && e->code != ENOENT) ||
+		    !draft_publish(draft, name.text, e->code == ENOENT ? DRAFT_NEW : DRAFT_REPLACE,
+				   e))
 			return false;
 	}
 	return hold(f, &draft->fd, &o->file, e);
@@ -238,6 +244,17 @@ static void keep_unneeded(const struct store *s, struct strings *names)
 	names->len = kept;
 }
 
+/* A damaged object may have been replaced since it was locked. */
+static bool holds(const struct object_files *f, struct file_id file)
+{
+	struct file_id held;
+
+	for (size_t i = 0; i < f->count; i++)
+		if (io_identify(f->fds[i], "", &held, ERR_IGNORED) && file_id_equal(held, file))
+			return true;
+	return false;
+}
+
 /* Deletes those that nobody holds or needs. */
 static uint64_t delete_some(const struct store *s, char *const *names, size_t count)
 {
@@ -254,9 +271,11 @@ static uint64_t delete_some(const struct store *s, char *const *names, size_t co
 	}
 	keep_unneeded(s, &locked);
 	VEC_EACH(name, &locked) {
-		const uint64_t size = size_of(s, *name);
-		if (unlinkat(s->dir, path_format(OBJECTS_FOLDER "/%s", *name).text, 0) == 0)
-			freed += size;
+		const struct path path = path_format(OBJECTS_FOLDER "/%s", *name);
+		struct file_id id;
+		if (io_identify(s->dir, path.text, &id, ERR_IGNORED) && holds(&locks, id) &&
+		    unlinkat(s->dir, path.text, 0) == 0)
+			freed += id.size;
 	}
 	return freed;
 }

@@ -130,6 +130,13 @@ objects_of() {
   held=host/store/objects/$(head -n 1 before)
   flock --shared "$held" env INQUEST_HOME="$PWD/host" inquest prune
   [ "$(objects_of host/store)" = "${held##*/}" ]
+
+  # A sweep that is slow keeps its lock, and the capture then keeps its binaries.
+  inode=$(stat -c %i "$held")
+  run -139 flock "$held" env INQUEST_HOME="$PWD/host" inquest run -- subject null
+  says 'not deduplicated'
+  [ "$(stat -c %i "$held")" = "$inode" ]
+  inquest verify "$(on host list -1 --json | jq -r '.[0].path')"
 }
 
 @test "a remote's object that a killed sweep had set aside comes back if a bundle needs it" {
