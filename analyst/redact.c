@@ -33,6 +33,18 @@ static void add_address(struct texts *words, struct evidence *ev, const char *ad
 	add_word(words, ev, host);
 }
 
+/* systemd writes it without its dashes. */
+static void add_boot_id(struct texts *words, struct evidence *ev, const char *id)
+{
+	SCOPED(buf) digits = { 0 };
+
+	for (struct span rest = span_of(id); rest.len > 0;)
+		buf_add(&digits, span_cut(&rest, '-'));
+	ev->arena.failed = ev->arena.failed || digits.failed;
+	add_word(words, ev, span_of(id));
+	add_word(words, ev, buf_span(&digits));
+}
+
 static int by_length(const void *a, const void *b)
 {
 	return compare_u64(strlen(*(const char *const *)b), strlen(*(const char *const *)a));
@@ -57,7 +69,9 @@ static struct texts clear_fields(struct evidence *ev)
 	VEC_EACH(wait, &ev->waits)
 		if (wait->kind >= WAIT_SOCKET_EMPTY)
 			add_address(&words, ev, TAKE(wait->object));
-	ev->host.hostname = ev->host.machine_id = ev->host.boot_id = ev->capture.reason = NULL;
+	add_word(&words, ev, span_of(TAKE(ev->host.machine_id)));
+	add_boot_id(&words, ev, TAKE(ev->host.boot_id));
+	ev->host.hostname = ev->capture.reason = NULL;
 	p->argv = (struct texts){ 0 };
 	p->env = NULL;
 	ev->kernel_log.len = ev->attachments.len = ev->findings.len = 0;
@@ -92,13 +106,32 @@ static bool scrub_string(json_t *string, const struct texts *words)
 	return !clean.failed && json_string_set_nocheck(string, buf_text(&clean)) == 0;
 }
 
+/* Some tables, such as the mappings by their names, have paths for keys. */
+static bool scrub_paths(json_t *object, const struct texts *words)
+{
+	json_auto_t *members = json_is_object(object) ? json_copy(object) : json_object();
+	const char *key = NULL;
+	json_t *member = NULL;
+
+	json_object_foreach(members, key, member) {
+		if (!strchr(key, '/'))
+			continue;
+		json_auto_t *clean = json_string_nocheck(key);
+		if (!clean || !scrub_string(clean, words) || json_object_del(object, key) != 0 ||
+		    json_object_set_nocheck(object, json_string_value(clean), member) != 0)
+			return false;
+	}
+	return members != NULL;
+}
+
 /* Frames and modules are the program's own text, and name the files of the binaries part. */
 // NOLINTNEXTLINE(misc-no-recursion): its depth is limited
 static bool scrub(json_t *value, const struct texts *words, unsigned depth)
 {
 	const char *key = NULL;
 	json_t *member = NULL;
-	bool fine = depth < DEPTH_MAX && (!json_is_string(value) || scrub_string(value, words));
+	bool fine = depth < DEPTH_MAX && (!json_is_string(value) || scrub_string(value, words)) &&
+		    scrub_paths(value, words);
 
 	JSON_EACH(item, value)
 		fine = fine && scrub(item, words, depth + 1);

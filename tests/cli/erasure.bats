@@ -45,7 +45,12 @@ load fleet
   needs_root
   needs age zstd
   make_keys vendor
-  background env HOME=/home/secret-home python3 -c 'import socket, sys
+  background env HOME=/home/secret-home python3 -c 'import mmap, socket
+boot = open("/proc/sys/kernel/random/boot_id").read().strip().replace("-", "")
+data = open(f"secret-host-{boot}.dat", "w+b", buffering=0)
+data.write(bytes(8 << 20))
+mapped = mmap.mmap(data.fileno(), 0)
+mapped.read()
 server = socket.create_server(("127.0.0.77", 0))
 client = socket.create_connection(server.getsockname())
 open("ready", "w")
@@ -64,9 +69,9 @@ client.recv(1)' secret-argument
     bundle=./$copy
     { cat $copy && plaintext_of triage vendor.key && plaintext_of binaries vendor.key; } >$copy.all
   done
-  for secret in secret-host secret-argument secret-home 127.0.0.77; do
-    grep -qaF $secret plain.all
-    lacks $secret redacted.all
+  for secret in secret-host secret-argument secret-home 127.0.0.77 "$(tr -d - </proc/sys/kernel/random/boot_id)"; do
+    grep -qaF "$secret" plain.all
+    lacks "$secret" redacted.all
   done
   label | holds ".redacts == $original and .id != .redacts and .signer == \"$(tail -n 1 sharer/signing.pub)\""
   run -0 inquest show -i vendor.key ./redacted
