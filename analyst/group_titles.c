@@ -44,13 +44,13 @@ static bool read_digest(const struct titling *t, const struct catalog_entry *ent
 }
 
 /* Empty where there is no cache, as for a store, which is quick to read. */
-static struct path cache_path(const struct titling *t, const struct catalog_entry *entry)
+static struct path cache_path(const struct titling *t, const struct catalog_entry *entry,
+			      const struct recipient *reader)
 {
-	if (!t->remote || !*t->remote->cache.text || t->keys->open.len == 0 ||
-	    t->where.trust_files->len > 0)
+	if (!t->remote || !*t->remote->cache.text || !reader || t->where.trust_files->len > 0)
 		return (struct path){ "" };
-	const struct path key = path_format("%s %s %lu", t->keys->open.items[0].public.text,
-					    entry->path, entry->size_bytes.value);
+	const struct path key =
+		path_format("%s %s %lu", reader->text, entry->path, entry->size_bytes.value);
 	return path_format("%s/%.32s.age", t->remote->cache.text, hash_of(span_of(key.text)).hex);
 }
 
@@ -69,7 +69,7 @@ static bool load_digest(const struct titling *t, const char *path, struct arena 
 }
 
 /* It comes from a triage part, so it is kept encrypted, to the key that read it. */
-static void save_digest(const struct titling *t, const char *path, const struct digest *d)
+static void save_digest(const struct recipient *reader, const char *path, const struct digest *d)
 {
 	json_auto_t *json = NULL;
 	SCOPED(buf) text = { 0 };
@@ -78,30 +78,31 @@ static void save_digest(const struct titling *t, const char *path, const struct 
 	if (!*path || !shape_write(&digest_shape, d, &json))
 		return;
 	json_format(&text, json, JSON_COMPACT);
-	ignore_result(age_file_seal_for(&file, buf_span(&text), &t->keys->open.items[0].public,
-					ERR_IGNORED) &&
+	ignore_result(age_file_seal_for(&file, buf_span(&text), reader, ERR_IGNORED) &&
 		      draft_save(path, buf_span(&file), 0600, DRAFT_REPLACE, ERR_IGNORED));
 }
 
 /* The label names the readers, which spares fetching a bundle that no key of ours opens. */
-static bool may_open(const struct keyring *k, const struct catalog_entry *entry)
+static const struct recipient *find_reader(const struct keyring *k,
+					   const struct catalog_entry *entry)
 {
 	for (size_t i = 0; i < k->open.len; i++)
 		if (texts_have(&entry->readers, k->open.items[i].public.text))
-			return true;
-	return k->locked.len + k->open.plugins.buf.len > 0;
+			return &k->open.items[i].public;
+	return NULL;
 }
 
 static struct digest digest_of(const struct titling *t, const struct catalog_entry *entry,
 			       struct arena *arena)
 {
+	const struct recipient *reader = entry ? find_reader(t->keys, entry) : NULL;
 	struct digest d = { 0 };
 
-	if (!entry || !may_open(t->keys, entry))
+	if (!entry || (!reader && t->keys->locked.len + t->keys->open.plugins.buf.len == 0))
 		return d;
-	const struct path cached = cache_path(t, entry);
-	if (!load_digest(t, cached.text, arena, &d) && read_digest(t, entry, arena, &d))
-		save_digest(t, cached.text, &d);
+	const struct path cached = cache_path(t, entry, reader);
+	if (!load_digest(t, cached.text, arena, &d) && read_digest(t, entry, arena, &d) && reader)
+		save_digest(reader, cached.text, &d);
 	return d;
 }
 
