@@ -82,8 +82,12 @@ bool rekey_bundle(const struct rekeying *k, struct location *l, const struct cat
 
 	if (!replacement_open(&r, l, entry, e))
 		return false;
+	const char *stranger = bundle_untrusted_signer(b, k->trusted);
+	if (stranger && k->has_trust_list)
+		return err_set(e, ERR_DAMAGED,
+			       "it is signed by %s, which is not among the trusted keys", stranger);
 	/* Only its owner can write to a store. */
-	const bool is_trusted = !l->is_remote || !bundle_untrusted_signer(b, k->trusted);
+	const bool is_trusted = !l->is_remote || !stranger;
 	for (enum part_id id = 0; id < PART_COUNT; id++) {
 		const struct signed_part *part = bundle_part_entry(b, id);
 		const bool is_due = part && has_removed(k, &part->readers);

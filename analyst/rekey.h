@@ -11,6 +11,7 @@ struct rekeying {
 	struct keyring *keys;
 	const char *reason;
 	uint8_t object_seed[OBJECT_SECRET_SIZE]; /* random, and one for all bundles */
+	bool has_trust_list;			 /* else `trusted` has only our own key */
 };
 
 /* Whether a removed key is a reader of some part. */

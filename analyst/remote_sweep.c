@@ -28,6 +28,15 @@ static struct path without(const char *name, const char *suffix)
 	return span_chop(&stem, suffix) ? path_format("%.*s", SPAN_ARG(stem)) : (struct path){ "" };
 }
 
+static bool is_object(const char *name)
+{
+	const struct path hash = without(path_name(name), OBJECT_SUFFIX);
+
+	return text_equal(path_name(path_folder(name).text), OBJECTS_FOLDER) &&
+	       strlen(hash.text) == HASH_HEX_LEN &&
+	       span_only(span_of(hash.text), "0123456789abcdef");
+}
+
 /* Where a move is not one step, rclone deletes its target first. */
 bool remote_recover(const struct remote *r, struct err *e)
 {
@@ -37,6 +46,12 @@ bool remote_recover(const struct remote *r, struct err *e)
 		return false;
 	VEC_EACH(file, &files) {
 		const struct path bundle = without(*file, REPLACEMENT_SUFFIX);
+		const struct path upload = without(*file, PARTIAL_SUFFIX);
+		/* It may have a key or memory that is to go. A ship that is still at work tries
+		 * again. */
+		if ((span_ends(span_of(upload.text), BUNDLE_SUFFIX) || is_object(upload.text)) &&
+		    !remote_delete(r, *file, e) && e->code != ENOENT)
+			return false;
 		if (span_ends(span_of(bundle.text), BUNDLE_SUFFIX) &&
 		    !(strings_have(&files, bundle.text) ? remote_delete(r, *file, e)
 							: remote_move(r, *file, bundle.text, e)))
@@ -76,15 +91,6 @@ static bool take_census(const struct remote *r, struct index *needed, struct str
 					     &at);
 	}
 	return is_whole || err_memory(e);
-}
-
-static bool is_object(const char *name)
-{
-	const struct path hash = without(path_name(name), OBJECT_SUFFIX);
-
-	return text_equal(path_name(path_folder(name).text), OBJECTS_FOLDER) &&
-	       strlen(hash.text) == HASH_HEX_LEN &&
-	       span_only(span_of(hash.text), "0123456789abcdef");
 }
 
 static bool is_needed(const struct index *needed, const char *object)

@@ -79,8 +79,10 @@ bool cmd_rekey(struct invocation *in, struct err *e)
 
 	randombytes_buf(k.object_seed, sizeof k.object_seed);
 	if (!read_keys(in, &added, &removed, e) || !config_load(&config, &in->home, e) ||
-	    !host_trusted(&in->home, &in->values[OPT_TRUST], &trusted, e) ||
-	    !host_add_own_signer(&in->home, &trusted, e) || !keys_load(&keys, in, e) ||
+	    !host_trusted(&in->home, &in->values[OPT_TRUST], &trusted, e))
+		return false;
+	k.has_trust_list = trusted.len > 0;
+	if (!host_add_own_signer(&in->home, &trusted, e) || !keys_load(&keys, in, e) ||
 	    !location_open(&l, &in->home, option_text(in, OPT_FROM), e) ||
 	    !select_entries_of(&l, in, true, &chosen, e))
 		return false;

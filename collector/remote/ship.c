@@ -68,20 +68,40 @@ static bool set_mark(const struct shipment *run, const char *name, json_t *mark,
 	return state_write(record.fd, record.json, e);
 }
 
+static bool is_only_rekeyed(int fd)
+{
+	SCOPED(bundle) b = { .is_for_listing = true };
+	struct file_id file;
+
+	return io_identify(fd, "", &file, ERR_IGNORED) &&
+	       bundle_open_reader(&b, reader_of_fd(&fd), file.size, ERR_IGNORED) &&
+	       bundle_has_step(&b, CUSTODY_REKEY) && !bundle_has_step(&b, CUSTODY_SHARE);
+}
+
 /* A mark that is of another copy is removed, so that the store does not evict this one first. */
 static bool check_mark(const struct shipment *run, const char *name)
 {
 	json_auto_t *record = state_read_one(&run->store, STATE_SHIPPED, name);
 	const json_t *mark = json_at(record, run->key.text);
 	SCOPED_FD int fd = 0;
+	uint64_t size = 0;
+	struct err e;
 
 	if (!mark || !store_open_file(&run->store, name, &fd, ERR_IGNORED))
 		return mark != NULL;
 	json_auto_t *due = mark_of(fd);
 	if (json_equal(mark, due))
 		return true;
-	ignore_result(set_mark(run, name, NULL, ERR_IGNORED));
-	return false;
+	if (!is_only_rekeyed(fd)) {
+		ignore_result(set_mark(run, name, NULL, ERR_IGNORED));
+		return false;
+	}
+	/* What has been deleted from the remote must not come back because of a rekey. */
+	if (remote_file_size(&run->remote, name, &size, &e))
+		return false;
+	if (e.code == ENOENT)
+		ignore_result(set_mark(run, name, due, ERR_IGNORED));
+	return true;
 }
 
 /* Another host may have written the object, so it is compared with ours even if it is there. */
@@ -145,12 +165,18 @@ static bool ship_one(struct shipment *run, const struct stored *b, unsigned atte
 	const struct shipping *s = run->options;
 	const struct path shown = remote_shown(&run->remote, b->name);
 	SCOPED_FD int fd = 0;
-	struct file_id file;
+	struct file_id file, named;
 
-	if (!store_open_file(&run->store, b->name, &fd, e))
-		return e->code == ENOENT; /* deleted since the store was listed */
-	if (!io_lock(fd, LOCK_SH, deadline_in(LOCK_TIMEOUT), e) || !io_identify(fd, "", &file, e))
-		return false;
+	/* Whoever had the lock may have replaced the bundle, to take a key or its memory out. */
+	do {
+		fd_release(&fd);
+		if (!store_open_file(&run->store, b->name, &fd, e))
+			return e->code == ENOENT; /* deleted since the store was listed */
+		if (!io_lock(fd, LOCK_SH, deadline_in(LOCK_TIMEOUT), e) ||
+		    !io_identify(fd, "", &file, e))
+			return false;
+	} while (!io_identify(run->store.dir, b->name, &named, ERR_IGNORED) ||
+		 !file_id_equal(file, named));
 	struct upload u = { &run->remote, b->name,     fd,
 			    file.size,	  s->progress, .ensure_objects = ensure_objects,
 			    run };

@@ -2,7 +2,6 @@
 
 #include "collector/remote/objects.h"
 
-#define PARTIAL_SUFFIX ".partial"
 #define BUCKET_FLAGS "--s3-no-check-bucket --gcs-no-check-bucket"
 
 enum copy_state {
@@ -97,6 +96,17 @@ static bool has_same_readers(const struct bundle *a, const struct bundle *b, enu
 	return ours->len == theirs->len;
 }
 
+static bool check_headers(const struct bundle *ours, const struct bundle *theirs, struct err *e)
+{
+	for (enum part_id id = 0; id < PART_COUNT; id++)
+		if (bundle_part_entry(ours, id) &&
+		    !(bundle_part_entry(theirs, id) && has_same_header(ours, theirs, id)))
+			return err_set(e, EEXIST,
+				       "the remote has a copy of this bundle with other readers or "
+				       "fewer parts, which we never replace; move that away");
+	return true;
+}
+
 /* A store and a remote are rekeyed one after the other, and each copy then has keys of its own. */
 static bool check_rekeyed(const struct bundle *ours, const struct bundle *theirs, struct err *e)
 {
@@ -128,16 +138,11 @@ static bool check_earlier_state(const struct upload *u, uint64_t remote_size, st
 		bundle_open_reader(&ours, reader_of_fd(&fd), u->size, ERR_IGNORED) &&
 		remote_file_open(&file, u->remote, u->name, remote_size, &theirs, ERR_IGNORED) &&
 		span_equal(buf_span(&ours.label.text), buf_span(&theirs.label.text));
+	const bool is_rekeyed = bundle_has_step(&ours, CUSTODY_REKEY);
 
-	if (is_same && bundle_has_step(&ours, CUSTODY_REKEY))
-		return check_rekeyed(&ours, &theirs, e);
-	for (enum part_id id = 0; is_same && id < PART_COUNT; id++)
-		if (bundle_part_entry(&ours, id) &&
-		    !(bundle_part_entry(&theirs, id) && has_same_header(&ours, &theirs, id)))
-			return err_set(e, EEXIST,
-				       "the remote has a copy of this bundle with other readers or "
-				       "fewer parts, which we never replace; move that away");
-	is_same = is_same && begins_custody_of(&theirs, &ours);
+	if (is_same && !(is_rekeyed ? check_rekeyed : check_headers)(&ours, &theirs, e))
+		return false;
+	is_same = is_same && (is_rekeyed || begins_custody_of(&theirs, &ours));
 	for (enum part_id id = 0; is_same && id < PART_COUNT; id++)
 		is_same = !bundle_part_entry(&theirs, id) ||
 			  bundle_verify_part(&theirs, id, ERR_IGNORED);

@@ -3,6 +3,9 @@
 
 #include "collector/remote/rclone.h"
 
+/* Where a remote is not a bucket, an upload has this after its name until it is complete. */
+#define PARTIAL_SUFFIX ".partial"
+
 struct upload {
 	const struct remote *remote;
 	const char *name;

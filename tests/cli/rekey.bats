@@ -127,8 +127,10 @@ forge_record() {
   cp forged "remote/${bundle##*/}"
   run -2 rekey --from "$remote"
   says "lists the reader $(cat thief.pub).*--trust" '1 not rekeyed'
-  run -2 rekey --from "$remote" --trust home/signing.pub
+  run -4 rekey --from "$remote" --trust home/signing.pub
   cmp forged remote/*
+  cp forged "$bundle"
+  run -4 rekey --trust home/signing.pub
 }
 
 @test "an escrow key is retired only for a successor, which every later copy keeps" {
@@ -162,9 +164,35 @@ forge_record() {
   on host rekey -i old.key --remove old.pub -r new.pub
   run -1 on host ship
   says "rekeyed here.*'inquest rekey' with --from"
+  on host rekey --from "$remote" -i old.key --remove old.pub -r new.pub
+  printf spoiled | dd of="remote/${bundle##*/}" bs=1 seek=5000 conv=notrunc status=none
+  run -1 on host ship
+  says 'something else of that name'
+  on host rm --from "$remote" "${bundle##*/}"
+  on host ship
+  [ -z "$(find remote -type f)" ]
 }
 
-@test "a replacement that a kill left on a remote is moved into place, or deleted" {
+has_open() {
+  [ -n "$(find "/proc/$1/fd" -lname "$2")" ]
+}
+
+@test "a ship that has waited for a rekey uploads the new bundle" {
+  with_folder_remote
+  plain_crash
+  cp -a home/store other
+  rekey --store other
+  exec {lock}<"$bundle"
+  flock "$lock"
+  background inquest ship --to "$remote" {lock}<&-
+  eventually has_open "$pid" "$bundle"
+  mv other/*.inquest "$bundle"
+  exec {lock}<&-
+  wait "$pid"
+  cmp "$bundle" remote/*
+}
+
+@test "what a kill left on a remote is moved into place, or deleted" {
   with_folder_remote
   crash_on host
   crash_on host
@@ -172,8 +200,9 @@ forge_record() {
   files=(remote/*.inquest)
   mv "${files[0]}" "${files[0]}.new"
   head -c 3000 "${files[1]}" >"${files[1]}.new"
+  cp "${files[1]}" "${files[1]}.partial"
   on host rekey --from "$remote" -i old.key --remove old.pub -r new.pub
-  [ -z "$(find remote -name '*.new')" ]
+  [ -z "$(find remote -name '*.new' -o -name '*.partial')" ]
   each_debugs new.key 2
 }
 
