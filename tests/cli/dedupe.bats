@@ -25,6 +25,7 @@ objects_of() {
 
 @test "a binary that the store has is taken from its object, and not compressed again" {
   needs strace
+  needs_plain_build 'the leak checker cannot run under strace'
   with_folder_remote
   start
   make_keys old escrow
