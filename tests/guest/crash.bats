@@ -89,11 +89,23 @@ setup_file() {
   done
 }
 
+# [vvar] has the kernel's clocks, which keep running. Older kernels dump it as zeros.
+blank_clocks() {
+  local address offset size
+  address=$(sed -n 's/-.*\[vvar\]$//p' "$1/proc/maps")
+  read -r offset size < <(readelf -lW "$2" | awk "\$3 ~ /^0x0*$address\$/ { print \$2, \$5 }")
+  dd if=/dev/zero of="$2" bs=4096 seek=$((offset / 4096)) count=$((size / 4096)) conv=notrunc status=none
+}
+
 @test "a fetched core equals what the kernel would have streamed" {
   for name in variety everything i386 segments; do
     scene "$name"
     shows '.capture | .method == "fetch" and .core == "complete"' '.threads[0].frames | length > 3'
-    inquest open "$bundle" --core-only -o - | cmp - <(gzip -d <"$OUT/$name.core.gz")
+    inquest open "$bundle" "$name"
+    gzip -d <"$OUT/$name.core.gz" >streamed
+    blank_clocks "$name" "$name/core"
+    blank_clocks "$name" streamed
+    cmp "$name/core" streamed
   done
 }
 
