@@ -5,14 +5,12 @@
 #include "collector/remote/objects.h"
 #include "collector/remote/upload.h"
 
-#define NAMES_MAX (256 * MIB)
-
 static bool list_files(const struct remote *r, struct strings *out, struct err *e)
 {
 	SCOPED(buf) text = { 0 };
 
 	if (!rclone_run(r, (struct rclone_call){ "lsf --recursive --files-only", r->where.text },
-			NAMES_MAX, &text, e))
+			REMOTE_NAMES_MAX, &text, e))
 		return err_about(e, "%s", remote_shown(r, "").text);
 	for (struct span rest = buf_span(&text); rest.len > 0;)
 		if (!strings_add(out, span_cut(&rest, '\n'), e))
@@ -47,8 +45,8 @@ bool remote_recover(const struct remote *r, struct err *e)
 	VEC_EACH(file, &files) {
 		const struct path bundle = without(*file, REPLACEMENT_SUFFIX);
 		const struct path upload = without(*file, PARTIAL_SUFFIX);
-		/* It may have a key or memory that is to go. A ship that is still at work tries
-		 * again. */
+		/* A partial upload may open with a retired key, or hold erased memory. If its
+		 * ship is still running, that ship tries again. */
 		if ((span_ends(span_of(upload.text), BUNDLE_SUFFIX) || is_object(upload.text)) &&
 		    !remote_delete(r, *file, e) && e->code != ENOENT)
 			return false;
@@ -60,37 +58,36 @@ bool remote_recover(const struct remote *r, struct err *e)
 	return true;
 }
 
-/* Has the name of each object that is needed, and of each folder of objects of which that is not
- * known. */
+/* With an empty hash, every object in the bundle's folder counts as needed. */
+static bool add_needed(struct index *needed, const char *bundle, const char *hash, struct err *e)
+{
+	size_t at = 0;
+
+	return index_add(needed, span_of(remote_object_name(bundle, hash).text), &at) ||
+	       err_memory(e);
+}
+
+/* Lists the remote's files, and the objects that its bundles need. */
 static bool take_census(const struct remote *r, struct index *needed, struct strings *files,
 			struct err *e)
 {
 	SCOPED(listing) bundles = { 0 };
-	bool is_whole = true;
-	size_t at = 0;
 
-	/* In this order, a replacement is seen as that, or else as the bundle that it has become.
-	 */
+	/* The files come first, so a replacement that is moved meanwhile is in one of the lists. */
 	if (!list_files(r, files, e) || !remote_list(r, 0, &bundles, e))
 		return false;
 	VEC_EACH(file, files)
-		if (span_ends(span_of(*file), BUNDLE_SUFFIX REPLACEMENT_SUFFIX))
-			is_whole =
-				is_whole &&
-				index_add(needed, span_of(remote_object_name(*file, "").text), &at);
+		if (span_ends(span_of(*file), BUNDLE_SUFFIX REPLACEMENT_SUFFIX) &&
+		    !add_needed(needed, *file, "", e))
+			return false;
 	VEC_EACH(entry, &bundles.entries) {
-		if (entry->damaged)
-			is_whole =
-				is_whole &&
-				index_add(needed, span_of(remote_object_name(entry->name, "").text),
-					  &at);
+		if (entry->damaged && !add_needed(needed, entry->name, "", e))
+			return false;
 		VEC_EACH(hash, &entry->objects)
-			is_whole = is_whole &&
-				   index_add(needed,
-					     span_of(remote_object_name(entry->name, *hash).text),
-					     &at);
+			if (!add_needed(needed, entry->name, *hash, e))
+				return false;
 	}
-	return is_whole || err_memory(e);
+	return true;
 }
 
 static bool is_needed(const struct index *needed, const char *object)

@@ -1,7 +1,5 @@
 #include "collector/remote/objects.h"
 
-#define NAMES_MAX (256 * MIB)
-
 struct path remote_object_name(const char *bundle_name, const char *hash)
 {
 	return path_format("%.*s" OBJECTS_FOLDER "/%s%s",
@@ -47,8 +45,8 @@ bool remote_objects_check(const struct remote *r, const char *bundle_name,
 	SCOPED(buf) names = { 0 };
 
 	if (entries->len > 0 &&
-	    !rclone_run(r, (struct rclone_call){ "lsf --files-only", folder.text }, NAMES_MAX,
-			&names, e))
+	    !rclone_run(r, (struct rclone_call){ "lsf --files-only", folder.text },
+			REMOTE_NAMES_MAX, &names, e))
 		return false;
 	VEC_EACH(entry, entries)
 		if (!span_has(buf_span(&names),

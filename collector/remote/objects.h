@@ -9,6 +9,9 @@
 #include "bundle/object.h"
 #include "collector/remote/file.h"
 
+/* The most bytes of file names that we take from one listing of a remote. */
+#define REMOTE_NAMES_MAX (256 * MIB)
+
 #define SET_ASIDE_SUFFIX ".unneeded"
 
 /* The path within the remote of an object of the bundle at `bundle_name`. */

@@ -44,8 +44,7 @@ static bool open_for_reading(void *context, const struct object_entry *entry, st
 		return e->code == ENOENT &&
 		       err_set(e, ENODATA,
 			       "it is deduplicated, and %s is missing; read it where it was stored "
-			       "or "
-			       "shipped to, or make a whole copy there with 'inquest share'",
+			       "or shipped to, or make a whole copy there with 'inquest share'",
 			       path.text);
 	return io_identify(fd, "", &id, e) &&
 	       ((S_ISREG(id.mode) && id.size == entry->size) ||
